@@ -1,0 +1,41 @@
+"""Finding the bodies on the object that a program passes as `nodes`."""
+
+import weakref
+from collections.abc import Callable
+from inspect import iscoroutinefunction
+from typing import Any
+
+from .graph import AnyGraph, Work
+
+# The object that last passed each test, so that a loop of calls pays for it once.
+_passed: dict[tuple[int, bool], tuple[AnyGraph, weakref.ref[Any]]] = {}
+
+
+def find_body(nodes: Any, path: tuple[str, ...], work: Work) -> Callable[..., Any]:
+    for name in path:
+        nodes = getattr(nodes, name)
+    body: Callable[..., Any] = getattr(nodes, work.method)
+    return body
+
+
+def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
+    """Raise `TypeError` unless every body is there, in a form the driver can call."""
+    known = _passed.get((id(graph), allow_async))
+    if known is not None and nodes is not None and known[1]() is nodes:
+        return
+    missing = []
+    for path, work in graph.bodies():
+        name = ".".join([*path, work.method])
+        try:
+            body: object = find_body(nodes, path, work)
+        except AttributeError:
+            body = None
+        if not callable(body):
+            missing.append(f"`{name}`")
+        elif not allow_async and iscoroutinefunction(body):
+            use = "use advance_async, stream_async or AsyncRunner"
+            raise TypeError(f"the body `{name}` of `{graph.name}` is async: {use}")
+    if missing:
+        raise TypeError(f"`{graph.name}` lacks a body for {', '.join(missing)}")
+    if type(nodes).__weakrefoffset__:
+        _passed[id(graph), allow_async] = graph, weakref.ref(nodes)

@@ -1,0 +1,86 @@
+"""Field values and outcomes as JSON data."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .contract import Replace
+from .graph import Work
+from .outcome import Failure, Outcome, broken
+from .state import Schema, Values
+from .wording import Refused, describe, not_among
+
+to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:
+    """Stored values as JSON data. Raises `Refused`, naming one that cannot be."""
+    data = {}
+    for name, value in values.items():
+        try:
+            data[name] = schema.kinds[name].encode(value)
+        except (Refused, RecursionError) as error:
+            raise Refused(f"`{name}`: {describe(error)}") from None
+    return data
+
+
+def encode_state(schema: Schema, state: Any) -> Values:
+    return encode_values(schema, {k: getattr(state, k) for k in schema.kinds})
+
+
+def decode_values(schema: Schema, data: Mapping[str, Any]) -> Values:
+    """JSON data as values that are yet to be checked."""
+    values = dict(data)
+    for name in data.keys() & schema.kinds.keys():
+        try:
+            values[name] = schema.kinds[name].decode(data[name])
+        except (Refused, RecursionError) as error:
+            raise Refused(f"`{name}`: {describe(error)}") from None
+    return values
+
+
+def check_writable(data: Values) -> None:
+    """Refuse encoded values that `json` gives up on, such as a 5,000-digit number."""
+    for name, value in data.items():
+        try:
+            if type(value) not in (str, bool):
+                to_text(value)
+        except (ValueError, RecursionError) as error:
+            raise Refused(f"`{name}` cannot be saved: {describe(error)}") from None
+
+
+def check_savable(schema: Schema, state: Any, names: Collection[str]) -> None:
+    check_writable(encode_values(schema, {k: getattr(state, k) for k in names}))
+
+
+def encode_update(schema: Schema, update: Values) -> Values:
+    replaced = [name for name, value in update.items() if type(value) is Replace]
+    bare = {k: v.value if k in replaced else v for k, v in update.items()}
+    data = encode_values(schema, bare)
+    check_writable(data)
+    return {"values": data, "replace": replaced}
+
+
+def decode_update(schema: Schema, data: Values) -> Values:
+    values = decode_values(schema, data["values"])
+    return {k: Replace(v) if k in data["replace"] else v for k, v in values.items()}
+
+
+def encode_outcome(work: Work, outcome: Outcome) -> tuple[Outcome, Values]:
+    """The outcome and its JSON. One that cannot be saved becomes a failure."""
+    if not isinstance(outcome, Failure):
+        try:
+            update = encode_update(work.schema, outcome[1])
+            return outcome, {"goto": outcome[0], **update}
+        except Refused as error:
+            outcome = broken(work, error)
+    return outcome, {"failure": outcome.text, "harmless": outcome.harmless}
+
+
+def decode_outcome(work: Work, data: Values) -> Outcome:
+    if "failure" in data:
+        return Failure(data["failure"], data["harmless"])
+    if (work.goto or data["goto"]) and data["goto"] not in work.goto:
+        raise not_among(data["goto"], work.goto, "among its `goto` targets")
+    update = decode_update(work.schema, data)
+    return data["goto"], work.schema.check_update(update, work.writes)
