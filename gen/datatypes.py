@@ -1,0 +1,106 @@
+"""The types that a spec can give a field."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Basic:
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class ListType:
+    item: Type
+
+    def __str__(self) -> str:
+        return f"list[{self.item}]"
+
+
+@dataclass(frozen=True)
+class DictType:
+    key: Type
+    item: Type
+
+    def __str__(self) -> str:
+        return f"dict[{self.key}, {self.item}]"
+
+
+@dataclass(frozen=True)
+class OptionalType:
+    inner: Type
+
+    def __str__(self) -> str:
+        return f"{self.inner} | None"
+
+
+@dataclass(frozen=True)
+class LiteralType:
+    members: tuple[str | int, ...]
+    name: str | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return self.name or f"Literal[{', '.join(map(repr, self.members))}]"
+
+    def has(self, value: object) -> bool:
+        return any(type(m) is type(value) and m == value for m in self.members)
+
+
+@dataclass(frozen=True)
+class RecordType:
+    """A record by name. Its fields are in `Graph.records`, so it may contain itself."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Import:
+    """`module:name`, where the name may be dotted."""
+
+    module: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.module}:{self.name}"
+
+
+@dataclass(frozen=True)
+class ImportedType:
+    name: str = field(compare=False)
+    target: Import
+    dump: Import | None = field(default=None, compare=False)
+    load: Import | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+NamedType = LiteralType | RecordType | ImportedType
+Type = Basic | ListType | DictType | OptionalType | NamedType
+
+STR, INT, FLOAT, BOOL, ANY = map(Basic, ("str", "int", "float", "bool", "Any"))
+BASIC = {basic.name: basic for basic in (STR, INT, FLOAT, BOOL, ANY)}
+NONE = Basic("None")
+# What the compiler cannot see: the insides of an imported type, or a type that it has
+# already refused. Everything fits it, so that one mistake gives one finding.
+UNKNOWN = Basic("unknown")
+
+
+def optional(inner: Type) -> Type:
+    already = isinstance(inner, OptionalType) or inner in (ANY, UNKNOWN, NONE)
+    return inner if already else OptionalType(inner)
+
+
+def widen(type_: Type) -> Type:
+    """`str` for a Literal of texts, and so on. Any other type stays as it is."""
+    if not isinstance(type_, LiteralType):
+        return type_
+    classes = {type(member).__name__ for member in type_.members}
+    return BASIC[classes.pop()] if len(classes) == 1 else type_

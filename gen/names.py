@@ -1,0 +1,67 @@
+"""How a spec's names become Python names, and how messages mention them."""
+
+import difflib
+import keyword
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+# What every generated module offers. A spec's own types may not take these names.
+_CLASSES = (
+    *("AsyncNodes", "AsyncRunner", "Busy", "Command", "DidNotHappen", "Event"),
+    *("IncompatibleRun", "Node", "Nodes", "Replace", "Run", "RunExists", "Runner"),
+    *("State", "StorageError", "UnknownRun"),
+)
+_FUNCTIONS = (
+    *("advance", "advance_async", "dumps", "events", "is_event", "loads", "resolve"),
+    *("start", "step", "stream", "stream_async"),
+)
+_TABLES = ("LIMITS", "ON_ERROR", "TRANSITIONS")
+EXPORTED = frozenset((*_CLASSES, *_FUNCTIONS, *_TABLES))
+
+
+def identifier(name: str) -> str:
+    """Any name as an identifier: `continue_`, `SYN_SENT`, `_2fa`."""
+    text = unicodedata.normalize("NFKC", name)  # as Python itself reads identifiers
+    if not text.isidentifier():
+        text = "".join(c if f"_{c}".isidentifier() else "_" for c in text)
+        text = text if text.isidentifier() else f"_{text}"
+    if text.startswith("__"):  # special to Python, or renamed by it inside a class
+        text = f"_{text.lstrip('_')}"
+    return f"{text}_" if keyword.iskeyword(text) else text
+
+
+def is_plain_identifier(name: str) -> bool:
+    return name == identifier(name)
+
+
+def class_stem(name: str) -> str:
+    """`HandleError` for `handle_error`."""
+    words = identifier(name).split("_")
+    stem = "".join(word[:1].upper() + word[1:] for word in words)
+    return identifier(stem if stem.isidentifier() else f"Node{stem}")
+
+
+def nearest(name: str, choices: Iterable[str]) -> str | None:
+    """The choice that a misspelt name most likely means."""
+    folded = {choice.casefold(): choice for choice in choices if len(choice) < 200}
+    name = name[:200].casefold()
+    close = difflib.get_close_matches(name, folded, n=1)
+    close = close or [c for c in folded if sorted(c) == sorted(name)]  # `no` for `on`
+    return folded[close[0]] if close else None
+
+
+def listing(names: Sequence[str], last: str = "and", most: int = 6) -> str:
+    """`a`, `b` and `c`; a long list is cut short."""
+    words = [f"`{name}`" for name in names[:most]]
+    if len(names) > most:
+        words.append(f"{len(names) - most} more")
+    return (
+        f"{', '.join(words[:-1])} {last} {words[-1]}" if words[1:] else "".join(words)
+    )
+
+
+def printable(text: str) -> str:
+    """The text on one line, with what cannot be seen written as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,1 @@
+"""Spec text -> document with positions -> `Graph`."""

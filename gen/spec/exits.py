@@ -1,0 +1,118 @@
+"""The ways out of a node: `next`, `goto`, `on` and `terminal`."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gen.findings import Ref
+from gen.graph import Row
+from gen.names import listing
+from gen.spec.document import Items, Scalar, Table, Value
+from gen.spec.expressions import Present, present_when, read_expression
+from gen.spec.fields import Data
+from gen.spec.reading import Keys, Reader, is_null
+
+EXITS = ("next", "goto", "on", "terminal")
+Events = dict[str, tuple[Row, ...]]
+
+
+class Context(NamedTuple):
+    """What a node is read against."""
+
+    data: Data
+    nodes: Collection[str]
+    machine: bool
+    shared_events: Events
+
+
+class Exit(NamedTuple):
+    kind: str | None
+    rows: tuple[Row, ...] = ()
+    terminal: str | None = None
+
+
+def read_exit(keys: Keys, context: Context) -> Exit:
+    reader, given = keys.reader, [key for key in keys.entries if key in EXITS]
+    if not given:
+        reader.unread.update(EXITS)
+        if not keys.misspelt.intersection(EXITS):
+            help = "give it `next`, `goto`, `on` or `terminal`"
+            if context.shared_events:
+                help += "; `on: {}` waits for the graph's events alone"
+            reader.report("dead-end", keys.span, f"`{keys.key}` has no exit", help)
+        return Exit(None)
+    exits = [_read(keys, kind, context) for kind in given]
+    if given[1:]:
+        reader.unread.update(EXITS)
+        message = f"`{keys.key}` has more than one exit: {listing(given)}"
+        first = Ref("the first exit", keys.span_of(given[0]))
+        span = keys.span_of(given[1])
+        reader.report("conflicting-exits", span, message, "keep one of them", first)
+        return Exit(None, tuple(row for exit in exits for row in exit.rows))
+    return exits[0]
+
+
+def _read(keys: Keys, kind: str, context: Context) -> Exit:
+    reader, value = keys.reader, keys.entries[kind][1]
+    if kind == "terminal":
+        return Exit(kind, (), keys.choice(kind))
+    if kind == "on":
+        events = read_events(reader, value, context)
+        events |= {k: v for k, v in context.shared_events.items() if k not in events}
+        rows = tuple(row for rows in events.values() for row in rows)
+        empty = not events and (isinstance(value, Table) or is_null(value))
+    elif kind == "goto":
+        rows = tuple(Row(to, to.span) for to in keys.many(kind, "node", context.nodes))
+        empty = not rows and _is_empty(value)
+    else:
+        empty = _is_empty(value) and getattr(value, "text", None) not in context.nodes
+        rows = () if empty else _rows(reader, value, None, context)
+    if empty and not (kind == "on" and "on" in reader.unread):
+        message = f"`{keys.key}` has no exit: its `{kind}` is empty"
+        keys.refuse(kind, message, "name where it leads", "dead-end")
+    return Exit(kind, rows)
+
+
+def _is_empty(value: Value) -> bool:
+    return not value.items if isinstance(value, Items) else is_null(value)
+
+
+def read_events(reader: Reader, value: Value | None, context: Context) -> Events:
+    events = {}
+    for event, rows in reader.entries(value, "on"):
+        if not event.name:
+            reader.report("bad-name", event.span, "an event has no name", "name it")
+        if isinstance(rows, Items) and not rows.items:
+            reader.wrong(rows, "on", "a node or rows", "name where the event leads")
+        events[event.name] = _rows(reader, rows, event.name, context)
+    return events
+
+
+def _rows(
+    reader: Reader, value: Value, event: str | None, context: Context
+) -> tuple[Row, ...]:
+    key, definition = ("next", "next_row") if event is None else ("on", "event_row")
+    rows = []
+    present: Present = {}
+    for item in value.items if isinstance(value, Items) else [value]:
+        if isinstance(item, (Scalar, Items)):
+            to = reader.known(reader.name(item, key), key, "node", context.nodes)
+            row = Row(to, item.span, event) if to else None
+        else:
+            keys = Keys(reader, item, event or key, definition, item.span)
+            row = _row(keys, event, context, present)
+        if row is not None:
+            rows.append(row)
+            if row.when is not None:
+                present = {**present, **present_when(row.when.tree, False)}
+    return tuple(rows)
+
+
+def _row(
+    keys: Keys, event: str | None, context: Context, present: Present
+) -> Row | None:
+    keys.require("to")
+    to, when = keys.one("to", "node", context.nodes), None
+    if (written := keys.get("when")) is not None:
+        when = read_expression(keys.reader, written, context.data, present=present)
+    writes = keys.many("writes", "field", context.data.fields) if event else ()
+    return Row(to, keys.span, event, when, writes) if to else None

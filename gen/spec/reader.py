@@ -1,0 +1,154 @@
+"""A whole file as a `Graph`, with a finding for each part that cannot be read."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import PurePath
+
+from gen import datatypes as t
+from gen.findings import Finding, Ref, Span
+from gen.graph import Default, Graph, Node, Waiver
+from gen.names import identifier, is_plain_identifier, listing
+from gen.rules import RULES, WAIVABLE
+from gen.spec import limits
+from gen.spec.document import Scalar, Table, parse
+from gen.spec.exits import Context, read_events
+from gen.spec.fields import EMPTY, read_data
+from gen.spec.nodes import read_node
+from gen.spec.reading import Keys, Reader, in_words, is_null
+from gen.spec.safeguards import typed_field
+from gen.spec.text import Unreadable, decode
+
+_LONGEST_NAME = 200  # in bytes; it is a file's name too
+
+
+def read_spec(path: str, data: bytes) -> tuple[Graph | None, list[Finding]]:
+    """As much of the graph as can be read, or None if the file is no spec at all."""
+    try:
+        source = decode(path, data)
+        root, findings = parse(source)
+        reader = Reader(source, findings)
+        if findings:  # the second of two equal keys is dropped, whatever it held
+            reader.unread.add("duplicate")
+        if not isinstance(root, Table):
+            message = f"a spec is a mapping, and this file holds {in_words(root)}"
+            reader.report(
+                "bad-value", root.span, message, "give it `start` and `nodes`"
+            )
+            return None, findings
+        stem = PurePath(path).stem
+        return _graph(Keys(reader, root, stem, "graph", root.span), stem), findings
+    except Unreadable as error:
+        return None, [error.finding]
+
+
+def _graph(keys: Keys, stem: str) -> Graph:
+    reader = keys.reader
+    keys.require("start", "nodes")
+    name = _name(keys, stem)
+    kind = keys.choice("kind") or "workflow"
+    data = read_data(keys)
+    declared = list(reader.entries(keys.get("nodes"), "nodes"))
+    _check_size(reader, len(declared), limits.NODES, "nodes", keys.span)
+    if not declared and "nodes" not in reader.unread:
+        keys.refuse("nodes", "the graph has no nodes", "add at least a terminal")
+
+    names = dict.fromkeys(ref.name for ref, _ in declared)
+    context = Context(data, names, kind == "machine", {})
+    context = context._replace(
+        shared_events=read_events(reader, keys.get("on"), context)
+    )
+    start = keys.one("start", "node", names)
+    waivers = list(_waivers(keys))
+    nodes, rows = {}, 0
+    for ref, value in declared:
+        reader.node = ref.name
+        if not ref.name:
+            reader.report("bad-name", ref.span, "a node has no name", "name it")
+        node_keys = Keys(reader, value, ref.name, "node", ref.span)
+        nodes[ref.name] = read_node(node_keys, context)
+        waivers += _waivers(node_keys)
+        rows += len(nodes[ref.name].rows)
+        _check_size(reader, rows, limits.ROWS, "edges", ref.span)
+    reader.node = None
+    _check_methods(reader, nodes)
+
+    graph = Graph(
+        name=name.name,
+        source=reader.source,
+        span=name.span,
+        doc=keys.doc(),
+        kind=kind,
+        types=data.types,
+        records=data.records,
+        fields=data.fields,
+        start=start.name if start else None,
+        nodes=nodes,
+        on_error=keys.one("on_error", "node", names),
+        error_field=typed_field(keys, "error_field", data, t.STR),
+        waivers=tuple(waivers),
+    )
+    return _with_owned_defaults(replace(graph, unread=frozenset(reader.unread)))
+
+
+def _check_size(reader: Reader, count: int, most: int, what: str, span: Span) -> None:
+    if count > most:
+        message = f"the graph has more than {most:,} {what}"
+        help = "split it into several graphs"
+        raise Unreadable(Finding("too-large", reader.source, span, message, help))
+
+
+def _name(keys: Keys, stem: str) -> Ref:
+    ref = keys.name("name") or Ref(stem, Span())
+    usable = is_plain_identifier(ref.name) and not ref.name.startswith("_")
+    usable = usable and len(ref.name.encode()) <= _LONGEST_NAME
+    if not usable and "name" not in keys.reader.unread:
+        better = identifier(ref.name[:40]).strip("_")
+        better = better if is_plain_identifier(better) else f"graph_{better}"
+        message = f"`{ref.name}` cannot be the name of a Python module"
+        keys.reader.report("bad-name", ref.span, message, f"write `name: {better}`")
+    return ref
+
+
+def _waivers(keys: Keys) -> Iterator[Waiver]:
+    reader = keys.reader
+    for ref, value in reader.entries(keys.get("allow"), "allow"):
+        choices = f"the rules that can be waived are {listing(WAIVABLE, most=20)}"
+        if ref.name not in RULES:
+            help = reader.suggest(ref.name, WAIVABLE, choices)
+            reader.report("bad-value", ref.span, f"there is no rule `{ref.name}`", help)
+            reader.unread.add("allow")
+        elif ref.name not in WAIVABLE:
+            message = f"`{ref.name}` cannot be waived"
+            reader.report("bad-value", ref.span, message, choices)
+        else:
+            said = isinstance(value, Scalar) and not is_null(value)
+            reason = value.text.strip() if said and isinstance(value, Scalar) else ""
+            if not reason:
+                message = f"the waiver of `{ref.name}` gives no reason"
+                reader.report("bad-value", ref.span, message, "say why it is safe here")
+            yield Waiver(ref.name, reason, ref.span, reader.node)
+
+
+def _check_methods(reader: Reader, nodes: Mapping[str, Node]) -> None:
+    """All bodies are methods of one object, so no two may share a name."""
+    taken: dict[str, Ref] = {}
+    for node in nodes.values():
+        reader.node = node.name
+        for body in (node.branches or [node]) if node.has_body else []:
+            ref, method = Ref(body.name, body.span), identifier(body.name)
+            if (first := taken.setdefault(method, ref)) is not ref:
+                message = f"`{first.name}` and `{ref.name}` share the method `{method}`"
+                also = Ref("the first", first.span)
+                reader.report("bad-name", ref.span, message, "rename one", also)
+    reader.node = None
+
+
+def _with_owned_defaults(graph: Graph) -> Graph:
+    """An owned field starts as false, zero or empty without being told."""
+    fields = dict(graph.fields)
+    for name in graph.owned:
+        field = fields[name]
+        if field.default is None and isinstance(field.type, t.Basic):
+            default = Default(EMPTY.get(field.type), field.span)
+            fields[name] = replace(field, default=default)
+    return replace(graph, fields=fields)

@@ -1,0 +1,106 @@
+"""A node's `limit`, `gate` and `irreversible`."""
+
+from gen import datatypes as t
+from gen.findings import Ref
+from gen.graph import Gate, Irreversible, Limit
+from gen.spec.document import Scalar
+from gen.spec.exits import Context, Exit
+from gen.spec.fields import Data
+from gen.spec.reading import Keys, Reader, scalar_data
+
+_HIGHEST_LIMIT = 10**18
+
+
+def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref:
+    """The field, with a finding unless it has the type that its role needs."""
+    actual = data.fields[ref.name].type
+    if actual not in (type_, t.UNKNOWN):
+        message = f"`{role}` must name a {type_} field, and `{ref.name}` is {actual}"
+        help = f"declare it as `{ref.name}: {type_}`"
+        reader.report("bad-type", ref.span, message, help)
+        reader.unread.add(role)
+    return ref
+
+
+def typed_field(keys: Keys, key: str, data: Data, type_: t.Type) -> Ref | None:
+    ref = keys.one(key, "field", data.fields)
+    return ref and typed(keys.reader, data, ref, key, type_)
+
+
+def read_limit(node: Keys, context: Context) -> Limit | None:
+    if (keys := node.table("limit")) is None:
+        return None
+    keys.require("max", "else")
+    most = _max(keys, context.data)
+    otherwise = keys.one("else", "node", context.nodes)
+    counter = typed_field(keys, "counter", context.data, t.INT)
+    reset = keys.many("reset", "node", context.nodes)
+    if any(ref.name == node.key for ref in reset):
+        message = f"`{node.key}` resets its own limit, which would then bound nothing"
+        keys.refuse("reset", message, "name another node, one that starts a new round")
+    if most is None or otherwise is None:
+        keys.reader.unread.add("limit")
+        return None
+    return Limit(keys.span, most, otherwise, counter, reset)
+
+
+def _max(keys: Keys, data: Data) -> int | Ref | None:
+    value = keys.get("max")
+    if (
+        not isinstance(value, Scalar)
+        or not value.text.isidentifier()
+        or (value.text not in data.fields and not isinstance(scalar_data(value), str))
+    ):
+        number = keys.number("max", True, 1, _HIGHEST_LIMIT)
+        return None if number is None else int(number)
+    ref = typed_field(keys, "max", data, t.INT)
+    if ref is None:
+        return None
+    field = data.fields[ref.name]
+    if field.reducer != "const" and "reducer" not in keys.reader.unread:
+        message = f"`{ref.name}` can be written, so it cannot bound a loop"
+        keys.reader.report("bad-value", ref.span, message, "give it `reducer: const`")
+    default = field.default
+    if default and isinstance(default.value, int) and default.value < 1:
+        message = f"`{ref.name}` is a limit, so its default must be at least 1"
+        keys.reader.report("bad-value", default.span, message, "raise the default")
+    return ref
+
+
+def read_gate(node: Keys, exit: Exit, data: Data) -> Gate | None:
+    if (keys := node.table("gate")) is None:
+        return None
+    keys.require("field")
+    field = typed_field(keys, "field", data, t.BOOL)
+    covers = keys.many("covers", "field", data.fields) if "covers" in keys else None
+    if exit.kind not in ("on", None):
+        message = f"`{node.key}` does not wait, so it cannot be a gate"
+        node.refuse("gate", message, "give it `on: {approve: ...}` as its exit")
+    elif all(row.event != "approve" for row in exit.rows) and (
+        keys.reader.unread.isdisjoint(("on", "to"))
+    ):
+        message = f"the gate `{node.key}` has no `approve` event, so it never opens"
+        node.refuse("gate", message, "add `approve` under its `on`")
+    return Gate(field, covers) if field else None
+
+
+def read_irreversible(node: Keys, exit: Exit, context: Context) -> Irreversible | None:
+    value, reader, data = node.get("irreversible"), node.reader, context.data
+    if isinstance(value, Scalar) and isinstance(flag := scalar_data(value), bool):
+        span = node.span_of("irreversible")
+        return Irreversible(span, None, (), False, ()) if flag else None
+    if (keys := node.table("irreversible")) is None:
+        return None
+    conditional = exit.kind == "next" and any(row.when for row in exit.rows)
+    if exit.kind == "goto" or conditional:
+        message = "an irreversible step leaves by `terminal` or a plain `next`"
+        help = "make the choice in a node after it"
+        reader.report("bad-value", node.span_of(exit.kind or ""), message, help)
+    approval = keys.many("approval", "field", data.fields)
+    return Irreversible(
+        keys.span,
+        typed_field(keys, "guard", data, t.BOOL),
+        tuple(typed(reader, data, ref, "approval", t.BOOL) for ref in approval),
+        bool(keys.flag("idempotent")),
+        keys.many("reset", "node", context.nodes),
+    )

@@ -1,0 +1,213 @@
+"""The keys of a spec, as a JSON Schema. The reader takes its keys from here."""
+
+from typing import Any
+
+from gen.rules import RULES, WAIVABLE
+from gen.spec import limits
+
+Schema = dict[str, Any]
+
+REDUCERS = ("last", "add", "merge", "const")
+MOST_ATTEMPTS = 1000
+LONGEST_BACKOFF = 366 * 24 * 3600
+
+# An editor reads an unquoted `1` or `no` as a number or a bool; to gen they are names.
+_TEXT: Schema = {"type": ["string", "number", "boolean"]}
+_FLAG: Schema = {"type": "boolean"}
+_COUNT: Schema = {"type": "integer", "minimum": 1}
+_IMPORT: Schema = {"type": "string", "pattern": "^[^\\s:]+:[^\\s:]+$"}
+
+
+def _ref(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _either(*options: Schema) -> Schema:
+    return {"anyOf": list(options)}
+
+
+def _some(item: Schema) -> Schema:
+    return _either(item, {"type": "array", "items": item})
+
+
+def _by_name(value: Schema) -> Schema:
+    return {"type": ["object", "null"], "additionalProperties": value}
+
+
+def _table(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
+    properties = {
+        # Draft 7 ignores whatever stands beside a `$ref`.
+        key: {"description": text, **({"allOf": [value]} if "$ref" in value else value)}
+        for key, (value, text) in keys.items()
+    }
+    table = {"type": "object", "properties": properties, "additionalProperties": False}
+    return table | {"required": list(required)} if required else table
+
+
+_NAMES = _some(_TEXT)
+_DOC = (_either(_TEXT, {"type": "null"}), "Free text, carried into the output.")
+_TYPE = ({"type": "string"}, "Such as str, list[int], Face or Finding | None.")
+_DEFAULT: tuple[Schema, str] = ({}, "The value to start with, if none is given.")
+_TO = (_TEXT, "The node that this row leads to.")
+_WHEN = (_TEXT, "A Python expression over the fields; the row is taken if it holds.")
+_WRITES = (_NAMES, "The only fields that the body may update.")
+_RETRY = (_ref("retry"), "Call a failing body again.")
+_EVENTS = _by_name(_some(_either(_TEXT, _ref("event_row"))))
+
+DEFINITIONS: dict[str, Schema] = {
+    "graph": _table(
+        {
+            "$schema": ({"type": "string"}, "Where an editor finds this schema."),
+            "name": (_TEXT, "The module's name. By default, the file's stem."),
+            "doc": _DOC,
+            "kind": (
+                {"enum": ["workflow", "machine"]},
+                "In a machine no node has a body. By default, workflow.",
+            ),
+            "types": (_by_name(_ref("type")), "Literals, records and imported types."),
+            "state": (
+                _by_name(_either({"type": "string"}, _ref("field"))),
+                "The fields. `name: str` is short for `name: {type: str}`.",
+            ),
+            "start": (_TEXT, "The first node."),
+            "nodes": (
+                _by_name(_ref("node")) | {"maxProperties": limits.NODES},
+                "The nodes, by name.",
+            ),
+            "on": (_EVENTS, "Events that every waiting node accepts."),
+            "on_error": (_TEXT, "Where a failed node leads."),
+            "error_field": (_TEXT, "A str field that mirrors the run's error."),
+            "allow": (_ref("allow"), "Rules waived for the whole graph, with reasons."),
+        },
+        "start",
+        "nodes",
+    )
+    | {"patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}}},
+    "type": _either(
+        {"type": "array", "items": _TEXT, "minItems": 1},
+        _IMPORT,
+        _ref("import"),
+        _by_name(_either({"type": "string"}, _ref("record_field"))),
+    ),
+    "import": _table(
+        {
+            "import": (_IMPORT, "The class, as module:name."),
+            "dump": (_IMPORT, "A function from a value to JSON data."),
+            "load": (_IMPORT, "A function from that JSON data back to the value."),
+        },
+        "import",
+    ),
+    "record_field": _table({"type": _TYPE, "default": _DEFAULT, "doc": _DOC}, "type"),
+    "field": _table(
+        {
+            "type": _TYPE,
+            "reducer": (
+                _either({"enum": list(REDUCERS)}, _IMPORT),
+                "What a write does: last, add, merge, const or module:function.",
+            ),
+            "default": _DEFAULT,
+            "doc": _DOC,
+        },
+        "type",
+    ),
+    "node": _table(
+        {
+            "doc": _DOC,
+            "next": (
+                _some(_either(_TEXT, _ref("next_row"))),
+                "Exit: the next node, or rows of which the first that holds is taken.",
+            ),
+            "goto": (_NAMES, "Exit: the nodes that the body's Command may choose."),
+            "on": (_EVENTS, "Exit: wait for one of these events."),
+            "terminal": ({"enum": ["success", "failure"]}, "Exit: the run ends here."),
+            "writes": _WRITES,
+            "body": (_FLAG, "False for a branch point or a terminal with no work."),
+            "on_error": (_TEXT, "Where a failure of this node leads."),
+            "retry": _RETRY,
+            "limit": (_ref("limit"), "How often the node may be entered."),
+            "gate": (_ref("gate"), "Makes this waiting node an approval."),
+            "irreversible": (_ref("irreversible"), "The body must not happen twice."),
+            "parallel": (_by_name(_ref("branch")), "Branches that run concurrently."),
+            "each": (_ref("each"), "Do the work once for each item of a list."),
+            "call": (_ref("call"), "Run another graph in place of a body."),
+            "allow": (_ref("allow"), "Rules waived for this node, with reasons."),
+        }
+    ),
+    "next_row": _table({"to": _TO, "when": _WHEN}, "to"),
+    "event_row": _table(
+        {"to": _TO, "when": _WHEN, "writes": (_NAMES, "Fields the event may carry.")},
+        "to",
+    ),
+    "retry": _table(
+        {
+            "attempts": (_COUNT | {"maximum": MOST_ATTEMPTS}, "The most calls in all."),
+            "backoff": (
+                {"type": "number", "minimum": 0, "maximum": LONGEST_BACKOFF},
+                "Seconds before the second call, doubled for each one after it.",
+            ),
+        },
+        "attempts",
+    ),
+    "limit": _table(
+        {
+            "max": (
+                _either(_COUNT, {"type": "string"}),
+                "The most entries: a number, or a const int field.",
+            ),
+            "else": (_TEXT, "Where a move goes that would exceed the limit."),
+            "counter": (_TEXT, "An int field that mirrors the count."),
+            "reset": (_NAMES, "Other nodes whose entry zeroes the count."),
+        },
+        "max",
+        "else",
+    ),
+    "gate": _table(
+        {
+            "field": (_TEXT, "The bool field that only `approve` here sets true."),
+            "covers": (_NAMES, "The fields signed off. By default, all not owned."),
+        },
+        "field",
+    ),
+    "irreversible": _table(
+        {
+            "guard": (_TEXT, "The bool field that becomes true once the step is done."),
+            "approval": (_NAMES, "The gate fields that must all stand."),
+            "idempotent": (_FLAG, "The receiver drops repeats by key."),
+            "reset": (_NAMES, "Nodes whose entry clears the guard for a new key."),
+        },
+        "guard",
+    ),
+    "branch": _table({"doc": _DOC, "writes": _WRITES, "retry": _RETRY})
+    | {"type": ["object", "null"]},
+    "each": _table(
+        {
+            "in": (_TEXT, "The list field."),
+            "concurrency": (_COUNT, "The most items at once. By default, 8."),
+        },
+        "in",
+    ),
+    "call": _table(
+        {
+            "graph": (_TEXT, "The name of the graph to run."),
+            "input": (_by_name(_DOC[0]), "For each child field, an expression."),
+            "output": (_by_name(_TEXT), "For each parent field, a child field."),
+        },
+        "graph",
+    ),
+    "allow": _table(
+        {
+            rule: ({"type": "string", "pattern": "\\S"}, RULES[rule].summary)
+            for rule in WAIVABLE
+        }
+    ),
+}
+
+
+def json_schema() -> Schema:
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "gen spec",
+        "description": "A workflow or a state machine for gen.",
+        **DEFINITIONS["graph"],
+        "definitions": {k: v for k, v in DEFINITIONS.items() if k != "graph"},
+    }
