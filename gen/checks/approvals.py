@@ -1,0 +1,184 @@
+"""`gate-bypass` and `stale-approval`: a step does only what a person approved."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gen.checks.flow import Arc, Flow, Search
+from gen.findings import Finding, Ref
+from gen.graph import Irreversible, Node, Waiver
+
+
+class Standing(Enum):
+    NONE = auto()
+    APPROVED = auto()
+    STALE = auto()
+    USED = auto()
+
+
+class Moment(NamedTuple):
+    """A vertex just entered, as it looks to one step and one of its approvals."""
+
+    vertex: int
+    standing: Standing
+    done: bool  # the step's guard
+
+
+def check_approvals(flow: Flow) -> Iterator[Finding | Waiver]:
+    cyclic = {v for part in filter(flow.is_cycle, flow.components) for v in part}
+    on_entry = _written_on_entry(flow)
+    gates: dict[str, _Gate] = {}
+    for vertex in range(flow.size):
+        node = flow.nodes[vertex]
+        if node.irreversible is None or vertex not in flow.from_start.reached:
+            continue
+        for ref in node.irreversible.approval:
+            if ref.name not in gates:
+                gates[ref.name] = _Gate(flow, ref.name, on_entry)
+            if gates[ref.name].may_not_stand(vertex, vertex in cyclic):
+                yield from _faults(gates[ref.name], node, node.irreversible, ref)
+
+
+def _written_on_entry(flow: Flow) -> dict[int, list[Ref]]:
+    """The owned fields that entering each node may change."""
+    written: dict[int, list[Ref]] = {}
+    for owner in flow.graph.owners:
+        if owner.node is None:
+            continue
+        node, names = flow.graph.nodes[owner.node], [owner.node]
+        if owner.role == "counter" and node.limit:
+            names += [ref.name for ref in node.limit.reset]
+        elif owner.role == "guard" and node.irreversible:
+            names = [ref.name for ref in node.irreversible.reset]
+        for name in names:
+            written.setdefault(flow.vertex[name], []).append(owner.field)
+    return written
+
+
+class _Gate:
+    """What each move does to one approval field."""
+
+    def __init__(self, flow: Flow, field: str, on_entry: dict[int, list[Ref]]) -> None:
+        self.flow, self.on_entry = flow, on_entry
+        owner = flow.graph.owned.get(field)
+        name = owner.node if owner and owner.role == "gate" else None
+        self.node = flow.graph.nodes[name] if name is not None else None
+        self.vertex = flow.vertex[name] if name is not None else None
+        gate = self.node.gate if self.node else None
+        self.covers = frozenset(flow.graph.covers(gate) if gate else ())
+        self._safe: set[int] = set()  # where the approval is known to stand
+
+    def approves(self, arc: Arc) -> bool:
+        return arc.source == self.vertex and _event(arc) == "approve"
+
+    def covered_write(self, arc: Arc) -> Ref | None:
+        """A covered field that the move, or the entry after it, may change."""
+        written: list[Ref] = []
+        if arc.edge is not None and arc.edge.row is not None and not self.approves(arc):
+            node = self.flow.nodes[arc.source]
+            written += (*node.body_writes, *arc.edge.row.writes)
+            if node.irreversible and node.irreversible.guard:
+                written.append(node.irreversible.guard)
+            if node.gate and _event(arc) == "approve":
+                written.append(node.gate.field)
+        written += self.on_entry.get(arc.target, ())
+        return next((ref for ref in written if ref.name in self.covers), None)
+
+    def may_not_stand(self, step: int, cyclic: bool) -> bool:
+        """A quick look back from the step, which spares most steps the full search."""
+        seen, todo = {step}, [step]
+        while todo:
+            vertex = todo.pop()
+            if vertex in (self.flow.start, self.vertex):
+                return True
+            for arc in self.flow.arriving[vertex]:
+                if arc.source == step or self.covered_write(arc):
+                    return True
+                known = arc.source in seen or (not cyclic and arc.source in self._safe)
+                if not known and not self.approves(arc):
+                    seen.add(arc.source)
+                    todo.append(arc.source)
+        self._safe |= seen
+        return False
+
+
+def _event(arc: Arc) -> str | None:
+    return arc.edge.row.event if arc.edge and arc.edge.row else None
+
+
+def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[Moment]:
+    flow, resets = gate.flow, {gate.flow.vertex[ref.name] for ref in step.reset}
+
+    def moves(moment: Moment) -> Iterator[tuple[Moment, bool]]:
+        for arc in flow.arcs[moment.vertex]:
+            _, standing, done = moment
+            if arc.source == vertex and arc.edge is not None:
+                if arc.edge.kind != "error" and not done:
+                    standing = standing if standing is Standing.NONE else Standing.USED
+                    done = step.guard is not None
+                elif arc.edge.kind == "error" and done:
+                    continue  # a body that is skipped cannot fail
+            if gate.approves(arc):
+                standing = Standing.APPROVED
+            if arc.target == gate.vertex:
+                standing = Standing.NONE
+            if standing is Standing.APPROVED and gate.covered_write(arc):
+                standing = Standing.STALE
+            done = done and arc.target not in resets
+            yield Moment(arc.target, standing, done), arc.edge is not None
+
+    return Search([Moment(flow.start, Standing.NONE, False)], moves)
+
+
+def _faults(
+    gate: _Gate, node: Node, step: Irreversible, ref: Ref
+) -> Iterator[Finding | Waiver]:
+    flow, graph = gate.flow, gate.flow.graph
+    vertex = flow.vertex[node.name]
+    search = _explore(gate, vertex, step)
+    for rule, standings, explain in (
+        ("gate-bypass", (Standing.NONE, Standing.USED), _bypass),
+        ("stale-approval", (Standing.STALE,), _stale),
+    ):
+        moments = [Moment(vertex, standing, False) for standing in standings]
+        if reached := [moment for moment in moments if moment in search.reached]:
+            walk = search.walk_to(min(reached, key=search.reached.__getitem__))
+            at, message, help = explain(gate, node, ref, walk)
+            path = flow.names([moment.vertex for moment in walk])
+            finding = graph.finding(rule, at.span, message, help, node.name, path)
+            yield graph.waiver(rule, node.name) or finding
+
+
+def _bypass(
+    gate: _Gate, node: Node, ref: Ref, walk: list[Moment]
+) -> tuple[Ref, str, str]:
+    if gate.node is None:
+        message = (
+            f"`{node.name}` relies on `{ref.name}`, which no person's approval sets"
+        )
+        help = f"put a waiting node with `gate: {{field: {ref.name}}}` before it"
+        return ref, message, help
+    help = f"lead this path through `approve` at `{gate.node.name}`"
+    message = f"`{node.name}` can be reached without approval at `{gate.node.name}`"
+    if walk[-1].standing is Standing.USED:
+        message = f"`{node.name}` can run twice on one approval at `{gate.node.name}`"
+    for before, after in zip(walk[-2::-1], walk[::-1], strict=False):
+        for arc in gate.flow.arcs[before.vertex]:
+            if arc.target == after.vertex and arc.edge and not gate.approves(arc):
+                return arc.edge.to, message, help
+    return ref, message, help
+
+
+def _stale(
+    gate: _Gate, node: Node, ref: Ref, walk: list[Moment]
+) -> tuple[Ref, str, str]:
+    turn = max(
+        i for i, moment in enumerate(walk) if moment.standing is not Standing.STALE
+    )
+    source, target = walk[turn].vertex, walk[turn + 1].vertex
+    arcs = (arc for arc in gate.flow.arcs[source] if arc.target == target)
+    written = next(filter(None, map(gate.covered_write, arcs)))
+    assert gate.node is not None
+    between = f"between approval at `{gate.node.name}` and `{node.name}`"
+    help = "write it before the gate, go through the gate again, or narrow `covers`"
+    return written, f"`{written.name}` can change {between}", help

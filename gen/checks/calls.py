@@ -1,0 +1,161 @@
+"""The rules between graphs: their names, and what `call` passes and asks for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from gen import datatypes as t
+from gen.checks.flow import components
+from gen.findings import Finding, Ref
+from gen.graph import Call, Graph, Node
+from gen.names import nearest
+
+DEEPEST = 32  # graphs within graphs; each level takes stack when it runs
+Graphs = Mapping[str, Graph]
+
+
+def check_names(graphs: Sequence[Graph]) -> Iterator[Finding]:
+    """Two graphs may not write one file, even where file names ignore case."""
+    taken: dict[str, Graph] = {}
+    for graph in graphs:
+        names = [f"{graph.name}{suffix}".casefold() for suffix in ("", "_temporal")]
+        if other := next((taken[name] for name in names if name in taken), None):
+            clash = f"the graph `{other.name}` in {other.source.path}"
+            message = f"`{graph.name}` would share an output file with {clash}"
+            yield graph.finding("bad-name", graph.span, message, "rename one of them")
+        else:
+            taken.update(dict.fromkeys(names, graph))
+
+
+def call_order(graphs: Graphs) -> list[list[str]]:
+    """Groups of graphs that call each other, each after the graphs that it calls."""
+    return components(graphs, lambda name: [c.graph.name for c in graphs[name].calls])
+
+
+def check_nesting(graphs: Graphs) -> Iterator[Finding]:
+    depth: dict[str, int] = {}
+    for group in call_order(graphs):
+        for graph in (graphs[name] for name in group):
+            depth[graph.name] = 0
+            for node, call in _calls(graph):
+                name, span = call.graph
+                if name in group:
+                    through = "" if name == graph.name else f" through `{name}`"
+                    message = f"`{graph.name}` calls itself{through}"
+                    help = "use a loop with a `limit` instead"
+                    yield graph.finding("unsupported", span, message, help, node.name)
+                    continue
+                depth[graph.name] = max(depth[graph.name], depth.get(name, 0) + 1)
+                if depth.get(name) == DEEPEST:
+                    message = f"calls are nested more than {DEEPEST} deep"
+                    yield graph.finding("too-large", span, message, "flatten them")
+
+
+def _calls(graph: Graph) -> Iterator[tuple[Node, Call]]:
+    return ((node, node.call) for node in graph.nodes.values() if node.call)
+
+
+def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Finding]:
+    for node, call in _calls(graph):
+        child = graphs.get(call.graph.name)
+        if child is not None:
+            faults = [*_unsupported(call, child), *_ports(graph, call, child)]
+        elif all_read:  # or else it may be in the file that could not be read
+            help = _suggest(call.graph, graphs, "put its spec in the same folder")
+            message = f"there is no graph `{call.graph.name}` in this build"
+            faults = [("bad-value", call.graph, message, help)]
+        else:
+            faults = []
+        for rule, at, message, help in faults:
+            yield graph.finding(rule, at.span, message, help, node.name)
+
+
+_Fault = tuple[str, Ref, str, str]
+
+
+def _suggest(ref: Ref, choices: Mapping[str, object], otherwise: str) -> str:
+    near = nearest(ref.name, choices)
+    return f"did you mean `{near}`?" if near else otherwise
+
+
+def _unsupported(call: Call, child: Graph) -> Iterator[_Fault]:
+    for node in child.nodes.values():
+        if node.waits or node.irreversible:
+            does = "waits at" if node.waits else "has the irreversible step"
+            message = f"`{child.name}` {does} `{node.name}`, so it cannot be called"
+            yield "unsupported", call.graph, message, "move that node to the caller"
+            return
+
+
+def _ports(graph: Graph, call: Call, child: Graph) -> Iterator[_Fault]:
+    if "state" in child.unread:
+        return
+    theirs = [ref for ref, _ in call.input] + [ref for _, ref in call.output]
+    unknown = [ref for ref in theirs if ref.name not in child.fields]
+    for ref in unknown:
+        help = _suggest(ref, child.fields, f"add it to the state of `{child.name}`")
+        yield "unknown-field", ref, f"`{child.name}` has no field `{ref.name}`", help
+    given = {ref.name for ref, _ in call.input}
+    if not unknown and not child.unread and "input" not in graph.unread:
+        for name, field in child.fields.items():
+            if field.default is None and name not in given:
+                message = f"`{child.name}` needs a value for `{name}`"
+                yield "bad-value", call.graph, message, "add it to `input`"
+    for ref, value in call.input:
+        if ref.name in child.owned:
+            message = f"`{ref.name}` is {child.owned[ref.name]}, so it cannot be preset"
+            yield "protected-field", ref, message, "take it out of `input`"
+        elif ref not in unknown:
+            yield from _fit(ref, value.type, graph, child.fields[ref.name].type, child)
+    for ours, ref in call.output:
+        if ref not in unknown:
+            source, target = child.fields[ref.name].type, graph.fields[ours.name].type
+            yield from _fit(ours, source, child, target, graph)
+
+
+def _fit(
+    ref: Ref, source: t.Type, giver: Graph, target: t.Type, taker: Graph
+) -> Iterator[_Fault]:
+    """Refuse a value that cannot fit. One that only may is checked when it is passed."""
+    todo, seen = [(source, target)], set()
+    while todo:
+        pair = todo.pop()
+        if pair in seen:
+            continue
+        seen.add(pair)
+        parts = _parts(*pair, giver, taker)
+        if parts is None:
+            have = f"{pair[0]} from `{giver.name}`"
+            message = f"`{ref.name}` is {target}, and {have} does not fit {pair[1]}"
+            yield "bad-type", ref, message, "make the two types agree"
+            return
+        todo += parts
+
+
+def _parts(
+    source: t.Type, target: t.Type, giver: Graph, taker: Graph
+) -> list[tuple[t.Type, t.Type]] | None:
+    """The pairs that must fit for this one to, or None if it cannot."""
+    match source, target:
+        case (t.ANY | t.UNKNOWN, _) | (_, t.ANY | t.UNKNOWN):
+            return []
+        case (t.NONE, t.OptionalType()) | (t.DictType(), t.RecordType()):
+            return []
+        case t.OptionalType(inner), _:
+            return [(inner, target)]
+        case _, t.OptionalType(inner):
+            return [(source, inner)]
+        case t.ListType(one), t.ListType(other):
+            return [(one, other)]
+        case t.DictType(key, one), t.DictType(other_key, other):
+            return [(key, other_key), (one, other)]
+        case t.RecordType(name), t.RecordType(other_name):
+            ours, theirs = giver.records[name], taker.records[other_name]
+            needed = {key for key, field in theirs.items() if field.default is None}
+            if not needed <= ours.keys() <= theirs.keys():
+                return None
+            return [(field.type, theirs[key].type) for key, field in ours.items()]
+        case t.LiteralType(members), t.LiteralType() as literal:
+            return [] if any(map(literal.has, members)) else None
+        case t.ImportedType(), t.ImportedType():
+            return []
+    source, target = t.widen(source), t.widen(target)
+    return [] if source == target or (source, target) == (t.INT, t.FLOAT) else None

@@ -1,0 +1,45 @@
+"""`missing-guard`, `missing-approval` and `repeated-effect`: a step happens once."""
+
+from collections.abc import Iterator
+
+from gen.checks.flow import Flow
+from gen.findings import Finding
+from gen.graph import Graph, Waiver
+
+
+def check_declarations(graph: Graph) -> Iterator[Finding | Waiver]:
+    for name, node in graph.nodes.items():
+        if (step := node.irreversible) is None:
+            continue
+        if step.guard is None and "guard" not in graph.unread:
+            message = f"the irreversible step `{name}` has no guard flag"
+            help = "add a bool field, and name it: `irreversible: {guard: FIELD}`"
+            yield graph.finding("missing-guard", step.span, message, help, name)
+        if not step.approval and "approval" not in graph.unread:
+            rule = "missing-approval"
+            message = f"the irreversible step `{name}` needs nobody's approval"
+            help = (
+                "put a node with a `gate` before it, and name its field in `approval`"
+            )
+            finding = graph.finding(rule, step.span, message, help, name)
+            yield graph.waiver(rule, name) or finding
+
+
+def check_repeats(flow: Flow) -> Iterator[Finding | Waiver]:
+    graph, rule = flow.graph, "repeated-effect"
+    for component in filter(flow.is_cycle, flow.components):
+        for vertex in component:
+            node = flow.nodes[vertex]
+            step = node.irreversible
+            if step is None or step.guard is None or flow.is_test(vertex):
+                continue
+            within = set(component).difference(flow.vertex[x.name] for x in step.reset)
+            done = [flow.entry[row.to.name] for row in node.rows]
+            back = flow.search(within.intersection(done), within)
+            if vertex not in back.reached:
+                continue
+            path = flow.names(flow.from_start.walk_to(vertex) + back.walk_to(vertex))
+            message = f"a run can come back to `{node.name}`, which would be skipped"
+            help = "to do it again, name a node on the way back in its `reset`"
+            finding = graph.finding(rule, step.span, message, help, node.name, path)
+            yield graph.waiver(rule, node.name) or finding

@@ -1,0 +1,106 @@
+"""`unreachable`, `no-way-out` and `no-failure-path`: where a run can get to."""
+
+from collections.abc import Iterator
+
+from gen.checks.flow import Arc, Flow, Search, components
+from gen.findings import Finding
+from gen.graph import Graph, Node, Waiver
+from gen.names import listing
+
+
+def check_unreachable(flow: Flow) -> Iterator[Finding | Waiver]:
+    """One finding at the head of each lost region: what hangs from it is lost too."""
+    graph = flow.graph
+    lost = set(range(len(flow.nodes))).difference(flow.from_start.reached)
+    if any(not graph.waiver("no-failure-path", n.name) for n in unhandled(graph)):
+        # The missing `on_error` is the mistake, and it has its own finding.
+        lost = {vertex for vertex in lost if flow.nodes[vertex].terminal != "failure"}
+    for vertex in lost:
+        if waiver := graph.waiver("unreachable", flow.nodes[vertex].name):
+            yield waiver
+    for component in components(lost, flow.after.__getitem__)[::-1]:
+        if component[0] not in lost:
+            continue
+        region = flow.search(component, lost).reached
+        lost.difference_update(region)
+        heads = _nodes(flow, sorted(component))
+        if any(graph.waiver("unreachable", node.name) for node in heads):
+            continue
+        head = heads[0]
+        rest = [node.name for node in _nodes(flow, sorted(region)) if node is not head]
+        message = f"no path leads from `{graph.start}` to `{head.name}`"
+        message += f", or on to {listing(rest)}" if rest else ""
+        help = "add an edge to it, or remove it"
+        yield graph.finding("unreachable", head.span, message, help, head.name)
+
+
+def check_way_out(flow: Flow) -> Iterator[Finding | Waiver]:
+    """One finding for each trap: what only leads into it is stuck too."""
+    graph = flow.graph
+
+    def back(vertex: int) -> Iterator[tuple[int, bool]]:
+        return ((arc.source, True) for arc in flow.arriving[vertex] if _sound(arc))
+
+    ends = [vertex for vertex in range(flow.size) if flow.nodes[vertex].terminal]
+    free = Search(ends, back).reached
+    onward = {
+        vertex: [arc.target for arc in flow.arcs[vertex] if _sound(arc)]
+        for vertex in flow.from_start.reached
+        if vertex not in free
+    }
+    for vertex in onward:
+        if waiver := graph.waiver("no-way-out", flow.nodes[vertex].name):
+            yield waiver
+    for component in components(onward, onward.__getitem__):
+        members = set(component)
+        trap = _nodes(flow, sorted(component, key=flow.from_start.reached.__getitem__))
+        if any(not members.issuperset(onward[vertex]) for vertex in component) or any(
+            graph.waiver("no-way-out", node.name) for node in trap
+        ):
+            continue
+        first = trap[0]
+        message = f"no terminal can be reached from {listing([n.name for n in trap])}"
+        if any(graph.error_target(node) for node in trap):
+            message += ", other than by failing"
+        help = "add an edge that leads to a terminal"
+        path = flow.names(flow.from_start.walk_to(flow.entry[first.name]))
+        yield graph.finding("no-way-out", first.span, message, help, first.name, path)
+
+
+def _sound(arc: Arc) -> bool:
+    return arc.edge is None or arc.edge.kind != "error"
+
+
+def _nodes(flow: Flow, vertices: list[int]) -> list[Node]:
+    return list({flow.nodes[v].name: flow.nodes[v] for v in vertices}.values())
+
+
+def unhandled(graph: Graph) -> list[Node]:
+    """The bodies that need an `on_error` and have none."""
+    nodes = graph.nodes.values()
+    refs = [graph.on_error, *(node.on_error for node in nodes)]
+    handlers = {ref.name for ref in refs if ref is not None}
+    return [
+        node
+        for node in nodes
+        if node.has_body and node.terminal != "failure" and node.name not in handlers
+        if graph.error_target(node) is None
+    ]
+
+
+def check_failure_path(graph: Graph) -> Iterator[Finding | Waiver]:
+    rule, bare = "no-failure-path", []
+    for node in unhandled(graph):
+        if waiver := graph.waiver(rule, node.name):
+            yield waiver
+        else:
+            bare.append(node)
+    failures = [n.name for n in graph.nodes.values() if n.terminal == "failure"]
+    if graph.kind == "workflow" and not failures:
+        message = f"`{graph.name}` has no failure terminal"
+        help = "add `failed: {terminal: failure, body: false}` and `on_error: failed`"
+        yield graph.waiver(rule) or graph.finding(rule, graph.span, message, help)
+    elif bare:
+        message = f"a failure of {listing([n.name for n in bare], 'or')} leads nowhere"
+        help = f"add `on_error: {failures[0]}` to the graph, or to each node"
+        yield graph.finding(rule, bare[0].span, message, help, bare[0].name)

@@ -1,0 +1,23 @@
+"""What the checker found out about one graph."""
+
+from dataclasses import dataclass
+
+from gen.checks.bounds import Bounds
+from gen.findings import Finding
+from gen.graph import Graph, Waiver
+
+
+@dataclass(frozen=True)
+class Verdict:
+    graph: Graph
+    findings: tuple[Finding, ...]  # the reader's too, in the order of the file
+    excused: frozenset[Waiver]  # the waivers that excuse something
+    bounds: Bounds | None = None  # of a graph that passes
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.is_error for finding in self.findings)
+
+    @property
+    def max_steps(self) -> int | None:
+        return self.bounds.max_steps if self.bounds else None
