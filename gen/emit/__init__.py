@@ -1,0 +1,36 @@
+"""`Verdict` -> {path: text}."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from gen.checks.verdict import Verdict
+from gen.emit.dot import dot
+from gen.emit.mermaid import mermaid
+from gen.emit.picture import draw
+from gen.emit.python import python
+from gen.emit.sheet import sheet
+from gen.header import header
+
+_RUNTIME = Path(__file__).parent.parent / "runtime"
+
+
+def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str, str]:
+    """Every file of the output folder, for graphs that passed."""
+    files = {}
+    for verdict in verdicts:
+        graph, picture = verdict.graph, draw(verdict.graph)
+        diagram = mermaid(picture)
+        texts = {
+            ".py": python(graph),
+            ".mmd": diagram,
+            ".dot": dot(picture),
+            ".md": sheet(verdict, diagram),
+        }
+        for suffix, text in texts.items():
+            name = graph.name + suffix
+            files[name] = f"{header(name, graph.source.path)}\n{text}"
+    shared = {"__init__.py": '"""Graphs compiled by gen, one module for each."""\n'}
+    for path in sorted(_RUNTIME.glob("*.py")):
+        shared[f"_runtime/{path.name}"] = path.read_text(encoding="utf-8")
+    # These come first, so that a module is never written before what it imports.
+    return {name: f"{header(name)}\n{text}" for name, text in shared.items()} | files

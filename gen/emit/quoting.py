@@ -1,0 +1,89 @@
+"""Text from a spec as Python literals, docstrings and comments, in black's style."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+from gen.names import printable
+
+WIDTH = 88
+
+
+def string(text: str) -> str:
+    quote = "'" if '"' in text and text.count('"') > text.count("'") else '"'
+    body = printable(text.replace("\\", "\\\\")).replace(quote, f"\\{quote}")
+    return f"{quote}{body}{quote}"
+
+
+def constant(value: object) -> str:
+    """Text, a finite number, a bool or None."""
+    return string(value) if isinstance(value, str) else repr(value).replace("e+", "e")
+
+
+def strings(texts: Iterable[str]) -> str:
+    """A tuple."""
+    items = [string(text) for text in texts]
+    return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
+
+
+def call(function: str, /, *arguments: str, **keywords: str | None) -> str:
+    """A call, without the keywords that are None."""
+    named = (f"{key}={value}" for key, value in keywords.items() if value is not None)
+    return f"{function}({', '.join((*arguments, *named))})"
+
+
+def bracketed(head: str, items: Iterable[str], tail: str) -> str:
+    """A top-level list of any length: on one line if it fits, or else an item a line."""
+    items = list(items)
+    line = f"{head}{', '.join(items)}{tail}"
+    if surely_fits(line):
+        return line
+    return "\n".join([head, *(f"    {item}," for item in items), tail])
+
+
+def surely_fits(line: str) -> bool:
+    """Whether the line fits, even if every letter that is not ASCII is a wide one."""
+    if line.isascii():
+        return len(line) <= WIDTH
+    return 2 * len(line) - len(line.encode("ascii", "ignore")) <= WIDTH
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    lines = []
+    for line in text.split("\n"):
+        line = line.rstrip(" ")
+        if len(line) <= width:
+            lines.append(line)
+        else:
+            lines += textwrap.wrap(
+                line,
+                width,
+                expand_tabs=False,
+                replace_whitespace=False,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+    return lines
+
+
+def docstring(text: str, indent: int = 0) -> str:
+    """Empty for no text. Lines after the first are indented, the first is not."""
+    if not text:
+        return ""
+    lines = [
+        re.sub(r'^"|"(?=")', r"\\\g<0>", printable(line.replace("\\", "\\\\")))
+        for line in _wrapped(text, WIDTH - indent - 6)
+    ]
+    if not lines[1:] and not lines[0].endswith(('"', "\\")):
+        return f'"""{lines[0]}"""'
+    margin = " " * indent
+    rest = textwrap.indent(
+        textwrap.dedent("".join(f"{x}\n" for x in lines[1:])), margin
+    )
+    return f'"""{lines[0]}\n{rest}{margin}"""'
+
+
+def comment(text: str, indent: int = 0) -> list[str]:
+    """Comment lines that no linter or type checker takes for a directive."""
+    text = re.sub(r"#(?=\s*(\w+\s*:|noqa))", "(#)", text, flags=re.IGNORECASE)
+    return [f"#: {printable(x)}".rstrip() for x in _wrapped(text, WIDTH - indent - 3)]

@@ -1,0 +1,25 @@
+"""The Jinja environment."""
+
+from functools import cache
+from pathlib import Path
+
+import jinja2
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    # A wheel holds the templates inside the package; a checkout, beside it.
+    folders = [_PACKAGE / "templates", _PACKAGE.parent / "templates"]
+    return jinja2.Environment(
+        loader=jinja2.FileSystemLoader(next(filter(Path.is_dir, folders))),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+
+
+def render(template: str, /, **values: object) -> str:
+    return _environment().get_template(f"{template}.jinja").render(values)
