@@ -1,0 +1,53 @@
+"""The `gen` command. Only this package prints or exits."""
+
+import gc
+import importlib
+import io
+import sys
+
+import click
+
+from gen.errors import CannotRun
+
+# Each is a module here with a `command`, imported only when it is asked for.
+_COMMANDS = ("build", "check", "diagram")
+
+
+class _Failed(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = importlib.import_module(f"gen.cli.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        # A large spec is many small objects with no cycles; looking for some is waste.
+        gc.set_threshold(200_000)
+        try:
+            return super().invoke(ctx)
+        except CannotRun as error:
+            raise _Failed(str(error)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            raise _Failed(f"{place}{error.strerror or error}") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gen-graph", prog_name="gen")
+def main() -> None:
+    """Check a graph written as data, and compile it to plain Python.
+
+    Exit status: 0 clean, 1 findings or drift, 2 could not run.
+    """

@@ -1,0 +1,55 @@
+"""`gen check`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from gen.checks.promises import length_in_words, promises
+from gen.checks.verdict import Verdict
+from gen.cli.common import count, load_paths, paths_argument, say
+from gen.cli.printers import as_annotation, as_json, print_findings, tally
+from gen.names import printable
+from gen.settings import load_settings
+
+_COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}
+
+
+@click.command("check")
+@paths_argument
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "github"]),
+    default="text",
+    help="For people, for scripts, or for annotations in a pull request.",
+)
+def command(paths: tuple[Path, ...], form: str) -> None:
+    """Report each fault in the specs, and what was proved of each graph."""
+    project = load_paths(paths, load_settings())
+    if form == "json":
+        say(as_json(project))
+    elif form == "github":
+        for finding in project.findings:
+            say(as_annotation(finding))
+    else:
+        print_findings(project.findings)
+        for verdict in project.verdicts:
+            _print_verdict(verdict)
+        say(
+            f"Checked {count(len(project.verdicts), 'graph')}: {tally(project.findings)}."
+        )
+        if project.findings:
+            say(f"For more on a rule, run `gen explain {project.findings[0].rule}`.")
+    sys.exit(0 if project.passed else 1)
+
+
+def _print_verdict(verdict: Verdict) -> None:
+    graph = verdict.graph
+    length = length_in_words(verdict) if verdict.passed else "refused"
+    name = click.style(printable(graph.name), bold=True)
+    say(f"{name} ({printable(graph.source.path)}): {length}")
+    for claim, status, evidence in promises(verdict):
+        word = click.style(f"{status:<8}", fg=_COLOURS[status])
+        say(f"  {word} {claim}: {printable(evidence)}")
+    say()

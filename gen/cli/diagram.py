@@ -1,0 +1,88 @@
+"""`gen diagram`."""
+
+import sys
+from pathlib import Path
+
+import click
+import graphviz
+
+from gen.cli.common import PATH, load_paths, paths_argument, say
+from gen.cli.printers import print_findings
+from gen.emit.dot import dot
+from gen.emit.mermaid import mermaid, too_large
+from gen.emit.picture import Picture, draw, fault_marks
+from gen.errors import CannotRun
+from gen.output import write_all
+from gen.rules import READING
+from gen.settings import load_settings
+
+_SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
+
+
+@click.command("diagram")
+@paths_argument
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(list(_SUFFIXES)),
+    help="By default, as -o's suffix says, or else mermaid.",
+)
+@click.option("-o", "--out", type=PATH, help="A file for one graph, or a folder.")
+def command(paths: tuple[Path, ...], form: str | None, out: Path | None) -> None:
+    """Draw the graphs. A refused design is drawn with its offending path marked."""
+    project = load_paths(paths, load_settings())
+    print_findings(project.findings, err=True)
+    if any(finding.rule in READING for finding in project.findings):
+        sys.exit(1)
+    pictures = [draw(v.graph, fault_marks(v.graph, v.findings)) for v in project.asked]
+    by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
+    _deliver(pictures, form or by_suffix.get(out.suffix if out else "", "mermaid"), out)
+
+
+def _deliver(pictures: list[Picture], form: str, out: Path | None) -> None:
+    drawn = {picture.name: _render(picture, form) for picture in pictures}
+    several = len(drawn) > 1
+    if out is None and (form == "png" and sys.stdout.isatty()):
+        raise CannotRun("a PNG cannot be shown in a terminal: name a file with -o")
+    if out is None and several and form in ("svg", "png"):
+        raise CannotRun(f"there are {len(drawn)} pictures: name a folder with -o")
+    if out is None:
+        if several and form == "mermaid":
+            drawn = {k: f"%% {k}\n".encode() + data for k, data in drawn.items()}
+        click.echo(b"\n".join(drawn.values()), nl=False)
+        return
+    if out.is_dir() or not (out.suffix or out.exists()):
+        files = {out / (name + _SUFFIXES[form]): data for name, data in drawn.items()}
+    elif several:
+        raise CannotRun(
+            f"there are {len(drawn)} graphs: name a folder with -o, not {out}"
+        )
+    else:
+        files = {out: drawn[pictures[0].name]}
+    write_all(files)
+    for path in files:
+        say(f"wrote {path}", err=True)
+
+
+def _render(picture: Picture, form: str) -> bytes:
+    if form == "mermaid":
+        text = mermaid(picture)
+        if too_large(text):
+            say(
+                f"warning: `{picture.name}` is too large for Mermaid; use --format dot",
+                True,
+            )
+        return text.encode()
+    source = dot(picture).encode()
+    if form == "dot":
+        return source
+    try:
+        return bytes(graphviz.pipe("dot", form, source, quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise CannotRun(
+            f"--format {form} needs Graphviz's `dot` program, which is not on PATH. "
+            "Install Graphviz, or use --format mermaid or --format dot."
+        ) from None
+    except graphviz.CalledProcessError as error:
+        cause = error.stderr.decode(errors="replace").strip()
+        raise CannotRun(f"`dot` could not draw `{picture.name}`: {cause}") from None

@@ -1,0 +1,121 @@
+"""Findings as text, as JSON and as GitHub annotations."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from gen.cli.common import count, say
+from gen.findings import Finding, Source, Span
+from gen.names import printable
+from gen.project import Project
+
+_COLOURS = {"error": "red", "warning": "yellow"}
+_WINDOW = 120  # of a very long line, such as minified JSON
+_PATH_ENDS = 12
+
+
+def print_findings(findings: Sequence[Finding], err: bool = False) -> None:
+    for finding in findings:
+        say("\n".join(_text(finding)) + "\n", err)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    errors = sum(finding.is_error for finding in findings)
+    warnings = len(findings) - errors
+    return count(errors, "error") + (
+        f", {count(warnings, 'warning')}" if warnings else ""
+    )
+
+
+def _text(finding: Finding) -> Iterator[str]:
+    colour, span = _COLOURS[finding.severity], finding.span
+    places = sorted([(span, ""), *((ref.span, ref.name) for ref in finding.also)])
+    margin = " " * max(2, len(str(places[-1][0].line)))
+    head = style(f"{finding.severity}[{finding.rule}]", fg=colour, bold=True)
+    yield head + style(f": {printable(finding.message)}", bold=True)
+    where = f"{printable(finding.source.path)}:{span.line}:{span.column}"
+    yield f"{margin}{_blue('-->')} {where}"
+    yield f"{margin} {_blue('|')}"
+    shown = None
+    for place, remark in places:
+        line, indent, width = _excerpt(finding.source, place)
+        if shown != (place.line, line):
+            yield f"{_blue(f'{place.line:>{len(margin)}} |')} {line}".rstrip()
+        shown = place.line, line
+        mark = (
+            _blue(f"{'-' * width} {remark}")
+            if remark
+            else style("^" * width, fg=colour)
+        )
+        yield f"{margin} {_blue('|')} {' ' * indent}{mark}"
+    if finding.path:
+        yield f"{margin} {_blue('=')} path: {printable(_route(finding.path))}"
+    yield f"{margin} {_blue('=')} help: {printable(finding.help)}"
+
+
+def _blue(text: str) -> str:
+    return style(text, fg="blue", bold=True)
+
+
+def _route(path: Sequence[str]) -> str:
+    if (skipped := len(path) - 2 * _PATH_ENDS) > 1:
+        path = [*path[:_PATH_ENDS], f"({skipped} more)", *path[-_PATH_ENDS:]]
+    return " -> ".join(path)
+
+
+def _excerpt(source: Source, span: Span) -> tuple[str, int, int]:
+    """The line as it is shown, and the indent and width of the marks under it."""
+    line, at = source.line(span.line), span.column - 1
+    first = max(0, at - _WINDOW // 2) if len(line) > _WINDOW else 0
+    last = first + _WINDOW
+    end = min(at + span.length, last)
+    before, inside, after = (
+        printable(part.replace("\t", "    "))
+        for part in (line[first:at], line[at:end], line[end:last])
+    )
+    before, after = "..." * (first > 0) + before, after + "..." * (last < len(line))
+    return before + inside + after, _width(before), max(_width(inside), 1)
+
+
+def _width(text: str) -> int:
+    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
+    return len(text) + wide - sum(bool(unicodedata.combining(c)) for c in text)
+
+
+def as_json(project: Project) -> str:
+    graphs = [
+        {"name": v.graph.name, "file": v.graph.source.path, "max_steps": v.max_steps}
+        for v in project.verdicts
+    ]
+    findings = [
+        {
+            "rule": finding.rule,
+            "severity": finding.severity,
+            "file": finding.source.path,
+            "line": finding.span.line,
+            "column": finding.span.column,
+            "message": finding.message,
+            "node": finding.node,
+            "path": finding.path,
+            "help": finding.help,
+        }
+        for finding in project.findings
+    ]
+    return json.dumps({"graphs": graphs, "findings": findings}, indent=2)
+
+
+def as_annotation(finding: Finding) -> str:
+    """A workflow command, which GitHub shows on the line in a pull request."""
+    span = finding.span
+    route = [f"path: {_route(finding.path)}"] if finding.path else []
+    lines = map(printable, [finding.message, *route, f"help: {finding.help}"])
+    file = _escape(finding.source.path).replace(":", "%3A").replace(",", "%2C")
+    place = f"line={span.line},col={span.column},endColumn={span.column + span.length}"
+    message = _escape("\n".join(lines))
+    return f"::{finding.severity} file={file},{place},title={finding.rule}::{message}"
+
+
+def _escape(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
