@@ -1,0 +1,35 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint soak bench
+
+demo: $(VENV)/installed
+	$(BIN)/gen build specs/
+	$(BIN)/python -m examples.capstone
+	$(BIN)/python -m examples.dice_router
+	$(BIN)/python -m examples.retrieval
+
+test: $(VENV)/installed-dev tests/mermaid/node_modules
+	$(BIN)/pytest -n auto
+
+lint: $(VENV)/installed-dev
+	$(BIN)/gen build --check
+	$(BIN)/ruff check .
+	$(BIN)/black --check --quiet --diff .
+	$(BIN)/mypy
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# Without Node, the tests that need the real Mermaid skip and say so.
+tests/mermaid/node_modules: tests/mermaid/package.json
+	if command -v npm >/dev/null; then \
+	  npm install --prefix tests/mermaid --no-package-lock --no-audit --no-fund --silent && touch $@; \
+	fi
