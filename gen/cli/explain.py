@@ -1,0 +1,27 @@
+"""`gen explain`."""
+
+import click
+
+from gen.cli.common import say
+from gen.errors import CannotRun
+from gen.explanations import explanation
+from gen.names import nearest
+from gen.rules import RULES
+
+
+@click.command("explain")
+@click.argument("rule", required=False)
+def command(rule: str | None) -> None:
+    """Give a rule's reason, a spec that breaks it, and the fix. Alone, list the rules."""
+    if rule is None:
+        for known in RULES.values():
+            say(f"{known.name:<19}{known.summary}")
+        return
+    if rule not in RULES:
+        near = nearest(rule, RULES)
+        help = f"did you mean `{near}`?" if near else "`gen explain` lists them"
+        raise CannotRun(f"there is no rule `{rule}`; {help}")
+    say(click.style(f"{rule}: {RULES[rule].summary}", bold=True))
+    say(f"\n{explanation(rule)}")
+    waiver = f"To waive it, on the graph or a node: `allow: {{{rule}: REASON}}`."
+    say(waiver if RULES[rule].waivable else "It cannot be waived.")
