@@ -10,7 +10,17 @@ import click
 from gen.errors import CannotRun
 
 # Each is a module here with a `command`, imported only when it is asked for.
-_COMMANDS = ("build", "check", "diagram")
+_COMMANDS = (
+    "init",
+    "check",
+    "build",
+    "diagram",
+    "stub",
+    "run",
+    "runs",
+    "explain",
+    "schema",
+)
 
 
 class _Failed(click.ClickException):
@@ -42,6 +52,15 @@ class _Commands(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             raise _Failed(f"{place}{error.strerror or error}") from None
+        except Exception as error:
+            if not _is_of_a_run(error):
+                raise
+            raise _Failed(str(error)) from None
+
+
+def _is_of_a_run(error: Exception) -> bool:
+    """One of the runtime's own exceptions, from gen's copy of it or from the project's."""
+    return type(error).__module__.endswith(("runtime.contract", "runtime.wording"))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

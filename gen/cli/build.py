@@ -55,12 +55,14 @@ def command(
     if watch:
         from gen.cli.watch import watch_specs
 
-        watch_specs(paths, settings, lambda: _once(paths, settings(), mend))
+        watch_specs(paths, settings, lambda: build_once(paths, settings(), mend))
     else:
-        sys.exit(0 if _once(paths, settings(), mend) else 1)
+        sys.exit(0 if build_once(paths, settings(), mend) else 1)
 
 
-def _once(paths: tuple[Path, ...], settings: Settings, mend: str | None) -> bool:
+def build_once(
+    paths: tuple[Path, ...], settings: Settings, mend: str | None = None
+) -> bool:
     """Build; or, given the command that would, only compare. True if all is well."""
     paths = paths or settings.specs
     files = find_specs(paths)

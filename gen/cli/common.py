@@ -15,6 +15,37 @@ paths_argument = click.argument("paths", nargs=-1, type=PATH)
 out_option = click.option(
     "-o", "--out", type=PATH, help="The folder of generated code. [default: generated]"
 )
+db_option = click.option(
+    "--db",
+    type=PATH,
+    default="runs.db",
+    show_default=True,
+    help="The file of saved runs.",
+)
+graph_option = click.option(
+    "--graph", metavar="NAME", help="Which graph's run, if several share the id."
+)
+nodes_option = click.option(
+    "--nodes",
+    metavar="MODULE:OBJECT",
+    help="The bodies: an object, a class or a module.",
+)
+set_option = click.option(
+    "--set",
+    "pairs",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    help="A value: plain text for a str field, JSON for any other.",
+)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, and never ask."
+)
+traceback_option = click.option(
+    "--traceback",
+    "tracebacks",
+    is_flag=True,
+    help="Show the traceback of a failing body.",
+)
 
 
 def say(text: str = "", err: bool = False) -> None:
@@ -38,3 +69,18 @@ def load_paths(paths: Sequence[Path], settings: Settings) -> Project:
     if not files:
         raise no_specs(paths or settings.specs)
     return load(files, settings.specs)
+
+
+def load_graph(name: str, paths: Sequence[Path], settings: Settings) -> Project:
+    """The checked spec of one graph, out of those at the paths."""
+    for verdict in load_paths(paths, settings).asked:
+        if verdict.graph.name == name:
+            return load([Path(verdict.graph.source.path)], settings.specs)
+    where = ", ".join(map(str, paths or settings.specs))
+    raise CannotRun(f"no spec in {where} can be read as the graph `{name}`")
+
+
+def load_spec(spec: Path, settings: Settings) -> Project:
+    if spec.is_dir():
+        raise CannotRun(f"{spec} is a folder: name one spec in it")
+    return load_paths([spec], settings)

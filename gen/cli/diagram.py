@@ -6,14 +6,24 @@ from pathlib import Path
 import click
 import graphviz
 
-from gen.cli.common import PATH, load_paths, paths_argument, say
+from gen.cli.common import (
+    PATH,
+    db_option,
+    graph_option,
+    load_graph,
+    load_paths,
+    paths_argument,
+    say,
+)
 from gen.cli.printers import print_findings
 from gen.emit.dot import dot
+from gen.emit.marks import fault_marks, run_marks
 from gen.emit.mermaid import mermaid, too_large
-from gen.emit.picture import Picture, draw, fault_marks
+from gen.emit.picture import Picture, draw
 from gen.errors import CannotRun
 from gen.output import write_all
 from gen.rules import READING
+from gen.saved_runs import find_run, open_store
 from gen.settings import load_settings
 
 _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
@@ -28,13 +38,35 @@ _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
     help="By default, as -o's suffix says, or else mermaid.",
 )
 @click.option("-o", "--out", type=PATH, help="A file for one graph, or a folder.")
-def command(paths: tuple[Path, ...], form: str | None, out: Path | None) -> None:
+@click.option("--run", "run_id", metavar="ID", help="Mark the path of a saved run.")
+@db_option
+@graph_option
+def command(
+    paths: tuple[Path, ...],
+    form: str | None,
+    out: Path | None,
+    run_id: str | None,
+    db: Path,
+    graph: str | None,
+) -> None:
     """Draw the graphs. A refused design is drawn with its offending path marked."""
-    project = load_paths(paths, load_settings())
+    settings = load_settings()
+    if run_id is None:
+        project = load_paths(paths, settings)
+    else:
+        saved = find_run(open_store(db), run_id, graph)
+        project = load_graph(saved.graph, paths, settings)
     print_findings(project.findings, err=True)
     if any(finding.rule in READING for finding in project.findings):
         sys.exit(1)
-    pictures = [draw(v.graph, fault_marks(v.graph, v.findings)) for v in project.asked]
+    if run_id is None:
+        pictures = [
+            draw(v.graph, fault_marks(v.graph, v.findings)) for v in project.asked
+        ]
+    else:
+        drawn = project.asked[0].graph
+        marks = run_marks(drawn, saved.moves(), saved.document["current"], saved.status)
+        pictures = [draw(drawn, marks)]
     by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
     _deliver(pictures, form or by_suffix.get(out.suffix if out else "", "mermaid"), out)
 

@@ -1,6 +1,7 @@
 """Findings as text, as JSON and as GitHub annotations."""
 
 import json
+import sys
 import unicodedata
 from collections.abc import Iterator, Sequence
 
@@ -19,6 +20,14 @@ _PATH_ENDS = 12
 def print_findings(findings: Sequence[Finding], err: bool = False) -> None:
     for finding in findings:
         say("\n".join(_text(finding)) + "\n", err)
+
+
+def require_passed(project: Project) -> Project:
+    """The project, for a command that is no use on a refused design."""
+    print_findings(project.findings, err=True)
+    if not project.passed:
+        sys.exit(1)
+    return project
 
 
 def tally(findings: Sequence[Finding]) -> str:

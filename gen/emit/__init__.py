@@ -16,7 +16,7 @@ _RUNTIME = Path(__file__).parent.parent / "runtime"
 
 def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str, str]:
     """Every file of the output folder, for graphs that passed."""
-    files = {}
+    files = shared_files()  # first, so that no module is written before what it imports
     for verdict in verdicts:
         graph, picture = verdict.graph, draw(verdict.graph)
         diagram = mermaid(picture)
@@ -29,8 +29,12 @@ def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str
         for suffix, text in texts.items():
             name = graph.name + suffix
             files[name] = f"{header(name, graph.source.path)}\n{text}"
-    shared = {"__init__.py": '"""Graphs compiled by gen, one module for each."""\n'}
+    return files
+
+
+def shared_files() -> dict[str, str]:
+    """What a folder holds once, however many graphs are in it."""
+    texts = {"__init__.py": '"""Graphs compiled by gen, one module for each."""\n'}
     for path in sorted(_RUNTIME.glob("*.py")):
-        shared[f"_runtime/{path.name}"] = path.read_text(encoding="utf-8")
-    # These come first, so that a module is never written before what it imports.
-    return {name: f"{header(name)}\n{text}" for name, text in shared.items()} | files
+        texts[f"_runtime/{path.name}"] = path.read_text(encoding="utf-8")
+    return {name: f"{header(name)}\n{text}" for name, text in texts.items()}

@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from gen.findings import Finding, Ref
+from gen.emit.marks import Marks
+from gen.findings import Ref
 from gen.graph import Edge, Graph, Node
 from gen.names import printable
 
@@ -30,17 +30,7 @@ STYLES = {
     "failure": Style("#ffebe9", "#cf222e"),
     "remark": Style("#ffffff", "#cf222e"),
 }
-FAULT, TAKEN = "#e5178f", "#1f7aff"
 START, ANY_FAILURE = "start", "any_failure"  # every node's id begins with `n_`
-
-
-class Marks(NamedTuple):
-    """What stands out: the offending path of a refused design, or a run's own."""
-
-    colour: str = FAULT
-    nodes: Collection[str] = ()
-    edges: Collection[Edge] = ()
-    notes: tuple[tuple[str, str], ...] = ()  # a node, and a line more for its label
 
 
 class Box(NamedTuple):
@@ -147,17 +137,3 @@ def _label(edge: Edge, tested: bool) -> str:
     when, event = edge.row.when, edge.row.event
     test = " ".join(when.text.split("\n")) if when else "otherwise" if tested else ""
     return f"{event} [{test}]" if event and test else event or test
-
-
-def fault_marks(graph: Graph, findings: Collection[Finding]) -> Marks:
-    errors = [finding for finding in findings if finding.is_error]
-    notes = {(f.node, f.rule): None for f in errors if f.node is not None}
-    nodes = {name for f in errors for name in f.path} | {name for name, _ in notes}
-    edges = set()
-    for finding in errors:
-        for source, target in pairwise(finding.path):
-            found = [e for e in graph.edges(graph.nodes[source]) if e.to.name == target]
-            # Of two edges that lead the same way, the finding points at the one at fault.
-            blamed = [edge for edge in found if edge.to.span == finding.span]
-            edges.update(blamed or found[:1])
-    return Marks(FAULT, nodes, edges, tuple(notes))

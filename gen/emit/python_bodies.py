@@ -15,6 +15,7 @@ class Update(NamedTuple):
 
 
 class Method(NamedTuple):
+    node: Node
     name: str
     doc: str
     parameters: str = ""  # after `self`
@@ -34,7 +35,7 @@ def bodies(graph: Graph, types: Types) -> Bodies:
         if node.call is not None:
             child = scope.sibling(node.call.graph.name)
             doc = docstring(node.doc, 8)
-            found.methods.append(Method(identifier(node.name), doc, child=child))
+            found.methods.append(Method(node, identifier(node.name), doc, child=child))
         elif node.has_body:
             for body in node.branches or [node]:
                 _add_body(found, types, node, body)
@@ -55,13 +56,19 @@ def _add_body(found: Bodies, types: Types, node: Node, body: Node | Branch) -> N
         choice = f"{scope['Literal']}[{targets}]"
         found.commands.append(f"{returns} = Command[{choice}, {update}]")
 
-    parameters = f"state: {scope.own('State')}"
+    name, doc = identifier(body.name), docstring(body.doc, 8)
+    found.methods.append(Method(node, name, doc, parameters(types, node), returns))
+
+
+def parameters(types: Types, node: Node) -> str:
+    """Those of a body of the node, or of the `input` of its call."""
+    state = f"state: {types.scope.own('State')}"
     if node.irreversible is not None:
-        parameters += f", key: {scope['str']}"
-    elif node.each is not None:
-        parameters += f", item: {types.annotation(item_type(types.graph, node))}"
-    doc = docstring(body.doc, 8)
-    found.methods.append(Method(identifier(body.name), doc, parameters, returns))
+        return f"{state}, key: {types.scope['str']}"
+    listed = types.graph.fields[node.each.field.name].type if node.each else None
+    if isinstance(listed, t.ListType):
+        return f"{state}, item: {types.annotation(listed.item)}"
+    return state
 
 
 def _key(types: Types, name: str, concurrent: bool) -> str:
@@ -73,8 +80,3 @@ def _key(types: Types, name: str, concurrent: bool) -> str:
     if isinstance(field.type, t.OptionalType):
         return f"{name}: {replaced} | {annotation}"
     return f"{name}: {annotation} | {replaced}"
-
-
-def item_type(graph: Graph, node: Node) -> t.Type:
-    listed = graph.fields[node.each.field.name].type if node.each else None
-    return listed.item if isinstance(listed, t.ListType) else t.ANY

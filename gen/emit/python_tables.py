@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gen.emit.python_bodies import item_type
+from gen.emit.python_bodies import parameters
 from gen.emit.python_expressions import condition, expression
 from gen.emit.python_types import Types
 from gen.emit.quoting import call, constant, string, strings
@@ -207,18 +207,15 @@ class Tables:
 
     def _input(self, node: Node, child: Call) -> str:
         scope, name = self.scope, self._function_name(f"{node.name}_input")
-        parameters = "state: State"
-        if node.each is not None:
-            parameters += (
-                f", item: {self.types.annotation(item_type(self.graph, node))}"
-            )
         returns = f"{scope['dict']}[{scope['str']}, {scope['object']}]"
         values = ", ".join(
             f"{string(ref.name)}: {expression(value, scope, node.each is not None)}"
             for ref, value in child.input
         )
         self.functions.append(
-            Function(f"{name}({parameters}) -> {returns}", f"{{{values}}}")
+            Function(
+                f"{name}({parameters(self.types, node)}) -> {returns}", f"{{{values}}}"
+            )
         )
         return name
 

@@ -24,11 +24,6 @@ class Types:
     def __init__(self, graph: Graph, scope: Scope) -> None:
         self.graph, self.scope, self.rt = graph, scope, scope.runtime
         self._kinds = {name: scope.fresh(f"_{name.upper()}") for name in graph.types}
-        self._classes = {
-            name: scope.imported(type_.target, name)
-            for name, type_ in graph.types.items()
-            if isinstance(type_, t.ImportedType)
-        }
 
     def annotation(self, type_: t.Type) -> str:
         scope = self.scope
@@ -67,8 +62,8 @@ class Types:
             if isinstance(type_, t.LiteralType):
                 head = f"{name} = {self.scope['Literal']}["
                 lines.append(bracketed(head, map(constant, type_.members), "]"))
-            elif self._classes.get(name, name) != name:
-                lines.append(f"{name} = {self._classes[name]}")
+            elif isinstance(type_, t.ImportedType):
+                lines.append(f"{name} = {self.scope.imported(type_.target)}")
         return lines
 
     def kinds(self) -> list[str]:

@@ -60,11 +60,9 @@ class Scope:
             self._imports[module, name] = self.fresh(wanted)
         return self._imports[module, name]
 
-    def imported(self, target: Import, as_type: str | None = None) -> str:
-        """The spec's own import. It may take the name of the type that it is."""
+    def imported(self, target: Import) -> str:
+        """One of the spec's own imports."""
         head, dot, rest = target.name.partition(".")
-        if as_type == target.name:
-            self._imports.setdefault((target.module, head), head)
         return self._import(target.module, head, f"_{head.lstrip('_')}") + dot + rest
 
     def sibling(self, graph: str) -> str:

@@ -1,18 +1,15 @@
 """One graph's runs in a store, read without taking their locks."""
 
-import heapq
 import logging
 import os
 import threading
-from collections.abc import Iterator
 from typing import Any, get_args
 
 from . import core, saved
 from .contract import IncompatibleRun, Status, UnknownRun
 from .graph import AnyGraph
-from .locks import offset_of
 from .run import Cursor, Run, Trail, extend, seal
-from .store import Row, Store
+from .store import Row, Seen, Store
 from .wording import listing, show
 
 _TRAILS_KEPT = 256
@@ -42,11 +39,7 @@ class Archive:
         self._mutex = threading.Lock()
 
     def row(self, id: str) -> Row:
-        row = self.store.find(self.graph.name, id) if isinstance(id, str) else None
-        if row is None:
-            where = self.store.name
-            raise UnknownRun(f"`{self.graph.name}` has no run {id!r} in {where}")
-        return row
+        return self.store.require(self.graph.name, id)
 
     def cursor(self, row: Row) -> Cursor:
         document = saved.parse(row.document)
@@ -55,7 +48,10 @@ class Archive:
             records, trail = 0, None
         if records < row.records:
             for record in self.store.history(row, records):
-                trail = extend(trail, record["entered"])
+                trail = extend(trail, record.get("entered", ()))
+            # The history was read after the row, and the run may have gone in between.
+            if document["nonce"] not in self.row(row.id).document:
+                raise UnknownRun(f"run {row.id!r} has just been deleted")
         cursor = saved.from_document(self.graph, document, trail)
         self.remember(row, cursor)
         return cursor
@@ -68,55 +64,29 @@ class Archive:
                 del self._trails[next(iter(self._trails))]
 
     def get(self, id: str) -> Run[Any, Any]:
-        return self._view(self.row(id))
+        while (seen := self.store.observe(self.graph.name, self.row(id))) is None:
+            pass  # deleted just now, so the next look raises `UnknownRun`
+        return self._run(seen)
 
-    def _view(self, row: Row) -> Run[Any, Any]:
-        """A run that is saved as ready is running, or else was left or interrupted."""
-        while True:
-            try:
-                cursor = self.cursor(row)
-            except IncompatibleRun:
-                if self.row(row.id) == row:
-                    raise
-            else:
-                if cursor.status != "ready":
-                    return seal(cursor)
-                if self._is_driven(row):
-                    cursor.status = "running"
-                    return seal(cursor)
-                # Its driver may have saved and let go since the row was read.
-                if self.row(row.id) == row:
-                    core.recover(self.graph, cursor)
-                    return seal(cursor)
-            row = self.row(row.id)
-
-    def _is_driven(self, row: Row) -> bool:
-        return self.store.locks.is_held(offset_of(self.graph.name, row.id))
+    def _run(self, seen: Seen) -> Run[Any, Any]:
+        cursor = self.cursor(seen.row)
+        if seen.status != "running":
+            core.recover(self.graph, cursor)
+        elif cursor.status == "ready":
+            cursor.status = "running"
+        return seal(cursor)
 
     def page(
         self, status: str | None, limit: int, after: str | None
     ) -> list[Run[Any, Any]]:
         check_page(status, limit, after)
         runs: list[Run[Any, Any]] = []
-        for row in self._candidates(status, after):
-            if len(runs) >= limit:
-                break
+        found = self.store.scan(self.graph.name, status, after)
+        while len(runs) < limit and (seen := next(found, None)) is not None:
             try:
-                run = self._view(row)
+                runs.append(self._run(seen))
             except IncompatibleRun as error:
                 skip_incompatible(error)
             except UnknownRun:
-                continue  # deleted just now
-            else:
-                if status in (None, run.status):
-                    runs.append(run)
+                pass  # deleted just now
         return runs
-
-    def _candidates(self, status: str | None, after: str | None) -> Iterator[Row]:
-        scan, name = self.store.scan, self.graph.name
-        if status == "running":
-            return filter(self._is_driven, scan(name, "ready", after))
-        if status == "in_doubt":
-            both = scan(name, "ready", after), scan(name, status, after)
-            return heapq.merge(*both, key=lambda row: row.id)
-        return scan(name, status, after)

@@ -95,8 +95,7 @@ class Runner(Generic[S, N, E, B]):
 
     def delete(self, id: str) -> None:
         """Remove a run and its record."""
-        with Session(self._archive) as session:
-            session.delete(id)
+        self._archive.store.delete(self._graph.name, id)
 
     def _drive(self, session: Session, nodes: int | None) -> Run[S, N]:
         perform(session.drive(nodes), self._nodes, session.save)

@@ -1,27 +1,34 @@
 """Runs as rows. Nothing here knows a graph beyond its name."""
 
+import heapq
 import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from .contract import Busy, RunExists, StorageError
+from .contract import Busy, RunExists, StorageError, UnknownRun
 from .database import Database
-from .locks import Locks
+from .locks import Locks, offset_of
 
 # An id may hold a NUL or a lone surrogate, so it travels to and from SQLite as bytes.
 _ROW = "SELECT key, CAST(id AS BLOB), status, records, document FROM runs"
 _BY_ID = "WHERE graph = ? AND id = CAST(? AS TEXT)"
 _PAGE = 200
+_DRIVABLE = ("ready", "in_doubt")
 
 
 class Row(NamedTuple):
     key: int
     id: str
-    status: str  # as saved: never `running`
+    status: str  # as it stands when nobody is driving it
     records: int  # the length of its history, which every save adds to
     document: str
+
+
+class Seen(NamedTuple):
+    row: Row
+    status: str
 
 
 def _bytes(id: str) -> bytes:
@@ -42,8 +49,42 @@ class Store:
         rows = self._select(f"{_ROW} {_BY_ID}", graph, _bytes(id))
         return _row(rows[0]) if rows else None
 
-    def scan(self, graph: str, status: str | None, after: str | None) -> Iterator[Row]:
-        """The rows in order of id, a page at a time."""
+    def require(self, graph: str, id: str) -> Row:
+        row = self.find(graph, id) if isinstance(id, str) else None
+        if row is None:
+            raise UnknownRun(f"`{graph}` has no run {id!r} in {self.name}")
+        return row
+
+    def lock(self, graph: str, id: str) -> int:
+        """Take the run's lock, and give what `locks.release` needs."""
+        offset = offset_of(graph, id)
+        if not self.locks.acquire(offset):
+            raise Busy(f"run {id!r} of `{graph}` is in use by another caller")
+        return offset
+
+    def observe(self, graph: str, row: Row | None) -> Seen | None:
+        """The row as it is now, and its status. None if it has been deleted."""
+        while row is not None:
+            if row.status not in _DRIVABLE:
+                return Seen(row, row.status)
+            if self.locks.is_held(offset_of(graph, row.id)):
+                return Seen(row, "running")
+            # Its driver may have saved and let go since the row was read.
+            before, row = row, self.find(graph, row.id)
+            if row == before:
+                return Seen(before, before.status)
+        return None
+
+    def scan(self, graph: str, status: str | None, after: str | None) -> Iterator[Seen]:
+        """The runs in order of id."""
+        saved = _DRIVABLE if status == "running" else (status,)
+        pages = (self._rows(graph, each, after) for each in saved)
+        for row in heapq.merge(*pages, key=lambda row: row.id):
+            seen = self.observe(graph, row)
+            if seen is not None and status in (None, seen.status):
+                yield seen
+
+    def _rows(self, graph: str, status: str | None, after: str | None) -> Iterator[Row]:
         query = f"{_ROW} WHERE graph = ?{' AND status = ?' if status else ''}"
         given = (graph, status) if status else (graph,)
         while True:
@@ -133,13 +174,20 @@ class Store:
         values = (address, outcome, row.key, row.records)
         self._database.write(lambda db: db.execute(query, values))
 
-    def delete(self, row: Row) -> None:
-        def work(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM runs WHERE key = ?", (row.key,))
-            db.execute("DELETE FROM history WHERE run = ?", (row.key,))
-            db.execute("DELETE FROM parts WHERE run = ?", (row.key,))
+    def delete(self, graph: str, id: str) -> None:
+        """This reads no document, so a run that no longer fits can be deleted too."""
+        offset = self.lock(graph, id)
+        try:
+            key = (self.require(graph, id).key,)
 
-        self._database.write(work)
+            def work(db: sqlite3.Connection) -> None:
+                db.execute("DELETE FROM runs WHERE key = ?", key)
+                db.execute("DELETE FROM history WHERE run = ?", key)
+                db.execute("DELETE FROM parts WHERE run = ?", key)
+
+            self._database.write(work)
+        finally:
+            self.locks.release(offset)
 
 
 def _append(

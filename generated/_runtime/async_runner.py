@@ -93,8 +93,7 @@ class AsyncRunner(Generic[S, N, E, B]):
         return await _off_loop(self._archive.page, status, limit, after)
 
     async def delete(self, id: str) -> None:
-        with _Session(self._archive) as session:
-            await _off_loop(session.delete, id)
+        await _off_loop(self._archive.store.delete, self._graph.name, id)
 
     async def _drive(self, session: _Session, nodes: int | None) -> Run[S, N]:
         call = partial(attempt, self._nodes, on_thread=session.watch)

@@ -263,13 +263,19 @@ def doubt(graph: AnyGraph, cursor: Cursor, text: str) -> None:
     _set_error(graph, cursor, text, cursor.current)
 
 
+def is_exposed(graph: AnyGraph, cursor: Cursor) -> bool:
+    """Whether a crash now would leave the run in doubt."""
+    if cursor.status != "ready" or not cursor.unsure:
+        return False
+    step = graph.places[cursor.current].irreversible
+    return step is None or not step.idempotent
+
+
 def recover(graph: AnyGraph, cursor: Cursor) -> None:
     """Account for a call of an irreversible step that was recorded but never ended."""
-    if cursor.status == "ready" and cursor.unsure:
-        step = graph.places[cursor.current].irreversible
-        if step is None or not step.idempotent:
-            text = f"`{cursor.current}` was interrupted, so its outcome is unknown"
-            doubt(graph, cursor, text)
+    if is_exposed(graph, cursor):
+        text = f"`{cursor.current}` was interrupted, so its outcome is unknown"
+        doubt(graph, cursor, text)
 
 
 def resolve(

@@ -11,7 +11,6 @@ from .archive import Archive
 from .contract import Busy
 from .encoding import check_savable, to_text
 from .journal import Journal
-from .locks import offset_of
 from .plan import Checkpoint, Keep, Plan, Scope, plan
 from .run import Cursor, Run, Trail, names_since, snapshot
 from .store import Row
@@ -44,32 +43,23 @@ class Session:
         if offset is not None:
             self.store.locks.release(offset)
 
-    def _try_lock(self, id: str) -> bool:
-        offset = offset_of(self.graph.name, id)
-        if self.store.locks.acquire(offset):
-            self._offset = offset
-        return self._offset is not None
-
-    def _lock(self, id: str) -> None:
-        if not self._try_lock(id):
-            raise self._busy(id)
-
-    def _busy(self, id: str) -> Busy:
-        return Busy(f"run {id!r} of `{self.graph.name}` is in use by another caller")
-
     def begin(self, state: Any, id: str | None) -> None:
         self.cursor = new_cursor(self.graph, state, id)
-        id, deadline = self.cursor.id, time.monotonic() + _START_PATIENCE
-        while not self._try_lock(id):
-            if self.store.find(self.graph.name, id):
-                raise self.store.exists(self.graph.name, id)
-            if time.monotonic() > deadline:
-                raise self._busy(id)
-            time.sleep(0.005)
+        name, id = self.graph.name, self.cursor.id
+        deadline = time.monotonic() + _START_PATIENCE
+        while self._offset is None:
+            try:
+                self._offset = self.store.lock(name, id)
+            except Busy:
+                if self.store.find(name, id):
+                    raise self.store.exists(name, id) from None
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
         self._note("start", self.graph.start)
 
     def open(self, id: str) -> None:
-        self._lock(id)
+        self._offset = self.store.lock(self.graph.name, id)
         self._row = self.archive.row(id)
         self.cursor = cursor = self.archive.cursor(self._row)
         self._noted = cursor.trail
@@ -96,11 +86,6 @@ class Session:
         node = self.cursor.current
         core.resolve(self.graph, self.cursor, happened, update, retry, self._vet)
         self._note("resolve", node, happened=happened, retry=retry)
-
-    def delete(self, id: str) -> None:
-        """This reads no document, so a run that no longer fits can be deleted too."""
-        self._lock(id)
-        self.store.delete(self.archive.row(id))
 
     @property
     def has_news(self) -> bool:
@@ -136,13 +121,14 @@ class Session:
         if need.note is not None:
             self._note(need.note, cursor.current)
         document = saved.document_text(saved.to_document(self.graph, cursor))
+        status = "in_doubt" if core.is_exposed(self.graph, cursor) else cursor.status
         if self._row is None:
             row = self.store.insert(
-                self.graph.name, cursor.id, cursor.status, document, records
+                self.graph.name, cursor.id, status, document, records
             )
         else:
             row = self.store.update(
-                self._row, cursor.status, document, records, self._has_parts
+                self._row, status, document, records, self._has_parts
             )
         self._row, self._records, self._has_parts = row, [], False
         self.archive.remember(row, cursor)

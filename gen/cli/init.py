@@ -1,0 +1,57 @@
+"""`gen init`."""
+
+import os
+from contextlib import chdir
+from pathlib import Path
+
+import click
+
+from gen.cli.build import build_once
+from gen.cli.common import PATH, say
+from gen.emit.templating import render
+from gen.importing import package_of
+from gen.output import write_all
+from gen.settings import Settings, load_settings
+
+
+@click.command("init")
+@click.argument("folder", type=PATH, default=".")
+def command(folder: Path) -> None:
+    """Start a project that builds and passes at once. No file is overwritten."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with chdir(folder):
+        settings = load_settings() if Path("pyproject.toml").exists() else Settings()
+        specs = settings.specs[0]
+        spec = (specs.parent if specs.is_file() else specs) / "announce.yaml"
+        templates = {
+            spec: "announce.yaml",
+            Path("bodies.py"): "bodies.py",
+            **_test_files(),
+            Path("pyproject.toml"): "pyproject.toml",
+            Path(".gitignore"): "gitignore",
+            Path(".github/workflows/gen.yml"): "gen.yml",
+        }
+        _, package = package_of(settings.out)
+        files = {
+            path: render(f"init/{template}", package=package).encode()
+            for path, template in templates.items()
+            if not os.path.lexists(path)
+        }
+        write_all(files)
+        for path in templates:
+            say(f"wrote {path}" if path in files else f"kept {path}, which was there")
+        if spec in files:
+            build_once((spec,), settings)
+    say("\nNext:")
+    if folder != Path():
+        say(f"  cd {folder}")
+    say(f"  gen run {spec}")
+    say(f"  gen run {spec} --nodes bodies:nodes --set topic=gen")
+
+
+def _test_files() -> dict[Path, str]:
+    """Making a package of someone's tests would change how they are imported."""
+    package = Path("tests/__init__.py")
+    if package.parent.exists() and not package.exists():
+        return {Path("test_announce.py"): "test_announce.py"}
+    return {package: "__init__.py", Path("tests/test_announce.py"): "test_announce.py"}

@@ -1,0 +1,23 @@
+"""`gen stub`."""
+
+from pathlib import Path
+
+import click
+
+from gen.cli.common import PATH, load_spec, out_option
+from gen.cli.printers import require_passed
+from gen.emit.stub import stub
+from gen.importing import package_of
+from gen.settings import load_settings
+
+
+@click.command("stub")
+@click.argument("spec", type=PATH)
+@out_option
+def command(spec: Path, out: Path | None) -> None:
+    """Print typed bodies to fill in."""
+    settings = load_settings()
+    project = require_passed(load_spec(spec, settings))
+    graphs = {verdict.graph.name: verdict.graph for verdict in project.verdicts}
+    _, package = package_of(out or settings.out)
+    click.echo(stub(project.asked[0].graph, graphs, package).encode(), nl=False)
