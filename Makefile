@@ -9,6 +9,7 @@ demo: $(VENV)/installed
 	$(BIN)/python -m examples.capstone
 	$(BIN)/python -m examples.dice_router
 	$(BIN)/python -m examples.retrieval
+	$(BIN)/python -m examples.chat_agent
 
 test: $(VENV)/installed-dev tests/mermaid/node_modules
 	$(BIN)/pytest -n auto
