@@ -9,6 +9,7 @@ from gen.emit.mermaid import mermaid
 from gen.emit.picture import draw
 from gen.emit.python import python
 from gen.emit.sheet import sheet
+from gen.emit.templating import render
 from gen.header import header
 
 _RUNTIME = Path(__file__).parent.parent / "runtime"
@@ -26,6 +27,8 @@ def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str
             ".dot": dot(picture),
             ".md": sheet(verdict, diagram),
         }
+        if "temporal" in targets:
+            texts["_temporal.py"] = render("temporal.py", name=graph.name)
         for suffix, text in texts.items():
             name = graph.name + suffix
             files[name] = f"{header(name, graph.source.path)}\n{text}"

@@ -41,9 +41,11 @@ def dot(picture: Picture) -> str:
     for box in picture.boxes:
         fill, stroke = STYLES[box.role]
         look = {"fillcolor": fill, "color": stroke, **_SHAPES[box.role]}
-        drawing.node(box.id, _label(*box.lines), look | mark if box.marked else look)
+        drawing.node(
+            box.id, _label(*box.lines), **(look | mark if box.marked else look)
+        )
     for arrow in picture.arrows:
         look = _LINES.get(arrow.kind, {}) | (mark if arrow.marked else {})
         label = _label(arrow.label) if arrow.label else None
-        drawing.edge(arrow.source, arrow.target, label, look)
+        drawing.edge(arrow.source, arrow.target, label, **look)
     return str(drawing.source)

@@ -1,7 +1,8 @@
 """Making generated Python agree with black, at the cost of only its long lines.
 
 Templates write each statement and each table row on one line, already in black's style.
-black takes seconds for a large table, so it sees just the lines that may not fit.
+black takes seconds for a large table, so it sees just the lines that may not fit, and
+those with a power, which it spaces by a rule of its own.
 """
 
 import re
@@ -36,7 +37,7 @@ def lay_out(text: str) -> str:
             pass
         elif code.endswith(("(", "[", "{")):
             bracket = code[-1]
-        elif not surely_fits(line) or "**" in code:  # black has its own rule for powers
+        elif not surely_fits(line) or (code.startswith("return ") and " ** " in code):
             lines += _split(line, code, bracket)
             continue
         lines.append(line)

@@ -1,33 +1,17 @@
 """One graph's runs in a store, read without taking their locks."""
 
-import logging
 import os
 import threading
-from typing import Any, get_args
+from typing import Any
 
 from . import core, saved
-from .contract import IncompatibleRun, Status, UnknownRun
+from .contract import IncompatibleRun, UnknownRun
 from .graph import AnyGraph
+from .paging import check_page, skip_incompatible
 from .run import Cursor, Run, Trail, extend, seal
 from .store import Row, Seen, Store
-from .wording import listing, show
 
 _TRAILS_KEPT = 256
-
-
-def check_page(status: object, limit: object, after: object) -> None:
-    """Refuse arguments of `list` that could only give a misleading page."""
-    if status is not None and status not in get_args(Status):
-        raise ValueError(f"{show(status)} is none of {listing(get_args(Status))}")
-    if not isinstance(limit, int) or limit < 0:
-        raise ValueError(f"`limit` is a number of runs, not {show(limit)}")
-    if after is not None and not isinstance(after, str):
-        raise ValueError(f"`after` is the id of a run, not {show(after)}")
-
-
-def skip_incompatible(error: IncompatibleRun) -> None:
-    """One run that no longer fits must not hide all the others from `list`."""
-    logging.getLogger("gen").warning("left out of the list: %s", error)
 
 
 class Archive:

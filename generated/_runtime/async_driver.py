@@ -17,7 +17,9 @@ Call = Callable[[Invoke], Awaitable[Outcome]]
 Save = Callable[[Checkpoint | Keep], Awaitable[None]]
 
 
-async def perform(plan: Plan, call: Call, save: Save | None = None) -> Any:
+async def perform(
+    plan: Plan, call: Call, save: Save | None = None, widest: int | None = None
+) -> Any:
     """Answer the plan's needs until it returns, and give what it returned."""
     answer: Any = None
     while True:
@@ -31,12 +33,14 @@ async def perform(plan: Plan, call: Call, save: Save | None = None) -> Any:
         elif isinstance(need, Sleep):
             await asyncio.sleep(need.seconds)
         elif isinstance(need, Gather):
-            answer = await _gather(need, call, save)
+            answer = await _gather(need, call, save, widest)
         elif save is not None:
             await save(need)
 
 
-async def _gather(need: Gather, call: Call, save: Save | None) -> list[Any]:
+async def _gather(
+    need: Gather, call: Call, save: Save | None, widest: int | None
+) -> list[Any]:
     queue = enumerate(need.plans)
     results: dict[int, Any] = {}
     failed = False
@@ -45,10 +49,13 @@ async def _gather(need: Gather, call: Call, save: Save | None) -> list[Any]:
         nonlocal failed
         while not failed and (job := next(queue, None)) is not None:
             # A task of its own gives each plan its own context variables.
-            results[job[0]] = await asyncio.create_task(perform(job[1], call, save))
+            results[job[0]] = await asyncio.create_task(
+                perform(job[1], call, save, widest)
+            )
             failed = failed or isinstance(results[job[0]], Failure)
 
-    workers = [asyncio.create_task(work()) for _ in range(need.width)]
+    width = min(need.width, widest or need.width)
+    workers = [asyncio.create_task(work()) for _ in range(width)]
     try:
         await asyncio.gather(*workers)
     except BaseException:
