@@ -1,0 +1,55 @@
+from contextlib import chdir
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from gen.cli import main
+from tests.support import CAPSTONE, RETRIEVAL, need, run, write
+from tests.temporal.server import Server
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A folder with two specs in `specs/`."""
+    write(
+        tmp_path, {"specs/capstone.yaml": CAPSTONE, "specs/retrieval.yaml": RETRIEVAL}
+    )
+    return tmp_path
+
+
+@pytest.fixture
+def gen(tmp_path):
+    """The command, in the test's folder. An exception that escapes fails the test."""
+
+    def invoke(*args, process=False, **options):
+        if process:
+            done = run("gen", *args, cwd=tmp_path, **options)
+            assert "Traceback" not in done.stderr, done.stderr
+            code, out, err = done.returncode, done.stdout, done.stderr
+        else:
+            with chdir(tmp_path):
+                words = [*map(str, args)]
+                result = CliRunner().invoke(
+                    main, words, catch_exceptions=False, **options
+                )
+            code, out, err = result.exit_code, result.stdout, result.stderr
+        return SimpleNamespace(code=code, out=out, err=err, text=out + err)
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def temporal_server(tmp_path_factory):
+    with Server(need("temporal"), tmp_path_factory.mktemp("temporal")) as server:
+        yield server

@@ -1,0 +1,160 @@
+"""Checking, building and importing specs from a test."""
+
+import atexit
+import importlib
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from gen.checks import check_all
+from gen.emit import emit, shared_files
+from gen.spec.reader import read_spec
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+CAPSTONE = (ROOT / "specs" / "capstone.yaml").read_text()
+RETRIEVAL = (ROOT / "specs" / "retrieval.yaml").read_text()
+BIN = Path(sys.executable).parent
+ENV = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+_numbers = itertools.count()
+
+
+def edit(text, *pairs):
+    """The text with each old part, which must be in it, replaced by the new."""
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in text, old
+        text = text.replace(old, new, 1)
+    return text
+
+
+def check(*specs, file="graph.yaml"):
+    """The verdict on each spec that is a graph at all, and all the findings."""
+    read = []
+    for number, spec in enumerate(specs):
+        data = spec if isinstance(spec, bytes) else textwrap.dedent(spec).encode()
+        read.append(read_spec(f"child{number}.yaml" if number else file, data))
+    graphs = [pair for pair in read if pair[0] is not None]
+    verdicts = check_all(graphs, len(graphs) == len(read))
+    unread = [f for graph, findings in read if graph is None for f in findings]
+    return verdicts, unread + [f for verdict in verdicts for f in verdict.findings]
+
+
+def rules(*specs, **options):
+    return [finding.rule for finding in check(*specs, **options)[1]]
+
+
+def only_finding(*specs, **options):
+    findings = check(*specs, **options)[1]
+    assert len(findings) == 1, [(f.rule, f.message) for f in findings]
+    return findings[0]
+
+
+def passed(*specs, **options):
+    verdicts, findings = check(*specs, **options)
+    assert not [(f.rule, f.message) for f in findings if f.is_error]
+    return verdicts
+
+
+def write(folder, files):
+    for name, text in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+
+@cache
+def _home():
+    """A folder on the import path, with one copy of the runtime for all to link to."""
+    home = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    write(home, {k: v for k, v in shared_files().items() if "/" in k})
+    sys.path.insert(0, str(home))
+    return home
+
+
+def install(verdicts, targets=()):
+    """The first graph's module, imported from a package of its own."""
+    package = _home() / f"built{next(_numbers)}"
+    write(package, {k: v for k, v in emit(verdicts, targets).items() if "/" not in k})
+    (package / "_runtime").symlink_to(_home() / "_runtime")
+    importlib.invalidate_caches()
+    return importlib.import_module(f"{package.name}.{verdicts[0].graph.name}")
+
+
+@cache
+def build(*specs):
+    return install(passed(*specs), ["temporal"])
+
+
+def run(*command, cwd=None, env=None, input="", **options):
+    return subprocess.run(
+        [*map(str, command)],
+        cwd=cwd,
+        env=ENV | (env or {}),
+        input=input,
+        encoding="utf-8",
+        capture_output=True,
+        check=False,
+        timeout=600,
+        **options,
+    )
+
+
+def succeed(*command, **options):
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def need(program):
+    """The path of an outside program. Without it a test skips, except in CI."""
+    path = shutil.which(program, path=f"{ROOT / '.tools/bin'}{os.pathsep}{ENV['PATH']}")
+    if path is None:
+        missing(f"`{program}` is not installed")
+    return path
+
+
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def nothing(*args):
+    return None
+
+
+def fail(*args):
+    raise RuntimeError("boom")
+
+
+def capstone_bodies(module, **changed):
+    """Bodies that take the capstone straight to its gate, and record what is called."""
+    calls = []
+    bodies = {
+        "research": lambda state: {"findings": ["fact"]},
+        "draft": lambda state: {"draft": f"draft {state.attempts}"},
+        "review": lambda state: module.Command(goto="approval"),
+        "publish": nothing,
+        "handle_error": nothing,
+    } | changed
+
+    def recorded(name, body):
+        def call(state, *rest):
+            calls.append((name, *rest))
+            return body(state, *rest)
+
+        return call
+
+    def keys():
+        return [call[1] for call in calls if call[0] == "publish"]
+
+    wrapped = {name: recorded(name, body) for name, body in bodies.items()}
+    return SimpleNamespace(**wrapped, calls=calls, keys=keys)
