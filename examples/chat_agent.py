@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from generated.chat_agent import Command, Message, Refund, State
-
 from generated import chat_agent
+from generated.chat_agent import Command, Message, Refund, State
 
 # The model gives an answer, the orders to look up, or a refund to make.
 Reply = str | list[str] | Refund

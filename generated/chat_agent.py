@@ -88,6 +88,7 @@ class Nodes(Protocol):
 
     def think(self, state: State, /) -> ThinkCommand:
         """Ask the model, which answers or asks for tools."""
+        ...
 
     def look_up(self, state: State, item: str, /) -> LookUpUpdate | None: ...
 
@@ -103,6 +104,7 @@ class AsyncNodes(Protocol):
 
     def think(self, state: State, /) -> _rt.MaybeAsync[ThinkCommand]:
         """Ask the model, which answers or asks for tools."""
+        ...
 
     def look_up(
         self, state: State, item: str, /

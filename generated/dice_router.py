@@ -89,12 +89,15 @@ class Nodes(Protocol):
 
     def sense(self, state: State, /) -> SenseUpdate | None:
         """Read the quota and the temperature."""
+        ...
 
     def modulate(self, state: State, /) -> ModulateUpdate | None:
         """Shift the base weights, first by quota and then by temperature."""
+        ...
 
     def roll(self, state: State, /) -> RollCommand:
         """Draw once, and go to the face that comes up."""
+        ...
 
     def continue_(self, state: State, /) -> ContinueUpdate | None: ...
 
@@ -108,12 +111,15 @@ class AsyncNodes(Protocol):
 
     def sense(self, state: State, /) -> _rt.MaybeAsync[SenseUpdate | None]:
         """Read the quota and the temperature."""
+        ...
 
     def modulate(self, state: State, /) -> _rt.MaybeAsync[ModulateUpdate | None]:
         """Shift the base weights, first by quota and then by temperature."""
+        ...
 
     def roll(self, state: State, /) -> _rt.MaybeAsync[RollCommand]:
         """Draw once, and go to the face that comes up."""
+        ...
 
     def continue_(self, state: State, /) -> _rt.MaybeAsync[ContinueUpdate | None]: ...
 

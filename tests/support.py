@@ -52,8 +52,8 @@ def rules(*specs, **options):
     return [finding.rule for finding in check(*specs, **options)[1]]
 
 
-def only_finding(*specs, **options):
-    findings = check(*specs, **options)[1]
+def only_finding(*specs, errors=False, **options):
+    findings = [f for f in check(*specs, **options)[1] if f.is_error or not errors]
     assert len(findings) == 1, [(f.rule, f.message) for f in findings]
     return findings[0]
 

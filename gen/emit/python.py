@@ -1,5 +1,7 @@
 """`NAME.py`."""
 
+import re
+
 from gen.emit.layout import lay_out
 from gen.emit.python_bodies import bodies
 from gen.emit.python_tables import Tables
@@ -8,6 +10,8 @@ from gen.emit.quoting import bracketed, comment, constant, docstring, string
 from gen.emit.scope import Scope
 from gen.emit.templating import render
 from gen.graph import Graph
+
+_LOGIC = re.compile(r"\b(and|or|not|True|False)\b")  # what linters have opinions on
 
 
 def python(graph: Graph) -> str:
@@ -39,6 +43,7 @@ def python(graph: Graph) -> str:
             "module_frame.py",
             doc=docstring(graph.doc or f"The {graph.name} {graph.kind}."),
             rt=scope.runtime,
+            has_logic=any(_LOGIC.search(f.result) for f in tables.functions),
             standard_imports=scope.standard_imports(),
             other_imports=scope.other_imports(),
             body=body.rstrip("\n"),

@@ -80,7 +80,8 @@ class Types:
             return call(f"{self.rt}.Imported", string(name), name, *pair)
         fields = self.graph.records[name].values()
         kinds = ", ".join(f"{string(f.name)}: {self.kind(f.type)}" for f in fields)
-        return f"{self.rt}.Record({name}, lambda: {{{kinds}}})"
+        later = f"lambda: {{{kinds}}}" if kinds else self.scope["dict"]
+        return f"{self.rt}.Record({name}, {later})"
 
     def field_row(self, field: Field) -> str:
         reducer = field.reducer

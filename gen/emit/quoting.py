@@ -66,15 +66,21 @@ def _wrapped(text: str, width: int) -> list[str]:
     return lines
 
 
+def _unquoted(line: str) -> str:
+    """No quote may touch another, or the docstring's own."""
+    line = f"{line[:-1]}\\x22" if line.endswith('"') else line
+    return re.sub(r'^"|"(?=")', r"\\\g<0>", line)
+
+
 def docstring(text: str, indent: int = 0) -> str:
     """Empty for no text. Lines after the first are indented, the first is not."""
     if not text:
         return ""
     lines = [
-        re.sub(r'^"|"(?=")', r"\\\g<0>", printable(line.replace("\\", "\\\\")))
+        _unquoted(printable(line.replace("\\", "\\\\")))
         for line in _wrapped(text, WIDTH - indent - 6)
     ]
-    if not lines[1:] and not lines[0].endswith(('"', "\\")):
+    if not lines[1:]:
         return f'"""{lines[0]}"""'
     margin = " " * indent
     rest = textwrap.indent(

@@ -99,7 +99,9 @@ class Graph(Generic[S, N, E]):
             special = place.limit or place.gate or place.terminal == "failure"
             place.plain = place.status is not None and not (resets or special)
 
-        self.plain = {k: p.status for k, p in places.items() if p.plain and p.status}
+        self.plain: dict[str, Status] = {
+            k: p.status for k, p in places.items() if p.plain and p.status
+        }
         self.gate_fields = [gate.field for gate in gates.values()]
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
         owned = [*self.gate_fields, error_field]

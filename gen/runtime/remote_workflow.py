@@ -47,11 +47,13 @@ class Host(Protocol):
 
     async def call(self, name: str, payload: str) -> str:
         """Run an activity once. Raises `Lost` or `TimedOut`."""
+        ...
 
     def history_is_long(self) -> bool: ...
 
     def is_answering(self) -> bool:
         """Whether any sender is still waiting for a reply."""
+        ...
 
 
 class Execution:
@@ -150,7 +152,7 @@ class Execution:
 
     async def _outcome(self, need: Invoke, payload: str) -> Outcome:
         """The loss of a worker is a crash: the body is called again if that is safe."""
-        work = need.work
+        work, cause = need.work, ""
         for losses in range(_MOST_LOSSES):
             try:
                 text = await self.host.call(activity_name(need.path, work), payload)

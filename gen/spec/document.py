@@ -17,6 +17,7 @@ from gen.spec import limits
 from gen.spec.text import Unreadable
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TOO_DEEP = f"the spec is nested more than {limits.NESTING} levels deep"
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)")
 _UNQUOTED_TYPE = re.compile(r"""[{,][^"'{]*?:\s*(\w+\[[^}]*\])""")
 
@@ -137,8 +138,7 @@ class _Builder:
 
     def _grow(self, event: Any, height: int) -> None:
         if len(self.open) + height > limits.NESTING:
-            message = f"the spec is nested more than {limits.NESTING} levels deep"
-            self.stop("too-large", _span(event), message, "flatten it")
+            self.stop("too-large", _span(event), _TOO_DEEP, "flatten it")
         if self.open and height > self.open[-1].height:
             self.open[-1].height = height
 
@@ -216,6 +216,8 @@ def _syntax_finding(source: Source, error: yaml.YAMLError) -> Finding:
     problem = " ".join(
         filter(None, (getattr(error, key, None) for key in ("problem", "context")))
     )
+    if "maximum nesting depth" in problem:  # libyaml reads ahead, and may see it first
+        return Finding("too-large", source, span, _TOO_DEEP, "flatten it")
     message, help = problem, "check the indentation, brackets and quotes up to here"
     if "\t" in line[: len(line) - len(line.lstrip())]:
         message, help = "a tab is used for indentation", "indent with spaces"

@@ -52,7 +52,8 @@ def read_exit(keys: Keys, context: Context) -> Exit:
 
 
 def _read(keys: Keys, kind: str, context: Context) -> Exit:
-    reader, value = keys.reader, keys.entries[kind][1]
+    reader, value = keys.reader, keys.get(kind)
+    assert value is not None
     if kind == "terminal":
         return Exit(kind, (), keys.choice(kind))
     if kind == "on":

@@ -17,8 +17,9 @@ def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref
     if actual not in (type_, t.UNKNOWN):
         message = f"`{role}` must name a {type_} field, and `{ref.name}` is {actual}"
         help = f"declare it as `{ref.name}: {type_}`"
-        reader.report("bad-type", ref.span, message, help)
-        reader.unread.add(role)
+        if f"type of {ref.name}" not in reader.unread:
+            reader.report("bad-type", ref.span, message, help)
+        reader.unread.update((role, f"type of {ref.name}"))
     return ref
 
 
@@ -60,8 +61,11 @@ def _max(keys: Keys, data: Data) -> int | Ref | None:
     if field.reducer != "const" and "reducer" not in keys.reader.unread:
         message = f"`{ref.name}` can be written, so it cannot bound a loop"
         keys.reader.report("bad-value", ref.span, message, "give it `reducer: const`")
-    default = field.default
-    if default and isinstance(default.value, int) and default.value < 1:
+    elif (
+        (default := field.default)
+        and isinstance(default.value, int)
+        and default.value < 1
+    ):
         message = f"`{ref.name}` is a limit, so its default must be at least 1"
         keys.reader.report("bad-value", default.span, message, "raise the default")
     return ref

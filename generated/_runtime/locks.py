@@ -21,7 +21,7 @@ _TAKEN = (errno.EACCES, errno.EAGAIN, errno.EDEADLK)
 # descriptor of the file drops them all. So a process has one table of what it holds,
 # shared by every copy of this module. Its layout is fixed for that reason:
 # {"mutex": Lock, "files": {path: (descriptor, offsets held)}}.
-_shared: dict[str, Any] = vars(sys).setdefault(
+_shared: dict[str, Any] = sys.__dict__.setdefault(
     "_gen_run_locks", {"mutex": threading.Lock(), "files": {}}
 )
 
