@@ -1,0 +1,39 @@
+"""The linters and type checkers, as a user's project would run them: at their defaults."""
+
+import json
+import sys
+
+from tests.support import ROOT, need, run, succeed
+
+
+def mypy(folder, *paths):
+    return run(
+        "mypy",
+        "--strict",
+        "--config-file=",
+        *paths,
+        cwd=folder,
+        env={"MYPYPATH": str(ROOT)},
+    )
+
+
+def assert_clean(folder, *paths):
+    succeed(
+        "ruff",
+        "check",
+        "--isolated",
+        "--no-cache",
+        "--target-version",
+        "py311",
+        *paths,
+        cwd=folder,
+    )
+    succeed("black", "--check", "--diff", "--config", "/dev/null", *paths, cwd=folder)
+    result = mypy(folder, *paths)
+    assert result.returncode == 0, result.stdout
+    need("node")
+    (folder / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
+    quiet = {
+        "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"
+    }  # or it asks the network for updates
+    succeed("pyright", "--pythonpath", sys.executable, *paths, cwd=folder, env=quiet)
