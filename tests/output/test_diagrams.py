@@ -1,0 +1,256 @@
+"""Diagrams, read back by the real Mermaid and the real `dot`."""
+
+import json
+import re
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from gen.emit import emit
+from gen.emit.dot import dot
+from gen.emit.marks import fault_marks
+from gen.emit.mermaid import mermaid
+from gen.emit.picture import draw
+from tests.behaviour.test_parallel import FAN
+from tests.behaviour.test_subgraphs import CHILD, PARENT
+from tests.reader.test_fuzz import TEXTS
+from tests.support import (
+    BIN,
+    CAPSTONE,
+    ROOT,
+    check,
+    edit,
+    missing,
+    need,
+    passed,
+    succeed,
+    write,
+)
+
+NAMES = [
+    "a b",
+    "a_b",
+    "x[1]",
+    "end",
+    "default",
+    "State",
+    "note",
+    "审核",
+    "审批",
+    "start",
+    "a;b",
+    "a<b",
+]
+NAMES += [
+    "direction LR",
+    "direction",
+    'say "hi"',
+    "a:b",
+    "<init>",
+    "back\\n",
+    "\\",
+    "&amp;",
+    "#35;",
+    "%% c",
+]
+NAMES += [
+    "`tick`",
+    "**b**",
+    "_i_",
+    "1. one",
+    " pad ",
+    "a-->b",
+    "a|b",
+    "style x:#f;",
+    "$$x$$",
+    "fa:fa-car",
+]
+AWKWARD = json.dumps(
+    {
+        "kind": "machine",
+        "start": NAMES[0],
+        "nodes": {a: {"on": {a: b}} for a, b in pairwise(NAMES)}
+        | {NAMES[-1]: {"terminal": "success"}},
+    }
+)
+OWN_ERROR = edit(CAPSTONE, "    next: review", "    next: review\n    on_error: review")
+GRAPHS = [check(text)[0][0].graph for text in (*TEXTS, AWKWARD, OWN_ERROR)]
+
+
+def read_mermaid(texts):
+    """For each diagram: its nodes as {id: label lines}, its edges, and all that was read."""
+    if not (ROOT / "tests/mermaid/node_modules").exists():
+        missing("Mermaid is not installed: run `make test`")
+
+    def text_of(label):
+        return re.sub("ﬂ°°(\\d+)¶ß", lambda match: chr(int(match[1])), label or "")
+
+    script = ROOT / "tests/mermaid/read.mjs"
+    for seen in json.loads(succeed(need("node"), script, input=json.dumps(texts))):
+        nodes = {
+            n["id"]: [*map(text_of, re.split("<br ?/?>", n["label"]))]
+            for n in seen["nodes"]
+        }
+        yield nodes, [
+            (e["start"], e["end"], text_of(e["label"])) for e in seen["edges"]
+        ], seen
+
+
+def read_dot(texts):
+    def lines(item):
+        return [step["text"] for step in item.get("_ldraw_", ()) if step["op"] == "T"]
+
+    for text in texts:
+        seen = json.loads(succeed(need("dot"), "-Tjson", input=text))
+        ids = [node["name"] for node in seen["objects"]]
+        edges = [
+            (ids[e["tail"]], ids[e["head"]], "".join(lines(e))) for e in seen["edges"]
+        ]
+        yield {node["name"]: lines(node) for node in seen["objects"]}, edges, seen
+
+
+FORMATS = pytest.mark.parametrize(
+    ("show", "read"), [(mermaid, read_mermaid), (dot, read_dot)]
+)
+
+
+@FORMATS
+def test_the_nodes_and_edges_read_back_are_the_graphs(show, read):
+    for graph, (nodes, edges, _) in zip(
+        GRAPHS, read([show(draw(g)) for g in GRAPHS]), strict=True
+    ):
+        names = {id: lines[0] for id, lines in nodes.items() if id.startswith("n_")}
+        assert list(names.values()) == list(graph.nodes)
+        own, shared = [], set()
+        for node in graph.nodes.values():
+            for edge in graph.edges(node):
+                if edge.kind == "error" and node.on_error is None:
+                    shared.add(edge.to.name)
+                else:
+                    own.append(edge)
+        drawn = [(names[a], names[b], label) for a, b, label in edges if a in names]
+        assert Counter(x[:2] for x in drawn) == Counter(
+            (e.source, e.to.name) for e in own
+        )
+        for edge in own:
+            labels = [x[2] for x in drawn if x[:2] == (edge.source, edge.to.name)]
+            row = edge.row
+            words = (
+                [row.event or "", row.when.text if row.when else ""]
+                if row
+                else [edge.kind]
+            )
+            assert any(all(word in label for word in words) for label in labels), edge
+        extra = {(a, names[b]) for a, b, _ in edges if a not in names}
+        assert extra == {
+            ("start", graph.start),
+            *(("any_failure", name) for name in shared),
+        }
+
+
+@FORMATS
+def test_each_kind_of_node_has_its_own_shape_and_words(show, read):
+    graphs = [
+        passed(CAPSTONE)[0].graph,
+        passed(FAN)[0].graph,
+        passed(PARENT, CHILD)[0].graph,
+    ]
+    (capstone, _, seen), (fan, _, other), (parent, _, _) = read(
+        [show(draw(g)) for g in graphs]
+    )
+    assert capstone["n_draft"][1:] == ["limit 3"]
+    assert capstone["n_approval"][1:] == ["gate sets approved"]
+    assert capstone["n_publish"][1:] == ["irreversible", "ends in success"]
+    assert fan["n_both"][1:] == ["in parallel: left, right"]
+    assert parent["n_ask"][1:] == ["for each of topics", "calls child"]
+    shapes = {
+        node.get("id") or node["name"]: (node["shape"], node.get("peripheries"))
+        for data in (seen, other)
+        for node in data.get("nodes") or data["objects"]
+    }
+    kinds = ("start", "n_review", "n_approval", "n_publish", "n_done", "n_failed")
+    assert len({shapes[id] for id in kinds}) == len(kinds)
+
+
+def test_a_refused_design_is_drawn_with_its_offending_path_marked(project, gen):
+    spec = edit(CAPSTONE, "reject: handle_error", "reject: publish")
+    [verdict], findings = check(spec)
+    picture = draw(verdict.graph, fault_marks(verdict.graph, findings))
+    path = [
+        ("n_research", "n_draft", ""),
+        ("n_draft", "n_review", ""),
+        ("n_review", "n_approval", ""),
+        ("n_approval", "n_publish", "reject"),
+    ]
+    [(nodes, edges, seen)] = read_mermaid([mermaid(picture)])
+    assert [
+        e for e, raw in zip(edges, seen["edges"]) if "stroke-width:4px" in raw["style"]
+    ] == path
+    assert nodes["n_publish"][-1] == "gate-bypass"
+    [(_, edges, seen)] = read_dot([dot(picture)])
+    assert {
+        e for e, raw in zip(edges, seen["edges"]) if raw.get("penwidth") == "3"
+    } == set(path)
+    write(project, {"specs/capstone.yaml": spec})
+    result = gen("diagram", "specs/capstone.yaml")
+    assert (result.code, result.out) == (
+        0,
+        mermaid(picture),
+    ) and "gate-bypass" in result.err
+
+
+def test_the_command_prints_mermaid_and_writes_pictures(project, gen):
+    need("dot")
+    assert gen("diagram").out.count("flowchart TD") == 2
+    assert gen("diagram", "--format", "dot").out.count("digraph") == 2
+    assert "<svg" in gen("diagram", "specs/capstone.yaml", "--format", "svg").out
+    assert gen("diagram", "--format", "png", "-o", "pictures").code == 0
+    assert gen("diagram", "specs/retrieval.yaml", "-o", "one.png").code == 0
+    for name in ("pictures/capstone.png", "pictures/retrieval.png", "one.png"):
+        assert (project / name).read_bytes().startswith(b"\x89PNG")
+    for arguments in (["--format", "svg"], ["-o", "two.svg"]):
+        result = gen("diagram", *arguments)
+        assert result.code == 2 and "name a folder" in result.err
+    write(
+        project,
+        {"specs/capstone.yaml": edit(CAPSTONE, "next: review", "next: nowhere")},
+    )
+    assert (gen("diagram").code, gen("diagram").out) == (1, "")
+
+
+def test_without_dot_the_message_says_what_to_do(project, gen):
+    arguments = ("diagram", "specs/capstone.yaml", "--format")
+    result = gen(*arguments, "svg", process=True, env={"PATH": str(BIN)})
+    assert result.code == 2 and "Install Graphviz" in result.err
+    assert gen(*arguments, "dot", process=True, env={"PATH": str(BIN)}).code == 0
+
+
+@pytest.mark.parametrize("edges", [500, 501])
+def test_past_mermaids_limit_there_is_a_warning(tmp_path, gen, edges):
+    rows = "".join(f"  n{i}: {{on: {{go: n{i + 1}}}}}\n" for i in range(edges - 1))
+    write(
+        tmp_path,
+        {
+            "specs/big.yaml": f"kind: machine\nstart: n0\nnodes:\n{rows}  n{edges - 1}: {{terminal: success}}\n"
+        },
+    )
+    for command in ("diagram", "build"):
+        assert ("too large for Mermaid" in gen(command).err) == (edges > 500)
+    assert ("```mermaid" in (tmp_path / "generated/big.md").read_text()) == (
+        edges <= 500
+    )
+
+
+def test_the_design_sheet_states_proofs_waivers_and_costs():
+    waiver = "    allow: {unreachable: '<b>|x'}\n    start:"
+    files = emit(passed(edit(FAN, "    start:", waiver), PARENT, CHILD, CAPSTONE))
+    assert "| `unreachable` | the graph | \\<b\\>\\|x |" in files["graph.md"]
+    assert "| `left` | 2 |" in files["graph.md"]
+    assert "| `every` | 2, for each item of `items` |" in files["graph.md"]
+    assert "one run of [`child`](child.md)" in files["child1.md"]
+    assert "| `note` | no fixed number |" in files["child.md"]
+    assert (
+        "| `draft` | 3 |" in files["capstone.md"]
+        and "at most 12 steps" in files["capstone.md"]
+    )

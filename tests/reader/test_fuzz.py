@@ -1,0 +1,245 @@
+"""Any input gives findings or code that imports, and no text from a spec becomes code."""
+
+import ast
+import copy
+import json
+import os
+import warnings
+from collections import Counter
+
+import black
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gen.checks.promises import promises
+from gen.cli.printers import as_annotation, print_findings
+from gen.emit.dot import dot
+from gen.emit.marks import fault_marks
+from gen.emit.mermaid import mermaid
+from gen.emit.picture import draw
+from gen.emit.python import python
+from gen.rules import READING
+from gen.spec.schema import DEFINITIONS
+from tests.behaviour.test_parallel import FAN
+from tests.reader.test_conditions import spec as with_conditions
+from tests.support import DATA, ROOT, check, install, passed
+
+SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
+FILES = [
+    *sorted((ROOT / "specs").glob("*.yaml")),
+    *sorted((DATA / "graphs").glob("*.yaml")),
+]
+TEXTS = [FAN, *(path.read_text() for path in FILES)]
+TREES = [yaml.load(text, yaml.BaseLoader) for text in TEXTS]
+KEYS = sorted(
+    {key for table in DEFINITIONS.values() for key in table.get("properties", ())}
+)
+AWKWARD = [
+    '"""',
+    "'''",
+    "\\",
+    "\r",
+    "\n",
+    "{{ x }}",
+    '"',
+    "#",
+    " ",
+    "\t",
+    "\x0c",
+    "\u2028",
+    "审",
+    "x" * 40,
+]
+AWKWARD += [
+    "__import__('os')",
+    "# type: ignore",
+    "# fmt: off",
+    "(",
+    ",",
+    " ** ",
+    "\u202e",
+]
+awkward = st.lists(
+    st.sampled_from(AWKWARD) | st.characters(codec="utf-8"), min_size=1, max_size=8
+).map("".join)
+
+
+def survive(data, file="graph.yaml"):
+    """Take the input as far through the compiler as it goes."""
+    verdicts, findings = check(data, file=file)
+    print_findings(findings)
+    assert all("\n" not in as_annotation(finding) for finding in findings)
+    for verdict in verdicts:
+        assert len(promises(verdict)) == 4
+        if not any(finding.rule in READING for finding in findings):
+            picture = draw(verdict.graph, fault_marks(verdict.graph, findings))
+            assert mermaid(picture) and dot(picture)
+    if any(finding.is_error for finding in findings):
+        return None
+    with warnings.catch_warnings(action="error"):
+        return install(verdicts)
+
+
+@settings(max_examples=400 * SCALE)
+@given(st.binary(max_size=200) | st.text(max_size=200).map(str.encode))
+def test_noise(data):
+    assert survive(data) is None
+
+
+@settings(max_examples=600 * SCALE)
+@given(st.sampled_from(TEXTS), st.randoms(use_true_random=True))
+def test_damaged_text(text, random):
+    for _ in range(random.randint(1, 3)):
+        at, other = random.randrange(len(text)), random.randrange(len(text))
+        scrap = random.choice(
+            [
+                *"[]{}:,&*!|>'\"#%\t\n -?",
+                "<<: ",
+                "&a ",
+                "*a",
+                text[other : other + 20],
+                "",
+            ]
+        )
+        text = text[:at] + scrap + text[at + random.choice([0, 1, 8]) :]
+    module = survive(text.encode())
+    assert module is None or isinstance(module.TRANSITIONS, dict)
+
+
+def slots(tree):
+    for key in list(tree) if isinstance(tree, dict) else range(len(tree)):
+        yield tree, key
+        if isinstance(tree[key], (dict, list)):
+            yield from slots(tree[key])
+
+
+@settings(max_examples=1500 * SCALE)
+@given(st.sampled_from(TREES), st.randoms(use_true_random=True))
+def test_damaged_structure(tree, random):
+    tree = copy.deepcopy(tree)
+    for _ in range(random.randint(1, 3)):
+        everywhere = list(slots(tree))
+        (parent, key), (donor, name) = random.choice(everywhere), random.choice(
+            everywhere
+        )
+        value = random.choice(
+            [copy.deepcopy(donor[name])] * 8 + [name, None, [], {}, "", 0, -1, True]
+        )
+        match random.randrange(4):
+            case 0:
+                del parent[key]
+            case 1 if isinstance(parent, dict):
+                parent[random.choice([*KEYS, str(name), str(name)])] = value
+            case _:
+                parent[key] = value
+    text = yaml.dump(tree, Dumper=yaml.CSafeDumper, sort_keys=False, width=999)
+    for word in ("true", "false", "null", *"0123"):
+        text = text.replace(f"'{word}'", word)
+    module = survive(text.encode())
+    assert module is None or isinstance(module.TRANSITIONS, dict)
+
+
+ATOMS = [
+    "n",
+    "text",
+    "flag",
+    "face",
+    "maybe",
+    "items",
+    "scores",
+    "blob",
+    "1",
+    "2.5",
+    "'up'",
+    "None",
+    "True",
+    "[]",
+    "{}",
+    "items[0]",
+    "x",
+]
+FORMS = [
+    "{} " + op + " {}"
+    for op in ("and", "or", "==", "<", "in", "not in", "is", "+", "%", "**")
+]
+FORMS += [
+    "not {}",
+    "-{}",
+    "({})",
+    "len({})",
+    "{}[{}]",
+    "{}[{}:]",
+    "{}.size",
+    "[{}, {}]",
+    "({}, {})",
+    "{}({})",
+]
+expressions = st.recursive(
+    st.sampled_from(ATOMS) | awkward.map(repr),
+    lambda inner: st.builds(str.format, st.sampled_from(FORMS), inner, inner),
+    max_leaves=5,
+)
+
+
+def assert_black_agrees(source):
+    assert black.format_str(source, mode=black.Mode()) == source
+
+
+@settings(max_examples=300 * SCALE)
+@given(expressions | awkward)
+def test_conditions(condition):
+    spec = yaml.safe_load(with_conditions("n"))
+    spec["nodes"]["test"]["next"][0] = {"when": condition, "to": "yes"}
+    if module := survive(json.dumps(spec).encode(), "graph.json"):
+        run = module.start()
+        assert run.status == "done" or "a condition raised" in run.error
+        with open(module.__file__, encoding="utf-8") as file:
+            source = file.read()
+        assert_black_agrees(
+            source[source.index("def _test_to") : source.index("\n\n\n# (node")] + "\n"
+        )
+
+
+def with_text(text):
+    """A spec that has the text in every place where text may go."""
+    spec = {
+        "doc": f"d{text}",
+        "allow": {"no-failure-path": f"r{text}"},
+        "types": {"Word": [text]},
+        "state": {
+            "a": {"type": "str", "default": text, "doc": f"d{text}"},
+            "b": {"type": "dict[Word, Any]", "default": {text: [text]}},
+        },
+        "start": f"n{text}",
+        "nodes": {
+            f"n{text}": {"doc": f"{text}d", "goto": [f"w{text}"]},
+            f"w{text}": {
+                "doc": text,
+                "on": {text: {"when": f"a == {text!r}", "to": "end"}},
+            },
+            "end": {"terminal": "success", "body": False},
+        },
+    }
+    return passed(json.dumps(spec), file="graph.json")
+
+
+def shape(source):
+    """The syntax without its text. A trailing comma makes a tuple of one member."""
+    return Counter(type(node) for node in ast.walk(ast.parse(source))) - Counter(
+        {ast.Tuple: 999, ast.Load: 9999}
+    )
+
+
+@settings(max_examples=40 * SCALE)
+@given(awkward)
+def test_text_stays_text(text):
+    verdicts = with_text(text)
+    source = python(verdicts[0].graph)
+    assert shape(source) == shape(python(with_text("plain")[0].graph))
+    assert_black_agrees(source)
+    with warnings.catch_warnings(action="error"):
+        module = install(verdicts)
+    assert module.__doc__.split() == f"d{text}".split()
+    assert (module.State().a, module.State().b) == (text, {text: [text]})
+    assert (f"w{text}", text) in [edge[:2] for edge in module.TRANSITIONS]
