@@ -1,0 +1,135 @@
+"""Real processes for the tests to race and to kill."""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import time
+from types import SimpleNamespace
+
+from generated import capstone
+from generated._runtime.database import Database
+
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload([__name__])
+
+
+def spawn(function, *arguments):
+    process = CONTEXT.Process(target=function, args=arguments)
+    process.start()
+    return process
+
+
+def finish(process):
+    process.join(120)
+    code = process.exitcode
+    process.kill()
+    return code
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def note(folder, line):
+    with open(folder / "log", "a") as log:
+        log.write(f"{line}\n")
+
+
+def log(folder):
+    return (
+        (folder / "log").read_text().splitlines() if (folder / "log").exists() else []
+    )
+
+
+def effects(folder):
+    return [line for line in log(folder) if line.startswith("effect")]
+
+
+def bodies(folder, boundary=lambda: None, module=capstone):
+    """The capstone's, with one draft sent back. Each notes its call in the folder's log."""
+
+    def body(name, result):
+        def call(state, *key):
+            boundary()
+            note(folder, f"{name} {state.attempts}")
+            boundary()
+            if key:
+                note(folder, f"effect {key[0]}")
+            boundary()
+            return result(state)
+
+        return call
+
+    results = {
+        "research": lambda state: {"findings": ["fact"]},
+        "draft": lambda state: {"draft": f"draft {state.attempts}"},
+        "review": lambda state: module.Command(
+            "approval" if state.attempts > 1 else "draft"
+        ),
+        "publish": lambda state: None,
+        "handle_error": lambda state: None,
+    }
+    return SimpleNamespace(
+        **{name: body(name, result) for name, result in results.items()}
+    )
+
+
+def whole_run(folder, boundary, ready=None):
+    """Start and approve, passing a boundary before, inside and after each commit too."""
+    write = Database.write
+
+    def watched(database, work):
+        def inside(connection):
+            result = work(connection)
+            boundary()
+            return result
+
+        boundary()
+        result = write(database, inside)
+        note(folder, "commit")
+        boundary()
+        return result
+
+    Database.write = watched
+    runs = capstone.Runner(bodies(folder, boundary), folder / "runs.db")
+    if ready is not None:
+        ready.set()
+    runs.start(capstone.State(question="q"), id="1")
+    runs.send("1", "approve")
+
+
+def die_at_boundary(folder, number):
+    passed = itertools.count()
+    whole_run(folder, lambda: next(passed) == number and die())
+
+
+def dawdle(folder, ready):
+    whole_run(folder, lambda: time.sleep(0.0003), ready)
+
+
+def approve(folder, barrier, runs=None):
+    runs = runs or capstone.Runner(
+        bodies(folder, lambda: time.sleep(0.02)), folder / "runs.db"
+    )
+    barrier.wait(60)
+    try:
+        run = runs.send("1", "approve")
+        note(folder, f"answer {'rejected' if run.rejected else run.status}")
+    except capstone.Busy:
+        note(folder, "answer busy")
+
+
+def many_runs(folder, barrier, prefix):
+    barrier.wait(60)
+    runs = capstone.Runner(bodies(folder), folder / "runs.db")
+    for number in range(15):
+        run = runs.start(capstone.State(question="q"), id=f"{prefix}-{number}")
+        assert runs.send(run.id, "approve").status == "done"
+
+
+def hang_in_research(folder, inside):
+    nodes = bodies(folder, lambda: inside.set() or time.sleep(120))
+    capstone.Runner(nodes, folder / "runs.db").start(
+        capstone.State(question="q"), id="1"
+    )

@@ -1,0 +1,129 @@
+import asyncio
+import multiprocessing
+import threading
+import time
+
+import pytest
+
+from generated import capstone
+from tests.durable import processes as p
+from tests.support import CAPSTONE, build, capstone_bodies
+
+STATE = capstone.State(question="q")
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "processes",
+        "threads",
+        "threads that share a runner",
+        "forks that share a runner",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_eight_approve_at_once_and_one_publishes(tmp_path, kind):
+    runs = capstone.Runner(
+        p.bodies(tmp_path, lambda: time.sleep(0.02)), tmp_path / "runs.db"
+    )
+    runs.start(STATE, id="1")
+    make = {
+        "p": p.CONTEXT.Process,
+        "t": threading.Thread,
+        "f": multiprocessing.get_context("fork").Process,
+    }[kind[0]]
+    arguments = (tmp_path, p.CONTEXT.Barrier(8), runs if "share" in kind else None)
+    rivals = [make(target=p.approve, args=arguments) for _ in range(8)]
+    for rival in rivals:
+        rival.start()
+    for rival in rivals:
+        rival.join(120)
+    answers = [line.split()[1] for line in p.log(tmp_path) if line.startswith("answer")]
+    assert (len(answers), answers.count("done"), len(p.effects(tmp_path))) == (8, 1, 1)
+    assert runs.get("1").status == "done"
+
+
+def test_eight_processes_make_one_new_file_and_work_side_by_side(tmp_path):
+    barrier = p.CONTEXT.Barrier(8)
+    rivals = [p.spawn(p.many_runs, tmp_path, barrier, number) for number in range(8)]
+    assert [p.finish(rival) for rival in rivals] == [0] * 8
+    assert len(set(p.effects(tmp_path))) == len(p.effects(tmp_path)) == 120
+
+
+def test_a_driven_run_is_busy_and_its_lock_dies_with_its_process(tmp_path):
+    inside = p.CONTEXT.Event()
+    driver = p.spawn(p.hang_in_research, tmp_path, inside)
+    try:
+        assert inside.wait(60)
+        runs = capstone.Runner(p.bodies(tmp_path), tmp_path / "runs.db")
+        assert runs.list(status="running") == [runs.get("1")] and not runs.list(
+            status="ready"
+        )
+        for call in (
+            runs.resume,
+            runs.delete,
+            lambda id: runs.send(id, "approve"),
+            lambda id: runs.resolve(id, happened=True),
+        ):
+            with pytest.raises(capstone.Busy):
+                call("1")
+        with pytest.raises(capstone.RunExists):
+            runs.start(STATE, id="1")
+        assert runs.start(STATE, id="2").status == "waiting"
+    finally:
+        driver.kill()
+        driver.join()
+    assert runs.resume("1").status == "waiting"
+
+
+def test_two_copies_of_the_runtime_in_one_process_share_their_locks(tmp_path):
+    other, seen = build(CAPSTONE), []
+    theirs = other.Runner(capstone_bodies(other), tmp_path / "runs.db")
+
+    def research(state):
+        theirs.start(other.State(question="q"), id="2")  # takes and drops another lock
+        seen.append(theirs.get("1").status)
+
+    capstone.Runner(
+        capstone_bodies(capstone, research=research), tmp_path / "runs.db"
+    ).start(STATE, id="1")
+    assert seen == ["running"]
+
+
+def test_even_with_the_lock_file_gone_a_stale_driver_cannot_publish(tmp_path):
+    nodes = capstone_bodies(capstone)
+    runs = capstone.Runner(nodes, tmp_path / "runs.db")
+    runs.start(STATE, id="1", advance=False)
+    stale = runs.stream("1")
+    next(stale)
+    runs._archive.store.locks.acquire = lambda offset: True
+    runs.resume("1")
+    runs.send("1", "approve")
+    with pytest.raises(capstone.Busy):
+        list(stale)
+    assert (len(nodes.keys()), runs.get("1").status) == (1, "done")
+
+
+def test_a_cancelled_step_keeps_its_run_locked_until_its_thread_ends(tmp_path):
+    inside, release = threading.Event(), threading.Event()
+    nodes = capstone_bodies(
+        capstone, publish=lambda *_: inside.set() or release.wait(60)
+    )
+
+    async def main():
+        runs = capstone.AsyncRunner(nodes, tmp_path / "runs.db")
+        await runs.start(STATE, id="1")
+        sending = asyncio.create_task(runs.send("1", "approve"))
+        await asyncio.to_thread(inside.wait, 60)
+        sending.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await sending
+        with pytest.raises(capstone.Busy):
+            await runs.resolve("1", happened=False, retry=True)
+        release.set()
+        async with asyncio.timeout(60):
+            while (run := await runs.get("1")).status == "running":
+                await asyncio.sleep(0.01)
+        assert run.status == "in_doubt"
+
+    asyncio.run(main())
