@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint soak bench
+.PHONY: demo test lint soak bench docs
 
 demo: $(VENV)/installed
 	$(BIN)/gen build specs/
@@ -19,6 +19,10 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/black --check --quiet --diff .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+soak: $(VENV)/installed-dev
+	$(BIN)/pytest -m soak
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -34,3 +38,6 @@ tests/mermaid/node_modules: tests/mermaid/package.json
 	if command -v npm >/dev/null; then \
 	  npm install --prefix tests/mermaid --no-package-lock --no-audit --no-fund --silent && touch $@; \
 	fi
+
+docs: $(VENV)/installed
+	$(BIN)/python -c 'from gen.explanations import reference; print(end=reference())' > docs/rules.md
