@@ -3,7 +3,6 @@
 What only some programs use (asyncio, JSON, SQLite) is imported when first needed.
 """
 
-import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
@@ -13,13 +12,8 @@ from .binding import check_bodies
 from .graph import AnyGraph, E, Graph
 from .plan import plan
 from .run import Cursor, N, Run, S, open_run, seal, snapshot
+from .starting import new_cursor
 from .sync_driver import perform
-
-
-def new_cursor(graph: AnyGraph, state: Any, id: str | None) -> Cursor:
-    """Start a run. This is the runtime's one use of randomness."""
-    nonce = os.urandom(16).hex()
-    return core.start(graph, state, nonce if id is None else id, nonce)
 
 
 def _cursor(graph: AnyGraph, run: Run[Any, Any]) -> Cursor:

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from typing import Any, Self
 
 from . import core, saved
-from .api import new_cursor
 from .archive import Archive
 from .contract import Busy
 from .encoding import check_savable, to_text
 from .journal import Journal
 from .plan import Checkpoint, Keep, Plan, Scope, plan
 from .run import Cursor, Run, Trail, names_since, snapshot
+from .starting import new_cursor
 from .store import Row
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up

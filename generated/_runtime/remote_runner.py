@@ -12,7 +12,6 @@ from typing import Any, Generic
 from urllib.parse import quote
 
 from . import core
-from .api import new_cursor
 from .contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
 from .encoding import encode_update, to_text
 from .graph import E, Graph
@@ -26,6 +25,7 @@ from .remote_wire import (
     within_limit,
 )
 from .run import Cursor, N, Run, S, open_run, seal
+from .starting import new_cursor
 from .wording import Refused, describe, show
 
 _LONGEST_ID = 120  # servers allow a workflow's id from 255 characters up
