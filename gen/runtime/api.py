@@ -10,6 +10,7 @@ from typing import Any
 from . import core
 from .binding import check_bodies
 from .graph import AnyGraph, E, Graph
+from .outcome import attempt
 from .plan import plan
 from .run import Cursor, N, Run, S, open_run, seal, snapshot
 from .starting import new_cursor
@@ -63,7 +64,12 @@ def advance(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Run[S, N]:
     check_bodies(graph, nodes, False)
     cursor = _cursor(graph, run)
     while cursor.status == "ready":
-        perform(plan(graph, cursor), nodes)
+        place = graph.places[cursor.trail[1]]
+        if work := place.one_call:  # most nodes, and they need no plan
+            outcome = attempt(work, getattr(nodes, work.method), (cursor.state,))
+            core.settle(graph, cursor, place, outcome, True)
+        else:
+            perform(plan(graph, cursor), nodes)
     return seal(cursor)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from .contract import Rejected
 from .graph import AnyGraph, Place
-from .outcome import failure
+from .outcome import Failure, Outcome, failure
 from .run import Cursor
 from .state import Values
 from .tables import Edge
@@ -182,6 +182,31 @@ def events(graph: AnyGraph, cursor: Cursor) -> tuple[Any, ...]:
     return tuple(
         graph.places[cursor.current].rows if cursor.status == "waiting" else ()
     )
+
+
+def settle(
+    graph: AnyGraph,
+    cursor: Cursor,
+    place: Place,
+    outcome: Outcome,
+    last: bool,
+    vet: Vet | None = None,
+) -> Failure | None:
+    """Complete the node with an attempt's outcome, or say why that cannot be done.
+
+    After the `last` attempt, the node then fails.
+    """
+    if not isinstance(outcome, Failure):
+        goto, update = outcome
+        try:
+            values = graph.schema.reduce(cursor.state, update) if update else {}
+            complete(graph, cursor, place, values, goto, vet)
+            return None
+        except Refused as error:
+            outcome = failure(place.name, "failed:", error)
+    if last:
+        fail(graph, cursor, outcome.text)
+    return outcome
 
 
 def complete(

@@ -25,7 +25,8 @@ def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:
 
 
 def encode_state(schema: Schema, state: Any) -> Values:
-    return encode_values(schema, {k: getattr(state, k) for k in schema.kinds})
+    data = {name: getattr(state, name) for name in schema.kinds}
+    return data | encode_values(schema, {name: data[name] for name in schema.coded})
 
 
 def decode_values(schema: Schema, data: Mapping[str, Any]) -> Values:
@@ -43,14 +44,15 @@ def check_writable(data: Values) -> None:
     """Refuse encoded values that `json` gives up on, such as a 5,000-digit number."""
     for name, value in data.items():
         try:
-            if type(value) not in (str, bool):
-                to_text(value)
+            to_text(value)
         except (ValueError, RecursionError) as error:
             raise Refused(f"`{name}` cannot be saved: {describe(error)}") from None
 
 
 def check_savable(schema: Schema, state: Any, names: Collection[str]) -> None:
-    check_writable(encode_values(schema, {k: getattr(state, k) for k in names}))
+    for name in names:
+        if schema.kinds[name].exact not in (str, bool):
+            check_writable(encode_values(schema, {name: getattr(state, name)}))
 
 
 def encode_update(schema: Schema, update: Values) -> Values:

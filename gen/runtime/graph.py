@@ -37,6 +37,9 @@ class Place:
         self.name = name
         self.status: Status | None = None  # None: a run passes straight through
         self.work: Work | None = None
+        self.one_call: Work | None = (
+            None  # the work again, if that is all there is to it
+        )
         self.rows: dict[str | None, list[Edge]] = {}  # by event, choice or None
         self.terminal: Terminal | None = None
         self.limit: Limit | None = None
@@ -91,7 +94,9 @@ class Graph(Generic[S, N, E]):
             triggers = [trigger for trigger in place.rows if trigger is not None]
             if node in bodies:
                 place.status = "ready"
-                place.work = Work(node, bodies[node], self.schema, triggers)
+                place.work = work = Work(node, bodies[node], self.schema, triggers)
+                if work.simple and work.attempts == 1 and not place.irreversible:
+                    place.one_call = work
             elif triggers:
                 place.status = "waiting"
                 self.events.update(triggers)

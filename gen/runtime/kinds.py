@@ -34,14 +34,14 @@ class Kind:
         return Refused(f"expected {self.name}, got {'None' if value is None else got}")
 
 
-def check_part(kind: Kind, value: Any, place: str) -> Any:
-    """`kind.check`, naming the place in a refusal."""
+def check_field(kind: Kind, value: Any, name: str, whose: str = "") -> Any:
+    """`kind.check`, naming the field in a refusal."""
     try:
         return kind.check(value)
     except Refused as error:
-        raise Refused(f"{place}: {error}") from None
+        raise Refused(f"{whose}`{name}`: {error}") from None
     except RecursionError:
-        raise Refused(f"{place}: the value is nested too deeply") from None
+        raise Refused(f"{whose}`{name}`: the value is nested too deeply") from None
 
 
 class _Str(Kind):
@@ -77,7 +77,9 @@ class _Float(Kind):
     name, plain = "float", False
 
     def check(self, value: Any) -> float:
-        if isinstance(value, float) and -_INFINITY <= value <= _INFINITY:
+        if type(value) is float and value <= _INFINITY:
+            return value
+        if isinstance(value, float) and value <= _INFINITY:
             return float.__float__(value)
         if isinstance(value, int) and not isinstance(value, bool):
             try:
@@ -119,13 +121,15 @@ class OneOf(Kind):
 
     def __init__(self, *members: str | int) -> None:
         self.members = members
-        self._typed = {(type(member), member): member for member in members}
+        self._texts = {m: m for m in members if isinstance(m, str)}
+        self._others = {(type(m), m) for m in members}  # or `True` would do for 1
 
     def check(self, value: Any) -> Any:
-        if isinstance(value, (str, int)):
-            base = str if isinstance(value, str) else type(value)
-            if (member := self._typed.get((base, value))) is not None:
-                return member
+        if isinstance(value, str):
+            if value in self._texts:
+                return self._texts[value]
+        elif isinstance(value, int) and (type(value), value) in self._others:
+            return value
         members = ", ".join(map(repr, self.members))
         raise Refused(f"expected one of {members}, got {show(value)}")
 
@@ -155,7 +159,7 @@ class ListOf(Kind):
     def check(self, value: Any) -> ReadOnlyList:
         if not isinstance(value, (list, tuple)):
             raise self.refuse(value)
-        items = ReadOnlyList(value)
+        items = value if type(value) is ReadOnlyList else ReadOnlyList(value)
         exact = self.item.exact
         for item in items:
             if type(item) is not exact:
@@ -192,6 +196,8 @@ class DictOf(Kind):
     def check(self, value: Any) -> ReadOnlyDict:
         if type(value) is not dict and not isinstance(value, Mapping):
             raise self.refuse(value)
+        if type(value) is ReadOnlyDict and not value:
+            return value
         check_key, check_item = self.key.check, self.item.check
         checked = {}
         for key, item in value.items():
@@ -234,7 +240,7 @@ class Record(Kind):
         for name, kind in self.fields.items():
             part = checked[name] = getattr(value, name)
             if type(part) is not kind.exact:
-                checked[name] = check_part(kind, part, f"`{name}`")
+                checked[name] = check_field(kind, part, name)
                 same = same and checked[name] is part
         return value if same else self.cls(**checked)
 

@@ -33,7 +33,7 @@ def to_document(graph: AnyGraph, cursor: Cursor) -> dict[str, Any]:
         "current": cursor.current,
         **{name: getattr(cursor, name) for name in _COPIED},
         "state": encode_state(graph.schema, cursor.state),
-        "types": {name: kind.name for name, kind in graph.schema.kinds.items()},
+        "types": graph.schema.type_names,
         "gates": graph.gate_fields,
     }
 

@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from .contract import Replace
-from .kinds import check_part
+from .kinds import check_field
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .tables import Field
 from .wording import Refused, describe, not_among, show
@@ -21,6 +21,8 @@ class Schema:
     ) -> None:
         self.cls, self.copy = cls, copy
         self.kinds = {name: field.kind for name, field in fields.items()}
+        self.type_names = {name: kind.name for name, kind in self.kinds.items()}
+        self.coded = [name for name, kind in self.kinds.items() if not kind.plain]
         self.reducers = {
             name: field.reducer
             for name, field in fields.items()
@@ -49,7 +51,9 @@ class Schema:
         for name, kind in self.kinds.items():
             value = getattr(state, name)
             if type(value) is not kind.exact:
-                values[name] = check_part(kind, value, f"`{name}`")
+                stored = check_field(kind, value, name)
+                if stored is not value:
+                    values[name] = stored
         return self.assign(state, values) if values else state
 
     def build(self, values: Mapping[str, Any]) -> Any:
@@ -77,9 +81,9 @@ class Schema:
             if type(value) is kind.exact:
                 checked[name] = value
             elif type(value) is Replace:
-                checked[name] = Replace(check_part(kind, value.value, f"`{name}`"))
+                checked[name] = Replace(check_field(kind, value.value, name))
             else:
-                checked[name] = check_part(kind, value, f"`{name}`")
+                checked[name] = check_field(kind, value, name)
         return checked
 
     def reduce(self, state: Any, update: Values) -> Values:
@@ -136,7 +140,7 @@ class Schema:
                 raise Refused(f"the reducer of `{name}` raised {cause}") from error
         else:
             return writes[-1]
-        return check_part(self.kinds[name], old, f"the reducer of `{name}`")
+        return check_field(self.kinds[name], old, name, "the reducer of ")
 
 
 def _identical(one: Any, other: Any) -> bool:

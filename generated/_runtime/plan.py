@@ -14,7 +14,6 @@ from .run import Cursor
 from .state import Values
 from .subgraph import child_state, child_update
 from .tables import Call, Irreversible
-from .wording import Refused
 
 if TYPE_CHECKING:
     from .journal import Journal
@@ -95,40 +94,20 @@ def plan(graph: AnyGraph, cursor: Cursor, scope: Scope = IN_MEMORY) -> Plan:
 def _ordinary(
     graph: AnyGraph, cursor: Cursor, place: Place, work: Work, scope: Scope
 ) -> Plan:
-    args, tried = (cursor.state,), 0
-    while True:
+    args = (cursor.state,)
+    for tried in range(work.attempts):
+        if tried:
+            yield from _back_off(work, scope, tried)
         if work.simple and not scope.address:
             outcome = yield Invoke((), work, args)
         else:
             outcome = yield from _once(work, args, scope, tried)
-        failed = _settle(graph, cursor, place, work, outcome, scope)
+        last = tried + 1 == work.attempts
+        failed = core.settle(graph, cursor, place, outcome, last, scope.vet)
         if failed is None:
             return
-        tried += 1
-        if tried == work.attempts:
-            core.fail(graph, cursor, failed.text)
+        if last:
             return failed.text
-        yield from _back_off(work, scope, tried)
-
-
-def _settle(
-    graph: AnyGraph,
-    cursor: Cursor,
-    place: Place,
-    work: Work,
-    outcome: Outcome,
-    scope: Scope,
-) -> Failure | None:
-    """Complete the node with this outcome, or say why that cannot be done."""
-    if isinstance(outcome, Failure):
-        return outcome
-    goto, update = outcome
-    try:
-        values = work.schema.reduce(cursor.state, update) if update else {}
-        core.complete(graph, cursor, place, values, goto, scope.vet)
-    except Refused as error:
-        return failure(work.name, "failed:", error)
-    return None
 
 
 def _back_off(work: Work, scope: Scope, tried: int) -> Plan:
@@ -149,10 +128,12 @@ def _irreversible(
         core.complete(graph, cursor, place, {})
         return
     durable = scope.journal is not None
-    lacking = [name for name in step.approval if not getattr(cursor.state, name)]
-    text = f"`{work.name}` was not called: `{lacking[0]}` is false" if lacking else ""
+    text = ""
+    for name in step.approval:
+        if not (text or getattr(cursor.state, name)):
+            text = f"`{work.name}` was not called: `{name}` is false"
     key = f"{cursor.nonce}-{_tag(work.name)}-{cursor.rounds.get(work.name, 0)}"
-    for tried in range(0 if lacking else work.attempts):
+    for tried in range(0 if text else work.attempts):
         if tried:
             if durable:
                 yield Checkpoint("retry")
@@ -161,7 +142,7 @@ def _irreversible(
         if durable:
             yield Checkpoint("attempt")
         outcome = yield Invoke((), work, (cursor.state, key))
-        failed = _settle(graph, cursor, place, work, outcome, scope)
+        failed = core.settle(graph, cursor, place, outcome, False, scope.vet)
         if failed is None:
             return
         text = failed.text
