@@ -41,3 +41,12 @@ tests/mermaid/node_modules: tests/mermaid/package.json
 
 docs: $(VENV)/installed
 	$(BIN)/python -c 'from gen.explanations import reference; print(end=reference())' > docs/rules.md
+
+# The peers live in an environment of their own. This rewrites docs/benchmarks.md.
+bench: $(VENV)-bench/installed
+	$(VENV)-bench/bin/python -m benchmarks
+
+$(VENV)-bench/installed: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv $(VENV)-bench
+	$(VENV)-bench/bin/python -m pip install --quiet --editable . -r benchmarks/requirements.txt
+	touch $@

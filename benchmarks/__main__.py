@@ -1,0 +1,91 @@
+"""Measure everything in one run, and write the page of figures and its chart."""
+
+import os
+import platform
+import sqlite3
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import jinja2
+
+from benchmarks import chart, compiler, machines, mistakes, runs, scaling
+from benchmarks.building import ROOT, new_folder
+from benchmarks.mistakes import ours, with_burr, with_langgraph, with_statemachine
+from benchmarks.profiles import profile
+from benchmarks.targets import SCALING, TARGETS
+from benchmarks.timing import Work
+from benchmarks.workflows import ours as our_workflows
+
+_HERE, _DOCS = Path(__file__).parent, ROOT / "docs"
+_WORKS: dict[str, tuple[str, Callable[[], dict[str, float]]]] = {
+    "event": ("One event on a live machine", machines.measure),
+    "capstone": ("A capstone run, per node", runs.capstone),
+    "dice": ("A dice run, per node", runs.dice),
+    "saved": ("A saved capstone run, per node", runs.saved),
+    "import": ("A new process that imports", compiler.importing),
+    "build": ("A build", compiler.building),
+    "large": ("5,000 nodes and 10,000 edges", compiler.large),
+}
+_PROFILED: dict[str, Callable[[], Work]] = {
+    "event": machines.ours,
+    "capstone": our_workflows.capstone,
+    "dice": our_workflows.dice,
+    "saved": lambda: our_workflows.saved(new_folder() / "db"),
+}
+_LIBRARIES = {
+    "gen": ours,
+    "LangGraph": with_langgraph,
+    "Burr": with_burr,
+    "python-statemachine": with_statemachine,
+}
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.{1 if value >= 2 else 2}f}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 0.01:
+        return f"{_number(seconds * 1e6)} µs"
+    return f"{_number(seconds * 1e3)} ms"
+
+
+def _setting() -> str:
+    python = f"{platform.python_implementation()} {platform.python_version()}"
+    machine = f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores"
+    names = [x.split("==")[0] for x in (_HERE / "requirements.txt").read_text().split()]
+    peers = [f"{name} {version(name)}" for name in names if name != "matplotlib"]
+    return f"{machine}, {python}, SQLite {sqlite3.sqlite_version}; {', '.join(peers)}"
+
+
+def main() -> None:
+    times = {}
+    for work, (title, measure) in _WORKS.items():
+        print(title, flush=True)
+        times[work] = measure()
+    titles = {work: title for work, (title, _) in _WORKS.items()}
+    missed = {target.work for target in TARGETS if not target.is_met(times)}
+    print("Scaling, and the design mistakes", flush=True)
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters.update(number=_number, duration=_duration)
+    page = environment.from_string((_HERE / "page.md.jinja").read_text("utf-8")).render(
+        setting=_setting(),
+        times=times,
+        titles=titles,
+        targets=TARGETS,
+        profiles={k: profile(make()) for k, make in _PROFILED.items() if k in missed},
+        scaling=scaling.measure(),
+        most=SCALING,
+        saved=scaling.saved_at_scale(),
+        mistakes=mistakes,
+        caught={name: mistakes.judge_all(x) for name, x in _LIBRARIES.items()},
+    )
+    (_DOCS / "benchmarks.md").write_text(page + "\n", "utf-8")
+    charted = {work: titles[work] for work in ("event", "capstone", "saved")}
+    chart.draw(times, charted, _duration, _DOCS / "benchmarks.svg")
+    print(f"Wrote docs/benchmarks.md. Missed: {', '.join(sorted(missed)) or 'nothing'}")
+
+
+if __name__ == "__main__":
+    main()
