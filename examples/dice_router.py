@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 from random import Random
 
 from generated import dice_router
@@ -52,11 +53,10 @@ class Nodes:
         return {"weights": weights}
 
     def roll(self, state: State) -> dice_router.RollCommand:
-        draw, total = self.random(), 0.0
-        for face in BASE:  # if no running sum exceeds the draw, the last face stands
-            total += state.weights[face]
-            if draw < total:
-                break
+        draw = self.random()
+        sums = zip(BASE, accumulate(state.weights[face] for face in BASE))
+        # If no running sum exceeds the draw, the last face stands.
+        face = next((face for face, total in sums if draw < total), list(BASE)[-1])
         return Command(goto=face, update={"face": face})
 
     def continue_(self, state: State) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from gen.datatypes import Import, NamedType, Type
+from gen.datatypes import Import, ListType, NamedType, Type
 from gen.findings import Finding, Ref, Source, Span
 
 
@@ -27,6 +27,13 @@ class Field:
     reducer: str | Import = "last"
     default: Default | None = None
     doc: str = ""
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether a write adds to the value. A list's own reducer is taken to do so."""
+        if isinstance(self.reducer, Import):
+            return isinstance(self.type, ListType)
+        return self.reducer in ("add", "merge")
 
 
 @dataclass(frozen=True)
@@ -214,6 +221,24 @@ class Graph:
         if gate.covers is not None:
             return tuple(ref.name for ref in gate.covers)
         return tuple(name for name in self.fields if name not in self.owned)
+
+    def handed_back(self, node: Node) -> list[Ref]:
+        """The accumulating fields that the node's called graph is given and gives back.
+
+        Only what the child adds to one is written, or its old contents would double.
+        """
+        assert node.call is not None
+        given = {
+            (value.tree.id, ref.name)
+            for ref, value in node.call.input
+            if isinstance(value.tree, ast.Name)
+            and not (node.each and value.tree.id == "item")
+        }
+        return [
+            ours
+            for ours, theirs in node.call.output
+            if (ours.name, theirs.name) in given and self.fields[ours.name].accumulates
+        ]
 
     @cached_property
     def calls(self) -> tuple[Call, ...]:

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 
 from gen.errors import CannotRun
+from gen.names import is_plain_identifier
 from gen.runtime.wording import describe
 from gen.settings import Settings
 
@@ -24,6 +25,14 @@ def package_of(folder: Path) -> tuple[Path, str]:
     while (top.parent / "__init__.py").is_file() and top.parent != top:
         top = top.parent
     return top.parent, ".".join(folder.relative_to(top.parent).parts)
+
+
+def package_name(folder: Path) -> str:
+    """What an `import` statement calls the folder."""
+    name = package_of(folder)[1]
+    if not all(map(is_plain_identifier, name.split("."))):
+        raise CannotRun(f"Python cannot import `{name}`: rename the output folder")
+    return name
 
 
 def place_of(error: BaseException) -> str:
@@ -45,7 +54,7 @@ def _importing(what: str, settings: Settings) -> Iterator[None]:
             sys.path.insert(0, str(folder))
     try:
         yield
-    except Exception as error:  # noqa: BLE001 - the user's code may raise anything
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the user's code ran
         raise CannotRun(
             f"cannot load {what}: {describe(error)}{place_of(error)}"
         ) from None
@@ -54,6 +63,11 @@ def _importing(what: str, settings: Settings) -> Iterator[None]:
 def import_nodes(path: str, settings: Settings) -> object:
     """`module:object`, or a module alone. A class or a function is called for one."""
     module, _, name = path.partition(":")
+    if module.endswith(".py") and Path(module).is_file():
+        dotted = ".".join(Path(module).with_suffix("").parts)
+        raise CannotRun(
+            f"--nodes takes a module's name, such as `{dotted}`, not a file"
+        )
     with _importing(f"--nodes {path}", settings):
         found: object = importlib.import_module(module)
         found = reduce(getattr, name.split(".") if name else [], found)

@@ -50,6 +50,15 @@ def nearest(name: str, choices: Iterable[str]) -> str | None:
     return folded[close[0]] if close else None
 
 
+def suggest(name: str, choices: Iterable[str], otherwise: str) -> str:
+    """The help for an unknown name."""
+    return did_you_mean(nearest(name, choices), otherwise)
+
+
+def did_you_mean(near: str | None, otherwise: str) -> str:
+    return otherwise if near is None else f"did you mean `{near}`?"
+
+
 def listing(names: Sequence[str], last: str = "and", most: int = 6) -> str:
     """`a`, `b` and `c`; a long list is cut short."""
     words = [f"`{name}`" for name in names[:most]]

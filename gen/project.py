@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gen.checks import check_all
+from gen.checks.calls import check_calls
 from gen.checks.verdict import Verdict
 from gen.errors import CannotRun
 from gen.findings import Finding
@@ -13,7 +14,7 @@ from gen.graph import Graph
 from gen.spec import limits
 from gen.spec.reader import read_spec
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 _Read = tuple[Graph | None, list[Finding]]
 
 
@@ -55,7 +56,7 @@ def _specs_in(folder: Path) -> Iterator[Path]:
 def _is_spec(name: str) -> bool:
     name = name.lower()
     return (
-        name.endswith(_SUFFIXES)
+        name.endswith(SPEC_SUFFIXES)
         and not name.endswith(".schema.json")
         and name[0] != "."
     )
@@ -109,3 +110,18 @@ def _called(
             if (graph := neighbours[name][0]) is not None:
                 wanted.extend(call.graph.name for call in graph.calls)
     return found
+
+
+def broken_callers(
+    project: Project, files: Sequence[Path], elsewhere: Sequence[Path]
+) -> list[Finding]:
+    """The calls that these graphs no longer fit, in specs that are not being built."""
+    graphs = {verdict.graph.name: verdict.graph for verdict in project.verdicts}
+    near = within_reach(files, elsewhere)[len(files) :]
+    others = (_read(file)[0] for file in near if os.access(file, os.R_OK))
+    return [
+        finding
+        for graph in others
+        if graph is not None and graph.name not in graphs
+        for finding in check_calls(graph, graphs, all_read=False)
+    ]

@@ -38,8 +38,9 @@ class SavedRun(NamedTuple):
 
 
 def open_store(path: Path) -> Store:
-    if not path.exists():
-        raise CannotRun(f"{path} does not exist: name the file of saved runs with --db")
+    if not path.exists() or not path.stat().st_size:
+        fault = "is empty" if path.exists() else "does not exist"
+        raise CannotRun(f"{path} {fault}: name the file of saved runs with --db")
     return Store(path)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gen.errors import CannotRun
-from gen.names import listing, nearest
+from gen.names import listing, suggest
 
 TARGETS = ("temporal",)
 
@@ -63,8 +63,5 @@ def _tidy(path: Path) -> Path:
 def _check_among(names: list[str], choices: tuple[str, ...], what: str) -> None:
     for name in names:
         if name not in choices:
-            near = nearest(name, choices)
-            help = (
-                f"did you mean `{near}`?" if near else f"use {listing(choices, 'or')}"
-            )
+            help = suggest(name, choices, f"use {listing(choices, 'or')}")
             raise CannotRun(f"`{name}` is not {what}; {help}")

@@ -114,8 +114,8 @@ LIMITS: dict[Node, _rt.Limit] = {
 }
 
 # The field that `approve` sets at a gate.
-_GATES: dict[Node, _rt.Gate] = {
-    "approval": _rt.Gate("approved", covers=("draft",)),
+_GATES: dict[Node, str] = {
+    "approval": "approved",
 }
 
 # What must not happen twice.

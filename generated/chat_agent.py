@@ -154,8 +154,8 @@ LIMITS: dict[Node, _rt.Limit] = {
 }
 
 # The field that `approve` sets at a gate.
-_GATES: dict[Node, _rt.Gate] = {
-    "confirm": _rt.Gate("approved", covers=("refund",)),
+_GATES: dict[Node, str] = {
+    "confirm": "approved",
 }
 
 # What must not happen twice.

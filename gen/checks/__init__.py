@@ -114,11 +114,13 @@ def _with_calls_bounded(verdicts: list[Verdict]) -> list[Verdict]:
         graph, bounds = by_name[name].graph, by_name[name].bounds
         if bounds and bounds.finite and all(c.graph.name in ends for c in graph.calls):
             ends.add(name)
-    return [
-        (
-            replace(v, bounds=v.bounds._replace(finite=False, max_steps=None))
-            if v.bounds and any(call.graph.name not in ends for call in v.graph.calls)
-            else v
-        )
-        for v in verdicts
-    ]
+    return [_unless_calls_end(verdict, ends) for verdict in verdicts]
+
+
+def _unless_calls_end(verdict: Verdict, ends: set[str]) -> Verdict:
+    called = dict.fromkeys(call.graph.name for call in verdict.graph.calls)
+    endless = tuple(name for name in called if name not in ends)
+    if not endless:
+        return verdict
+    bounds = verdict.bounds and verdict.bounds._replace(finite=False, max_steps=None)
+    return replace(verdict, bounds=bounds, endless_calls=endless)

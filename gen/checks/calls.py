@@ -6,7 +6,7 @@ from gen import datatypes as t
 from gen.checks.flow import components
 from gen.findings import Finding, Ref
 from gen.graph import Call, Graph, Node
-from gen.names import nearest
+from gen.names import suggest
 
 DEEPEST = 32  # graphs within graphs; each level takes stack when it runs
 Graphs = Mapping[str, Graph]
@@ -59,7 +59,7 @@ def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Findin
         if child is not None:
             faults = [*_unsupported(call, child), *_ports(graph, call, child)]
         elif all_read:  # or else it may be in the file that could not be read
-            help = _suggest(call.graph, graphs, "put its spec in the same folder")
+            help = suggest(call.graph.name, graphs, "put its spec in the same folder")
             message = f"there is no graph `{call.graph.name}` in this build"
             faults = [("bad-value", call.graph, message, help)]
         else:
@@ -69,11 +69,6 @@ def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Findin
 
 
 _Fault = tuple[str, Ref, str, str]
-
-
-def _suggest(ref: Ref, choices: Mapping[str, object], otherwise: str) -> str:
-    near = nearest(ref.name, choices)
-    return f"did you mean `{near}`?" if near else otherwise
 
 
 def _unsupported(call: Call, child: Graph) -> Iterator[_Fault]:
@@ -91,7 +86,7 @@ def _ports(graph: Graph, call: Call, child: Graph) -> Iterator[_Fault]:
     theirs = [ref for ref, _ in call.input] + [ref for _, ref in call.output]
     unknown = [ref for ref in theirs if ref.name not in child.fields]
     for ref in unknown:
-        help = _suggest(ref, child.fields, f"add it to the state of `{child.name}`")
+        help = suggest(ref.name, child.fields, f"add it to the state of `{child.name}`")
         yield "unknown-field", ref, f"`{child.name}` has no field `{ref.name}`", help
     given = {ref.name for ref, _ in call.input}
     if not unknown and not child.unread and "input" not in graph.unread:

@@ -42,6 +42,9 @@ def _promise(
             for w in waivers
         ]
         return Promise(claim, "waived", _joined(reasons))
+    if "unbounded-loop" in rules and verdict.endless_calls:
+        called = listing(verdict.endless_calls)
+        return Promise(claim, "unproved", f"it calls {called}, which may never end")
     return Promise(claim, "proved", _joined(evidence(verdict.graph)))
 
 

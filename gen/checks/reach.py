@@ -78,7 +78,7 @@ def _nodes(flow: Flow, vertices: list[int]) -> list[Node]:
 def unhandled(graph: Graph) -> list[Node]:
     """The bodies that need an `on_error` and have none."""
     nodes = graph.nodes.values()
-    refs = [graph.on_error, *(node.on_error for node in nodes)]
+    refs = [graph.on_error, *(node.on_error for node in nodes if node.can_fail)]
     handlers = {ref.name for ref in refs if ref is not None}
     return [
         node

@@ -13,6 +13,7 @@ class Verdict:
     findings: tuple[Finding, ...]  # the reader's too, in the order of the file
     excused: frozenset[Waiver]  # the waivers that excuse something
     bounds: Bounds | None = None  # of a graph that passes
+    endless_calls: tuple[str, ...] = ()  # called graphs that are not known to end
 
     @property
     def passed(self) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from gen.cli.common import say
 from gen.errors import CannotRun
-from gen.names import listing, nearest, printable
+from gen.names import listing, printable, suggest
 
 
 class Answers:
@@ -42,6 +42,11 @@ class Answers:
             say(printable(_not_an_option(text, node, options)))
         return None
 
+    def report_unused(self) -> None:
+        if self.script:
+            unused = printable(", ".join(self.script))
+            say(f"The run stopped before these choices: {unused}", err=True)
+
     def _scripted(self, script: list[str], node: str, options: Sequence[str]) -> str:
         for words in range(1, len(script) + 1):  # a name may itself hold commas
             if (chosen := _match(",".join(script[:words]), options)) is not None:
@@ -55,11 +60,8 @@ def _match(text: str, options: Sequence[str]) -> str | None:
 
 
 def _not_an_option(text: str, node: str, options: Sequence[str]) -> str:
-    near = nearest(text.strip(), options)
-    hint = f"; did you mean `{near}`?" if near else ""
-    return (
-        f"at `{node}` the choices are {listing(options, most=50)}, not `{text}`{hint}"
-    )
+    choices = f"at `{node}` the choices are {listing(options, most=50)}"
+    return f"{choices}, not `{text}`; {suggest(text.strip(), options, 'name one')}"
 
 
 def split_settings(
@@ -72,9 +74,8 @@ def split_settings(
         if not equals:
             raise CannotRun(f"--set takes field=value, not `{pair}`")
         if name not in fields:
-            near = nearest(name, fields)
-            hint = f"; did you mean `{near}`?" if near else ""
-            raise CannotRun(f"--set: there is no field `{name}`{hint}")
+            help = suggest(name, fields, "see the spec's `state`")
+            raise CannotRun(f"--set: there is no field `{name}`; {help}")
         texts[name] = text
     return texts
 

@@ -14,7 +14,7 @@ from gen.cli.printers import print_findings, tally
 from gen.emit.mermaid import too_large
 from gen.names import printable
 from gen.output import Change, apply
-from gen.project import find_specs, load
+from gen.project import broken_callers, find_specs, load
 from gen.settings import TARGETS, Settings, load_settings
 
 _DIFF_LINES = 200  # of a changed file; of a missing or orphaned one, just the head
@@ -71,6 +71,8 @@ def build_once(
     if not files and not (ours and settings.out.is_dir()):
         raise no_specs(paths)
     project = load(files, settings.specs)
+    if project.passed:
+        project.findings.extend(broken_callers(project, files, settings.specs))
     print_findings(project.findings)
     if not project.passed:
         say(f"{tally(project.findings)}. Nothing was written.")

@@ -14,6 +14,7 @@ from gen.cli.asking import Answers, parse_values
 from gen.cli.common import say
 from gen.cli.live import Live
 from gen.errors import CannotRun
+from gen.importing import place_of
 from gen.names import printable
 
 _LONGEST_WRITE = 70
@@ -32,16 +33,17 @@ def operate(
     # With --json, what the bodies print must not get into it.
     with redirect_stdout(sys.stderr) if as_json else nullcontext(), closing(live):
         live.connect(db, tracebacks)
-        run = first()
+        run, stopped = first(), 0
         try:
             run = console.drive(run)
-        except KeyboardInterrupt:
-            say("\nInterrupted.")
-            run = live.call("get", run.id)
-            console.interrupted = True
+        except (KeyboardInterrupt, SystemExit) as stop:
+            exited = isinstance(stop, SystemExit)
+            say(f"A body exited{place_of(stop)}." if exited else "\nInterrupted.")
+            run, stopped = live.call("get", run.id), 1 if exited else 130
     console.report(run)
-    if console.interrupted:
-        sys.exit(130)
+    if stopped:
+        sys.exit(stopped)
+    answers.report_unused()
     sys.exit(1 if run.rejected or run.status in ("failed", "in_doubt") else 0)
 
 
@@ -60,7 +62,6 @@ class _Console:
     def __init__(self, live: Live, answers: Answers, as_json: bool) -> None:
         self.live, self.answers, self.as_json = live, answers, as_json
         self.steps: list[dict[str, object]] = []
-        self.interrupted = False
         self.shown: int | None = None  # the version whose gate is on the screen
 
     def drive(self, run: Any) -> Any:

@@ -22,11 +22,13 @@ from gen.emit.mermaid import mermaid, too_large
 from gen.emit.picture import Picture, draw
 from gen.errors import CannotRun
 from gen.output import write_all
+from gen.project import SPEC_SUFFIXES
 from gen.rules import READING
 from gen.saved_runs import find_run, open_store
 from gen.settings import load_settings
 
 _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
+_TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
 
 
 @click.command("diagram")
@@ -67,8 +69,20 @@ def command(
         drawn = project.asked[0].graph
         marks = run_marks(drawn, saved.moves(), saved.document["current"], saved.status)
         pictures = [draw(drawn, marks)]
-    by_suffix = {suffix: name for name, suffix in _SUFFIXES.items()}
-    _deliver(pictures, form or by_suffix.get(out.suffix if out else "", "mermaid"), out)
+    _deliver(pictures, _format(form, out), out)
+
+
+def _format(form: str | None, out: Path | None) -> str:
+    """Refuses a file whose name says that it holds something else."""
+    suffix = out.suffix.lower() if out and not out.is_dir() else ""
+    named = next((name for name, x in _SUFFIXES.items() if x == suffix), None)
+    if suffix in (*SPEC_SUFFIXES, ".py"):
+        raise CannotRun(f"-o names where the diagram goes, and {out} is not for one")
+    if form and named and form != named:
+        raise CannotRun(f"--format {form} does not go with {out}: change one of them")
+    if not (form or named or suffix in _TEXT_SUFFIXES):
+        raise CannotRun(f"`{suffix}` is not a format of gen's: give --format")
+    return form or named or "mermaid"
 
 
 def _deliver(pictures: list[Picture], form: str, out: Path | None) -> None:

@@ -5,7 +5,7 @@ import click
 from gen.cli.common import say
 from gen.errors import CannotRun
 from gen.explanations import explanation
-from gen.names import nearest
+from gen.names import suggest
 from gen.rules import RULES
 
 
@@ -18,8 +18,7 @@ def command(rule: str | None) -> None:
             say(f"{known.name:<19}{known.summary}")
         return
     if rule not in RULES:
-        near = nearest(rule, RULES)
-        help = f"did you mean `{near}`?" if near else "`gen explain` lists them"
+        help = suggest(rule, RULES, "`gen explain` lists them")
         raise CannotRun(f"there is no rule `{rule}`; {help}")
     say(click.style(f"{rule}: {RULES[rule].summary}", bold=True))
     say(f"\n{explanation(rule)}")

@@ -9,7 +9,7 @@ import click
 from gen.cli.build import build_once
 from gen.cli.common import PATH, say
 from gen.emit.templating import render
-from gen.importing import package_of
+from gen.importing import package_name
 from gen.output import write_all
 from gen.settings import Settings, load_settings
 
@@ -31,7 +31,7 @@ def command(folder: Path) -> None:
             Path(".gitignore"): "gitignore",
             Path(".github/workflows/gen.yml"): "gen.yml",
         }
-        _, package = package_of(settings.out)
+        package = package_name(settings.out)
         files = {
             path: render(f"init/{template}", package=package).encode()
             for path, template in templates.items()

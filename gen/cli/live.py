@@ -23,6 +23,7 @@ class _NoBodies:
     """Stands in for the bodies in a command that calls none."""
 
     def __getattr__(self, name: str) -> "_NoBodies":
+        # `inspect` looks for these, and would follow them without end.
         if name.startswith("__") or name == "_partialmethod":
             raise AttributeError(name)
         return self

@@ -7,7 +7,7 @@ import click
 from gen.cli.common import PATH, load_spec, out_option
 from gen.cli.printers import require_passed
 from gen.emit.stub import stub
-from gen.importing import package_of
+from gen.importing import package_name
 from gen.settings import load_settings
 
 
@@ -19,5 +19,5 @@ def command(spec: Path, out: Path | None) -> None:
     settings = load_settings()
     project = require_passed(load_spec(spec, settings))
     graphs = {verdict.graph.name: verdict.graph for verdict in project.verdicts}
-    _, package = package_of(out or settings.out)
+    package = package_name(out or settings.out)
     click.echo(stub(project.asked[0].graph, graphs, package).encode(), nl=False)

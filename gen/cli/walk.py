@@ -21,6 +21,7 @@ from gen.sketch import Sketch, sketch
 
 _PACKAGE = "_gen_walk"
 _NO_ROW = "none"
+_MOST_UNASKED = 5000
 
 
 class _Stop(BaseException):
@@ -31,12 +32,14 @@ class _Walker:
     def __init__(self, sketched: Sketch, answers: Answers) -> None:
         self.rows, self.answers = sketched.rows, answers
         self.chosen: str | None = None
+        self.unasked = 0  # bodies passed since the last question
 
     def choose(self, node: str, options: list[str]) -> str:
+        if len(options) == 1:
+            return options[0]
+        self.unasked = 0
         try:
-            chosen = (
-                options[0] if len(options) == 1 else self.answers.choose(node, options)
-            )
+            chosen = self.answers.choose(node, options)
         except CannotRun as error:
             raise _Stop(str(error)) from None
         if chosen is None:
@@ -66,6 +69,8 @@ def walk(
     known = {
         name: text for name, text in texts.items() if name in sketched.graph.fields
     }
+    for name in sorted(texts.keys() - known.keys()):
+        say(f"note: a walk keeps no value for `{name}`, and asks instead", err=True)
     with tempfile.TemporaryDirectory() as folder:
         module = _compile(sketched.graph, Path(folder))
         state = initial_state(known, module, **{sketched.walker: walker})
@@ -88,12 +93,7 @@ def walk(
     say(printable(f"path: {' -> '.join(run.visited)}"))
     if events:
         say(printable(f"It accepts {listing(events, 'or', most=50)}."))
-    if answers.script:
-        say(
-            printable(
-                f"The run ended before these choices: {', '.join(answers.script)}"
-            )
-        )
+    answers.report_unused()
 
 
 def _compile(graph: Graph, folder: Path) -> ModuleType:
@@ -118,8 +118,12 @@ def _walk(graph: Graph, module: Any, run: Any, walker: _Walker, quiet: bool) -> 
             say(printable(f"-> {name}"))
         shown = len(run.visited)
         if run.status == "ready":
+            walker.unasked += 1
+            if walker.unasked > len(graph.nodes) + _MOST_UNASKED:
+                raise _Stop(f"the walk loops through `{run.current}` with no choice")
             run = next(module.stream(run, nodes))
             continue
+        walker.unasked = 0
         events = module.events(run)
         if not events or (event := walker.answers.choose(run.current, events)) is None:
             return run

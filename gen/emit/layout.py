@@ -2,7 +2,7 @@
 
 Templates write each statement and each table row on one line, already in black's style.
 black takes seconds for a large table, so it sees just the lines that may not fit, and
-those with a power, which it spaces by a rule of its own.
+those with a power or a slice, which it spaces by rules of its own.
 """
 
 import re
@@ -14,6 +14,7 @@ _STAND_INS = {
     "[": ("_ = [", "_,", "]"),
     "(": ("_(", "_,", ")"),
 }
+_OWN_SPACING = re.compile(r"return .*( \*\* |:)")
 _DELIMITER = re.compile(r'\\.|(""")')
 
 
@@ -37,7 +38,7 @@ def lay_out(text: str) -> str:
             pass
         elif code.endswith(("(", "[", "{")):
             bracket = code[-1]
-        elif not surely_fits(line) or (code.startswith("return ") and " ** " in code):
+        elif not surely_fits(line) or _OWN_SPACING.match(code):
             lines += _split(line, code, bracket)
             continue
         lines.append(line)

@@ -1,6 +1,5 @@
 """The tables that the runtime reads, and the small functions that they point to."""
 
-import ast
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -107,8 +106,12 @@ class Tables:
                 ((key, self._limit(n.limit)) for key, n in nodes if n.limit),
             ),
             (
-                ("_GATES", f"{rt}.Gate", "The field that `approve` sets at a gate."),
-                ((key, self._gate(n)) for key, n in nodes if n.gate),
+                (
+                    "_GATES",
+                    self.scope["str"],
+                    "The field that `approve` sets at a gate.",
+                ),
+                ((key, string(n.gate.field.name)) for key, n in nodes if n.gate),
             ),
             (
                 ("_IRREVERSIBLE", f"{rt}.Irreversible", "What must not happen twice."),
@@ -140,11 +143,6 @@ class Tables:
             counter=string(limit.counter.name) if limit.counter else None,
             reset=_names(limit.reset) if limit.reset else None,
         )
-
-    def _gate(self, node: Node) -> str:
-        assert node.gate is not None
-        covers = strings(self.graph.covers(node.gate))
-        return call(f"{self.rt}.Gate", string(node.gate.field.name), covers=covers)
 
     def _step(self, node: Node, step: Irreversible) -> str:
         assert step.guard is not None
@@ -185,18 +183,7 @@ class Tables:
         output = ", ".join(
             f"{string(a.name)}: {string(b.name)}" for a, b in child.output
         )
-        given = {
-            (value.tree.id, ref.name)
-            for ref, value in child.input
-            if isinstance(value.tree, ast.Name)
-            and not (node.each and value.tree.id == "item")
-        }
-        shared = [
-            ours
-            for ours, theirs in child.output
-            if (ours.name, theirs.name) in given
-            and self.graph.fields[ours.name].reducer in ("add", "merge")
-        ]
+        shared = self.graph.handed_back(node)
         return call(
             f"{self.rt}.Call",
             f"{self.scope.sibling(child.graph.name)}._GRAPH",

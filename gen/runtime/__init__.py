@@ -42,7 +42,7 @@ from .kinds import (
 )
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .run import Run
-from .tables import Body, Call, Each, Edge, Field, Gate, Irreversible, Limit
+from .tables import Body, Call, Each, Edge, Field, Irreversible, Limit
 
 __all__ = [
     "ANY",
@@ -59,7 +59,6 @@ __all__ = [
     "Each",
     "Edge",
     "Field",
-    "Gate",
     "Graph",
     "Imported",
     "IncompatibleRun",

@@ -40,7 +40,7 @@ def step(
             values is None
             and version is None
             and run._status == "waiting"
-            and event != "approve"
+            and event != core.APPROVE
             and type(run._rest.state) is graph.schema.cls
         ):
             trail = run._trail

@@ -9,7 +9,7 @@ from .contract import Status
 from .readonly import ReadOnlyDict
 from .run import N, S
 from .state import Schema
-from .tables import Body, Edge, Field, Gate, Irreversible, Limit
+from .tables import Body, Edge, Field, Irreversible, Limit
 
 E = TypeVar("E", bound=str)
 Terminal = Literal["success", "failure"]
@@ -25,6 +25,10 @@ class Work:
         self.method, self.writes = body.method, body.writes
         self.attempts, self.backoff = body.attempts, body.backoff
         self.each, self.call = body.each, body.call
+        if body.call is not None and not body.call.graph.is_callable:
+            # Only a stale module gets here, since the checker refuses such a call.
+            child = f"`{body.call.graph.name}` waits or has an irreversible step"
+            raise ImportError(f"{child}, so `{name}` cannot call it: run `gen build`")
         branches = (body.parallel or {}).items()
         self.branches = [Work(key, branch, schema, []) for key, branch in branches]
         self.simple = not (self.each or self.call or self.branches)
@@ -43,7 +47,7 @@ class Place:
         self.rows: dict[str | None, list[Edge]] = {}  # by event, choice or None
         self.terminal: Terminal | None = None
         self.limit: Limit | None = None
-        self.gate: Gate | None = None
+        self.gate: str | None = None  # the field that `approve` sets
         self.irreversible: Irreversible | None = None
         self.resets_limits: list[tuple[str, Limit]] = []
         self.resets_steps: list[tuple[str, Irreversible]] = []
@@ -67,7 +71,7 @@ class Graph(Generic[S, N, E]):
         event_writes: Mapping[Edge, tuple[str, ...]] = _NONE,
         on_error: Mapping[Any, str] = _NONE,
         limits: Mapping[Any, Limit] = _NONE,
-        gates: Mapping[Any, Gate] = _NONE,
+        gates: Mapping[Any, str] = _NONE,
         irreversible: Mapping[Any, Irreversible] = _NONE,
         error_field: str | None = None,
     ) -> None:
@@ -107,9 +111,11 @@ class Graph(Generic[S, N, E]):
         self.plain: dict[str, Status] = {
             k: p.status for k, p in places.items() if p.plain and p.status
         }
-        self.gate_fields = [gate.field for gate in gates.values()]
+        self.irreversible_work = [places[node].work for node in irreversible]
+        self.is_callable: bool = not (self.events or irreversible)
+        self.gate_nodes = {field: node for node, field in gates.items()}
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
-        owned = [*self.gate_fields, error_field]
+        owned = [*self.gate_nodes, error_field]
         owned += [limit.counter for limit in limits.values()]
         owned += [step.guard for step in irreversible.values()]
         self.owned = [field for field in owned if field is not None]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -39,7 +39,8 @@ class Gather(NamedTuple):
     The answer is the list of what the started ones returned, in their order.
     """
 
-    plans: Iterable[Plan]
+    plan: Callable[[int], Plan]  # by its index, so that none is made before its turn
+    size: int
     width: int
 
 
@@ -169,16 +170,18 @@ def _concurrent(
         items = getattr(state, work.each.field)
         names = [f"item {index}" for index in range(len(items))]
         width = min(work.each.concurrency, len(items))
-        plans = (
-            _part(work, (state, item), scope.within(f"{work.method}[{index}]"))
-            for index, item in enumerate(items)
-        )
     else:
-        names = [f"`{branch.name}`" for branch in work.branches]
+        items, names = (), [f"`{branch.name}`" for branch in work.branches]
         width = len(names)
-        plans = (_part(b, (state,), scope.within(b.method)) for b in work.branches)
-    outcomes: list[Outcome] = (yield Gather(plans, width)) if width else []
 
+    def part(index: int) -> Plan:
+        if work.each is not None:
+            within = scope.within(f"{work.method}[{index}]")
+            return _part(work, (state, items[index]), within)
+        branch = work.branches[index]
+        return _part(branch, (state,), scope.within(branch.method))
+
+    outcomes: list[Outcome] = (yield Gather(part, len(names), width)) if width else []
     text = _join(graph, cursor, place, work, dict(zip(names, outcomes)), scope)
     if text is not None:
         core.fail(graph, cursor, text)

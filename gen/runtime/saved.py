@@ -22,7 +22,7 @@ _COPIED: dict[str, type | tuple[type, ...]] = {
     "failed_at": (str, type(None)),
     "unsure": bool,
 }
-_OTHERS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": list}
+_OTHERS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": dict}
 
 
 def to_document(graph: AnyGraph, cursor: Cursor) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def to_document(graph: AnyGraph, cursor: Cursor) -> dict[str, Any]:
         **{name: getattr(cursor, name) for name in _COPIED},
         "state": encode_state(graph.schema, cursor.state),
         "types": graph.schema.type_names,
-        "gates": graph.gate_fields,
+        "gates": graph.gate_nodes,
     }
 
 
@@ -133,9 +133,9 @@ def _read_state(graph: AnyGraph, cursor: Cursor, document: dict[str, Any]) -> An
         _require(name in document["state"], name)
     values = decode_values(schema, document["state"])
     # An owned field shows the run's own records, even if the spec gained it later.
-    for name in graph.gate_fields:
-        if name not in document["gates"]:
-            values[name] = False  # whoever set it, no person approved at a gate
+    for name, node in graph.gate_nodes.items():
+        if document["gates"].get(name) != node:
+            values[name] = False  # whoever set it, no person approved at this gate
     for node, limit in graph.limits.items():
         if limit.counter is not None:
             values[limit.counter] = cursor.counts.get(node, 0)

@@ -29,11 +29,6 @@ class Limit(NamedTuple):
     reset: tuple[str, ...] = ()
 
 
-class Gate(NamedTuple):
-    field: str
-    covers: tuple[str, ...] = ()
-
-
 class Irreversible(NamedTuple):
     guard: str
     approval: tuple[str, ...] = ()

@@ -7,3 +7,9 @@ CHARACTERS = 16_000_000  # of keys and values, with every alias expanded
 NODES = 25_000
 ROWS = 200_000  # with the graph's `on` rows counted at every node that takes them
 EXPRESSION_CHARACTERS = 4_000
+
+# Past one of these, a number is a `bad-value`.
+ATTEMPTS = 1000
+BACKOFF_SECONDS = 366 * 24 * 3600
+CONCURRENCY = 1_000_000
+ENTRIES = 10**18

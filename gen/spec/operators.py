@@ -3,7 +3,7 @@
 import ast
 
 from gen import datatypes as t
-from gen.names import listing, nearest
+from gen.names import listing, suggest
 from gen.spec.python_syntax import Fault
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
@@ -108,8 +108,7 @@ def check_equality(left: t.Type, right: t.Type, node: ast.expr) -> None:
     if isinstance(left, t.LiteralType) and isinstance(right, t.LiteralType):
         one, many = sorted((right, left), key=lambda literal: len(literal.members))
         members = list(map(str, many.members))
-        near = nearest(str(one.members[0]), members)
-        help = f"did you mean `{near}`?" if near else f"use {listing(members, 'or')}"
+        help = suggest(str(one.members[0]), members, f"use {listing(members, 'or')}")
         raise Fault(f"{many} is never {one.members[0]!r}", help, node)
     message = f"{t.widen(left)} is never equal to {t.widen(right)}"
     raise Fault(message, _CHECK_TYPES, node)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 
 from gen.findings import Finding, Ref, Source, Span
-from gen.names import listing, nearest
+from gen.names import did_you_mean, listing, nearest
 from gen.spec.document import Items, Scalar, Table, Value
 from gen.spec.schema import DEFINITIONS
 
@@ -68,8 +68,7 @@ class Reader:
         return nearest(name, choices) if self._ration > 0 else None
 
     def suggest(self, name: str, choices: Collection[str], otherwise: str) -> str:
-        near = self.nearest(name, choices)
-        return otherwise if near is None else f"did you mean `{near}`?"
+        return did_you_mean(self.nearest(name, choices), otherwise)
 
     def wrong(self, value: Value, key: str, expected: str, help: str = "") -> None:
         message = f"`{key}` must be {expected}, not {in_words(value)}"
@@ -136,12 +135,11 @@ class Keys:
     def _unknown(self, name: Scalar) -> None:
         absent = [key for key in self.allowed if key not in self.entries]
         near = self.reader.nearest(name.text, absent)
-        help = f"did you mean `{near}`?"
+        keys = f"the keys here are {listing(list(self.allowed), most=20)}"
+        help = did_you_mean(near, keys)
         if name.text.lower() == "true" and "on" in absent:
             near = "on"
             help = "did you mean `on`? A YAML 1.1 tool rewrites `on:` as `true:`"
-        elif near is None:
-            help = f"the keys here are {listing(list(self.allowed), most=20)}"
         message = f"`{name.text}` is not a key of `{self.key}`"
         self.reader.report("unknown-key", name.span, message, help)
         self._doubt([] if near is None else [near])

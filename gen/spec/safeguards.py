@@ -3,12 +3,11 @@
 from gen import datatypes as t
 from gen.findings import Ref
 from gen.graph import Gate, Irreversible, Limit
+from gen.spec import limits
 from gen.spec.document import Scalar
 from gen.spec.exits import Context, Exit
 from gen.spec.fields import Data
 from gen.spec.reading import Keys, Reader, scalar_data
-
-_HIGHEST_LIMIT = 10**18
 
 
 def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref:
@@ -52,7 +51,7 @@ def _max(keys: Keys, data: Data) -> int | Ref | None:
         or not value.text.isidentifier()
         or (value.text not in data.fields and not isinstance(scalar_data(value), str))
     ):
-        number = keys.number("max", True, 1, _HIGHEST_LIMIT)
+        number = keys.number("max", True, 1, limits.ENTRIES)
         return None if number is None else int(number)
     ref = typed_field(keys, "max", data, t.INT)
     if ref is None:

@@ -8,8 +8,6 @@ from gen.spec import limits
 Schema = dict[str, Any]
 
 REDUCERS = ("last", "add", "merge", "const")
-MOST_ATTEMPTS = 1000
-LONGEST_BACKOFF = 366 * 24 * 3600
 
 # An editor reads an unquoted `1` or `no` as a number or a bool; to gen they are names.
 _TEXT: Schema = {"type": ["string", "number", "boolean"]}
@@ -140,9 +138,12 @@ DEFINITIONS: dict[str, Schema] = {
     ),
     "retry": _table(
         {
-            "attempts": (_COUNT | {"maximum": MOST_ATTEMPTS}, "The most calls in all."),
+            "attempts": (
+                _COUNT | {"maximum": limits.ATTEMPTS},
+                "The most calls in all.",
+            ),
             "backoff": (
-                {"type": "number", "minimum": 0, "maximum": LONGEST_BACKOFF},
+                {"type": "number", "minimum": 0, "maximum": limits.BACKOFF_SECONDS},
                 "Seconds before the second call, doubled for each one after it.",
             ),
         },

@@ -2,13 +2,12 @@
 
 from gen import datatypes as t
 from gen.graph import Branch, Call, Each, Retry
+from gen.spec import limits
 from gen.spec.expressions import read_expression
 from gen.spec.fields import Data
 from gen.spec.reading import Keys
-from gen.spec.schema import LONGEST_BACKOFF, MOST_ATTEMPTS
 
 _CONCURRENCY = 8
-_HIGHEST_CONCURRENCY = 1_000_000
 _ONCE = Retry()
 
 
@@ -16,8 +15,8 @@ def read_retry(node: Keys, otherwise: Retry = _ONCE) -> Retry:
     if (keys := node.table("retry")) is None:
         return otherwise
     keys.require("attempts")
-    attempts = keys.number("attempts", True, 1, MOST_ATTEMPTS)
-    backoff = keys.number("backoff", False, 0, LONGEST_BACKOFF)
+    attempts = keys.number("attempts", True, 1, limits.ATTEMPTS)
+    backoff = keys.number("backoff", False, 0, limits.BACKOFF_SECONDS)
     return Retry(int(attempts or 1), backoff or 0)
 
 
@@ -41,7 +40,7 @@ def read_each(node: Keys, data: Data) -> Each | None:
         return None
     keys.require("in")
     ref = keys.one("in", "field", data.fields)
-    concurrency = keys.number("concurrency", True, 1, _HIGHEST_CONCURRENCY)
+    concurrency = keys.number("concurrency", True, 1, limits.CONCURRENCY)
     if ref is None:
         return None
     type_ = data.fields[ref.name].type

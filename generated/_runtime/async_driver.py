@@ -41,18 +41,18 @@ async def perform(
 async def _gather(
     need: Gather, call: Call, save: Save | None, widest: int | None
 ) -> list[Any]:
-    queue = enumerate(need.plans)
+    queue = iter(range(need.size))
     results: dict[int, Any] = {}
     failed = False
 
     async def work() -> None:
         nonlocal failed
-        while not failed and (job := next(queue, None)) is not None:
+        while not failed and (index := next(queue, None)) is not None:
             # A task of its own gives each plan its own context variables.
-            results[job[0]] = await asyncio.create_task(
-                perform(job[1], call, save, widest)
+            results[index] = await asyncio.create_task(
+                perform(need.plan(index), call, save, widest)
             )
-            failed = failed or isinstance(results[job[0]], Failure)
+            failed = failed or isinstance(results[index], Failure)
 
     width = min(need.width, widest or need.width)
     workers = [asyncio.create_task(work()) for _ in range(width)]

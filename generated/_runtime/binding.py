@@ -3,7 +3,7 @@
 
 import weakref
 from collections.abc import Callable
-from inspect import iscoroutinefunction
+from inspect import iscoroutinefunction, signature
 from typing import Any
 
 from .graph import AnyGraph, Work
@@ -36,7 +36,20 @@ def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
         elif not allow_async and iscoroutinefunction(body):
             use = "use advance_async, stream_async or AsyncRunner"
             raise TypeError(f"the body `{name}` of `{graph.name}` is async: {use}")
+        elif work in graph.irreversible_work and not _takes_a_key(body):
+            # The call itself would raise, and leave the run in doubt over nothing.
+            raise TypeError(f"the body `{name}` must take (state, key)")
     if missing:
         raise TypeError(f"`{graph.name}` lacks a body for {', '.join(missing)}")
     if type(nodes).__weakrefoffset__:
         _passed[id(graph), allow_async] = graph, weakref.ref(nodes)
+
+
+def _takes_a_key(body: Callable[..., Any]) -> bool:
+    try:
+        signature(body, follow_wrapped=False).bind("state", "key")
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # a builtin, whose signature is not known
+    return True

@@ -20,6 +20,7 @@ from .wording import Refused, describe, listing, show
 # It raises `Refused` for what the driver could not save.
 Vet = Callable[[Any, Collection[str]], None]
 
+APPROVE = "approve"  # the one event that sets a gate's field
 _NO_TRAIL: Any = None
 
 
@@ -94,8 +95,8 @@ def _record_entry(graph: AnyGraph, cursor: Cursor, place: Place) -> None:
         cursor.counts = {**cursor.counts, place.name: count}
         if place.limit.counter is not None:
             owned[place.limit.counter] = count
-    if place.gate is not None and getattr(cursor.state, place.gate.field):
-        owned[place.gate.field] = False
+    if place.gate is not None and getattr(cursor.state, place.gate):
+        owned[place.gate] = False
     if owned:
         cursor.state = graph.schema.assign(cursor.state, owned)
 
@@ -124,8 +125,8 @@ def apply_event(
         name = event if isinstance(event, str) else show(event)
         cursor.rejected = Rejected(name, place.name, describe(error))
         return
-    if place.gate is not None and edge[1] == "approve":
-        state = graph.schema.assign(state, {place.gate.field: True})
+    if place.gate is not None and edge[1] == APPROVE:
+        state = graph.schema.assign(state, {place.gate: True})
     cursor.state = state
     cursor.rejected = None
     cursor.version += 1

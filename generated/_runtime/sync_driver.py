@@ -2,6 +2,7 @@
 """Carrying out a plan on the calling thread, with more threads for parallel work."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -45,7 +46,7 @@ def _gather(
     import threading
 
     context = contextvars.copy_context()
-    queue, lock = enumerate(need.plans), threading.Lock()
+    queue = deque(range(need.size))  # safe without a lock, which threads would queue on
     results: dict[int, Any] = {}
     escaped: list[BaseException] = []
     failed = threading.Event()
@@ -55,13 +56,14 @@ def _gather(
 
     def work() -> None:
         try:
-            while True:
-                with lock:
-                    job = None if failed.is_set() else next(queue, None)
-                if job is None:
+            while not failed.is_set():
+                try:
+                    index = queue.popleft()
+                except IndexError:
                     return
-                result = context.copy().run(perform, job[1], nodes, save, interrupted)
-                results[job[0]] = result
+                plan = need.plan(index)
+                result = context.copy().run(perform, plan, nodes, save, interrupted)
+                results[index] = result
                 if isinstance(result, Failure):
                     failed.set()
         except BaseException as error:  # noqa: BLE001 - raised again by the caller

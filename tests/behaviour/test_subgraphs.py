@@ -99,3 +99,10 @@ def test_a_child_that_fails_or_cannot_start_fails_the_node(drive):
     assert run.visited == ("ask", "failed")
     assert "called `child`, which failed: `note` raised RuntimeError" in run.error
     assert "could not start `child`: IndexError" in runs.start().error
+
+
+def test_nor_is_it_added_again_by_an_imported_reducer(drive):
+    own = ('"list[str]", reducer: add', '"list[str]", reducer: "operator:add"')
+    module = build(edit(ALONE, *own), edit(CHILD, *own))
+    run = drive(module, bodies(module)).start(topics=[{"name": "b"}], notes=["a"])
+    assert run.state.notes == ["a", "b"]

@@ -3,6 +3,7 @@ import json
 import pexpect
 import pytest
 
+from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.support import BIN, CAPSTONE, ENV, edit, write
 
 ENDLESS = edit(
@@ -82,3 +83,12 @@ def test_colour_on_a_terminal_unless_asked_not_to(project, no_color):
     env = ENV | {"NO_COLOR": no_color, "TERM": "xterm"}
     output = pexpect.run(f"{BIN / 'gen'} check", cwd=project, env=env)
     assert b"proved" in output and (b"\x1b[" in output) == (not no_color)
+
+
+def test_a_caller_is_not_proved_to_end_unless_its_child_is(tmp_path, gen):
+    limit = "limit: {max: turns, else: end}"
+    child = edit(CHILD, limit, "allow: {unbounded-loop: test}")
+    write(tmp_path, {"parent.yaml": PARENT, "child.yaml": child})
+    result = gen("check", "parent.yaml")
+    assert result.code == 0 and "it calls `child`, which may never end" in result.out
+    assert "there is no loop" not in result.out

@@ -295,3 +295,41 @@ def test_on_a_terminal_a_gate_shows_what_it_covers_and_asks(started):
 def test_leaving_a_prompt_keeps_the_run(started, key, code):
     status, rest = converse(started, REAL, ("reject? ", key))
     assert status == code and "gen runs send" in rest and "Traceback" not in rest
+
+
+def test_a_walk_stops_a_waived_loop_that_asks_nothing(tmp_path, do):
+    waived = "allow: {unbounded-loop: x, no-way-out: x, no-failure-path: x}"
+    write(tmp_path, {"spin.yaml": f"{waived}\nstart: a\nnodes: {{a: {{next: a}}}}"})
+    result = do("run", "spin.yaml")
+    assert result.code == 2 and "loops through `a`" in result.err
+
+
+def test_what_a_run_does_not_use_is_reported(started, do):
+    result = do(*REAL, "--choose", "approve,reject")
+    assert result.code == 0 and "before these choices: reject" in result.err
+    result = do("run", SPEC, "--set", "text=hello", "--choose", "approve")
+    assert result.code == 0 and "keeps no value for `text`" in result.err
+
+
+def test_code_that_exits_is_not_taken_for_success(started, do):
+    write(started, {"leaves.py": "raise SystemExit(0)"})
+    result = do("run", SPEC, "--nodes", "leaves")
+    assert result.code == 2 and "SystemExit" in result.err
+    with (started / "bodies.py").open("a") as file:
+        file.write("nodes.write = lambda state: exit(0)\n")
+    result = do(*REAL)
+    assert result.code == 1 and "A body exited" in result.out and printed(result)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("run", SPEC, "--nodes", "bodies.py"), "such as `bodies`"),
+        (("stub", SPEC, "-o", "my-out"), "cannot import `my-out`"),
+        (("runs", "list", "--db", "empty"), "empty is empty"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_named(started, do, words, cause):
+    (started / "empty").touch()
+    result = do(*words)
+    assert result.code == 2 and cause in result.err

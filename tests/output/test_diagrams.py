@@ -254,3 +254,17 @@ def test_the_design_sheet_states_proofs_waivers_and_costs():
         "| `draft` | 3 |" in files["capstone.md"]
         and "at most 12 steps" in files["capstone.md"]
     )
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("-o", "specs/capstone.yaml"),
+        ("-o", "x.pdf"),
+        ("--format", "dot", "-o", "x.png"),
+    ],
+)
+def test_a_diagram_is_not_written_under_a_name_that_says_otherwise(project, gen, words):
+    assert gen("diagram", "specs/capstone.yaml", *words).code == 2
+    assert (project / "specs/capstone.yaml").read_text() == CAPSTONE
+    assert not list(project.glob("x.*"))

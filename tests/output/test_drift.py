@@ -8,7 +8,7 @@ import time
 import pytest
 
 from tests.behaviour.test_subgraphs import CHILD, PARENT
-from tests.support import BIN, CAPSTONE, ROOT, edit, succeed, write
+from tests.support import BIN, CAPSTONE, ROOT, edit, run, succeed, write
 
 
 def snapshot(folder):
@@ -236,3 +236,21 @@ def test_watch_rebuilds_on_save_and_survives_a_broken_spec(project):
             watcher.terminate()
     assert "error[syntax]" in log.read_text()
     assert "max=9" in (project / "generated/capstone.py").read_text()
+
+
+def test_building_a_child_alone_cannot_break_its_caller(tmp_path, gen):
+    write(tmp_path, {"specs/parent.yaml": PARENT, "specs/child.yaml": CHILD})
+    gen("build")
+    before = snapshot(tmp_path / "generated")
+    waits = edit(CHILD, "end: {terminal: success}", "end: {on: {go: lost}}")
+    write(tmp_path, {"specs/child.yaml": waits})
+    result = gen("build", "specs/child.yaml")
+    assert result.code == 1 and "error[unsupported]" in result.out
+    assert "specs/parent.yaml" in result.out
+    assert snapshot(tmp_path / "generated") == before
+
+    # With the caller's spec out of sight, its stale module refuses to load.
+    (tmp_path / "specs/parent.yaml").unlink()
+    assert gen("build", "specs/child.yaml").code == 0
+    result = run(sys.executable, "-c", "import generated.parent", cwd=tmp_path)
+    assert "ImportError: `child` waits" in result.stderr

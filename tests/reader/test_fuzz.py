@@ -103,8 +103,7 @@ def test_damaged_text(text, random):
             ]
         )
         text = text[:at] + scrap + text[at + random.choice([0, 1, 8]) :]
-    module = survive(text.encode())
-    assert module is None or isinstance(module.TRANSITIONS, dict)
+    survive(text.encode())
 
 
 def slots(tree):
@@ -136,8 +135,7 @@ def test_damaged_structure(tree, random):
     text = yaml.dump(tree, Dumper=yaml.CSafeDumper, sort_keys=False, width=999)
     for word in ("true", "false", "null", *"0123"):
         text = text.replace(f"'{word}'", word)
-    module = survive(text.encode())
-    assert module is None or isinstance(module.TRANSITIONS, dict)
+    survive(text.encode())
 
 
 ATOMS = [

@@ -180,3 +180,11 @@ def test_ten_thousand_items_take_memory_in_proportion(how):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 12 * peaks[0]
+
+
+def test_an_irreversible_body_that_takes_no_key_is_refused_before_anything_runs():
+    nodes = capstone_bodies(capstone)
+    nodes.publish = lambda state: None
+    with pytest.raises(TypeError, match=r"`publish` must take \(state, key\)"):
+        capstone.advance(capstone.start(capstone.State(question="q")), nodes)
+    assert not nodes.calls

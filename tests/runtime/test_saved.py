@@ -194,3 +194,14 @@ def test_a_value_that_would_not_come_back_is_refused_by_name(values, words):
     module = build(TYPED)
     with pytest.raises(ValueError, match=words):
         module.dumps(module.start(module.State(**values)))
+
+
+def test_an_approval_does_not_pass_to_another_gate_with_the_same_field():
+    old = build(CAPSTONE)
+    nodes = capstone_bodies(old)
+    run = old.step(old.advance(old.start(old.State(question="q")), nodes), "approve")
+    new = build(
+        edit(CAPSTONE, "[draft, approval]", "[draft, chief]", "  approval:", "  chief:")
+    )
+    run = new.advance(new.loads(old.dumps(run)), nodes)
+    assert "`approved` is false" in run.error and not nodes.keys()
