@@ -44,7 +44,7 @@ def class_stem(name: str) -> str:
 def nearest(name: str, choices: Iterable[str]) -> str | None:
     """The choice that a misspelt name most likely means."""
     folded = {choice.casefold(): choice for choice in choices if len(choice) < 200}
-    name = name[:200].casefold()
+    name = unicodedata.normalize("NFKC", name[:200]).casefold()
     close = difflib.get_close_matches(name, folded, n=1)
     close = close or [c for c in folded if sorted(c) == sorted(name)]  # `no` for `on`
     return folded[close[0]] if close else None

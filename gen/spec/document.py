@@ -19,6 +19,7 @@ from gen.spec.text import Unreadable
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"the spec is nested more than {limits.NESTING} levels deep"
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)")
+_ODD_SPACE = re.compile(r" *([\w-]+:)?[\xa0\u2000-\u200b\u202f\u3000]")
 _UNQUOTED_TYPE = re.compile(r"""[{,][^"'{]*?:\s*(\w+\[[^}]*\])""")
 
 
@@ -204,6 +205,14 @@ def _span(event: Any, last: Any = None) -> Span:
     return Span(start.line + 1, start.column + 1, length or 1)
 
 
+def _odd_space(source: Source, line: int) -> Span | None:
+    """One after a key or in an indent. YAML often stumbles only on the next line."""
+    for number in range(max(line - 1, 1), line + 1):
+        if found := _ODD_SPACE.match(source.line(number)):
+            return Span(number, found.end())
+    return None
+
+
 def _syntax_finding(source: Source, error: yaml.YAMLError) -> Finding:
     if isinstance(error, yaml.reader.ReaderError):
         code = error.character if isinstance(error.character, int) else 0
@@ -221,6 +230,11 @@ def _syntax_finding(source: Source, error: yaml.YAMLError) -> Finding:
     message, help = problem, "check the indentation, brackets and quotes up to here"
     if "\t" in line[: len(line) - len(line.lstrip())]:
         message, help = "a tab is used for indentation", "indent with spaces"
+    elif line.startswith("```"):
+        message, help = "a Markdown fence is not YAML", "remove both fence lines"
+    elif odd := _odd_space(source, span.line):
+        span, help = odd, "replace it with an ordinary space"
+        message = "this looks like a space, but YAML takes it for text"
     elif found := _UNQUOTED_TYPE.search(line[:1000]):
         written = found[1].rsplit(", default", 1)[0]
         message = "square brackets inside `{...}` start a YAML list"
