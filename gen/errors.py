@@ -1,5 +1,7 @@
-"""The one exception that the command line turns into a message and exit status 2."""
+"""How a command stops short."""
+
+INTERRUPTED = 130  # the exit status after Ctrl-C, as in a shell
 
 
 class CannotRun(Exception):
-    """A command cannot do its job. The message names the cause and what to do."""
+    """A command cannot do its job, and exits 2. The message names the cause and what to do."""

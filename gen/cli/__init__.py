@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from gen.errors import CannotRun
+from gen.errors import INTERRUPTED, CannotRun
 
 # Each is a module here with a `command`, imported only when it is asked for.
 _COMMANDS = (
@@ -47,6 +47,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except CannotRun as error:
             raise _Failed(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(INTERRUPTED)
         except BrokenPipeError:
             raise
         except OSError as error:

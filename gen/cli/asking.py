@@ -61,6 +61,8 @@ def _match(text: str, options: Sequence[str]) -> str | None:
 
 def _not_an_option(text: str, node: str, options: Sequence[str]) -> str:
     choices = f"at `{node}` the choices are {listing(options, most=50)}"
+    if not text.strip():
+        return f"{choices}; name one"
     return f"{choices}, not `{text}`; {suggest(text.strip(), options, 'name one')}"
 
 

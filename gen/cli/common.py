@@ -1,6 +1,7 @@
 """What several commands share: their paths, and their way of speaking."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -52,6 +53,10 @@ def say(text: str = "", err: bool = False) -> None:
     """Print, in colour if this is a terminal and `NO_COLOR` is not set."""
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     click.echo(text, err=err, color=False if plain else None)
+
+
+def on_a_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def count(number: int, noun: str) -> str:

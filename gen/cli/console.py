@@ -1,6 +1,7 @@
 """Driving a saved run in front of the user: its nodes, its gates and how to go on."""
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -13,7 +14,7 @@ import click
 from gen.cli.asking import Answers, parse_values
 from gen.cli.common import say
 from gen.cli.live import Live
-from gen.errors import CannotRun
+from gen.errors import INTERRUPTED, CannotRun
 from gen.importing import place_of
 from gen.names import printable
 
@@ -33,18 +34,35 @@ def operate(
     # With --json, what the bodies print must not get into it.
     with redirect_stdout(sys.stderr) if as_json else nullcontext(), closing(live):
         live.connect(db, tracebacks)
-        run, stopped = first(), 0
+        run = first()
+        stopped: BaseException | None = None
         try:
             run = console.drive(run)
-        except (KeyboardInterrupt, SystemExit) as stop:
-            exited = isinstance(stop, SystemExit)
-            say(f"A body exited{place_of(stop)}." if exited else "\nInterrupted.")
-            run, stopped = live.call("get", run.id), 1 if exited else 130
+        except KeyboardInterrupt:
+            run, stopped = _wind_down(live, run.id), SystemExit(INTERRUPTED)
+        except SystemExit as stop:
+            say(f"A body exited{place_of(stop)}.")
+            run, stopped = live.call("get", run.id), SystemExit(1)
+        except CannotRun as error:
+            run, stopped = live.call("get", run.id), error
     console.report(run)
     if stopped:
-        sys.exit(stopped)
+        raise stopped
     answers.report_unused()
     sys.exit(1 if run.rejected or run.status in ("failed", "in_doubt") else 0)
+
+
+def _wind_down(live: Live, id: str) -> Any:
+    """The run after Ctrl-C, once no thread is left inside an irreversible body."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a saved run survives a sudden end
+    say("\nInterrupted.")
+    run = live.call("get", id)
+    if run.status == "running":
+        say(printable(f"Waiting for `{run.current}`. Ctrl-C again ends it at once."))
+    while run.status == "running":
+        time.sleep(0.05)
+        run = live.call("get", id)
+    return run
 
 
 def show_value(name: str, value: object) -> None:
@@ -136,11 +154,8 @@ class _Console:
         if event is None:
             return None
         values: dict[str, object] = {}
-        rows = [
-            row for row in self.live.graph.nodes[run.current].rows if row.event == event
-        ]
-        for name in dict.fromkeys(ref.name for row in rows for ref in row.writes):
-            while text := self.answers.line(f"  {name} (empty for none): "):
+        for name in self._event_writes(run, event):
+            while text := self.answers.line(f"  {name} (empty to keep it): "):
                 try:
                     values |= parse_values({name: text}, self.live.module)
                     break
@@ -151,6 +166,10 @@ class _Console:
         return self.live.call(
             "send", run.id, event, values, version=run.version, advance=False
         )
+
+    def _event_writes(self, run: Any, event: str) -> list[str]:
+        rows = (x for x in self.live.graph.nodes[run.current].rows if x.event == event)
+        return list(dict.fromkeys(ref.name for row in rows for ref in row.writes))
 
     def _next_commands(self, run: Any) -> list[str]:
         command = self.live.command
@@ -198,6 +217,9 @@ class _Console:
             )
         for line in commands:
             say(f"  {printable(line)}")
+        for event in self.live.module.events(run):
+            if sets := [f"--set {x}=VALUE" for x in self._event_writes(run, event)]:
+                say(printable(f"`{event}` also takes {' '.join(sets)}"))
 
 
 def _write(name: str, old: object, new: object) -> str:

@@ -1,6 +1,5 @@
 """`gen run`."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -50,9 +49,7 @@ def command(
     if not live.can_advance:
         raise CannotRun("a walk is not saved: give --nodes, or leave out --db and --id")
     state = initial_state(split_settings(pairs, live.graph.fields), live.module)
-    answers = Answers(
-        choose, not as_json and sys.stdin is not None and sys.stdin.isatty()
-    )
+    answers = Answers(choose, not as_json and common.on_a_terminal())
     operate(
         live,
         db,

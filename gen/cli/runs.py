@@ -157,6 +157,7 @@ def _change(
     out: Path | None,
     as_json: bool,
     tracebacks: bool,
+    asks: bool = False,
 ) -> None:
     settings, store = load_settings(), open_store(db)
     if spec is not None and graph is None:
@@ -165,7 +166,8 @@ def _change(
         name = find_run(store, id, graph).graph
         project = common.load_graph(name, [spec] if spec else [], settings)
     live = Live(project, settings, out, nodes)
-    operate(live, db, lambda: first(live), Answers(None, False), as_json, tracebacks)
+    answers = Answers(None, asks and not as_json and common.on_a_terminal())
+    operate(live, db, lambda: first(live), answers, as_json, tracebacks)
 
 
 def _values(live: Live, pairs: tuple[str, ...]) -> dict[str, object] | None:
@@ -194,7 +196,7 @@ def send(
 @click.argument("id")
 @_changes_a_run
 def resume(id: str, **options: Any) -> None:
-    """Drive a run on from where it was last saved."""
+    """Drive a run on from where it was last saved. On a terminal, a gate asks."""
 
     def first(live: Live) -> Any:
         run = live.call("get", id)
@@ -204,7 +206,7 @@ def resume(id: str, **options: Any) -> None:
             raise CannotRun(f"the body of `{run.current}` is due: give --nodes")
         return run
 
-    _change(id, first, **options)
+    _change(id, first, asks=True, **options)
 
 
 @command.command()

@@ -7,6 +7,7 @@ import click
 from gen.cli.common import PATH, load_spec, out_option
 from gen.cli.printers import require_passed
 from gen.emit.stub import stub
+from gen.errors import CannotRun
 from gen.importing import package_name
 from gen.settings import load_settings
 
@@ -16,6 +17,8 @@ from gen.settings import load_settings
 @out_option
 def command(spec: Path, out: Path | None) -> None:
     """Print typed bodies to fill in."""
+    if out is not None and out.suffix == ".py":
+        raise CannotRun(f"-o is the folder of generated code; to save, add `> {out}`")
     settings = load_settings()
     project = require_passed(load_spec(spec, settings))
     graphs = {verdict.graph.name: verdict.graph for verdict in project.verdicts}

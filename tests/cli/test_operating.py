@@ -138,6 +138,7 @@ def test_with_no_terminal_a_run_is_saved_and_its_printed_command_finishes_it(
     result = do(*REAL, "--db", "my runs.db", "--id=-odd id")
     assert result.code == 0 and 'ms  text="Announcing tea."' in result.out
     assert "asks you to approve:\n  text: Announcing tea." in result.out
+    assert "`revise` also takes --set feedback=VALUE" in result.out
     approve, revise, _ = printed(result)
     assert "is done" in do(*approve).out
     late = do(*revise)
@@ -282,8 +283,9 @@ def test_on_a_terminal_a_gate_shows_what_it_covers_and_asks(started):
         REAL,
         ("text: Announcing tea.", ""),
         (ask, "revize\n"),
-        ("did you mean `revise`?", "revise\n"),
-        ("feedback (empty for none): ", "Hot.\n"),
+        ("did you mean `revise`?", "\n"),
+        ("`reject`; name one", "revise\n"),
+        ("feedback (empty to keep it): ", "Hot.\n"),
         ("text: Announcing tea. Hot.", ""),
         (ask, "approve\n"),
     )
@@ -295,6 +297,47 @@ def test_on_a_terminal_a_gate_shows_what_it_covers_and_asks(started):
 def test_leaving_a_prompt_keeps_the_run(started, key, code):
     status, rest = converse(started, REAL, ("reject? ", key))
     assert status == code and "gen runs send" in rest and "Traceback" not in rest
+
+
+def test_leaving_a_walk_exits_130(started):
+    assert converse(started, REAL[:2], ("reject? ", "\x03"))[0] == 130
+
+
+def test_on_a_terminal_resume_asks_at_the_gate(started, do):
+    do(*REAL, "--id", "1")
+    resume = ("runs", "resume", "1", "--nodes", "bodies:nodes")
+    assert "is done" in converse(started, resume, ("reject? ", "approve\n"))[1]
+
+
+SLOW = """
+import sys
+from bodies import Nodes
+
+class Slow(Nodes):
+    async def write(self, state):
+        return super().write(state)
+
+    def send(self, state, key):
+        print("sending", flush=True)
+        sys.stdin.readline()
+        super().send(state, key)
+"""
+
+
+@pytest.mark.parametrize(("key", "effects"), [("\n", 1), ("\x03", 0)])
+def test_ctrl_c_waits_for_a_thread_inside_an_effect(started, gen, key, effects):
+    write(started, {"slow.py": SLOW})
+    words = (*REAL, "--nodes", "slow:Slow", "--choose", "approve")
+    _, rest = converse(started, words, ("sending", "\x03"), ("Waiting for `send`", key))
+    assert "Traceback" not in rest and ("gen runs resolve" in rest) == bool(effects)
+    assert len(list(started.glob("outbox/*"))) == effects
+    assert "in_doubt" in gen("runs", "list").out
+
+
+def test_a_wrong_choice_still_says_how_to_go_on(started, do):
+    result = do(*REAL, "--choose", "aprove")
+    assert result.code == 2 and "did you mean `approve`?" in result.err
+    assert "is done" in do(*printed(result)[0]).out
 
 
 def test_a_walk_stops_a_waived_loop_that_asks_nothing(tmp_path, do):
@@ -326,6 +369,7 @@ def test_code_that_exits_is_not_taken_for_success(started, do):
     [
         (("run", SPEC, "--nodes", "bodies.py"), "such as `bodies`"),
         (("stub", SPEC, "-o", "my-out"), "cannot import `my-out`"),
+        (("stub", SPEC, "-o", "new.py"), "add `> new.py`"),
         (("runs", "list", "--db", "empty"), "empty is empty"),
     ],
 )
