@@ -6,7 +6,7 @@ from gen import datatypes as t
 from gen.checks.flow import components
 from gen.findings import Finding, Ref
 from gen.graph import Call, Graph, Node
-from gen.names import suggest
+from gen.names import listing, suggest
 
 DEEPEST = 32  # graphs within graphs; each level takes stack when it runs
 Graphs = Mapping[str, Graph]
@@ -120,9 +120,24 @@ def _fit(
         if parts is None:
             have = f"{pair[0]} from `{giver.name}`"
             message = f"`{ref.name}` is {target}, and {have} does not fit {pair[1]}"
-            yield "bad-type", ref, message, "make the two types agree"
+            help = "make the two types agree"
+            if isinstance(pair[0], t.RecordType) and isinstance(pair[1], t.RecordType):
+                help = _record_mend(pair[0], pair[1], giver, taker) or help
+            yield "bad-type", ref, message, help
             return
         todo += parts
+
+
+def _record_mend(
+    source: t.RecordType, target: t.RecordType, giver: Graph, taker: Graph
+) -> str | None:
+    """What to do about the fields that keep one record from passing for another."""
+    ours, theirs = giver.records[source.name], taker.records[target.name]
+    if extra := [key for key in ours if key not in theirs]:
+        return f"add {listing(extra)} to {target} in `{taker.name}`"
+    if lacking := [k for k, f in theirs.items() if f.default is None and k not in ours]:
+        return f"add {listing(lacking)} to {source} in `{giver.name}`"
+    return None
 
 
 def _parts(
@@ -142,11 +157,10 @@ def _parts(
             return [(one, other)]
         case t.DictType(key, one), t.DictType(other_key, other):
             return [(key, other_key), (one, other)]
-        case t.RecordType(name), t.RecordType(other_name):
-            ours, theirs = giver.records[name], taker.records[other_name]
-            needed = {key for key, field in theirs.items() if field.default is None}
-            if not needed <= ours.keys() <= theirs.keys():
+        case t.RecordType(), t.RecordType():
+            if _record_mend(source, target, giver, taker):
                 return None
+            ours, theirs = giver.records[source.name], taker.records[target.name]
             return [(field.type, theirs[key].type) for key, field in ours.items()]
         case t.LiteralType(members), t.LiteralType() as literal:
             return [] if any(map(literal.has, members)) else None

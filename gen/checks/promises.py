@@ -82,16 +82,20 @@ def _failure(graph: Graph) -> list[str]:
 
 
 def _approvals(graph: Graph) -> list[str]:
-    found = []
+    found, needed = [], set()
     for name, node in graph.nodes.items():
         for field, _ in node.irreversible.approval if node.irreversible else ():
+            needed.add(field)
             owner = graph.owned.get(field)
             if owner is not None and owner.role == "gate":
                 sets = f"which only `approve` at `{owner.node}` sets"
                 found.append(f"every path to `{name}` needs `{field}`, {sets}")
-    gates = (owner for owner in graph.owners if owner.role == "gate")
-    alone = [f"only `approve` at `{g.node}` sets `{g.field.name}`" for g in gates]
-    return found or alone or ["no step needs an approval"]
+    idle = [
+        f"only `approve` at `{g.node}` sets `{g.field.name}`, but no step needs it"
+        for g in graph.owners
+        if g.role == "gate" and g.field.name not in needed
+    ]
+    return [*idle, *found] or ["no step needs an approval"]
 
 
 _PROMISES = (

@@ -17,6 +17,23 @@ _BOOLS = {"true": True, "false": False}
 FLAGS = _BOOLS | {"yes": True, "no": False, "on": True, "off": False}
 # Looking for the nearest name costs time for every name there is, so it is rationed.
 _NAMES_COMPARED = 100_000
+# The mappings that people most often write as a bare value or a list.
+_FORMS = {
+    "limit": "{max: 3, else: NODE}",
+    "retry": "{attempts: 3}",
+    "gate": "{field: FIELD}",
+    "irreversible": "{guard: FIELD, approval: FIELD}",
+    "each": "{in: FIELD}",
+    "call": "{graph: NAME}",
+    "parallel": "{BRANCH: {writes: [FIELD]}}",
+    "on": "{EVENT: NODE}",
+    "allow": "{RULE: REASON}",
+}
+_ENDS = ("END", "__end__")  # other libraries' names for the end of a run
+_NOT_KEYS = {
+    "async": "write the body as `async def`; the spec need not say so",
+    "timeout": "a spec has no timers: time out in the body, or send an event",
+}
 
 
 def scalar_data(scalar: Scalar) -> object:
@@ -33,6 +50,10 @@ def scalar_data(scalar: Scalar) -> object:
     if _INFINITY.fullmatch(text):
         return float(text.replace(".", ""))
     return _BOOLS.get(text.lower(), text)
+
+
+def _form(key: str, otherwise: str) -> str:
+    return f"write it like `{key}: {_FORMS[key]}`" if key in _FORMS else otherwise
 
 
 def is_null(value: Value | None) -> bool:
@@ -81,7 +102,8 @@ class Reader:
             for name, item in value.entries.values():
                 yield Ref(name.text, name.span), item
         elif value is not None and not is_null(value):
-            self.wrong(value, key, "a mapping", "write one `name: value` on each line")
+            help = _form(key, "write one `name: value` on each line")
+            self.wrong(value, key, "a mapping", help)
 
     def name(self, value: Value, key: str) -> Ref | None:
         if isinstance(value, Scalar) and value.text:
@@ -99,6 +121,8 @@ class Reader:
         section = "nodes" if what == "node" else "state"
         if section not in self.unread:
             help = self.suggest(ref.name, among, f"add it under `{section}`")
+            if what == "node" and ref.name in _ENDS:
+                help = "a run ends at a node with `terminal: success` or `failure`"
             message = f"there is no {what} `{ref.name}`"
             self.report(f"unknown-{what}", ref.span, message, help)
         return None
@@ -124,8 +148,8 @@ class Keys:
                 if name.text not in self.allowed and not extension:
                     self._unknown(name)
         elif not is_null(value):
-            keys = listing(list(self.allowed))
-            reader.wrong(value, key, "a mapping", f"its keys are {keys}")
+            help = f"its keys are {listing(list(self.allowed))}"
+            reader.wrong(value, key, "a mapping", _form(definition, help))
             self._doubt(self.allowed)
 
     def _doubt(self, keys: Collection[str]) -> None:
@@ -136,7 +160,7 @@ class Keys:
         absent = [key for key in self.allowed if key not in self.entries]
         near = self.reader.nearest(name.text, absent)
         keys = f"the keys here are {listing(list(self.allowed), most=20)}"
-        help = did_you_mean(near, keys)
+        help = did_you_mean(near, _NOT_KEYS.get(name.text, keys))
         if name.text.lower() == "true" and "on" in absent:
             near = "on"
             help = "did you mean `on`? A YAML 1.1 tool rewrites `on:` as `true:`"

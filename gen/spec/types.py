@@ -22,6 +22,12 @@ _INSTEAD = {
     "number": "float",
     "boolean": "bool",
 }
+_STANDARD = {
+    "Decimal": "decimal",
+    "UUID": "uuid",
+    "Path": "pathlib",
+    **dict.fromkeys(("date", "time", "datetime"), "datetime"),
+}
 BUILT_IN = frozenset((*t.BASIC, "list", "dict", "Literal"))
 
 
@@ -78,6 +84,8 @@ class _Types:
         help = self.reader.suggest(name, [*t.BASIC, *self.named], _FORMS)
         if name in _INSTEAD:
             help = f"write it like `{_INSTEAD[name]}`"
+        elif name in _STANDARD:
+            help = f"add `{name}: {_STANDARD[name]}:{name}` under `types`"
         raise Fault(f"`{name}` is not a type here", help, node)
 
     def _key(self, node: ast.expr) -> t.Type:

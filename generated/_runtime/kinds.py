@@ -2,11 +2,12 @@
 """Field types at run time: how a value is checked, and how it becomes JSON."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import MISSING
 from functools import cached_property
 from typing import Any
 
 from .readonly import ReadOnlyDict, ReadOnlyList
-from .wording import Refused, describe, not_among, show
+from .wording import Refused, not_among, show
 
 _INFINITY = float("inf")
 _RECORD_CLASSES: set[type] = set()
@@ -219,6 +220,18 @@ class DictOf(Kind):
         return {self._spelt.get(k, k): self.item.decode(v) for k, v in data.items()}
 
 
+def construct(cls: Any, values: Mapping[Any, Any]) -> Any:
+    """A generated dataclass from values by name. Those left out take their defaults."""
+    fields = cls.__dataclass_fields__
+    for name in values:
+        if name not in fields:
+            raise not_among(name, fields, f"a field of {cls.__name__}")
+    for name, field in fields.items():
+        if field.default is field.default_factory is MISSING and name not in values:
+            raise Refused(f"`{name}` has no default and no value")
+    return cls(**values)
+
+
 class Record(Kind):
     """A dataclass from the spec. Its fields come late, so it may contain itself."""
 
@@ -234,7 +247,7 @@ class Record(Kind):
 
     def check(self, value: Any) -> Any:
         if isinstance(value, Mapping):
-            value = self._build(value)
+            value = construct(self.cls, value)
         elif type(value) is not self.cls:
             raise self.refuse(value)
         checked, same = {}, True
@@ -244,15 +257,6 @@ class Record(Kind):
                 checked[name] = check_field(kind, part, name)
                 same = same and checked[name] is part
         return value if same else self.cls(**checked)
-
-    def _build(self, parts: Mapping[Any, Any]) -> Any:
-        for name in parts:
-            if name not in self.fields:
-                raise not_among(name, self.fields, f"a field of {self.name}")
-        try:
-            return self.cls(**parts)
-        except TypeError as error:
-            raise Refused(describe(error)) from None
 
     def encode(self, value: Any) -> Any:
         return {k: kind.encode(getattr(value, k)) for k, kind in self.fields.items()}

@@ -105,7 +105,8 @@ def from_document(graph: AnyGraph, document: dict[str, Any], trail: Any) -> Curs
         cursor.state = _read_state(graph, cursor, document)
     except Refused as error:
         problem = f"run {cursor.id!r} does not fit `{graph.name}`: {error}"
-        raise IncompatibleRun(problem) from None
+        mend = "open it with code built from the spec that saved it"
+        raise IncompatibleRun(f"{problem}; {mend}") from None
     _require(trail is not None and trail[1] == document["current"], "visited")
     return cursor
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from .contract import Replace
-from .kinds import check_field
+from .kinds import check_field, construct
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .tables import Field
 from .wording import Refused, describe, not_among, show
@@ -59,16 +59,7 @@ class Schema:
 
     def build(self, values: Mapping[str, Any]) -> Any:
         """A state from values by name. Those left out take their defaults."""
-        from dataclasses import MISSING, fields
-
-        for name in values:
-            if name not in self.kinds:
-                raise not_among(name, self.kinds, "a field")
-        for field in fields(self.cls):
-            required = field.default is MISSING and field.default_factory is MISSING
-            if required and field.name not in values:
-                raise Refused(f"`{field.name}` has no default and no value")
-        return self.check_state(self.cls(**values))
+        return self.check_state(construct(self.cls, values))
 
     def check_update(self, update: Any, writes: Collection[str]) -> Values:
         """The update as it is stored, if it keeps to `writes` and to the types."""

@@ -148,3 +148,10 @@ def test_the_promises_do_not_depend_on_what_fields_are_called():
     )
     [verdict] = passed(spec)
     assert "needs `x`" in promises(verdict)[3].evidence
+
+
+def test_the_evidence_points_out_a_gate_that_no_step_needs():
+    spec = edit(CAPSTONE, "state:", "state:\n  seen: bool", "e: publish", "e: legal")
+    spec += "  legal: {gate: {field: seen}, on: {approve: publish, reject: publish}}\n"
+    assert "sets `seen`, but no step needs it" in promises(passed(spec)[0])[3].evidence
+    assert "no step needs" not in promises(passed(CAPSTONE)[0])[3].evidence

@@ -165,9 +165,11 @@ def test_calls(parent, child, rule):
 
 
 def test_records_must_agree_in_their_fields():
-    assert set(rules(PARENT, edit(CHILD, "name: str, tags", "title: str, tags"))) == {
-        "bad-type"
-    }
+    _, findings = check(PARENT, edit(CHILD, "name: str, tags", "title: str, tags"))
+    assert {finding.rule for finding in findings} == {"bad-type"}
+    assert "add `name` to" in findings[0].help
+    _, findings = check(PARENT, edit(CHILD, "name: str,", "name: str, age: int,"))
+    assert {finding.help.split(" to ")[0] for finding in findings} == {"add `age`"}
 
 
 def caller(name, child):

@@ -7,6 +7,11 @@ from tests.support import CAPSTONE, build, edit, only_finding, rules
     ("old", "new", "rule", "words"),
     [
         ("next: review", "next: reveiw", "unknown-node", "did you mean `review`?"),
+        ("next: review", "next: END", "unknown-node", "`terminal: success`"),
+        ("next: review", "next: review\n    retry: 3", "bad-value", "{attempts: 3}"),
+        ("next: review", "next: review\n    timeout: 3", "unknown-key", "no timers"),
+        ("writes: [findings]", "parallel: [a, b]", "bad-value", "`parallel: {BRANCH"),
+        ("state:", "state:\n  due: Decimal", "bad-type", "`Decimal: decimal:Decimal`"),
         (
             "start: research",
             "start: reserch",

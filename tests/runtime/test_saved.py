@@ -1,6 +1,10 @@
 """`dumps` and `loads`, and runs saved under an older spec."""
 
 import json
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from pathlib import Path
+from uuid import UUID
 
 import pytest
 from langchain_core.messages import AIMessage
@@ -87,6 +91,58 @@ def test_a_run_opens_after_the_spec_gains_a_node_an_edge_and_a_field(reopen):
 def test_a_run_that_cannot_open_names_the_difference(reopen, new, words):
     with pytest.raises(build(new).IncompatibleRun, match=words):
         reopen(CAPSTONE, new)
+
+
+SHOP = """
+kind: machine
+types:
+  Size: [small, large]
+  Item: {size: Size, note: {type: str, default: ""}}
+state:
+  item: {type: Item, default: {size: large}}
+start: open
+nodes: {open: {on: {close: shut}}, shut: {terminal: success}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (("note:", "count: {type: int, default: 1}, note:"), None),
+        (("[small,", "[medium,"), None),
+        (("note:", "remark:"), "`note` is not a field of Item"),
+        (("large]", "huge]", "large}", "huge}"), "got 'large'"),
+        (("note:", "n: int, note:", "large}", "large, n: 1}"), "`n` has no default"),
+        (("Item:", "Thing:", "type: Item", "type: Thing"), "from Item to Thing"),
+    ],
+)
+def test_a_run_opens_while_its_values_fit_the_new_types(change, words):
+    old, new = build(SHOP), build(edit(SHOP, *change))
+    text = old.dumps(old.start())
+    if words is None:
+        assert new.loads(text).state.item.size == "large"
+    else:
+        with pytest.raises(new.IncompatibleRun, match=words):
+            new.loads(text)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        Decimal("1.10"),
+        datetime(2001, 2, 3, tzinfo=UTC),
+        date.min,
+        time.max,
+        UUID(int=1),
+        Path("a"),
+    ],
+)
+def test_common_standard_types_need_no_dump_and_load(value):
+    cls = Path if isinstance(value, Path) else type(value)
+    declared = f"types:\n  Mine: {cls.__module__.split('.')[0]}:{cls.__name__}"
+    module = build(edit(SHOP, "types:", declared, "state:", "state:\n  mine: Mine"))
+    run = module.start(module.State(mine=value))
+    assert module.loads(module.dumps(run)).state.mine == value
 
 
 def test_a_doubt_cannot_be_edited_away(reopen):
