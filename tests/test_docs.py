@@ -61,7 +61,8 @@ def place_file(text, folder):
     ids=lambda page: page.stem,
 )
 def test_every_block_runs(page, tmp_path, request):
-    folder, env, sessions, unused = tmp_path, {}, [], False
+    folder, env, sessions, unused = tmp_path / "page", {}, [], False
+    folder.mkdir()
     if page.stem in IN_THE_CHECKOUT:
         for name in CHECKOUT:
             shutil.copytree(ROOT / name, folder / name)
