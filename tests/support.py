@@ -45,7 +45,9 @@ def check(*specs, file="graph.yaml"):
     graphs = [pair for pair in read if pair[0] is not None]
     verdicts = check_all(graphs, len(graphs) == len(read))
     unread = [f for graph, findings in read if graph is None for f in findings]
-    return verdicts, unread + [f for verdict in verdicts for f in verdict.findings]
+    findings = unread + [f for verdict in verdicts for f in verdict.findings]
+    assert all(finding.message and finding.help for finding in findings)
+    return verdicts, findings
 
 
 def rules(*specs, **options):

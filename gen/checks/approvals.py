@@ -79,8 +79,6 @@ class _Gate:
             written += (*node.body_writes, *arc.edge.row.writes)
             if node.irreversible and node.irreversible.guard:
                 written.append(node.irreversible.guard)
-            if node.gate and _event(arc) == "approve":
-                written.append(node.gate.field)
         written += self.on_entry.get(arc.target, ())
         return next((ref for ref in written if ref.name in self.covers), None)
 

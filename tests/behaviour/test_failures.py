@@ -145,3 +145,11 @@ def test_retries_wait_twice_as_long_each_time_and_add_nothing_to_visited(drive):
     assert first >= 0.045 and second >= 0.095
     assert runs.start(question="never").visited == ("research", "handle_error")
     assert len(times) == 6
+
+
+def test_a_failure_terminal_says_how_the_run_came_to_it(drive):
+    spec = edit(MENDING, "{type: int, default: 1}", "{type: int, default: 6}")
+    nodes = SimpleNamespace(work=nothing, mend=nothing)
+    assert drive(build(spec), nodes).start().error == "`share` led to `failed`"
+    module = build("{start: end, nodes: {end: {terminal: failure, body: false}}}")
+    assert drive(module, nodes).start().error == "the run started at `end`"

@@ -129,3 +129,26 @@ def test_a_guard_skips_the_body_and_a_reset_starts_a_new_key(drive):
     runs.send(runs.send(run, "again"), "approve")
     runs.send(runs.start(), "approve")
     assert len(set(keys)) == len(keys) == 4
+
+
+def test_the_version_rises_through_doubt_retry_and_failure(drive):
+    module = build(
+        edit(
+            CAPSTONE,
+            "terminal: failure",
+            "on: {close: publish}",
+            "name:",
+            "allow: {no-failure-path: x, gate-bypass: x, unbounded-wait: x}\nname:",
+        )
+    )
+    runs = drive(module, capstone_bodies(module, publish=fail))
+    steps = [runs.start(question="q")]
+    steps.append(runs.send(steps[-1], "approve"))
+    steps.append(runs.resolve(steps[-1], happened=False, retry=True))
+    steps.append(runs.resolve(steps[-1], happened=False))
+    assert [(run.status, run.version) for run in steps] == [
+        ("waiting", 3),
+        ("in_doubt", 5),
+        ("in_doubt", 7),
+        ("waiting", 8),
+    ]

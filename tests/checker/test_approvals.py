@@ -30,6 +30,71 @@ def test_every_way_around_the_gate_is_found(old, new, path):
     assert finding.path == (*path, "publish")
 
 
+@pytest.mark.parametrize(
+    ("change", "line"),
+    [
+        (("reject: handle_error", "reject: publish"), "reject: publish"),
+        (("else: handle_error", "else: publish"), "else: publish"),
+        (("[draft, approval]", "[draft, approval, publish]"), "approval, publish]"),
+    ],
+)
+def test_a_bypass_points_at_the_edge_that_arrives_unapproved(change, line):
+    finding = only_finding(edit(CAPSTONE, *change))
+    written = finding.source.line(finding.span.line)
+    assert line in written and written[finding.span.column - 1 :].startswith("publish")
+    assert "without approval at `approval`" in finding.message
+
+
+def test_the_path_of_a_bypass_is_the_one_with_the_fewest_nodes():
+    spec = """
+        allow: {no-failure-path: test}
+        state: {ok: bool, paid: bool}
+        start: a
+        nodes:
+          a: {goto: [ask, b, x]}
+          b: {next: c}
+          c: {next: pay}
+          x: {limit: {max: 1, else: ask}, next: pay}
+          ask: {gate: {field: ok}, on: {approve: pay}}
+          pay: {irreversible: {guard: paid, approval: ok}, terminal: success}
+    """
+    assert only_finding(spec).path == ("a", "x", "pay")
+
+
+def test_what_is_safe_for_one_step_is_not_taken_as_safe_for_a_step_in_a_loop():
+    spec = """
+        allow: {no-failure-path: test}
+        state: {ok: bool, mailed: bool, paid: bool}
+        start: ask
+        nodes:
+          ask: {gate: {field: ok}, on: {approve: hub}}
+          mail: {irreversible: {guard: mailed, approval: ok}, terminal: success}
+          hub: {limit: {max: 2, else: mail}, goto: [mail, pay]}
+          pay: {irreversible: {guard: paid, approval: ok, reset: hub}, next: hub}
+    """
+    finding = only_finding(spec)
+    assert finding.node == "pay" and "twice on one approval" in finding.message
+
+
+def test_a_step_that_is_skipped_cannot_fail_into_a_second_call():
+    spec = """
+        allow: {no-failure-path: test, repeated-effect: test, unbounded-loop: test}
+        state: {ok: bool, paid: bool}
+        start: ask
+        nodes:
+          ask: {gate: {field: ok}, on: {approve: pay}}
+          pay:
+            irreversible: {guard: paid, approval: ok, reset: undo}
+            on_error: undo
+            next: after
+          undo: {next: pay}
+          after: {goto: [pay, end]}
+          end: {terminal: success}
+    """
+    assert rules(spec) == []
+    assert rules(edit(spec, "[pay, end]", "[pay, undo, end]")) == ["gate-bypass"]
+
+
 def test_entering_the_gate_again_withdraws_the_approval():
     spec = """
         allow: {no-failure-path: test, unbounded-wait: test}

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from tests.support import CAPSTONE, RETRIEVAL, check, edit, only_finding, passed, rules
@@ -33,6 +35,27 @@ def test_one_missing_limit_is_one_finding_with_the_shortest_path():
     )
 
 
+def shortest_endless_path(edges):
+    """By brute force: the fewest nodes in a walk from `a` that comes back on itself."""
+    walks = ["a"]
+    while walks and all(len(set(walk)) == len(walk) for walk in walks):
+        walks = [walk + after for walk in walks for after in edges[walk[-1]]]
+    return len(walks[0]) if walks else None
+
+
+def test_no_path_is_shorter_than_the_one_shown():
+    draw, names, lengths = random.Random(0), "abcdefgh", set()
+    for _ in range(400):
+        edges = {
+            x: draw.sample(names.replace(x, ""), draw.choice([1, 1, 2])) for x in names
+        }
+        nodes = [f"{x}: {{goto: [{', '.join(edges[x])}, end]}}" for x in names]
+        paths = [f.path for f in check(workflow(*nodes))[1] if f.rule != "unreachable"]
+        assert min(map(len, paths)) == shortest_endless_path(edges), edges
+        lengths.add(shortest_endless_path(edges))
+    assert len(lengths) >= 5
+
+
 def test_the_shortest_path_may_join_the_loop_late():
     spec = workflow(
         "a: {next: b}", "b: {goto: [b, c]}", "c: {next: d}", "d: {goto: [a, end]}"
@@ -61,7 +84,7 @@ def test_the_shortest_path_may_join_the_loop_late():
                 "c: {next: a}",
             ],
             "abca",
-            "`c` resets the limit of `a`",
+            "`c` resets the limit of `a` on every turn: take it out of `reset`, or give",
         ),
     ],
     ids=["else", "reset", "error edge", "reset on a longer turn"],
@@ -106,6 +129,7 @@ def test_a_loop_that_never_stops_to_work_cannot_be_waived(nodes):
     )
     [error] = [finding for finding in findings if finding.is_error]
     assert error.rule == "unbounded-loop" and "cannot be waived" in error.message
+    assert error.message.startswith("`a`")
 
 
 def test_a_chat_waits_on_every_turn_but_its_tool_loop_does_not():
@@ -131,6 +155,8 @@ def test_the_path_of_a_waiting_loop_passes_the_wait():
     nodes = ["a: {goto: [a, b]}", "b: {on: {again: a, bye: end}}"]
     finding = only_finding(workflow(*nodes, head="allow: {unbounded-loop: why}"))
     assert (finding.rule, finding.path) == ("unbounded-wait", ("a", "b", "a"))
+    assert finding.message.startswith("`a` and `b` can repeat forever, as long as")
+    assert "a limit" in finding.help and "allow: {unbounded-wait" in finding.help
 
 
 def test_a_machines_loop_is_an_unbounded_loop():

@@ -149,6 +149,7 @@ class Adversary:
             else:
                 run = self.send(run)
             self.observe(before, run)
+            assert (run.version > before.version) == (run.rejected is None)
             if random.random() < 0.2:
                 run = module.loads(module.dumps(run))
             if before.status in ("done", "failed"):

@@ -172,6 +172,12 @@ def test_records_must_agree_in_their_fields():
     assert {finding.help.split(" to ")[0] for finding in findings} == {"add `age`"}
 
 
+def test_every_field_of_a_record_is_compared():
+    ours = edit(PARENT, "{name: str,", "{n: int, a: str, name: str,")
+    theirs = edit(CHILD, "{name: str,", "{n: bool, a: str, name: str,")
+    assert set(rules(ours, theirs)) == {"bad-type"}
+
+
 def caller(name, child):
     call = f"call: {{graph: {child}}}, " if child else ""
     nodes = f"{{a: {{{call}next: b}}, b: {{terminal: success}}}}"

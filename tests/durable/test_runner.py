@@ -16,7 +16,7 @@ from generated import capstone, retrieval
 from tests.behaviour.test_user_types import SPEC as TYPED
 from tests.durable import processes as p
 from tests.runtime import test_values
-from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit
+from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit, fail, nothing
 
 STATE = capstone.State(question="q")
 
@@ -250,3 +250,41 @@ def test_a_missing_folder_or_body_is_named_at_once(tmp_path):
         capstone.Runner(capstone_bodies(capstone), tmp_path / "no/runs.db")
     with pytest.raises(TypeError, match="`research`"):
         capstone.Runner(object(), tmp_path / "runs.db")
+
+
+def interrupt(*args):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("idempotent", "status"), [("no", "in_doubt"), ("yes", "done")]
+)
+def test_only_an_idempotent_step_goes_on_after_an_interruption(
+    tmp_path, idempotent, status
+):
+    module = build(edit(CAPSTONE, "approved}", f"approved, idempotent: {idempotent}}}"))
+    runs = module.Runner(capstone_bodies(module, publish=interrupt), tmp_path / "db")
+    runs.start(module.State(question="q"), id="1")
+    with pytest.raises(KeyboardInterrupt):
+        runs.send("1", "approve")
+    run = module.Runner(capstone_bodies(module), tmp_path / "db").resume("1")
+    assert (run.status, "interrupted" in run.error) == (status, status == "in_doubt")
+
+
+def test_each_backoff_doubles_and_none_is_waited_twice(tmp_path, monkeypatch):
+    branch = "parallel: {search: {retry: {attempts: 5, backoff: 0.5}}}"
+    module, waits = build(edit(CAPSTONE, "writes: [findings]", branch)), []
+    script = iter([fail, fail, fail, interrupt, fail, nothing])
+    nodes = capstone_bodies(module, search=lambda state: next(script)())
+    monkeypatch.setattr("time.sleep", waits.append)
+    runs = module.Runner(nodes, tmp_path / "db")
+    with pytest.raises(KeyboardInterrupt):
+        runs.start(module.State(question="q"), id="1")
+    assert runs.resume("1").status == "waiting"
+    assert waits == [
+        0.5,
+        1,
+        2,
+        2,
+        4,
+    ]  # the fourth attempt never ended, so it waits again
