@@ -55,3 +55,19 @@ def test_resets_counters_and_a_chain_of_elses(drive):
     for values, words in [({"rounds": 0}, "at least 1"), ({"tries": 1}, "preset")]:
         with pytest.raises(ValueError, match=words):
             runs.start(**values)
+
+
+def test_a_reset_zeroes_the_counter_field(drive):
+    module = build("""
+        kind: machine
+        allow: {unbounded-loop: test}
+        state: {tries: int}
+        start: ask
+        nodes:
+          ask: {limit: {max: 3, else: end, counter: tries, reset: rest}, on: {pause: rest}}
+          rest: {on: {back: ask}}
+          end: {terminal: success}
+    """)
+    runs = drive(module)
+    run = runs.start()
+    assert (run.state.tries, runs.send(run, "pause").state.tries) == (1, 0)

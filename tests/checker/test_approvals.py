@@ -1,7 +1,6 @@
 import pytest
 
-from gen.checks.promises import promises
-from tests.support import CAPSTONE, check, edit, only_finding, passed, rules
+from tests.support import CAPSTONE, edit, only_finding, rules
 
 TO_GATE = ("research", "draft", "review", "approval")
 VIA_POLISH = (
@@ -177,46 +176,22 @@ def test_a_waiver_on_another_node_excuses_nothing():
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "statuses"),
+    ("owner", "kind"),
     [
-        ("name:", "name:", "proved proved proved proved"),
-        ("guard: published, ", "", "broken unproved unproved unproved"),
+        ("limit: {max: 1, else: handle_error, counter: other, reset: polish}", "int"),
         (
-            "    limit: {max: 3, counter: attempts, else: handle_error}\n",
-            "",
-            "proved broken proved proved",
-        ),
-        ("on_error: handle_error\n", "", "proved proved broken proved"),
-        (", approval: approved}", "}", "proved proved proved broken"),
-        (
-            ", approval: approved}",
-            "}\n    allow: {missing-approval: why}",
-            "proved proved proved waived",
-        ),
-        (
-            "writes: [draft]",
-            "writes: [draft, approved]",
-            "unproved unproved unproved unproved",
+            "irreversible: {guard: other, reset: polish}, allow: {missing-approval: x}",
+            "bool",
         ),
     ],
 )
-def test_the_four_promises(old, new, statuses):
-    [verdict], _ = check(edit(CAPSTONE, old, new))
-    assert " ".join(promise.status for promise in promises(verdict)) == statuses
-
-
-def test_the_promises_do_not_depend_on_what_fields_are_called():
-    spec = (
-        CAPSTONE.replace("approved", "x")
-        .replace("published", "y")
-        .replace("attempts", "z")
+def test_a_reset_of_a_covered_field_makes_it_stale(owner, kind):
+    spec = edit(
+        VIA_POLISH,
+        *("polish: {writes: [draft], ", "polish: {"),
+        *("start: research", "start: first"),
+        *("state:", f"state:\n  other: {kind}"),
     )
-    [verdict] = passed(spec)
-    assert "needs `x`" in promises(verdict)[3].evidence
-
-
-def test_the_evidence_points_out_a_gate_that_no_step_needs():
-    spec = edit(CAPSTONE, "state:", "state:\n  seen: bool", "e: publish", "e: legal")
-    spec += "  legal: {gate: {field: seen}, on: {approve: publish, reject: publish}}\n"
-    assert "sets `seen`, but no step needs it" in promises(passed(spec)[0])[3].evidence
-    assert "no step needs" not in promises(passed(CAPSTONE)[0])[3].evidence
+    spec += f"  first: {{{owner}, next: research}}\n"
+    assert rules(spec) == []
+    assert rules(edit(spec, "covers: [draft]", "covers: [other]")) == ["stale-approval"]

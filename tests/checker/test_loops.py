@@ -103,6 +103,29 @@ def test_nested_loops_pass():
     assert verdict.max_steps == 2 * (1 + 3) + 1
 
 
+def test_a_waiver_excuses_only_a_loop_of_its_own_kind():
+    nodes = [
+        "a: {goto: [a, b], allow: {unbounded-wait: why}}",
+        "b: {on: {again: b, go: c}, allow: {unbounded-loop: why}}",
+        "c: {on: {again: c, go: d}, allow: {unbounded-wait: why}}",
+        "d: {goto: [d, end], allow: {unbounded-loop: why}}",
+    ]
+    assert {(f.rule, f.node) for f in check(workflow(*nodes))[1]} == {
+        ("unbounded-loop", "a"),
+        ("unused-waiver", "a"),
+        ("unbounded-wait", "b"),
+        ("unused-waiver", "b"),
+    }
+
+
+@pytest.mark.parametrize("body", ["true", "false"])
+def test_each_of_several_loops_is_one_finding(body):
+    exits = "next: [{{when: 'n > 0', to: {0}}}, {{to: {1}}}]"
+    nodes = [f"{x}: {{body: {body}, {exits.format(x, y)}}}" for x, y in ("ab", "bc")]
+    spec = workflow(*nodes, "c: {on: {again: a, bye: end}}", head="state: {n: int}")
+    assert [f.node for f in check(spec)[1]] == ["a", "b"]
+
+
 def test_a_node_waives_only_the_loops_through_it():
     waived = "a: {goto: [a, b], allow: {unbounded-loop: why}}"
     assert rules(workflow(waived, "b: {goto: [a, end]}")) == []

@@ -72,6 +72,27 @@ def test_a_lost_region_is_one_finding_at_its_head():
     assert rules(edit(spec, "head: {", "head: {allow: {unreachable: why}, ")) == []
 
 
+def test_each_lost_region_and_each_trap_has_its_own_finding():
+    waived = ", allow: {unreachable: why}"
+    lost = [
+        f"  x{i}: {{on: {{x: y{i}}}{waived * (i == 1)}}}\n  y{i}: {{on: {{x: done}}}}\n"
+        for i in range(3)
+    ]
+    assert [f.node for f in check(RETRIEVAL + "".join(lost))[1]] == ["x0", "x2"]
+    spec = """
+        kind: machine
+        allow: {unbounded-loop: why}
+        start: a
+        nodes:
+          a: {on: {x: b, y: d}}
+          b: {on: {x: c}}
+          c: {on: {x: c}}
+          d: {on: {x: e}}
+          e: {on: {x: e}}
+    """
+    assert [f.node for f in check(spec)[1]] == ["c", "e"]
+
+
 def test_failing_is_no_way_out():
     spec = """
         allow: {unbounded-loop: why}
@@ -178,6 +199,44 @@ def test_every_field_of_a_record_is_compared():
     assert set(rules(ours, theirs)) == {"bad-type"}
 
 
+def passing(ours, theirs):
+    types = (
+        "{R: {a: int}, Wider: {a: int, b: {type: int, default: 0}}, M: 'm:M', N: 'm:N'}"
+    )
+    head = f"types: {types}\nallow: {{no-failure-path: x}}\nstart: a\n"
+    call = "a: {call: {graph: child, input: {v: v}}, next: b}"
+    return rules(
+        f'{head}state: {{v: "{ours}"}}\nnodes: {{{call}, b: {{terminal: success}}}}',
+        f'{head}name: child\nstate: {{v: "{theirs}"}}\nnodes: {{a: {{terminal: success}}}}',
+    )
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "fits"),
+    [
+        ("Any", "int", True),
+        ("R", "Any", True),
+        ("int", "int | None", True),
+        ("int | None", "int", True),
+        ("int | None", "str", False),
+        ("list[int]", "list[float]", True),
+        ("list[float]", "list[int]", False),
+        ("dict[str, int]", "R", True),
+        ("R", "Wider", True),
+        ("Wider", "R", False),
+        ("Literal['a', 'b']", "Literal['b', 'c']", True),
+        ("Literal['a']", "Literal['b']", False),
+        ("M", "N", True),
+    ],
+)
+def test_a_call_is_refused_only_if_no_value_could_fit(ours, theirs, fits):
+    assert passing(ours, theirs) == ([] if fits else ["bad-type"])
+
+
+def test_a_call_of_a_graph_that_cannot_be_read_adds_no_finding():
+    assert rules(PARENT, "nodes: [") == ["syntax"]
+
+
 def caller(name, child):
     call = f"call: {{graph: {child}}}, " if child else ""
     nodes = f"{{a: {{{call}next: b}}, b: {{terminal: success}}}}"
@@ -188,6 +247,8 @@ def test_graphs_may_not_call_in_a_circle_or_nest_without_end():
     assert rules(caller("a", "b"), caller("b", "a")) == ["unsupported"] * 2
     tower = [caller(f"g{i}", f"g{i + 1}") for i in range(40)]
     assert rules(*tower, caller("g40", None)) == ["too-large"]
+    assert rules(*tower[8:], caller("g40", None)) == []
+    assert rules(*tower[7:], caller("g40", None)) == ["too-large"]
 
 
 def test_a_childs_unbounded_loop_is_the_childs_finding_and_the_parents_null():
@@ -206,6 +267,7 @@ def test_a_childs_unbounded_loop_is_the_childs_finding_and_the_parents_null():
         v.max_steps
         for v in passed(caller("top", "mid"), caller("mid", "child2"), PARENT, waived)
     ] == [None] * 4
+    assert not passed(PARENT, waived)[0].bounds.finite
 
 
 @pytest.mark.parametrize("other", ["retrieval", "Retrieval", "retrieval_temporal"])
