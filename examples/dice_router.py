@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import accumulate
 from random import Random
 
 from generated import dice_router
@@ -35,6 +34,16 @@ def temperature_level(idle: float) -> Temperature:
     return "hot" if heat >= 0.7 else "warm" if heat >= 0.3 else "cold"
 
 
+def face_of(draw: float, weights: Mapping[Face, float]) -> Face:
+    """The first face whose running sum exceeds the draw, or else the last one."""
+    total = 0.0
+    for face in BASE:
+        total += weights[face]
+        if draw < total:
+            return face
+    return list(BASE)[-1]
+
+
 @dataclass(kw_only=True)
 class Nodes:
     quota: Callable[[], Quota]
@@ -53,10 +62,7 @@ class Nodes:
         return {"weights": weights}
 
     def roll(self, state: State) -> dice_router.RollCommand:
-        draw = self.random()
-        sums = zip(BASE, accumulate(state.weights[face] for face in BASE))
-        # If no running sum exceeds the draw, the last face stands.
-        face = next((face for face, total in sums if draw < total), list(BASE)[-1])
+        face = face_of(self.random(), state.weights)
         return Command(goto=face, update={"face": face})
 
     def continue_(self, state: State) -> None:
