@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import signal
 
 import pexpect
 import pytest
@@ -266,7 +267,13 @@ def test_a_machine_needs_no_bodies_and_graphs_may_share_an_id(started, do, gen):
 
 def converse(folder, arguments, *turns):
     terminal = pexpect.spawn(
-        str(BIN / "gen"), list(arguments), cwd=folder, env=ENV, timeout=60
+        str(BIN / "gen"),
+        list(arguments),
+        cwd=folder,
+        env=ENV,
+        timeout=60,
+        # A suite started in the background would hand down its deafness to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     for prompt, answer in turns:
         terminal.expect_exact(prompt)
