@@ -10,7 +10,7 @@ import zlib
 from typing import Any
 
 from . import saved
-from .encoding import check_writable, decode_values, encode_state, to_text
+from .encoding import decode_values, encode_state, text_around, to_text
 from .graph import AnyGraph, Work
 from .kinds import STR, Kind, ListOf
 from .plan import Invoke
@@ -45,8 +45,7 @@ def within_limit(text: str, what: str, limit: int = PAYLOAD_LIMIT) -> str:
 
 def check_state(graph: AnyGraph, state: Any) -> None:
     data = encode_state(graph.schema, state)
-    check_writable(data)
-    within_limit(to_text(data), "the state", STATE_LIMIT)
+    within_limit(text_around(data, data), "the state", STATE_LIMIT)
 
 
 def pack_run(

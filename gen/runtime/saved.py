@@ -4,7 +4,7 @@ import json
 from typing import Any, get_args
 
 from .contract import IncompatibleRun, Rejected, Status
-from .encoding import check_writable, decode_values, encode_state, to_text
+from .encoding import decode_values, encode_state, text_around
 from .graph import AnyGraph
 from .run import Cursor, extend, names_since
 from .wording import Refused, describe, show
@@ -39,11 +39,7 @@ def to_document(graph: AnyGraph, cursor: Cursor) -> dict[str, Any]:
 
 
 def document_text(document: dict[str, Any]) -> str:
-    try:
-        return to_text(document)
-    except (ValueError, RecursionError):
-        check_writable(document["state"])  # names the field
-        raise
+    return text_around(document, document["state"])
 
 
 def dumps(graph: AnyGraph, cursor: Cursor) -> str:

@@ -50,6 +50,15 @@ def check_writable(data: Values) -> None:
             raise Refused(f"`{name}` cannot be saved: {describe(error)}") from None
 
 
+def text_around(whole: Any, values: Values) -> str:
+    """`to_text` of data that holds these encoded values, naming one that is at fault."""
+    try:
+        return to_text(whole)
+    except (ValueError, RecursionError):
+        check_writable(values)
+        raise
+
+
 def check_savable(schema: Schema, state: Any, names: Collection[str]) -> None:
     for name in names:
         if schema.kinds[name].exact not in (str, bool):

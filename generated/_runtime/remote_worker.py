@@ -57,7 +57,8 @@ class Bodies:
         finally:
             beating.cancel()
         try:
-            within_limit(to_text(data), "its update")
+            reply = within_limit(to_text(data), "its update")
         except Refused as error:
             outcome, data = encode_outcome(need.work, broken(need.work, error))
-        return to_text(data), outcome.text if isinstance(outcome, Failure) else None
+            reply = to_text(data)
+        return reply, outcome.text if isinstance(outcome, Failure) else None
