@@ -23,9 +23,9 @@ from .remote_wire import (
     unpack_run,
     within_limit,
 )
-from .run import Cursor, N, Run, S, open_run, seal
+from .run import Cursor, N, Run, S, copy_of, seal
 from .starting import new_cursor
-from .wording import Refused, describe, show
+from .wording import Refused, describe
 
 _LONGEST_ID = 120  # servers allow a workflow's id from 255 characters up
 
@@ -100,10 +100,9 @@ class RemoteRunner(ABC, Generic[S, N, E]):
         """For an event that never reached the run: what the run would have said to it."""
         if cursor.status == "ready":
             raise Busy(f"run {cursor.id!r} is running `{cursor.current}`")
-        trial = open_run(seal(cursor))
+        trial = copy_of(cursor)
         core.apply_event(self._graph, trial, event, values, version)
-        name = event if isinstance(event, str) else show(event)
-        cursor.rejected = trial.rejected or Rejected(name, cursor.current, str(cause))
+        cursor.rejected = trial.rejected or core.rejection(cursor, event, str(cause))
         return seal(cursor)
 
     async def resolve(

@@ -23,7 +23,7 @@ from .remote_wire import (
     unpack_run,
     within_limit,
 )
-from .run import Cursor, open_run, seal
+from .run import Cursor, copy_of
 from .wording import Refused
 
 # The server takes 4 MB of commands at a time, and 2,000 unfinished activities.
@@ -181,11 +181,7 @@ class Execution:
             raise Declined(
                 "Busy", f"run {self.cursor.id!r} is running `{self.cursor.current}`"
             )
-        graph, cursor, asked = (
-            self.graph,
-            open_run(seal(self.cursor)),
-            json.loads(request),
-        )
+        graph, cursor, asked = self.graph, copy_of(self.cursor), json.loads(request)
         try:
             values = asked["values"] and decode_update(graph.schema, asked["values"])
             if "event" not in asked:

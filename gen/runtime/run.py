@@ -183,6 +183,11 @@ def open_run(run: Run[Any, Any]) -> Cursor:
     return cursor
 
 
+def copy_of(cursor: Cursor) -> Cursor:
+    """Another cursor in the same place. Moving one leaves the other where it is."""
+    return open_run(seal(cursor))
+
+
 def snapshot(cursor: Cursor) -> Run[Any, Any]:
     """The run as it is now, from a cursor that goes on moving."""
-    return seal(open_run(seal(cursor)))
+    return seal(copy_of(cursor))

@@ -122,8 +122,7 @@ def apply_event(
     try:
         edge, state = _accept(graph, cursor, place, event, values, version, vet)
     except Exception as error:  # noqa: BLE001 - no event raises, whatever it carries
-        name = event if isinstance(event, str) else show(event)
-        cursor.rejected = Rejected(name, place.name, describe(error))
+        cursor.rejected = rejection(cursor, event, describe(error))
         return
     if place.gate is not None and edge[1] == APPROVE:
         state = graph.schema.assign(state, {place.gate: True})
@@ -131,6 +130,11 @@ def apply_event(
     cursor.rejected = None
     cursor.version += 1
     enter(graph, cursor, graph.transitions[edge], edge[1])
+
+
+def rejection(cursor: Cursor, event: object, reason: str) -> Rejected:
+    name = event if isinstance(event, str) else show(event)
+    return Rejected(name, cursor.current, reason)
 
 
 def _accept(
