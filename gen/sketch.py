@@ -24,11 +24,12 @@ def sketch(graph: Graph, given: Collection[str]) -> Sketch:
     """`given` names the fields that will have a value at the start."""
     nodes = graph.nodes.values()
     written = {ref.name for node in nodes for ref in _writes(node)}
+    valued = {*given, *_limit_fields(graph)}
     fields = {
         name: replace(field, reducer="const" if field.reducer == "const" else "last")
         for name, field in graph.fields.items()
         if name not in written and _is_plain(field.type)
-        if field.default or name in given or name in _limit_fields(graph)
+        if field.default or name in valued
     }
     walker = "walker"
     while walker in graph.fields:

@@ -139,12 +139,14 @@ class _Console:
         return {name: state[name] for name in self.live.graph.covers(gate)}
 
     def _show_gate(self, run: Any) -> None:
-        if self.shown != run.version and not self.as_json and self._covered(run):
+        if self.shown == run.version or self.as_json:
+            return
+        if covered := self._covered(run):
             self.shown = run.version
             say(
                 click.style(printable(f"{run.current} asks you to approve:"), bold=True)
             )
-            for name, value in self._covered(run).items():
+            for name, value in covered.items():
                 show_value(name, value)
 
     def _ask(self, run: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any
 
 from gen.cli.common import say
 from gen.cli.printers import require_passed
-from gen.emit import emit
+from gen.emit import emit_code
 from gen.errors import CannotRun
 from gen.importing import import_graph, import_nodes, place_of
 from gen.output import compare
@@ -102,7 +102,7 @@ class Live:
 
 
 def _refuse_stale(project: Project, out: Path, words: list[str]) -> None:
-    code = {k: text for k, text in emit(project.verdicts).items() if k.endswith(".py")}
+    code = emit_code(project.verdicts)
     stale = [c for c in compare(out, code, lambda _: False) if c.kind != "orphaned"]
     if stale:
         first = stale[-1]

@@ -10,6 +10,7 @@ from gen.emit.picture import draw
 from gen.emit.python import python
 from gen.emit.sheet import sheet
 from gen.emit.templating import render
+from gen.graph import Graph
 from gen.header import header
 
 _RUNTIME = Path(__file__).parent.parent / "runtime"
@@ -29,10 +30,21 @@ def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str
         }
         if "temporal" in targets:
             texts["_temporal.py"] = render("temporal.py", name=graph.name)
-        for suffix, text in texts.items():
-            name = graph.name + suffix
-            files[name] = f"{header(name, graph.source.path)}\n{text}"
+        files |= _named(graph, texts)
     return files
+
+
+def emit_code(verdicts: Sequence[Verdict]) -> dict[str, str]:
+    """Just the files that it takes to run these graphs on one machine."""
+    files = shared_files()
+    for verdict in verdicts:
+        files |= _named(verdict.graph, {".py": python(verdict.graph)})
+    return files
+
+
+def _named(graph: Graph, by_suffix: dict[str, str]) -> dict[str, str]:
+    texts = {graph.name + suffix: text for suffix, text in by_suffix.items()}
+    return {k: f"{header(k, graph.source.path)}\n{text}" for k, text in texts.items()}
 
 
 def shared_files() -> dict[str, str]:
