@@ -140,6 +140,11 @@ class Node:
         """What the node's body, branches or called graph may write."""
         return (*self.writes, *(ref for b in self.branches for ref in b.writes))
 
+    @property
+    def all_writes(self) -> tuple[Ref, ...]:
+        """Those, and what its events may write."""
+        return (*self.body_writes, *(ref for row in self.rows for ref in row.writes))
+
 
 EdgeKind = Literal["next", "goto", "on", "limit", "error"]
 

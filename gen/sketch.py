@@ -5,7 +5,7 @@ filled in becomes a question, which the running code puts to a walker in its sta
 """
 
 import ast
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Sketch(NamedTuple):
 def sketch(graph: Graph, given: Collection[str]) -> Sketch:
     """`given` names the fields that will have a value at the start."""
     nodes = graph.nodes.values()
-    written = {ref.name for node in nodes for ref in _writes(node)}
+    written = {ref.name for node in nodes for ref in node.all_writes}
     valued = {*given, *_limit_fields(graph)}
     fields = {
         name: replace(field, reducer="const" if field.reducer == "const" else "last")
@@ -48,11 +48,6 @@ def sketch(graph: Graph, given: Collection[str]) -> Sketch:
         nodes={node.name: _bare(node, fields, found) for node in nodes},
     )
     return found._replace(graph=bare)
-
-
-def _writes(node: Node) -> Iterator[Ref]:
-    yield from node.body_writes
-    yield from (ref for row in node.rows for ref in row.writes)
 
 
 def _limit_fields(graph: Graph) -> set[str]:

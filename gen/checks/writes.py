@@ -29,8 +29,7 @@ def check_owners(graph: Graph) -> Iterator[Finding]:
 
 def check_writes(graph: Graph) -> Iterator[Finding]:
     for node in graph.nodes.values():
-        by_events = (ref for row in node.rows for ref in row.writes)
-        for name, span in (*node.body_writes, *by_events):
+        for name, span in node.all_writes:
             if name in graph.owned:
                 message = f"`{name}` is {graph.owned[name]}, so only the graph sets it"
             elif graph.fields[name].reducer == "const":
