@@ -11,6 +11,8 @@ from typing import Literal, NamedTuple
 from gen.datatypes import Import, ListType, NamedType, Type
 from gen.findings import Finding, Ref, Source, Span
 
+APPROVE = "approve"  # the one event that opens a gate; the runtime has its own copy
+
 
 class Default(NamedTuple):
     """Plain data. A record is a dict of the fields given; an imported value is JSON."""

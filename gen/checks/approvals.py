@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gen.checks.flow import Arc, Flow, Search
 from gen.findings import Finding, Ref
-from gen.graph import Irreversible, Node, Waiver
+from gen.graph import APPROVE, Irreversible, Node, Waiver
 
 
 class Standing(Enum):
@@ -69,7 +69,8 @@ class _Gate:
         self._safe: set[int] = set()  # where the approval is known to stand
 
     def approves(self, arc: Arc) -> bool:
-        return arc.source == self.vertex and _event(arc) == "approve"
+        row = arc.edge.row if arc.edge else None
+        return arc.source == self.vertex and row is not None and row.event == APPROVE
 
     def covered_write(self, arc: Arc) -> Ref | None:
         """A covered field that the move, or the entry after it, may change."""
@@ -98,10 +99,6 @@ class _Gate:
                     todo.append(arc.source)
         self._safe |= seen
         return False
-
-
-def _event(arc: Arc) -> str | None:
-    return arc.edge.row.event if arc.edge and arc.edge.row else None
 
 
 def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[Moment]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gen.emit.marks import Marks
 from gen.findings import Ref
-from gen.graph import Edge, Graph, Node
+from gen.graph import APPROVE, Edge, Graph, Node
 from gen.names import printable
 
 
@@ -81,7 +81,7 @@ def draw(graph: Graph, marks: Marks = _UNMARKED) -> Picture:
                 shared_errors = True
                 continue
             event = edge.row.event if edge.row else None
-            kind = "approve" if node.gate and event == "approve" else edge.kind
+            kind = "approve" if node.gate and event == APPROVE else edge.kind
             label = printable(_label(edge, event in tested))
             arrows.append(Arrow(ids[name], ids[edge.to.name], label, kind, marked))
     if shared_errors and graph.on_error is not None:

@@ -2,7 +2,7 @@
 
 from gen import datatypes as t
 from gen.findings import Ref
-from gen.graph import Gate, Irreversible, Limit
+from gen.graph import APPROVE, Gate, Irreversible, Limit
 from gen.spec import limits
 from gen.spec.document import Scalar
 from gen.spec.exits import Context, Exit
@@ -79,7 +79,7 @@ def read_gate(node: Keys, exit: Exit, data: Data) -> Gate | None:
     if exit.kind not in ("on", None):
         message = f"`{node.key}` does not wait, so it cannot be a gate"
         node.refuse("gate", message, "give it `on: {approve: ...}` as its exit")
-    elif all(row.event != "approve" for row in exit.rows) and (
+    elif all(row.event != APPROVE for row in exit.rows) and (
         keys.reader.unread.isdisjoint(("on", "to"))
     ):
         message = f"the gate `{node.key}` has no `approve` event, so it never opens"
