@@ -73,6 +73,11 @@ def within_reach(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]
     )
 
 
+def _neighbours(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]:
+    """The specs within reach, less the files themselves."""
+    return within_reach(files, elsewhere)[len(files) :]
+
+
 def _read(file: Path) -> _Read:
     with file.open("rb") as stream:
         return read_spec(file.as_posix(), stream.read(limits.FILE_BYTES + 1))
@@ -99,7 +104,7 @@ def _called(
     if known.issuperset(wanted):
         return []
     neighbours: dict[str, _Read] = {}
-    for file in within_reach(files, elsewhere)[len(files) :]:
+    for file in _neighbours(files, elsewhere):
         graph, findings = _read(file)
         neighbours.setdefault(graph.name if graph else file.stem, (graph, findings))
     found = []
@@ -117,7 +122,7 @@ def broken_callers(
 ) -> list[Finding]:
     """The calls that these graphs no longer fit, in specs that are not being built."""
     graphs = {verdict.graph.name: verdict.graph for verdict in project.verdicts}
-    near = within_reach(files, elsewhere)[len(files) :]
+    near = _neighbours(files, elsewhere)
     others = (_read(file)[0] for file in near if os.access(file, os.R_OK))
     return [
         finding
