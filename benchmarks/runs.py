@@ -46,8 +46,6 @@ def _bare(db: Path) -> Work:
         {"findings": ["fact"]},
         {"draft": "text", "attempts": 1},
         {"good": False},
-    ]
-    updates += [
         {"attempts": 2},
         {"good": True},
         {"approved": True},

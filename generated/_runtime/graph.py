@@ -42,9 +42,7 @@ class Place:
         self.name = name
         self.status: Status | None = None  # None: a run passes straight through
         self.work: Work | None = None
-        self.one_call: Work | None = (
-            None  # the work again, if that is all there is to it
-        )
+        self.one_call: Work | None = None  # `work`, if one plain call does it
         self.rows: dict[str | None, list[Edge]] = {}  # by event, choice or None
         self.terminal: Terminal | None = None
         self.limit: Limit | None = None

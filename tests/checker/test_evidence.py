@@ -101,11 +101,7 @@ def test_the_length_of_a_run(spec, words):
     [
         ("name:", "name:", "proved proved proved proved"),
         ("guard: published, ", "", "broken unproved unproved unproved"),
-        (
-            "    limit: {max: 3, counter: attempts, else: handle_error}\n",
-            "",
-            "proved broken proved proved",
-        ),
+        (LIMIT, "", "proved broken proved proved"),
         ("on_error: handle_error\n", "", "proved proved broken proved"),
         (", approval: approved}", "}", "proved proved proved broken"),
         (

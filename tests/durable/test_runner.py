@@ -281,10 +281,5 @@ def test_each_backoff_doubles_and_none_is_waited_twice(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         runs.start(module.State(question="q"), id="1")
     assert runs.resume("1").status == "waiting"
-    assert waits == [
-        0.5,
-        1,
-        2,
-        2,
-        4,
-    ]  # the fourth attempt never ended, so it waits again
+    # The fourth attempt never ended, so it waits again.
+    assert waits == [0.5, 1, 2, 2, 4]
