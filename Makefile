@@ -40,7 +40,7 @@ tests/mermaid/node_modules: tests/mermaid/package.json
 	fi
 
 docs: $(VENV)/installed
-	$(BIN)/python -c 'from gen.explanations import reference; print(end=reference())' > docs/rules.md
+	$(BIN)/python -c 'from gen.emit.reference import reference; print(end=reference())' > docs/rules.md
 
 # The peers live in an environment of their own. This rewrites docs/benchmarks.md.
 bench: $(VENV)-bench/installed

@@ -14,7 +14,7 @@ from benchmarks.building import build, new_folder
 from benchmarks.compiler import machine
 from benchmarks.timing import Work, race
 from gen.emit import emit
-from gen.project import find_specs, load
+from gen.project.specs import find_specs, load
 
 _EACH = """
 allow: {no-failure-path: A benchmark.}

@@ -6,12 +6,12 @@ A check is a function that yields its findings, and the waivers that excused one
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from gen.analysis.bounds import measure
+from gen.analysis.flow import Flow
 from gen.checks import approvals, calls, effects, loops, reach, rows, writes
-from gen.checks.bounds import measure
-from gen.checks.flow import Flow
 from gen.checks.verdict import Verdict
-from gen.findings import Finding
-from gen.graph import Graph, Waiver
+from gen.diagnostics.findings import Finding
+from gen.model.graph import Graph, Waiver
 
 Results = Iterable[Finding | Waiver]
 

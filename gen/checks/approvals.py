@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gen.checks.flow import Arc, Flow, Search
-from gen.findings import Finding, Ref
-from gen.graph import APPROVE, Irreversible, Node, Waiver
+from gen.analysis.flow import Arc, Flow, Search
+from gen.diagnostics.findings import Finding, Ref
+from gen.model.graph import APPROVE, Irreversible, Node, Waiver
 
 
 class Standing(Enum):

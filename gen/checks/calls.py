@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gen import datatypes as t
-from gen.checks.flow import components
-from gen.findings import Finding, Ref
-from gen.graph import Call, Graph, Node
+from gen.analysis.flow import components
+from gen.diagnostics.findings import Finding, Ref
+from gen.model import datatypes as t
+from gen.model.graph import Call, Graph, Node
 from gen.names import listing, suggest
 
 DEEPEST = 32  # graphs within graphs; each level takes stack when it runs

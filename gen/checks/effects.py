@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gen.checks.flow import Flow
-from gen.findings import Finding
-from gen.graph import Graph, Waiver
+from gen.analysis.flow import Flow
+from gen.diagnostics.findings import Finding
+from gen.model.graph import Graph, Waiver
 
 
 def check_declarations(graph: Graph) -> Iterator[Finding | Waiver]:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from gen.checks.flow import Flow
-from gen.checks.nesting import unbounded
-from gen.checks.witness import endless_walk
-from gen.findings import Finding
-from gen.graph import Node, Waiver
+from gen.analysis.flow import Flow
+from gen.analysis.nesting import unbounded
+from gen.analysis.witness import endless_walk
+from gen.diagnostics.findings import Finding
+from gen.model.graph import Node, Waiver
 from gen.names import listing
 
 LOOP, WAIT = "unbounded-loop", "unbounded-wait"

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from gen.checks.verdict import Verdict
-from gen.findings import Ref
-from gen.graph import Graph
+from gen.diagnostics.findings import Ref
+from gen.diagnostics.rules import RULES
+from gen.model.graph import Graph
 from gen.names import listing
-from gen.rules import RULES
 
 _MOST_SHOWN = 8
 _NO_STEPS = "there is no irreversible step"

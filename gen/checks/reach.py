@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gen.checks.flow import Arc, Flow, Search, components
-from gen.findings import Finding
-from gen.graph import Graph, Node, Waiver
+from gen.analysis.flow import Arc, Flow, Search, components
+from gen.diagnostics.findings import Finding
+from gen.model.graph import Graph, Node, Waiver
 from gen.names import listing
 
 

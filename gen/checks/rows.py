@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gen.findings import Finding, Ref
-from gen.graph import Graph, Row
+from gen.diagnostics.findings import Finding, Ref
+from gen.model.graph import Graph, Row
 
 
 def check_rows(graph: Graph) -> Iterator[Finding]:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gen.checks.bounds import Bounds
-from gen.findings import Finding
-from gen.graph import Graph, Waiver
+from gen.analysis.bounds import Bounds
+from gen.diagnostics.findings import Finding
+from gen.model.graph import Graph, Waiver
 
 
 @dataclass(frozen=True)

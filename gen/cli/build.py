@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from gen.build import build
 from gen.cli.common import count, no_specs, out_option, paths_argument, say
 from gen.cli.printers import print_findings, tally
-from gen.emit.mermaid import too_large
+from gen.emit.diagram.mermaid import too_large
 from gen.names import printable
-from gen.output import Change, apply
-from gen.project import broken_callers, find_specs, load
-from gen.settings import TARGETS, Settings, load_settings
+from gen.project.build import build
+from gen.project.output import Change, apply
+from gen.project.settings import TARGETS, Settings, load_settings
+from gen.project.specs import broken_callers, find_specs, load
 
 _DIFF_LINES = 200  # of a changed file; of a missing or orphaned one, just the head
 _HEAD_LINES = 8

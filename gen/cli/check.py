@@ -10,7 +10,7 @@ from gen.checks.verdict import Verdict
 from gen.cli.common import count, load_paths, paths_argument, say
 from gen.cli.printers import as_annotation, as_json, print_findings, tally
 from gen.names import printable
-from gen.settings import load_settings
+from gen.project.settings import load_settings
 
 _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from gen.errors import CannotRun
-from gen.project import Project, find_specs, load
-from gen.settings import Settings
+from gen.project.settings import Settings
+from gen.project.specs import Project, find_specs, load
 
 PATH = click.Path(path_type=Path)
 paths_argument = click.argument("paths", nargs=-1, type=PATH)

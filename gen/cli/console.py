@@ -15,8 +15,8 @@ from gen.cli.asking import Answers, parse_values
 from gen.cli.common import say
 from gen.cli.live import Live
 from gen.errors import INTERRUPTED, CannotRun
-from gen.importing import place_of
 from gen.names import printable
+from gen.operate.importing import place_of
 
 _LONGEST_WRITE = 70
 

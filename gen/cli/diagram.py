@@ -16,16 +16,16 @@ from gen.cli.common import (
     say,
 )
 from gen.cli.printers import print_findings
-from gen.emit.dot import dot
-from gen.emit.marks import fault_marks, run_marks
-from gen.emit.mermaid import mermaid, too_large
-from gen.emit.picture import Picture, draw
+from gen.diagnostics.rules import READING
+from gen.emit.diagram.dot import dot
+from gen.emit.diagram.marks import fault_marks, run_marks
+from gen.emit.diagram.mermaid import mermaid, too_large
+from gen.emit.diagram.picture import Picture, draw
 from gen.errors import CannotRun
-from gen.output import write_all
-from gen.project import SPEC_SUFFIXES
-from gen.rules import READING
-from gen.saved_runs import find_run, open_store
-from gen.settings import load_settings
+from gen.operate.saved_runs import find_run, open_store
+from gen.project.output import write_all
+from gen.project.settings import load_settings
+from gen.project.specs import SPEC_SUFFIXES
 
 _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
 _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")

@@ -3,10 +3,10 @@
 import click
 
 from gen.cli.common import say
+from gen.diagnostics.explanations import explanation
+from gen.diagnostics.rules import RULES
 from gen.errors import CannotRun
-from gen.explanations import explanation
 from gen.names import suggest
-from gen.rules import RULES
 
 
 @click.command("explain")

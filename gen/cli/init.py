@@ -9,9 +9,9 @@ import click
 from gen.cli.build import build_once
 from gen.cli.common import PATH, say
 from gen.emit.templating import render
-from gen.importing import package_name
-from gen.output import write_all
-from gen.settings import Settings, load_settings
+from gen.operate.importing import package_name
+from gen.project.output import write_all
+from gen.project.settings import Settings, load_settings
 
 
 @click.command("init")

@@ -13,10 +13,10 @@ from gen.cli.common import say
 from gen.cli.printers import require_passed
 from gen.emit import emit_code
 from gen.errors import CannotRun
-from gen.importing import import_graph, import_nodes, place_of
-from gen.output import compare
-from gen.project import Project
-from gen.settings import Settings
+from gen.operate.importing import import_graph, import_nodes, place_of
+from gen.project.output import compare
+from gen.project.settings import Settings
+from gen.project.specs import Project
 
 
 class _NoBodies:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from gen.cli.common import count, say
-from gen.findings import Finding, Source, Span
+from gen.diagnostics.findings import Finding, Source, Span
 from gen.names import printable
-from gen.project import Project
+from gen.project.specs import Project
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 _WINDOW = 120  # of a very long line, such as minified JSON

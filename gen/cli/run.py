@@ -12,7 +12,7 @@ from gen.cli.live import Live
 from gen.cli.printers import require_passed
 from gen.cli.walk import walk
 from gen.errors import CannotRun
-from gen.settings import load_settings
+from gen.project.settings import load_settings
 
 
 @click.command("run")

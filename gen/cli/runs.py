@@ -16,9 +16,9 @@ from gen.cli.console import operate, show_value
 from gen.cli.live import Live
 from gen.errors import CannotRun
 from gen.names import printable
+from gen.operate.saved_runs import SavedRun, find_run, list_runs, open_store
+from gen.project.settings import load_settings
 from gen.runtime.contract import Status
-from gen.saved_runs import SavedRun, find_run, list_runs, open_store
-from gen.settings import load_settings
 
 F = TypeVar("F", bound=Callable[..., None])
 

@@ -6,10 +6,10 @@ import click
 
 from gen.cli.common import PATH, load_spec, out_option
 from gen.cli.printers import require_passed
-from gen.emit.stub import stub
+from gen.emit.python.stub import stub
 from gen.errors import CannotRun
-from gen.importing import package_name
-from gen.settings import load_settings
+from gen.operate.importing import package_name
+from gen.project.settings import load_settings
 
 
 @click.command("stub")

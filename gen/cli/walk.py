@@ -12,12 +12,12 @@ from typing import Any
 from gen.cli.asking import Answers, initial_state
 from gen.cli.common import say
 from gen.emit import shared_files
-from gen.emit.python import python
+from gen.emit.python.module import python
 from gen.errors import CannotRun
-from gen.graph import Graph, Node, Row
+from gen.model.graph import Graph, Node, Row
 from gen.names import identifier, listing, printable
-from gen.output import write_all
-from gen.sketch import Sketch, sketch
+from gen.operate.sketch import Sketch, sketch
+from gen.project.output import write_all
 
 _PACKAGE = "_gen_walk"
 _NO_ROW = "none"

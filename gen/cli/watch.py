@@ -6,8 +6,8 @@ from pathlib import Path
 
 from gen.cli.common import say
 from gen.errors import CannotRun
-from gen.project import find_specs, within_reach
-from gen.settings import Settings
+from gen.project.settings import Settings
+from gen.project.specs import find_specs, within_reach
 
 _POLL_SECONDS = 0.2
 

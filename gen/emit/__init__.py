@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from gen.checks.verdict import Verdict
-from gen.emit.dot import dot
-from gen.emit.mermaid import mermaid
-from gen.emit.picture import draw
-from gen.emit.python import python
+from gen.emit.diagram.dot import dot
+from gen.emit.diagram.mermaid import mermaid
+from gen.emit.diagram.picture import draw
+from gen.emit.header import header
+from gen.emit.python.module import python
 from gen.emit.sheet import sheet
 from gen.emit.templating import render
-from gen.graph import Graph
-from gen.header import header
+from gen.model.graph import Graph
 
 _RUNTIME = Path(__file__).parent.parent / "runtime"
 

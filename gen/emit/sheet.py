@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from gen.checks.promises import length_in_words, promises
 from gen.checks.verdict import Verdict
+from gen.diagnostics.findings import Ref
+from gen.emit.diagram.mermaid import too_large
 from gen.emit.markdown import code, prose, row
-from gen.emit.mermaid import too_large
 from gen.emit.templating import render
-from gen.findings import Ref
-from gen.graph import Branch, Edge, Field, Graph, Node
+from gen.model.graph import Branch, Edge, Field, Graph, Node
 
 
 def sheet(verdict: Verdict, diagram: str) -> str:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from gen import datatypes as t
-from gen.findings import Span
-from gen.graph import Default
+from gen.diagnostics.findings import Span
+from gen.model import datatypes as t
+from gen.model.graph import Default
 from gen.names import listing
 from gen.spec import limits
 from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.reading import FLAGS, Reader, in_words, is_null, scalar_data
+from gen.spec.values import FLAGS, Reader, in_words, is_null, scalar_data
 
 # For each field of each record: its type, and its default as written.
 RawRecords = Mapping[str, Mapping[str, tuple[t.Type, Value | None]]]

@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 
 import yaml
 
-from gen.findings import Finding, Ref, Source, Span
+from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.spec import limits
 from gen.spec.text import Unreadable
 

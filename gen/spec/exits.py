@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from gen.findings import Ref
-from gen.graph import Row
+from gen.diagnostics.findings import Ref
+from gen.model.graph import Row
 from gen.names import listing
 from gen.spec.document import Items, Scalar, Table, Value
 from gen.spec.expressions import Present, present_when, read_expression
 from gen.spec.fields import Data
-from gen.spec.reading import Keys, Reader, is_null
+from gen.spec.values import Keys, Reader, is_null
 
 EXITS = ("next", "goto", "on", "terminal")
 Events = dict[str, tuple[Row, ...]]

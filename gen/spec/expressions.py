@@ -4,13 +4,13 @@ import ast
 import math
 from collections.abc import Mapping
 
-from gen import datatypes as t
-from gen.graph import Expression
+from gen.model import datatypes as t
+from gen.model.graph import Expression
 from gen.spec import operators
 from gen.spec.document import Scalar, Value
 from gen.spec.fields import Data
 from gen.spec.python_syntax import Fault, parse
-from gen.spec.reading import Reader
+from gen.spec.values import Reader
 
 _ALLOWED = (
     "use fields, literals, comparisons, `in`, `is None`, `and`, `or`, `not`, "

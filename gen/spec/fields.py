@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from gen import datatypes as t
-from gen.findings import Ref
-from gen.graph import Default, Field
+from gen.diagnostics.findings import Ref
+from gen.model import datatypes as t
+from gen.model.graph import Default, Field
 from gen.names import EXPORTED, identifier, is_plain_identifier, listing
 from gen.spec.defaults import Defaults
 from gen.spec.document import Items, Scalar, Table, Value
 from gen.spec.python_syntax import parse_import, read_import
-from gen.spec.reading import Keys, Reader, scalar_data
 from gen.spec.schema import REDUCERS
 from gen.spec.types import BUILT_IN, literal_of, read_type
+from gen.spec.values import Keys, Reader, scalar_data
 
 EMPTY = {t.STR: "", t.INT: 0, t.FLOAT: 0.0, t.BOOL: False}
 

@@ -1,9 +1,9 @@
 """One node, and which of its keys go together."""
 
-from gen.graph import Node
+from gen.model.graph import Node
 from gen.spec.exits import Context, Exit, read_exit
-from gen.spec.reading import Keys
 from gen.spec.safeguards import read_gate, read_irreversible, read_limit
+from gen.spec.values import Keys
 from gen.spec.work import read_branches, read_call, read_each, read_retry
 
 _IN_PLACE_OF_A_BODY = ("parallel", "each", "call")

@@ -2,7 +2,7 @@
 
 import ast
 
-from gen import datatypes as t
+from gen.model import datatypes as t
 from gen.names import listing, suggest
 from gen.spec.python_syntax import Fault
 

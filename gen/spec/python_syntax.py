@@ -3,12 +3,12 @@
 import ast
 import warnings
 
-from gen.datatypes import Import
-from gen.findings import Span
+from gen.diagnostics.findings import Span
+from gen.model.datatypes import Import
 from gen.names import is_plain_identifier
 from gen.spec import limits
 from gen.spec.document import Scalar, Value
-from gen.spec.reading import Reader, in_words
+from gen.spec.values import Reader, in_words
 
 
 class Fault(Exception):

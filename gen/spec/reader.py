@@ -4,19 +4,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
-from gen import datatypes as t
-from gen.findings import Finding, Ref, Span
-from gen.graph import Default, Graph, Node, Waiver
+from gen.diagnostics.findings import Finding, Ref, Span
+from gen.diagnostics.rules import RULES, WAIVABLE
+from gen.model import datatypes as t
+from gen.model.graph import Default, Graph, Node, Waiver
 from gen.names import identifier, is_plain_identifier, listing
-from gen.rules import RULES, WAIVABLE
 from gen.spec import limits
 from gen.spec.document import Scalar, Table, parse
 from gen.spec.exits import Context, read_events
 from gen.spec.fields import EMPTY, read_data
 from gen.spec.nodes import read_node
-from gen.spec.reading import Keys, Reader, in_words, is_null
 from gen.spec.safeguards import typed_field
 from gen.spec.text import Unreadable, decode
+from gen.spec.values import Keys, Reader, in_words, is_null
 
 _LONGEST_NAME = 200  # in bytes; it is a file's name too
 

@@ -1,13 +1,13 @@
 """A node's `limit`, `gate` and `irreversible`."""
 
-from gen import datatypes as t
-from gen.findings import Ref
-from gen.graph import APPROVE, Gate, Irreversible, Limit
+from gen.diagnostics.findings import Ref
+from gen.model import datatypes as t
+from gen.model.graph import APPROVE, Gate, Irreversible, Limit
 from gen.spec import limits
 from gen.spec.document import Scalar
 from gen.spec.exits import Context, Exit
 from gen.spec.fields import Data
-from gen.spec.reading import Keys, Reader, scalar_data
+from gen.spec.values import Keys, Reader, scalar_data
 
 
 def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gen.rules import RULES, WAIVABLE
+from gen.diagnostics.rules import RULES, WAIVABLE
 from gen.spec import limits
 
 Schema = dict[str, Any]

@@ -3,7 +3,7 @@
 import codecs
 import re
 
-from gen.findings import Finding, Source, Span
+from gen.diagnostics.findings import Finding, Source, Span
 from gen.spec import limits
 
 _MARKS = (

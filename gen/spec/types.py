@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Iterable, Mapping
 
-from gen import datatypes as t
+from gen.model import datatypes as t
 from gen.spec.document import Scalar, Value
 from gen.spec.python_syntax import Fault, parse
-from gen.spec.reading import Reader, in_words
+from gen.spec.values import Reader, in_words
 
 _FORMS = (
     "a type is str, int, float, bool, Any, list[T], dict[K, T], T | None, "

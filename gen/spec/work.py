@@ -1,11 +1,11 @@
 """The work of a node: `retry`, `parallel`, `each` and `call`."""
 
-from gen import datatypes as t
-from gen.graph import Branch, Call, Each, Retry
+from gen.model import datatypes as t
+from gen.model.graph import Branch, Call, Each, Retry
 from gen.spec import limits
 from gen.spec.expressions import read_expression
 from gen.spec.fields import Data
-from gen.spec.reading import Keys
+from gen.spec.values import Keys
 
 _CONCURRENCY = 8
 _ONCE = Retry()

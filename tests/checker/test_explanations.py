@@ -2,8 +2,9 @@ import re
 
 import pytest
 
-from gen.explanations import explanation, reference
-from gen.rules import RULES
+from gen.diagnostics.explanations import explanation
+from gen.diagnostics.rules import RULES
+from gen.emit.reference import reference
 from tests.support import ROOT, rules
 
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gen.checks import bounds
+from gen.analysis import bounds
 from tests.checker.oracle import Oracle
 from tests.checker.specs import DATA, specs
 from tests.support import check, install

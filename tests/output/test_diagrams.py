@@ -8,10 +8,10 @@ from itertools import pairwise
 import pytest
 
 from gen.emit import emit
-from gen.emit.dot import dot
-from gen.emit.marks import fault_marks
-from gen.emit.mermaid import mermaid
-from gen.emit.picture import draw
+from gen.emit.diagram.dot import dot
+from gen.emit.diagram.marks import fault_marks
+from gen.emit.diagram.mermaid import mermaid
+from gen.emit.diagram.picture import draw
 from tests.behaviour.test_parallel import FAN
 from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.reader.test_fuzz import TEXTS

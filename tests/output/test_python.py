@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from gen.emit import emit
-from gen.emit.stub import stub
+from gen.emit.python.stub import stub
 from gen.names import EXPORTED
 from generated import capstone, retrieval
 from tests.behaviour import test_events, test_parallel, test_subgraphs, test_user_types

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from gen.emit.python import python
+from gen.emit.python.module import python
 from tests.support import (
     CAPSTONE,
     RETRIEVAL,
@@ -178,7 +178,7 @@ def test_past_a_limit_a_spec_is_too_large_within_500_mb(what, tmp_path):
     write(tmp_path, {"a.yaml": HUGE[what]()})
     script = (
         "import resource; resource.setrlimit(resource.RLIMIT_AS, (500 << 20,) * 2)\n"
-        "from pathlib import Path; from gen.project import load\n"
+        "from pathlib import Path; from gen.project.specs import load\n"
         "print(*(f.rule for f in load([Path('a.yaml')]).findings))"
     )
     assert succeed(sys.executable, "-c", script, cwd=tmp_path) == "too-large\n"

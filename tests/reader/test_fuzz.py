@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 
 from gen.checks.promises import promises
 from gen.cli.printers import as_annotation, print_findings
-from gen.emit.dot import dot
-from gen.emit.marks import fault_marks
-from gen.emit.mermaid import mermaid
-from gen.emit.picture import draw
-from gen.emit.python import python
-from gen.rules import READING
+from gen.diagnostics.rules import READING
+from gen.emit.diagram.dot import dot
+from gen.emit.diagram.marks import fault_marks
+from gen.emit.diagram.mermaid import mermaid
+from gen.emit.diagram.picture import draw
+from gen.emit.python.module import python
 from gen.spec.schema import DEFINITIONS
 from tests.behaviour.test_parallel import FAN
 from tests.reader.test_conditions import spec as with_conditions

@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 import yaml
 
-from gen.explanations import explanation
-from gen.rules import RULES
+from gen.diagnostics.explanations import explanation
+from gen.diagnostics.rules import RULES
 from gen.spec import reading
 from gen.spec.schema import DEFINITIONS, json_schema
 from tests.behaviour import test_irreversible, test_subgraphs, test_user_types

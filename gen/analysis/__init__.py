@@ -1,0 +1,1 @@
+"""Facts about a graph's routes, which the checks and the design sheet read."""

@@ -1,0 +1,159 @@
+"""The moves that a run can make, as numbered vertices, and searches over them.
+
+A limited node is two vertices: its test, which leads to the node or to its `else`, and
+the node. Nothing here recurses, so a graph may be as deep as it is large.
+"""
+
+from collections import deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Generic, NamedTuple, TypeVar
+
+from gen.model.graph import Edge, Graph, Node
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Arc(NamedTuple):
+    source: int
+    target: int
+    edge: Edge | None  # None from a test to its node
+
+
+class Flow:
+    def __init__(self, graph: Graph, start: str) -> None:
+        self.graph = graph
+        self.nodes: list[Node] = list(graph.nodes.values())  # by vertex
+        self.size = len(self.nodes)  # the tests come after this many nodes
+        self.vertex = {node.name: index for index, node in enumerate(self.nodes)}
+        self.entry = dict(self.vertex)  # where a move to the node arrives
+        self.resetters: dict[int, list[int]] = {}  # by limited node
+        for node in graph.nodes.values():
+            if node.limit is not None:
+                self.entry[node.name] = len(self.nodes)
+                self.nodes.append(node)
+                resetters = [self.vertex[ref.name] for ref in node.limit.reset]
+                self.resetters[self.vertex[node.name]] = resetters
+        self.start = self.entry[start]
+
+        self.arcs: list[list[Arc]] = [[] for _ in self.nodes]
+        for name, node in graph.nodes.items():
+            own, entry = self.vertex[name], self.entry[name]
+            if entry != own:
+                self.arcs[entry].append(Arc(entry, own, None))
+            for edge in graph.edges(node):
+                source = entry if edge.kind == "limit" else own
+                self.arcs[source].append(Arc(source, self.entry[edge.to.name], edge))
+        self.after = [[arc.target for arc in arcs] for arcs in self.arcs]
+
+    def is_test(self, vertex: int) -> bool:
+        return vertex >= self.size
+
+    @cached_property
+    def arriving(self) -> list[list[Arc]]:
+        """By vertex, the arcs to it that a run can come to."""
+        arriving: list[list[Arc]] = [[] for _ in self.nodes]
+        for vertex in self.from_start.reached:
+            for arc in self.arcs[vertex]:
+                arriving[arc.target].append(arc)
+        return arriving
+
+    @cached_property
+    def from_start(self) -> "Search[int]":
+        return self.search([self.start])
+
+    @cached_property
+    def components(self) -> list[list[int]]:
+        """Those of the reachable vertices."""
+        return components(self.from_start.reached, self.after.__getitem__)
+
+    def is_cycle(self, component: Sequence[int]) -> bool:
+        return len(component) > 1 or component[0] in self.after[component[0]]
+
+    def search(
+        self, origins: Iterable[int], within: Collection[int] | None = None
+    ) -> "Search[int]":
+        def moves(vertex: int) -> Iterator[tuple[int, bool]]:
+            for arc in self.arcs[vertex]:
+                if within is None or arc.target in within:
+                    yield arc.target, arc.edge is not None
+
+        return Search(origins, moves)
+
+    def names(self, walk: Sequence[int]) -> tuple[str, ...]:
+        """A walk as node names. A node that turns the run away is named too."""
+        names = [self.nodes[walk[0]].name]
+        for before, vertex in pairwise(walk):
+            node = self.nodes[vertex]
+            if self.is_test(vertex) or node.limit is None:
+                names.append(node.name)
+            else:
+                assert self.nodes[before] is node
+        return tuple(names)
+
+    def edge(self, source: int, target: int) -> Edge | None:
+        return next(arc.edge for arc in self.arcs[source] if arc.target == target)
+
+
+class Search(Generic[T]):
+    """The shortest ways from some origins. `moves` says which moves count as a step."""
+
+    def __init__(
+        self, origins: Iterable[T], moves: Callable[[T], Iterable[tuple[T, bool]]]
+    ) -> None:
+        self.reached: dict[T, int] = {}  # with the steps to each, nearest first
+        self._before: dict[T, T | None] = {}
+        queue: deque[tuple[T, T | None, int]] = deque((x, None, 0) for x in origins)
+        while queue:
+            here, before, steps = queue.popleft()
+            if here in self.reached:
+                continue
+            self.reached[here], self._before[here] = steps, before
+            for there, counts in moves(here):
+                if not counts:
+                    queue.appendleft((there, here, steps))
+                elif there not in self.reached:
+                    queue.append((there, here, steps + 1))
+
+    def walk_to(self, goal: T) -> list[T]:
+        walk = [goal]
+        while (before := self._before[walk[-1]]) is not None:
+            walk.append(before)
+        return walk[::-1]
+
+
+def components(
+    vertices: Collection[T], after: Callable[[T], Iterable[T]]
+) -> list[list[T]]:
+    """The strongly connected components (Tarjan), each after all that it leads to."""
+    found: list[list[T]] = []
+    number: dict[T, int] = {}
+    low: dict[T, int] = {}  # only of the vertices that are not yet in a component
+    pending: list[T] = []
+    for root in vertices:
+        if root in number:
+            continue
+        number[root] = low[root] = len(number)
+        path = [(root, iter(after(root)), len(pending))]
+        pending.append(root)
+        while path:
+            here, onward, position = path[-1]
+            for there in onward:
+                if there in low:
+                    low[here] = min(low[here], number[there])
+                elif there not in number and there in vertices:
+                    number[there] = low[there] = len(number)
+                    path.append((there, iter(after(there)), len(pending)))
+                    pending.append(there)
+                    break
+            else:
+                path.pop()
+                if low[here] < number[here]:
+                    low[path[-1][0]] = min(low[path[-1][0]], low[here])
+                    continue
+                found.append(pending[position:])
+                del pending[position:]
+                for member in found[-1]:
+                    del low[member]
+    return found

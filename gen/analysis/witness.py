@@ -1,0 +1,64 @@
+"""The shortest route that shows a run going round a loop for ever."""
+
+from collections.abc import Collection
+
+from gen.analysis.flow import Flow
+from gen.analysis.nesting import unbounded
+
+# Each place where a loop can be joined costs a search. Past this many arcs in all, the
+# best route so far is given.
+_ARCS_SEARCHED = 100_000
+
+
+def endless_walk(
+    flow: Flow, loop: frozenset[int], through: set[int] | None = None
+) -> tuple[list[int], list[int]]:
+    """The way in from the start, and one turn, which passes one of `through` if given.
+
+    The turn begins and ends where the way in ends.
+    """
+    parts = unbounded(flow, loop.difference(flow.resetters))
+    unlimited = [part for part in parts if through is None or part & through]
+    home = {vertex: part for part in unlimited or [loop] for vertex in part}
+    distance = flow.from_start.reached
+    best: tuple[int, list[int]] | None = None
+    searched = 0
+    for anchor in sorted(home, key=lambda vertex: (distance[vertex], vertex)):
+        if best and (distance[anchor] + 1 >= best[0] or searched > _ARCS_SEARCHED):
+            break
+        turn, searches = _turn(flow, anchor, home[anchor], through)
+        searched += searches * sum(len(flow.arcs[vertex]) for vertex in home[anchor])
+        steps = distance[anchor] + len(flow.names(turn)) - 1
+        if best is None or steps < best[0]:
+            best = steps, turn
+    assert best is not None
+    return flow.from_start.walk_to(best[1][0]), best[1]
+
+
+def _turn(
+    flow: Flow, anchor: int, loop: frozenset[int], through: set[int] | None
+) -> tuple[list[int], int]:
+    """A closed walk that resets every limit it passes, and the searches it took."""
+    stops = [anchor]
+    searches = 0
+    while True:
+        walk = [anchor]
+        for stop in [*stops[1:], anchor]:
+            walk += _onward(flow, walk[-1], stop, loop)
+        searches += len(stops)
+        passed = set(walk)
+        missed = [
+            next(resetter for resetter in flow.resetters[vertex] if resetter in loop)
+            for vertex in walk
+            if vertex in flow.resetters and passed.isdisjoint(flow.resetters[vertex])
+        ]
+        if through is not None and passed.isdisjoint(through):
+            missed.insert(0, min(loop & through))
+        if not missed or searches * len(loop) > _ARCS_SEARCHED:
+            return walk, searches
+        stops.append(missed[0])
+
+
+def _onward(flow: Flow, origin: int, goal: int, within: Collection[int]) -> list[int]:
+    first = [vertex for vertex in flow.after[origin] if vertex in within]
+    return flow.search(first, within).walk_to(goal)

@@ -1,0 +1,62 @@
+"""A fault in a spec, and the place where it is."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from gen.diagnostics.rules import RULES
+
+_LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
+
+
+class Span(NamedTuple):
+    """A stretch of one line. Lines and columns count from 1."""
+
+    line: int = 1
+    column: int = 1
+    length: int = 1
+
+
+class Ref(NamedTuple):
+    """A name, and where the spec wrote it."""
+
+    name: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Source:
+    path: str  # as the user gave it
+    text: str = field(repr=False)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return _LINE_BREAK.split(self.text)
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
+
+    def span_at(self, offset: int) -> Span:
+        before = _LINE_BREAK.split(self.text[:offset])
+        return Span(len(before), len(before[-1]) + 1)
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    source: Source
+    span: Span
+    message: str
+    help: str
+    node: str | None = None
+    path: tuple[str, ...] = ()  # the shortest route that shows it
+    also: tuple[Ref, ...] = ()  # other places, each with a few words on its part
+
+    @property
+    def severity(self) -> str:
+        return RULES[self.rule].severity
+
+    @property
+    def is_error(self) -> bool:
+        return self.severity == "error"

@@ -1,0 +1,48 @@
+"""Every rule, as data. `gen/diagnostics/explanations/RULE.md` holds its long text."""
+
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    name: str
+    summary: str
+    waivable: bool = False
+    severity: str = "error"
+
+
+_READING = (
+    Rule("syntax", "The file is not one YAML or JSON document."),
+    Rule("duplicate-key", "A key appears twice in one mapping."),
+    Rule("unknown-key", "A key means nothing where it stands."),
+    Rule("bad-value", "A value is missing, or does not suit its key."),
+    Rule("bad-name", "A name cannot be used in the generated code."),
+    Rule("bad-type", "A type cannot be read, or does not suit its use."),
+    Rule("bad-condition", "An expression is not allowed, or does not fit the types."),
+    Rule("unknown-node", "A name is not one of the graph's nodes."),
+    Rule("unknown-field", "A name is not one of the state's fields."),
+    Rule("unsupported", "The spec combines features that cannot be combined safely."),
+    Rule("too-large", "The spec is past a size limit."),
+)
+_DESIGN = (
+    Rule("conflicting-exits", "A node has two exits."),
+    Rule("dead-end", "A node has no exit."),
+    Rule("missing-default", "A `next` list can fall through."),
+    Rule("shadowed-edge", "A row follows one that has no `when`."),
+    Rule("protected-field", "A `const` or owned field could be set by something else."),
+    Rule("missing-guard", "An irreversible step has no guard flag."),
+    Rule("parallel-write", "Concurrent work writes a field whose last write wins."),
+    Rule("unreachable", "No path leads from the start to a node.", True),
+    Rule("no-way-out", "No terminal can be reached from a node, but by failing.", True),
+    Rule("unbounded-loop", "No limit bounds a loop.", True),
+    Rule("unbounded-wait", "No limit bounds a loop that waits on every turn.", True),
+    Rule("no-failure-path", "A failure has nowhere to go.", True),
+    Rule("missing-approval", "An irreversible step names no approval.", True),
+    Rule("gate-bypass", "A path reaches a step without a standing approval.", True),
+    Rule("stale-approval", "What was approved can change before the step.", True),
+    Rule("repeated-effect", "A path returns to a finished step with no reset.", True),
+    Rule("unused-waiver", "A waiver excuses nothing.", severity="warning"),
+)
+
+RULES = {rule.name: rule for rule in _READING + _DESIGN}
+READING = frozenset(rule.name for rule in _READING)  # with one, there is no sure graph
+WAIVABLE = tuple(rule.name for rule in _DESIGN if rule.waivable)

@@ -1,0 +1,61 @@
+"""A picture as a Mermaid flowchart."""
+
+import re
+
+from gen.emit.diagram.picture import STYLES, TEXT, Picture
+from gen.emit.templating import render
+
+_MOST_EDGES, _MOST_CHARACTERS = 500, 50_000  # Mermaid's own default limits
+_SHAPES = {
+    "begin": ("((", "))"),
+    "work": ("[", "]"),
+    "choice": ("{", "}"),
+    "waiting": ("(", ")"),
+    "gate": ("{{", "}}"),
+    "irreversible": ("[[", "]]"),
+    "success": ("([", "])"),
+    "failure": ("[/", "\\]"),
+    "remark": (">", "]"),
+}
+_LINES = {"approve": "==>", "limit": "-.->", "error": "-.-x"}
+# Mermaid reads punctuation as syntax, HTML or Markdown, trims spaces, and drops a line
+# that holds `direction LR`. Only what stands between two letters is sure to be safe.
+_UNSAFE = re.compile(
+    r"(?<=direction) |^ | $|(?<= ) |(?<![^\W_])[-_]|[-_](?![^\W_])|[^\w ,-]",
+    re.IGNORECASE,
+)
+
+
+def _escape(text: str) -> str:
+    return _UNSAFE.sub(lambda match: f"#{ord(match[0])};", text)
+
+
+def mermaid(picture: Picture) -> str:
+    boxes = [
+        (box.id, *_SHAPES[box.role], "<br/>".join(map(_escape, box.lines)), box.role)
+        for box in picture.boxes
+    ]
+    arrows = [
+        (x.source, _LINES.get(x.kind, "-->"), _escape(x.label), x.target)
+        for x in picture.arrows
+    ]
+    roles = {box.role for box in picture.boxes}
+    return render(
+        "diagram.mmd",
+        boxes=boxes,
+        arrows=arrows,
+        styles=[
+            (role, style, "#ffffff" if role == "begin" else TEXT)
+            for role, style in STYLES.items()
+            if role in roles
+        ],
+        mark_colour=picture.mark_colour,
+        marked_boxes=[box.id for box in picture.boxes if box.marked],
+        marked_arrows=[i for i, arrow in enumerate(picture.arrows) if arrow.marked],
+    )
+
+
+def too_large(diagram: str) -> bool:
+    """Whether Mermaid, as it is set up on most pages, would refuse to draw this."""
+    edges = sum(diagram.count(f" {line}") for line in ("-->", *_LINES.values()))
+    return edges > _MOST_EDGES or len(diagram) > _MOST_CHARACTERS

@@ -1,0 +1,43 @@
+"""A checked expression as Python source. It is written from its tree, not its text."""
+
+import ast
+import copy
+
+from gen.emit.python.quoting import constant
+from gen.emit.python.scope import Scope
+from gen.model import datatypes as t
+from gen.model.graph import Expression
+
+
+def expression(value: Expression, scope: Scope, has_item: bool = False) -> str:
+    return ast.unparse(_Rewriter(scope, has_item).visit(copy.deepcopy(value.tree)))
+
+
+def condition(value: Expression, scope: Scope) -> str:
+    text = expression(value, scope)
+    surely_bool = value.type == t.BOOL and not value.dynamic
+    return text if surely_bool else f"{scope['bool']}({text})"
+
+
+class _Rewriter(ast.NodeTransformer):
+    def __init__(self, scope: Scope, has_item: bool) -> None:
+        self.scope, self.has_item = scope, has_item
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id == "item" and self.has_item:
+            return node
+        return ast.Attribute(ast.Name("state"), node.id)
+
+    def visit_Constant(self, node: ast.Constant) -> ast.expr:
+        return ast.Name(
+            constant(node.value)
+        )  # so that it is quoted like all other text
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        return ast.Call(ast.Name(self.scope["len"]), [self.visit(node.args[0])], [])
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        match node:
+            case ast.Compare(_, [ast.Eq() | ast.NotEq() as op], [ast.Constant(None)]):
+                node.ops = [ast.Is() if isinstance(op, ast.Eq) else ast.IsNot()]
+        return self.generic_visit(node)

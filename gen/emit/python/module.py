@@ -1,0 +1,75 @@
+"""`NAME.py`."""
+
+import re
+
+from gen.emit.python.bodies import bodies
+from gen.emit.python.layout import lay_out
+from gen.emit.python.quoting import bracketed, comment, constant, docstring, string
+from gen.emit.python.scope import Scope
+from gen.emit.python.tables import Tables
+from gen.emit.python.types import Types
+from gen.emit.templating import render
+from gen.model.graph import Graph
+
+_LOGIC = re.compile(r"\b(and|or|not|True|False)\b")  # what linters have opinions on
+
+
+def python(graph: Graph, runner: bool = True) -> str:
+    """The module's text. Without `runner` it has no `Runner` or `AsyncRunner`."""
+    scope = Scope(graph)
+    types = Types(graph, scope)
+    tables = Tables(types)
+    fields = graph.fields.values()
+    error_field = graph.error_field.name if graph.error_field else None
+    body = render(
+        "module.py",
+        std=scope,
+        runner=runner,
+        rt=scope.runtime,
+        name=string(graph.name),
+        start=constant(graph.start),
+        error_field=error_field and string(error_field),
+        names=[_node_names(graph, scope), _event_names(graph, scope), *types.aliases()],
+        records=[types.dataclass(*record) for record in graph.records.items()],
+        state=types.dataclass("State", graph.fields),
+        has_defaults=all(field.default is not None for field in fields),
+        bodies=bodies(graph, types),
+        functions=tables.functions,
+        tables=tables.tables,
+        kinds=types.kinds(),
+        fields=[(f.name, string(f.name), types.field_row(f)) for f in fields],
+    )
+    # Only now is it known which names the module uses.
+    return lay_out(
+        render(
+            "module_frame.py",
+            doc=docstring(graph.doc or f"The {graph.name} {graph.kind}."),
+            rt=scope.runtime,
+            has_logic=any(_LOGIC.search(f.result) for f in tables.functions),
+            standard_imports=scope.standard_imports(),
+            other_imports=scope.other_imports(),
+            body=body.rstrip("\n"),
+            aliases=scope.aliases(),
+        )
+    )
+
+
+def _node_names(graph: Graph, scope: Scope) -> str:
+    """The `Node` type. A node with no method of its own has its `doc` here."""
+    head = f"Node = {scope['Literal']}["
+    nodes = graph.nodes.values()
+    docs = {n.name: n.doc for n in nodes if n.doc and (n.branches or not n.has_body)}
+    if not docs:
+        return bracketed(head, map(string, graph.nodes), "]")
+    lines = []
+    for name in graph.nodes:
+        lines += [*(comment(docs[name], 4) if name in docs else ()), f"{string(name)},"]
+    return "\n".join([head, *(f"    {line}" for line in lines), "]"])
+
+
+def _event_names(graph: Graph, scope: Scope) -> str:
+    rows = (row for node in graph.nodes.values() for row in node.rows)
+    events = {row.event: None for row in rows if row.event is not None}
+    if not events:
+        return f"Event = {scope['Never']}"
+    return bracketed(f"Event = {scope['Literal']}[", map(string, events), "]")

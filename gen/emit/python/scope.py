@@ -1,0 +1,93 @@
+"""The names of one generated module.
+
+A spec may call a field `str` or a node `State`. Inside a class such a name hides the
+usual one, so the module then reaches the usual one by another name.
+"""
+
+from gen.model.datatypes import Import
+from gen.model.graph import Graph
+from gen.names import EXPORTED, identifier
+
+# What the template itself defines, beyond the exported names.
+_PRIVATE = (
+    *("_BODIES", "_DEFAULTS", "_EVENT_WRITES", "_FIELDS", "_GATES", "_GRAPH"),
+    *(
+        "_IRREVERSIBLE",
+        "_TERMINALS",
+        "_async_runner",
+        "_copy",
+        "_runner",
+        "annotations",
+    ),
+    *("event", "happened", "id", "item", "nodes", "retry", "run", "state", "text"),
+    *("update", "values", "version"),
+)
+_STANDARD = {
+    "builtins": "bool bytes dict float int len object property str tuple",
+    "collections.abc": "AsyncIterator Awaitable Iterator Mapping Sequence",
+    "dataclasses": "dataclass field",
+    "typing": "TYPE_CHECKING Any Literal Never Protocol TypedDict TypeGuard get_args",
+}
+_HOME = {name: module for module, names in _STANDARD.items() for name in names.split()}
+
+
+class Scope:
+    def __init__(self, graph: Graph) -> None:
+        bodies = [n for n in graph.nodes.values() if n.has_body]
+        self._members = {
+            *graph.fields,
+            *(name for record in graph.records.values() for name in record),
+            *(identifier(b.name) for node in bodies for b in node.branches or [node]),
+        }
+        self._taken = {*EXPORTED, *_PRIVATE, *graph.types, *self._members}
+        self._imports: dict[tuple[str, str], str] = {}
+        self._aliases: dict[str, str] = {}
+        self.runtime = self.fresh("_rt")
+
+    def fresh(self, name: str) -> str:
+        """A module-level name of the generator's own."""
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def __getitem__(self, name: str) -> str:
+        """A name from the standard library, which is imported if need be."""
+        return self._import(_HOME[name], name, name)
+
+    def _import(self, module: str, name: str, wanted: str) -> str:
+        if (module, name) not in self._imports:
+            self._imports[module, name] = self.fresh(wanted)
+        return self._imports[module, name]
+
+    def imported(self, target: Import) -> str:
+        """One of the spec's own imports."""
+        head, dot, rest = target.name.partition(".")
+        return self._import(target.module, head, f"_{head.lstrip('_')}") + dot + rest
+
+    def sibling(self, graph: str) -> str:
+        return self._import(".", graph, graph)
+
+    def own(self, name: str) -> str:
+        """One of the module's own classes, for use inside another."""
+        if name in self._members and name not in self._aliases:
+            self._aliases[name] = self.fresh(name)
+        return self._aliases.get(name, name)
+
+    def aliases(self) -> list[str]:
+        return [f"{alias} = {name}" for name, alias in self._aliases.items()]
+
+    def standard_imports(self) -> list[str]:
+        lines = []
+        for module, names in _STANDARD.items():
+            used = [x for x in names.split() if self._imports.get((module, x)) == x]
+            if used and module != "builtins":
+                lines.append(f"from {module} import {', '.join(used)}")
+        return lines
+
+    def other_imports(self) -> list[str]:
+        return [
+            f"from {module} import {name}{'' if local == name else f' as {local}'}"
+            for (module, name), local in sorted(self._imports.items())
+            if local != name or _HOME.get(name) != module
+        ]

@@ -1,0 +1,86 @@
+"""Typed bodies for the user to fill in."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gen.emit.python.bodies import Method, bodies, parameters
+from gen.emit.python.layout import lay_out
+from gen.emit.python.quoting import string
+from gen.emit.python.scope import Scope
+from gen.emit.python.types import Types
+from gen.emit.templating import render
+from gen.model.graph import Graph
+from gen.names import class_stem, listing
+
+
+class _Class(NamedTuple):
+    name: str
+    children: list[tuple[str, str]]  # an attribute, and the class of its bodies
+    methods: list[Method]
+    unwritten: list[str]  # for each method, the statement that stands in for its code
+
+
+class _Outside(Scope):
+    """A generated module's names, as seen from the module that imports it."""
+
+    def __init__(self, graph: Graph) -> None:
+        super().__init__(graph)
+        self.module = self.fresh(graph.name)
+
+    def own(self, name: str) -> str:
+        return f"{self.module}.{name}"
+
+
+def stub(graph: Graph, graphs: Mapping[str, Graph], package: str) -> str:
+    """A class for the graph, after one for each graph that it calls."""
+    scopes = {name: _Outside(graphs[name]) for name in _needed(graph, graphs)}
+    names = {name: f"{class_stem(name)}Nodes" for name in scopes} | {
+        graph.name: "Nodes"
+    }
+    classes = [_class(graphs[name], scope, names) for name, scope in scopes.items()]
+    used = {name for name, cls in zip(scopes, classes) if cls.methods} | {graph.name}
+    standard = {line for scope in scopes.values() for line in scope.standard_imports()}
+    aliased = {line for scope in scopes.values() for line in scope.other_imports()}
+    modules = [
+        name if scopes[name].module == name else f"{name} as {scopes[name].module}"
+        for name in sorted(used)
+    ]
+    text = render(
+        "stub.py",
+        graph=graph.name,
+        module=scopes[graph.name].module,
+        standard=sorted(standard | aliased),
+        package=package,
+        modules=modules,
+        classes=classes,
+    )
+    return lay_out(text)
+
+
+def _needed(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, None]:
+    found: dict[str, None] = {}
+    for child in dict.fromkeys(call.graph.name for call in graph.calls):
+        found |= _needed(graphs[child], graphs)
+    return found | {graph.name: None}
+
+
+def _class(graph: Graph, scope: _Outside, names: Mapping[str, str]) -> _Class:
+    cls, outside = _Class(names[graph.name], [], [], []), Types(graph, scope)
+    for method in bodies(graph, Types(graph, Scope(graph))).methods:
+        node = method.node
+        if node.call is not None:
+            cls.children.append((method.name, names[node.call.graph.name]))
+            continue
+        signature = parameters(outside, node)
+        cls.methods.append(
+            method._replace(parameters=signature, returns=scope.own(method.returns))
+        )
+        todo = f"write `{method.name}`"
+        if node.exit == "goto":
+            todo += f", going to {listing([row.to.name for row in node.rows], 'or')}"
+        # Any other exception would leave an irreversible step in doubt.
+        error = (
+            scope.own("DidNotHappen") if node.irreversible else "NotImplementedError"
+        )
+        cls.unwritten.append(f"raise {error}({string(todo)})")
+    return cls

@@ -1,0 +1,138 @@
+"""A spec's types and defaults, as annotations, dataclasses and run-time kinds."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from gen.emit.python.quoting import bracketed, call, constant, docstring, string
+from gen.emit.python.scope import Scope
+from gen.model import datatypes as t
+from gen.model.graph import Field, Graph
+
+
+class Attribute(NamedTuple):
+    line: str
+    doc: str
+
+
+class Dataclass(NamedTuple):
+    name: str
+    attributes: list[Attribute]
+
+
+class Types:
+    def __init__(self, graph: Graph, scope: Scope) -> None:
+        self.graph, self.scope, self.rt = graph, scope, scope.runtime
+        self._kinds = {name: scope.fresh(f"_{name.upper()}") for name in graph.types}
+
+    def annotation(self, type_: t.Type) -> str:
+        scope = self.scope
+        match type_:
+            case t.Basic(name):
+                return scope[name]
+            case t.ListType(item):
+                return f"{scope['Sequence']}[{self.annotation(item)}]"
+            case t.DictType(key, item):
+                both = f"{self.annotation(key)}, {self.annotation(item)}"
+                return f"{scope['Mapping']}[{both}]"
+            case t.OptionalType(inner):
+                return f"{self.annotation(inner)} | None"
+            case t.LiteralType(members, None):
+                return f"{scope['Literal']}[{', '.join(map(constant, members))}]"
+        return scope.own(str(type_))
+
+    def kind(self, type_: t.Type) -> str:
+        match type_:
+            case t.Basic(name):
+                return f"{self.rt}.{name.upper()}"
+            case t.ListType(item):
+                return f"{self.rt}.ListOf({self.kind(item)})"
+            case t.DictType(key, item):
+                return f"{self.rt}.DictOf({self.kind(key)}, {self.kind(item)})"
+            case t.OptionalType(inner):
+                return f"{self.rt}.Optional({self.kind(inner)})"
+            case t.LiteralType(members, None):
+                return call(f"{self.rt}.OneOf", *map(constant, members))
+        return self._kinds[str(type_)]
+
+    def aliases(self) -> list[str]:
+        """The named types that need no class of their own."""
+        lines = []
+        for name, type_ in self.graph.types.items():
+            if isinstance(type_, t.LiteralType):
+                head = f"{name} = {self.scope['Literal']}["
+                lines.append(bracketed(head, map(constant, type_.members), "]"))
+            elif isinstance(type_, t.ImportedType):
+                lines.append(f"{name} = {self.scope.imported(type_.target)}")
+        return lines
+
+    def kinds(self) -> list[str]:
+        return [
+            f"{self._kinds[name]}: {self.rt}.Kind = {self._named_kind(name, type_)}"
+            for name, type_ in self.graph.types.items()
+        ]
+
+    def _named_kind(self, name: str, type_: t.NamedType) -> str:
+        if isinstance(type_, t.LiteralType):
+            return f"{self.rt}.OneOf(*{self.scope['get_args']}({name}))"
+        if isinstance(type_, t.ImportedType):
+            pair = [self.scope.imported(x) for x in (type_.dump, type_.load) if x]
+            return call(f"{self.rt}.Imported", string(name), name, *pair)
+        fields = self.graph.records[name].values()
+        kinds = ", ".join(f"{string(f.name)}: {self.kind(f.type)}" for f in fields)
+        later = f"lambda: {{{kinds}}}" if kinds else self.scope["dict"]
+        return f"{self.rt}.Record({name}, {later})"
+
+    def field_row(self, field: Field) -> str:
+        reducer = field.reducer
+        if isinstance(reducer, t.Import):
+            extra = [self.scope.imported(reducer)]
+        else:
+            extra = [] if reducer == "last" else [string(reducer)]
+        return call(f"{self.rt}.Field", self.kind(field.type), *extra)
+
+    def dataclass(self, name: str, fields: Mapping[str, Field]) -> Dataclass:
+        attributes = [
+            Attribute(
+                f"{field.name}: {self.annotation(field.type)}{self._default(field)}",
+                docstring(field.doc, 4),
+            )
+            for field in fields.values()
+        ]
+        return Dataclass(name, attributes)
+
+    def _default(self, field: Field) -> str:
+        if field.default is None:
+            # dataclasses would take `type.mro` for the default of a field called `mro`.
+            return f" = {self.scope['field']}()" if hasattr(type, field.name) else ""
+        data, type_ = field.default.value, _required(field.type)
+        value = self._value(type_, data)
+        imported = isinstance(type_, t.ImportedType) and data is not None
+        if not isinstance(data, (list, dict)) and not imported:
+            return f" = {value}"
+        factory = value[:-2] if value.endswith("()") else f"lambda: {value}"
+        return f" = {self.scope['field']}(default_factory={factory})"
+
+    def _value(self, type_: t.Type, data: object) -> str:
+        type_ = _required(type_)
+        if isinstance(type_, t.ImportedType) and data is not None:
+            return f"{self.kind(type_)}.decode({self._value(t.ANY, data)})"
+        if isinstance(type_, t.RecordType) and isinstance(data, dict):
+            fields = self.graph.records[type_.name]
+            given = (f"{k}={self._value(fields[k].type, v)}" for k, v in data.items())
+            return call(self.scope.own(type_.name), *given)
+        item = type_.item if isinstance(type_, (t.ListType, t.DictType)) else t.ANY
+        if isinstance(data, list):
+            items = ", ".join(self._value(item, part) for part in data)
+            return f"{self.rt}.ReadOnlyList({f'[{items}]' if data else ''})"
+        if isinstance(data, dict):
+            pairs = (f"{constant(k)}: {self._value(item, v)}" for k, v in data.items())
+            entries = "{" + ", ".join(pairs) + "}"
+            return f"{self.rt}.ReadOnlyDict({entries if data else ''})"
+        if isinstance(data, float) and math.isinf(data):
+            return f"{self.scope['float']}({string(str(data))})"
+        return constant(data)
+
+
+def _required(type_: t.Type) -> t.Type:
+    return type_.inner if isinstance(type_, t.OptionalType) else type_

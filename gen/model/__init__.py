@@ -1,0 +1,1 @@
+"""The frozen graph, and the types of its fields."""

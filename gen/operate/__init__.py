@@ -1,0 +1,1 @@
+"""What the command line does to runs. Nothing here prints or exits."""

@@ -1,0 +1,91 @@
+"""A graph with its data taken out, so that it runs before any of the user's code exists.
+
+Limits, gates and guards stay as they are. A condition on a field that no body has yet
+filled in becomes a question, which the running code puts to a walker in its state.
+"""
+
+import ast
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from gen.diagnostics.findings import Ref
+from gen.model import datatypes as t
+from gen.model.graph import Expression, Field, Graph, Node, Retry, Row
+
+
+class Sketch(NamedTuple):
+    graph: Graph
+    walker: str  # the field; `state.walker[n]` asks whether row n is the one to take
+    rows: list[tuple[str, tuple[Row, ...], Row]]  # a node, a list of its rows, and one
+
+
+def sketch(graph: Graph, given: Collection[str]) -> Sketch:
+    """`given` names the fields that will have a value at the start."""
+    nodes = graph.nodes.values()
+    written = {ref.name for node in nodes for ref in node.all_writes}
+    valued = {*given, *_limit_fields(graph)}
+    fields = {
+        name: replace(field, reducer="const" if field.reducer == "const" else "last")
+        for name, field in graph.fields.items()
+        if name not in written and _is_plain(field.type)
+        if field.default or name in valued
+    }
+    walker = "walker"
+    while walker in graph.fields:
+        walker += "_"
+    name = "Walker"
+    while name in graph.types:
+        name += "_"
+    kind = t.ImportedType(name, t.Import("builtins", "object"))
+    types = {k: v for k, v in graph.types.items() if isinstance(v, t.LiteralType)}
+    found = Sketch(graph, walker, [])
+    bare = replace(
+        graph,
+        types={**types, name: kind},
+        records={},
+        fields={**fields, walker: Field(walker, graph.span, kind)},
+        nodes={node.name: _bare(node, fields, found) for node in nodes},
+    )
+    return found._replace(graph=bare)
+
+
+def _limit_fields(graph: Graph) -> set[str]:
+    limits = (node.limit.max for node in graph.nodes.values() if node.limit)
+    return {most.name for most in limits if isinstance(most, Ref)}
+
+
+def _is_plain(type_: t.Type) -> bool:
+    if isinstance(type_, (t.ListType, t.DictType)):
+        return _is_plain(type_.item)
+    if isinstance(type_, t.OptionalType):
+        return _is_plain(type_.inner)
+    return isinstance(type_, (t.Basic, t.LiteralType))
+
+
+def _bare(node: Node, known: Collection[str], found: Sketch) -> Node:
+    rows = []
+    for row in node.rows:
+        rivals = tuple(other for other in node.rows if other.event == row.event)
+        when = row.when
+        if when and not all(_is_known(other.when, known) for other in rivals):
+            asks = ast.Subscript(ast.Name(found.walker), ast.Constant(len(found.rows)))
+            found.rows.append((node.name, rivals, row))
+            when = replace(when, tree=asks, dynamic=True)
+        rows.append(row._replace(when=when, writes=()))
+    return replace(
+        node,
+        rows=tuple(rows),
+        writes=(),
+        retry=Retry(),
+        branches=(),
+        each=None,
+        call=None,
+    )
+
+
+def _is_known(when: Expression | None, known: Collection[str]) -> bool:
+    names = (
+        (x.id for x in ast.walk(when.tree) if isinstance(x, ast.Name)) if when else ()
+    )
+    return all(name in known or name == "len" for name in names)

@@ -1,0 +1,1 @@
+"""Specs and output on disk: settings, finding, building and drift."""
