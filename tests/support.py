@@ -17,6 +17,7 @@ import pytest
 
 from gen.checks import check_all
 from gen.emit import emit, shared_files
+from gen.project.settings import TARGETS
 from gen.spec.reader import read_spec
 
 ROOT = Path(__file__).parent.parent
@@ -78,7 +79,8 @@ def _home():
     """A folder on the import path, with one copy of the runtime for all to link to."""
     home = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    write(home, {k: v for k, v in shared_files().items() if "/" in k})
+    shared = shared_files({"runner", *TARGETS})
+    write(home, {name: text for name, text in shared.items() if "/" in name})
     sys.path.insert(0, str(home))
     return home
 

@@ -101,8 +101,8 @@ def _report_writes(changes: list[Change], out: Path) -> None:
         if change.kind == "orphaned":
             lines[f"removed {change.path} (orphaned)"] = None
         else:
-            shared = change.path.parent != out
-            lines[f"wrote {f'{change.path.parent}/' if shared else change.path}"] = None
+            top, *below = change.path.relative_to(out).parts
+            lines[f"wrote {out / top}{'/' if below else ''}"] = None
     for line in lines:
         say(line)
 

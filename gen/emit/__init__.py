@@ -1,7 +1,6 @@
 """`Verdict` -> {path: text}."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 
 from gen.checks.verdict import Verdict
 from gen.emit.diagram.dot import dot
@@ -9,16 +8,16 @@ from gen.emit.diagram.mermaid import mermaid
 from gen.emit.diagram.picture import draw
 from gen.emit.header import header
 from gen.emit.python.module import python
+from gen.emit.runtime import runtime_files
 from gen.emit.sheet import sheet
 from gen.emit.templating import render
 from gen.model.graph import Graph
 
-_RUNTIME = Path(__file__).parent.parent / "runtime"
-
 
 def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str, str]:
     """Every file of the output folder, for graphs that passed."""
-    files = shared_files()  # first, so that no module is written before what it imports
+    # First, so that no module is written before what it imports.
+    files = shared_files({"runner", *targets})
     for verdict in verdicts:
         graph, picture = verdict.graph, draw(verdict.graph)
         diagram = mermaid(picture)
@@ -47,9 +46,8 @@ def _named(graph: Graph, by_suffix: dict[str, str]) -> dict[str, str]:
     return {k: f"{header(k, graph.source.path)}\n{text}" for k, text in texts.items()}
 
 
-def shared_files() -> dict[str, str]:
+def shared_files(features: Collection[str] = ("runner",)) -> dict[str, str]:
     """What a folder holds once, however many graphs are in it."""
     texts = {"__init__.py": '"""Graphs compiled by gen, one module for each."""\n'}
-    for path in sorted(_RUNTIME.glob("*.py")):
-        texts[f"_runtime/{path.name}"] = path.read_text(encoding="utf-8")
+    texts |= runtime_files(features)
     return {name: f"{header(name)}\n{text}" for name, text in texts.items()}

@@ -1,10 +1,12 @@
 """Comparing generated text with a folder, and making the folder match."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from gen.emit import runtime
 from gen.emit.header import read_header
 from gen.errors import CannotRun
 
@@ -48,10 +50,9 @@ def _text(path: Path) -> str:
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
-    for parent in filter(Path.is_dir, (folder, folder / "_runtime")):
-        for path in sorted(parent.iterdir()):
-            if path.suffix in (".py", ".mmd", ".dot", ".md") and not path.is_symlink():
-                yield path
+    for path in sorted([*folder.glob("*"), *(folder / runtime.FOLDER).rglob("*")]):
+        if path.suffix in (".py", ".mmd", ".dot", ".md") and not path.is_symlink():
+            yield path
 
 
 def apply(changes: list[Change]) -> None:
@@ -65,6 +66,17 @@ def apply(changes: list[Change]) -> None:
     write_all(texts, orphans)
     for change in changes:
         _forget_bytecode(change.path)
+    for path in orphans:
+        _remove_emptied(path.parent)
+
+
+def _remove_emptied(folder: Path) -> None:
+    """An empty folder of the runtime would still import, as a namespace package."""
+    while runtime.FOLDER in folder.parts and folder.is_dir():
+        if any(path.name != "__pycache__" for path in folder.iterdir()):
+            return
+        shutil.rmtree(folder)
+        folder = folder.parent
 
 
 def write_all(files: Mapping[Path, bytes], remove: list[Path] | None = None) -> None:
