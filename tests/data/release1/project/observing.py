@@ -1,0 +1,69 @@
+"""How a program reports what it saw, as JSON that names nothing private."""
+
+import dataclasses
+import io
+import json
+import logging
+import runpy
+import sys
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr, redirect_stdout
+
+
+def plain(value):
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if dataclasses.is_dataclass(value):
+        names = [field.name for field in dataclasses.fields(value)]
+        return {type(value).__name__: {n: plain(getattr(value, n)) for n in names}}
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence):
+        return [plain(item) for item in value]
+    return repr(value)
+
+
+def seen(run, words=False):
+    """A run's attributes. Its messages may be reworded, unless they were saved."""
+    said = str if words else bool
+    state = plain(run.state)["State"]
+    if "problem" in state:  # the specs' `error_field`
+        state["problem"] = {"mirrors the error": state["problem"] == run.error}
+    refusal = run.rejected
+    return {
+        "id": run.id,
+        "status": run.status,
+        "current": run.current,
+        "version": run.version,
+        "visited": list(run.visited),
+        "error": said(run.error),
+        "rejected": refusal and [refusal.event, refusal.node, said(refusal.reason)],
+        "state": state,
+    }
+
+
+def gen(*words):
+    """`python -m gen WORDS` in this process: its exit status and standard output."""
+    sys.argv = ["gen", *map(str, words)]
+    out, code = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), 0
+    with redirect_stdout(out), redirect_stderr(io.StringIO()):
+        try:
+            runpy.run_module("gen", run_name="__main__")
+        except SystemExit as end:
+            code = end.code or 0
+    out.seek(0)
+    return code, out.read()
+
+
+def report(cases):
+    """Write what each case gives to the file that the first argument names."""
+    path, results = sys.argv[1], {}
+    logging.getLogger("gen").addHandler(logging.NullHandler())
+    for name, case in cases.items():
+        try:
+            results[name] = case()
+        except Exception:  # noqa: BLE001 - one broken case must not hide the others
+            results[name] = {"crashed": traceback.format_exc()}
+    with open(path, "w", encoding="utf-8") as file:
+        json.dump(results, file)
