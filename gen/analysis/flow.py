@@ -10,7 +10,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
-from gen.model.graph import Edge, Graph, Node
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
+from gen.model.node import Node
 
 T = TypeVar("T", bound=Hashable)
 
@@ -20,10 +22,15 @@ class Arc(NamedTuple):
     target: int
     edge: Edge | None  # None from a test to its node
 
+    @property
+    def is_failure(self) -> bool:
+        return self.edge is not None and self.edge.is_failure
+
 
 class Flow:
-    def __init__(self, graph: Graph, start: str) -> None:
-        self.graph = graph
+    def __init__(self, facts: Facts, start: str) -> None:
+        self.facts = facts
+        self.graph = graph = facts.graph
         self.nodes: list[Node] = list(graph.nodes.values())  # by vertex
         self.size = len(self.nodes)  # the tests come after this many nodes
         self.vertex = {node.name: index for index, node in enumerate(self.nodes)}
@@ -38,12 +45,12 @@ class Flow:
         self.start = self.entry[start]
 
         self.arcs: list[list[Arc]] = [[] for _ in self.nodes]
-        for name, node in graph.nodes.items():
+        for name, edges in facts.edges.items():
             own, entry = self.vertex[name], self.entry[name]
             if entry != own:
                 self.arcs[entry].append(Arc(entry, own, None))
-            for edge in graph.edges(node):
-                source = entry if edge.kind == "limit" else own
+            for edge in edges:
+                source = entry if edge.skips_node else own
                 self.arcs[source].append(Arc(source, self.entry[edge.to.name], edge))
         self.after = [[arc.target for arc in arcs] for arcs in self.arcs]
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gen.analysis.bounds import measure
+from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
 from gen.checks import approvals, calls, effects, loops, reach, rows, writes
 from gen.checks.verdict import Verdict
@@ -29,7 +30,7 @@ _EDGES = {
     "duplicate",
 }
 _GATES = {"gate", "field", "covers", "approval", "guard", "reset", "duplicate"}
-_ON_THE_GRAPH: list[tuple[Callable[[Graph], Results], set[str]]] = [
+_ON_THE_GRAPH: list[tuple[Callable[[Facts], Results], set[str]]] = [
     (rows.check_rows, {"when"}),
     (writes.check_owners, set()),
     (writes.check_writes, set()),
@@ -73,24 +74,26 @@ def check_all(
 
 
 def _check(graph: Graph, findings: list[Finding]) -> Verdict:
-    flow = None if graph.start is None else Flow(graph, graph.start)
-    results = list(_run_checks(graph, flow))
+    facts = analyse(graph)
+    flow = None if graph.start is None else Flow(facts, graph.start)
+    results = list(_run_checks(facts, flow))
     findings += [result for result in results if isinstance(result, Finding)]
     excused = frozenset(result for result in results if isinstance(result, Waiver))
     if not graph.unread:
         findings += _unused_waivers(graph, excused)
     # An alias, or a row of the graph's `on`, is one mistake however many nodes share it.
     distinct = {(f.span, f.rule, f.message): f for f in reversed(findings)}
-    verdict = Verdict(graph, tuple(distinct[key] for key in sorted(distinct)), excused)
+    verdict = Verdict(facts, tuple(distinct[key] for key in sorted(distinct)), excused)
     return (
         replace(verdict, bounds=measure(flow)) if flow and verdict.passed else verdict
     )
 
 
-def _run_checks(graph: Graph, flow: Flow | None) -> Iterator[Finding | Waiver]:
+def _run_checks(facts: Facts, flow: Flow | None) -> Iterator[Finding | Waiver]:
+    graph = facts.graph
     for check_graph, needs in _ON_THE_GRAPH:
         if graph.unread.isdisjoint(needs):
-            yield from check_graph(graph)
+            yield from check_graph(facts)
     for check_flow, needs in _ON_THE_FLOW:
         if flow is not None and graph.unread.isdisjoint(needs):
             yield from check_flow(flow)

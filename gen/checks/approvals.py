@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from gen.analysis.flow import Arc, Flow, Search
 from gen.diagnostics.findings import Finding, Ref
-from gen.model.graph import APPROVE, Irreversible, Node, Waiver
+from gen.model.graph import Waiver
+from gen.model.node import Irreversible, Node
 
 
 class Standing(Enum):
@@ -69,15 +70,14 @@ class _Gate:
         self._safe: set[int] = set()  # where the approval is known to stand
 
     def approves(self, arc: Arc) -> bool:
-        row = arc.edge.row if arc.edge else None
-        return arc.source == self.vertex and row is not None and row.event == APPROVE
+        return arc.source == self.vertex and arc.edge is not None and arc.edge.approves
 
     def covered_write(self, arc: Arc) -> Ref | None:
         """A covered field that the move, or the entry after it, may change."""
         written: list[Ref] = []
         if arc.edge is not None and arc.edge.row is not None and not self.approves(arc):
             node = self.flow.nodes[arc.source]
-            written += (*node.body_writes, *arc.edge.row.writes)
+            written += (*node.work_writes, *arc.edge.row.writes)
             if node.irreversible and node.irreversible.guard:
                 written.append(node.irreversible.guard)
         written += self.on_entry.get(arc.target, ())
@@ -108,10 +108,10 @@ def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[Moment]:
         for arc in flow.arcs[moment.vertex]:
             _, standing, done = moment
             if arc.source == vertex and arc.edge is not None:
-                if arc.edge.kind != "error" and not done:
+                if not arc.is_failure and not done:
                     standing = standing if standing is Standing.NONE else Standing.USED
                     done = step.guard is not None
-                elif arc.edge.kind == "error" and done:
+                elif arc.is_failure and done:
                     continue  # a body that is skipped cannot fail
             if gate.approves(arc):
                 standing = Standing.APPROVED

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from gen.analysis.flow import components
 from gen.diagnostics.findings import Finding, Ref
 from gen.model import datatypes as t
-from gen.model.graph import Call, Graph, Node
+from gen.model.graph import Graph
+from gen.model.node import Call
 from gen.names import listing, suggest
 
 DEEPEST = 32  # graphs within graphs; each level takes stack when it runs
@@ -35,7 +36,7 @@ def check_nesting(graphs: Graphs) -> Iterator[Finding]:
     for group in call_order(graphs):
         for graph in (graphs[name] for name in group):
             depth[graph.name] = 0
-            for node, call in _calls(graph):
+            for node, call in graph.calls_by_node:
                 name, span = call.graph
                 if name in group:
                     through = "" if name == graph.name else f" through `{name}`"
@@ -49,12 +50,8 @@ def check_nesting(graphs: Graphs) -> Iterator[Finding]:
                     yield graph.finding("too-large", span, message, "flatten them")
 
 
-def _calls(graph: Graph) -> Iterator[tuple[Node, Call]]:
-    return ((node, node.call) for node in graph.nodes.values() if node.call)
-
-
 def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Finding]:
-    for node, call in _calls(graph):
+    for node, call in graph.calls_by_node:
         child = graphs.get(call.graph.name)
         if child is not None:
             faults = [*_unsupported(call, child), *_ports(graph, call, child)]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Graph, Waiver
+from gen.model.graph import Waiver
 
 
-def check_declarations(graph: Graph) -> Iterator[Finding | Waiver]:
+def check_declarations(facts: Facts) -> Iterator[Finding | Waiver]:
+    graph = facts.graph
     for name, node in graph.nodes.items():
         if (step := node.irreversible) is None:
             continue
@@ -34,7 +36,7 @@ def check_repeats(flow: Flow) -> Iterator[Finding | Waiver]:
             if step is None or step.guard is None or flow.is_test(vertex):
                 continue
             within = set(component).difference(flow.vertex[x.name] for x in step.reset)
-            done = [flow.entry[row.to.name] for row in node.rows]
+            done = [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]
             back = flow.search(within.intersection(done), within)
             if vertex not in back.reached:
                 continue

@@ -7,7 +7,8 @@ from gen.analysis.flow import Flow
 from gen.analysis.nesting import unbounded
 from gen.analysis.witness import endless_walk
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Node, Waiver
+from gen.model.graph import Waiver
+from gen.model.node import Node
 from gen.names import listing
 
 LOOP, WAIT = "unbounded-loop", "unbounded-wait"
@@ -76,7 +77,7 @@ def _help(flow: Flow, turn: list[int]) -> str:
             mend = "" if resetter.limit else f", or give `{resetter.name}` a limit"
             return f"{lost}: take it out of `reset`{mend}"
     for vertex, after in pairwise(turn):
-        if (edge := flow.edge(vertex, after)) and edge.kind == "limit":
+        if (edge := flow.edge(vertex, after)) and edge.skips_node:
             leads = f"the `else` of `{edge.source}` leads back into its own loop"
             return f"{leads}: point it at a node outside, such as `{_outside(flow)}`"
     example = f"limit: {{max: 3, else: {_outside(flow)}}}"

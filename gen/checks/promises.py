@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from gen.analysis.facts import Facts
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Ref
 from gen.diagnostics.rules import RULES
-from gen.model.graph import Graph
 from gen.names import listing
 
 _MOST_SHOWN = 8
@@ -27,7 +27,7 @@ def _promise(
     verdict: Verdict,
     claim: str,
     rules: tuple[str, ...],
-    evidence: Callable[[Graph], list[str]],
+    evidence: Callable[[Facts], list[str]],
 ) -> Promise:
     errors = list(dict.fromkeys(f.rule for f in verdict.findings if f.is_error))
     if broken := [rule for rule in errors if rule in rules]:
@@ -45,7 +45,7 @@ def _promise(
     if "unbounded-loop" in rules and verdict.endless_calls:
         called = listing(verdict.endless_calls)
         return Promise(claim, "unproved", f"it calls {called}, which may never end")
-    return Promise(claim, "proved", _joined(evidence(verdict.graph)))
+    return Promise(claim, "proved", _joined(evidence(verdict.facts)))
 
 
 def _joined(parts: list[str]) -> str:
@@ -53,14 +53,14 @@ def _joined(parts: list[str]) -> str:
     return "; ".join(parts[:_MOST_SHOWN] + more)
 
 
-def _guards(graph: Graph) -> list[str]:
-    guards = (owner for owner in graph.owners if owner.role == "guard")
+def _guards(facts: Facts) -> list[str]:
+    guards = (owner for owner in facts.graph.owners if owner.role == "guard")
     return [f"`{g.node}` is guarded by `{g.field.name}`" for g in guards] or [_NO_STEPS]
 
 
-def _limits(graph: Graph) -> list[str]:
+def _limits(facts: Facts) -> list[str]:
     found = []
-    for name, node in graph.nodes.items():
+    for name, node in facts.graph.nodes.items():
         if (limit := node.limit) is not None:
             most = f"`{limit.max.name}`" if isinstance(limit.max, Ref) else limit.max
             times = "once" if most == 1 else f"{most} times"
@@ -71,28 +71,28 @@ def _limits(graph: Graph) -> list[str]:
     return found or ["there is no loop"]
 
 
-def _failure(graph: Graph) -> list[str]:
-    nodes = graph.nodes.values()
+def _failure(facts: Facts) -> list[str]:
+    nodes = facts.graph.nodes.values()
     ends = listing([node.name for node in nodes if node.terminal == "failure"], "or")
-    targets = {ref.name: None for node in nodes if (ref := graph.error_target(node))}
+    targets = {e.to.name: None for node in nodes for e in facts.error_edges(node)}
     found = [f"a run can end failed at {ends}"] if ends else []
     if targets:
         found.append(f"a failing node leads to {listing(list(targets), 'or')}")
     return found or ["no node has a body that could fail"]
 
 
-def _approvals(graph: Graph) -> list[str]:
+def _approvals(facts: Facts) -> list[str]:
     found, needed = [], set()
-    for name, node in graph.nodes.items():
+    for name, node in facts.graph.nodes.items():
         for field, _ in node.irreversible.approval if node.irreversible else ():
             needed.add(field)
-            owner = graph.owned.get(field)
+            owner = facts.graph.owned.get(field)
             if owner is not None and owner.role == "gate":
                 sets = f"which only `approve` at `{owner.node}` sets"
                 found.append(f"every path to `{name}` needs `{field}`, {sets}")
     idle = [
         f"only `approve` at `{g.node}` sets `{g.field.name}`, but no step needs it"
-        for g in graph.owners
+        for g in facts.graph.owners
         if g.role == "gate" and g.field.name not in needed
     ]
     return [*idle, *found] or ["no step needs an approval"]

@@ -1,10 +1,13 @@
 """`unreachable`, `no-way-out` and `no-failure-path`: where a run can get to."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from gen.analysis.flow import Arc, Flow, Search, components
+from gen.analysis.facts import Facts
+from gen.analysis.flow import Flow, Search, components
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Graph, Node, Waiver
+from gen.model.graph import Waiver
+from gen.model.node import Node
 from gen.names import listing
 
 
@@ -12,7 +15,7 @@ def check_unreachable(flow: Flow) -> Iterator[Finding | Waiver]:
     """One finding at the head of each lost region: what hangs from it is lost too."""
     graph = flow.graph
     lost = set(range(len(flow.nodes))).difference(flow.from_start.reached)
-    if any(not graph.waiver("no-failure-path", n.name) for n in unhandled(graph)):
+    if any(not graph.waiver("no-failure-path", n.name) for n in unhandled(flow.facts)):
         # The missing `on_error` is the mistake, and it has its own finding.
         lost = {vertex for vertex in lost if flow.nodes[vertex].terminal != "failure"}
     for vertex in lost:
@@ -39,12 +42,14 @@ def check_way_out(flow: Flow) -> Iterator[Finding | Waiver]:
     graph = flow.graph
 
     def back(vertex: int) -> Iterator[tuple[int, bool]]:
-        return ((arc.source, True) for arc in flow.arriving[vertex] if _sound(arc))
+        return (
+            (arc.source, True) for arc in flow.arriving[vertex] if not arc.is_failure
+        )
 
     ends = [vertex for vertex in range(flow.size) if flow.nodes[vertex].terminal]
     free = Search(ends, back).reached
     onward = {
-        vertex: [arc.target for arc in flow.arcs[vertex] if _sound(arc)]
+        vertex: [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]
         for vertex in flow.from_start.reached
         if vertex not in free
     }
@@ -60,37 +65,39 @@ def check_way_out(flow: Flow) -> Iterator[Finding | Waiver]:
             continue
         first = trap[0]
         message = f"no terminal can be reached from {listing([n.name for n in trap])}"
-        if any(graph.error_target(node) for node in trap):
+        if any(flow.facts.error_edges(node) for node in trap):
             message += ", other than by failing"
         help = "add an edge that leads to a terminal"
         path = flow.names(flow.from_start.walk_to(flow.entry[first.name]))
         yield graph.finding("no-way-out", first.span, message, help, first.name, path)
 
 
-def _sound(arc: Arc) -> bool:
-    return arc.edge is None or arc.edge.kind != "error"
-
-
 def _nodes(flow: Flow, vertices: list[int]) -> list[Node]:
     return list({flow.nodes[v].name: flow.nodes[v] for v in vertices}.values())
 
 
-def unhandled(graph: Graph) -> list[Node]:
-    """The bodies that need an `on_error` and have none."""
-    nodes = graph.nodes.values()
-    refs = [graph.on_error, *(node.on_error for node in nodes if node.can_fail)]
-    handlers = {ref.name for ref in refs if ref is not None}
+def unhandled(facts: Facts) -> list[Node]:
+    """The nodes with work that need an `on_error` and have none."""
+    graph = facts.graph
+    working = [node for node in graph.nodes.values() if node.has_body]
+    if not working:
+        return []
+    edges = chain.from_iterable(facts.edges.values())
+    handlers = {edge.to.name for edge in edges if edge.is_failure}
+    if graph.on_error is not None:
+        handlers.add(graph.on_error.name)
     return [
         node
-        for node in nodes
-        if node.has_body and node.terminal != "failure" and node.name not in handlers
-        if graph.error_target(node) is None
+        for node in working
+        if node.terminal != "failure" and node.name not in handlers
+        if not facts.error_edges(node)
     ]
 
 
-def check_failure_path(graph: Graph) -> Iterator[Finding | Waiver]:
+def check_failure_path(facts: Facts) -> Iterator[Finding | Waiver]:
+    graph = facts.graph
     rule, bare = "no-failure-path", []
-    for node in unhandled(graph):
+    for node in unhandled(facts):
         if waiver := graph.waiver(rule, node.name):
             yield waiver
         else:

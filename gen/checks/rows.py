@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
-from gen.model.graph import Graph, Row
+from gen.model.graph import Graph
+from gen.model.node import Next, OnEvent, Row
 
 
-def check_rows(graph: Graph) -> Iterator[Finding]:
+def check_rows(facts: Facts) -> Iterator[Finding]:
+    graph = facts.graph
     for node in graph.nodes.values():
-        if node.exit not in ("next", "on"):
+        if not isinstance(node.exit, (Next, OnEvent)):
             continue
         always: dict[str | None, Row] = {}
         blamed = set()
@@ -19,7 +22,8 @@ def check_rows(graph: Graph) -> Iterator[Finding]:
             elif first is not None and row.event not in blamed:
                 blamed.add(row.event)
                 yield _shadowed(graph, node.name, first, row)
-        if node.exit == "next" and node.rows and not always and not _rows_lost(graph):
+        falls_through = isinstance(node.exit, Next) and node.rows and not always
+        if falls_through and not _rows_lost(graph):
             message = f"if no condition holds, `{node.name}` has nowhere to go"
             help = "end the list with a row that has no `when`: `- {to: NODE}`"
             span = node.rows[-1].span

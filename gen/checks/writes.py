@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
-from gen.model.graph import Graph
+from gen.model.node import Each
 
 _PROTECTED = "protected-field"
 
 
-def check_owners(graph: Graph) -> Iterator[Finding]:
+def check_owners(facts: Facts) -> Iterator[Finding]:
+    graph = facts.graph
     for owner in graph.owners:
         name, span = owner.field
         field, first = graph.fields[name], graph.owned[name]
@@ -27,7 +29,8 @@ def check_owners(graph: Graph) -> Iterator[Finding]:
             yield graph.finding(_PROTECTED, field.default.span, message, help)
 
 
-def check_writes(graph: Graph) -> Iterator[Finding]:
+def check_writes(facts: Facts) -> Iterator[Finding]:
+    graph = facts.graph
     for node in graph.nodes.values():
         for name, span in node.all_writes:
             if name in graph.owned:
@@ -45,17 +48,20 @@ def check_writes(graph: Graph) -> Iterator[Finding]:
                 yield graph.finding("bad-value", span, message, help, node.name)
 
 
-def check_parallel_writes(graph: Graph) -> Iterator[Finding]:
+def check_parallel_writes(facts: Facts) -> Iterator[Finding]:
+    graph = facts.graph
+
     def last_wins(ref: Ref) -> bool:
         return graph.fields[ref.name].reducer == "last" and ref.name not in graph.owned
 
     rule, help = "parallel-write", "give it a reducer such as `add` or `merge`"
     for node in graph.nodes.values():
-        for ref in filter(last_wins, node.writes if node.each else ()):
+        item_writes = node.work_writes if isinstance(node.work, Each) else ()
+        for ref in filter(last_wins, item_writes):
             message = f"every item of `{node.name}` writes `{ref.name}`, and one wins"
             yield graph.finding(rule, ref.span, message, help, node.name)
         writers: dict[str, list[tuple[str, Ref]]] = {}
-        for branch in node.branches:
+        for branch in node.tasks:
             for ref in filter(last_wins, branch.writes):
                 writers.setdefault(ref.name, []).append((branch.name, ref))
         for name, found in writers.items():

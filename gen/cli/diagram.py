@@ -63,10 +63,10 @@ def command(
         sys.exit(1)
     if run_id is None:
         pictures = [
-            draw(v.graph, fault_marks(v.graph, v.findings)) for v in project.asked
+            draw(v.facts, fault_marks(v.facts, v.findings)) for v in project.asked
         ]
     else:
-        drawn = project.asked[0].graph
+        drawn = project.asked[0].facts
         marks = run_marks(drawn, saved.moves(), saved.document["current"], saved.status)
         pictures = [draw(drawn, marks)]
     _deliver(pictures, _format(form, out), out)

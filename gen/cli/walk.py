@@ -9,12 +9,14 @@ from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from gen.analysis.facts import analyse
 from gen.cli.asking import Answers, initial_state
 from gen.cli.common import say
 from gen.emit import shared_files
 from gen.emit.python.module import python
 from gen.errors import CannotRun
-from gen.model.graph import Graph, Node, Row
+from gen.model.graph import Graph
+from gen.model.node import Goto, Node, Row
 from gen.names import identifier, listing, printable
 from gen.operate.sketch import Sketch, sketch
 from gen.project.output import write_all
@@ -97,7 +99,7 @@ def walk(
 
 
 def _compile(graph: Graph, folder: Path) -> ModuleType:
-    files = shared_files() | {"graph.py": python(graph)}
+    files = shared_files() | {"graph.py": python(analyse(graph))}
     write_all({folder / _PACKAGE / name: text.encode() for name, text in files.items()})
     sys.path.insert(0, str(folder))
     return importlib.import_module(f"{_PACKAGE}.graph")
@@ -109,7 +111,7 @@ def _walk(graph: Graph, module: Any, run: Any, walker: _Walker, quiet: bool) -> 
             targets = [row.to.name for row in node.rows]
             return module.Command(goto=walker.choose(node.name, targets))
 
-        return choose if node.exit == "goto" else lambda *_: None
+        return choose if isinstance(node.exit, Goto) else lambda *_: None
 
     bodies = {identifier(n.name): body(n) for n in graph.nodes.values() if n.has_body}
     nodes, shown = SimpleNamespace(**bodies), 0

@@ -19,10 +19,10 @@ def emit(verdicts: Sequence[Verdict], targets: Collection[str] = ()) -> dict[str
     # First, so that no module is written before what it imports.
     files = shared_files({"runner", *targets})
     for verdict in verdicts:
-        graph, picture = verdict.graph, draw(verdict.graph)
+        graph, picture = verdict.graph, draw(verdict.facts)
         diagram = mermaid(picture)
         texts = {
-            ".py": python(graph),
+            ".py": python(verdict.facts),
             ".mmd": diagram,
             ".dot": dot(picture),
             ".md": sheet(verdict, diagram),
@@ -37,7 +37,7 @@ def emit_code(verdicts: Sequence[Verdict]) -> dict[str, str]:
     """Just the files that it takes to run these graphs on one machine."""
     files = shared_files()
     for verdict in verdicts:
-        files |= _named(verdict.graph, {".py": python(verdict.graph)})
+        files |= _named(verdict.graph, {".py": python(verdict.facts)})
     return files
 
 

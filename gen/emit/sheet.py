@@ -2,14 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from typing import assert_never
 
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
 from gen.checks.promises import length_in_words, promises
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Ref
 from gen.emit.diagram.mermaid import too_large
 from gen.emit.markdown import code, prose, row
 from gen.emit.templating import render
-from gen.model.graph import Branch, Edge, Field, Graph, Node
+from gen.model.graph import Field, Graph
+from gen.model.node import Body, Call, Each, Node, Parallel, Work
 
 
 def sheet(verdict: Verdict, diagram: str) -> str:
@@ -28,7 +32,7 @@ def sheet(verdict: Verdict, diagram: str) -> str:
         ],
         costs=list(_costs(verdict)),
         fields=[_field(graph, field) for field in graph.fields.values()],
-        nodes=[_node(graph, node) for node in graph.nodes.values()],
+        nodes=[_node(verdict.facts, node) for node in graph.nodes.values()],
     )
 
 
@@ -40,20 +44,16 @@ def _costs(verdict: Verdict) -> Iterator[str]:
     """The most calls of each body in one run, retries included."""
     assert verdict.bounds is not None
     for node in verdict.graph.nodes.values():
-        bodies: Iterable[Node | Branch] = node.branches or [node]
-        for body in bodies if node.has_body else ():
-            entries = verdict.bounds.entries[node.name]
-            calls = (
-                "no fixed number"
-                if entries is None
-                else str(entries * body.retry.attempts)
-            )
-            if node.call:
-                child = node.call.graph.name
+        entries = verdict.bounds.entries[node.name]
+        for task in node.tasks:
+            most = None if entries is None else entries * task.retry.attempts
+            calls = "no fixed number" if most is None else str(most)
+            if isinstance(task, Call):
+                child = task.graph.name
                 calls += f" × the calls of one run of [{code(child)}]({child}.md)"
-            if node.each:
-                calls += f", for each item of {code(node.each.field.name)}"
-            yield row(code(body.name), calls)
+            if isinstance(node.work, Each):
+                calls += f", for each item of {code(node.work.field.name)}"
+            yield row(code(task.name), calls)
 
 
 def _field(graph: Graph, field: Field) -> str:
@@ -67,10 +67,10 @@ def _field(graph: Graph, field: Field) -> str:
     )
 
 
-def _node(graph: Graph, node: Node) -> str:
-    leads = "; ".join(map(_edge, graph.edges(node)))
-    does = "; ".join(_does(graph, node))
-    return row(code(node.name), does, _names(node.body_writes), leads, prose(node.doc))
+def _node(facts: Facts, node: Node) -> str:
+    leads = "; ".join(map(_edge, facts.edges[node.name]))
+    does = "; ".join(_does(facts.graph, node))
+    return row(code(node.name), does, _names(node.work_writes), leads, prose(node.doc))
 
 
 def _does(graph: Graph, node: Node) -> Iterator[str]:
@@ -87,23 +87,42 @@ def _does(graph: Graph, node: Node) -> Iterator[str]:
             yield f"needs {_names(step.approval)}"
         if step.reset:
             yield f"due again after {_names(step.reset)}"
-    if node.branches:
-        yield f"in parallel: {', '.join(code(branch.name) for branch in node.branches)}"
-    if node.each:
-        yield f"for each of {code(node.each.field.name)}, {node.each.concurrency} at once"
-    if node.call:
-        yield f"calls {code(node.call.graph.name)}"
-    if node.retry.attempts > 1:
-        yield f"{node.retry.attempts} attempts"
+    if node.work:
+        yield from _work(node.work)
     if node.terminal:
         yield f"ends in {node.terminal}"
 
 
+def _work(work: Work) -> Iterator[str]:
+    match work:
+        case Body():
+            pass
+        case Call():
+            yield f"calls {code(work.graph.name)}"
+        case Each(field, _, concurrency, task):
+            yield f"for each of {code(field.name)}, {concurrency} at once"
+            yield from _work(task)
+            return
+        case Parallel(branches):
+            yield f"in parallel: {', '.join(code(b.name) for b in branches)}"
+        case _:
+            assert_never(work)
+    if work.retry.attempts > 1:
+        yield f"{work.retry.attempts} attempts"
+
+
 def _edge(edge: Edge) -> str:
     target = code(edge.to.name)
-    if edge.row is None:
-        return f"{target} {'at its limit' if edge.kind == 'limit' else 'on error'}"
-    event = f" on {code(edge.row.event)}" if edge.row.event else ""
-    when = f" if {code(edge.row.when.text)}" if edge.row.when else ""
-    writes = f" with {_names(edge.row.writes)}" if edge.row.writes else ""
-    return f"{target}{event}{writes}{when}"
+    match edge.kind:
+        case "next" | "goto" | "on":
+            assert edge.row is not None
+            event = f" on {code(edge.row.event)}" if edge.row.event else ""
+            when = f" if {code(edge.row.when.text)}" if edge.row.when else ""
+            writes = f" with {_names(edge.row.writes)}" if edge.row.writes else ""
+            return f"{target}{event}{writes}{when}"
+        case "limit":
+            return f"{target} at its limit"
+        case "error":
+            return f"{target} on error"
+        case _:
+            assert_never(edge.kind)

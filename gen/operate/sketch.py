@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
-from gen.model.graph import Expression, Field, Graph, Node, Retry, Row
+from gen.model.graph import Field, Graph
+from gen.model.node import Body, Expression, Node, Retry, Row, Terminal
 
 
 class Sketch(NamedTuple):
@@ -73,15 +74,11 @@ def _bare(node: Node, known: Collection[str], found: Sketch) -> Node:
             found.rows.append((node.name, rivals, row))
             when = replace(when, tree=asks, dynamic=True)
         rows.append(row._replace(when=when, writes=()))
-    return replace(
-        node,
-        rows=tuple(rows),
-        writes=(),
-        retry=Retry(),
-        branches=(),
-        each=None,
-        call=None,
-    )
+    exit = node.exit
+    if not isinstance(exit, Terminal):
+        exit = replace(exit, rows=tuple(rows))
+    work = Body(node.name, node.span, node.doc, (), Retry()) if node.work else None
+    return replace(node, exit=exit, work=work)
 
 
 def _is_known(when: Expression | None, known: Collection[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Ref
-from gen.model.graph import Row
+from gen.model.node import Exit, Goto, InvalidExit, Next, OnEvent, Row, Terminal
 from gen.names import listing
 from gen.spec.document import Items, Scalar, Table, Value
 from gen.spec.expressions import Present, present_when, read_expression
@@ -12,6 +12,10 @@ from gen.spec.fields import Data
 from gen.spec.values import Keys, Reader, is_null
 
 EXITS = ("next", "goto", "on", "terminal")
+_TERMINALS: dict[str | None, Exit] = {
+    "success": Terminal("success"),
+    "failure": Terminal("failure"),
+}
 Events = dict[str, tuple[Row, ...]]
 
 
@@ -24,12 +28,6 @@ class Context(NamedTuple):
     shared_events: Events
 
 
-class Exit(NamedTuple):
-    kind: str | None
-    rows: tuple[Row, ...] = ()
-    terminal: str | None = None
-
-
 def read_exit(keys: Keys, context: Context) -> Exit:
     reader, given = keys.reader, [key for key in keys.entries if key in EXITS]
     if not given:
@@ -39,7 +37,7 @@ def read_exit(keys: Keys, context: Context) -> Exit:
             if context.shared_events:
                 help += "; `on: {}` waits for the graph's events alone"
             reader.report("dead-end", keys.span, f"`{keys.key}` has no exit", help)
-        return Exit(None)
+        return InvalidExit()
     exits = [_read(keys, kind, context) for kind in given]
     if given[1:]:
         reader.unread.update(EXITS)
@@ -47,30 +45,38 @@ def read_exit(keys: Keys, context: Context) -> Exit:
         first = Ref("the first exit", keys.span_of(given[0]))
         span = keys.span_of(given[1])
         reader.report("conflicting-exits", span, message, "keep one of them", first)
-        return Exit(None, tuple(row for exit in exits for row in exit.rows))
+        rows = (row for x in exits if not isinstance(x, Terminal) for row in x.rows)
+        return InvalidExit(tuple(rows))
     return exits[0]
+
+
+def exit_key(node: Keys) -> str:
+    """The key under which a node with a valid exit has it."""
+    return next(key for key in EXITS if key in node)
 
 
 def _read(keys: Keys, kind: str, context: Context) -> Exit:
     reader, value = keys.reader, keys.get(kind)
     assert value is not None
     if kind == "terminal":
-        return Exit(kind, (), keys.choice(kind))
+        return _TERMINALS.get(keys.choice(kind), InvalidExit())
+    exit: Exit
     if kind == "on":
         events = read_events(reader, value, context)
         events |= {k: v for k, v in context.shared_events.items() if k not in events}
-        rows = tuple(row for rows in events.values() for row in rows)
+        exit = OnEvent(tuple(row for rows in events.values() for row in rows))
         empty = not events and (isinstance(value, Table) or is_null(value))
     elif kind == "goto":
-        rows = tuple(Row(to, to.span) for to in keys.many(kind, "node", context.nodes))
-        empty = not rows and _is_empty(value)
+        targets = keys.many(kind, "node", context.nodes)
+        exit = Goto(tuple(Row(to, to.span) for to in targets))
+        empty = not targets and _is_empty(value)
     else:
         empty = _is_empty(value) and getattr(value, "text", None) not in context.nodes
-        rows = () if empty else _rows(reader, value, None, context)
+        exit = Next(() if empty else _rows(reader, value, None, context))
     if empty and not (kind == "on" and "on" in reader.unread):
         message = f"`{keys.key}` has no exit: its `{kind}` is empty"
         keys.refuse(kind, message, "name where it leads", "dead-end")
-    return Exit(kind, rows)
+    return exit
 
 
 def _is_empty(value: Value) -> bool:

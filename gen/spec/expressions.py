@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 
 from gen.model import datatypes as t
-from gen.model.graph import Expression
+from gen.model.node import Expression
 from gen.spec import operators
 from gen.spec.document import Scalar, Value
 from gen.spec.fields import Data

@@ -7,7 +7,8 @@ from pathlib import PurePath
 from gen.diagnostics.findings import Finding, Ref, Span
 from gen.diagnostics.rules import RULES, WAIVABLE
 from gen.model import datatypes as t
-from gen.model.graph import Default, Graph, Node, Waiver
+from gen.model.graph import Default, Graph, Waiver
+from gen.model.node import Node
 from gen.names import identifier, is_plain_identifier, listing
 from gen.spec import limits
 from gen.spec.document import Scalar, Table, parse
@@ -134,8 +135,8 @@ def _check_methods(reader: Reader, nodes: Mapping[str, Node]) -> None:
     taken: dict[str, Ref] = {}
     for node in nodes.values():
         reader.node = node.name
-        for body in (node.branches or [node]) if node.has_body else []:
-            ref, method = Ref(body.name, body.span), identifier(body.name)
+        for task in node.tasks:
+            ref, method = Ref(task.name, task.span), task.member
             if (first := taken.setdefault(method, ref)) is not ref:
                 message = f"`{first.name}` and `{ref.name}` share the method `{method}`"
                 also = Ref("the first", first.span)

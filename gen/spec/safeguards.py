@@ -2,10 +2,20 @@
 
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
-from gen.model.graph import APPROVE, Gate, Irreversible, Limit
+from gen.model.node import (
+    APPROVE,
+    Exit,
+    Gate,
+    Goto,
+    InvalidExit,
+    Irreversible,
+    Limit,
+    Next,
+    OnEvent,
+)
 from gen.spec import limits
 from gen.spec.document import Scalar
-from gen.spec.exits import Context, Exit
+from gen.spec.exits import Context, exit_key
 from gen.spec.fields import Data
 from gen.spec.values import Keys, Reader, scalar_data
 
@@ -76,11 +86,11 @@ def read_gate(node: Keys, exit: Exit, data: Data) -> Gate | None:
     keys.require("field")
     field = typed_field(keys, "field", data, t.BOOL)
     covers = keys.many("covers", "field", data.fields) if "covers" in keys else None
-    if exit.kind not in ("on", None):
+    if not isinstance(exit, (OnEvent, InvalidExit)):
         message = f"`{node.key}` does not wait, so it cannot be a gate"
         node.refuse("gate", message, "give it `on: {approve: ...}` as its exit")
     elif all(row.event != APPROVE for row in exit.rows) and (
-        keys.reader.unread.isdisjoint(("on", "to"))
+        keys.reader.unread.isdisjoint(("on", "to", "terminal"))
     ):
         message = f"the gate `{node.key}` has no `approve` event, so it never opens"
         node.refuse("gate", message, "add `approve` under its `on`")
@@ -94,11 +104,10 @@ def read_irreversible(node: Keys, exit: Exit, context: Context) -> Irreversible 
         return Irreversible(span, None, (), False, ()) if flag else None
     if (keys := node.table("irreversible")) is None:
         return None
-    conditional = exit.kind == "next" and any(row.when for row in exit.rows)
-    if exit.kind == "goto" or conditional:
+    if isinstance(exit, Goto) or (isinstance(exit, Next) and exit.conditional):
         message = "an irreversible step leaves by `terminal` or a plain `next`"
         help = "make the choice in a node after it"
-        reader.report("bad-value", node.span_of(exit.kind or ""), message, help)
+        reader.report("bad-value", node.span_of(exit_key(node)), message, help)
     approval = keys.many("approval", "field", data.fields)
     return Irreversible(
         keys.span,

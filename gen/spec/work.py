@@ -1,17 +1,30 @@
-"""The work of a node: `retry`, `parallel`, `each` and `call`."""
+"""Reading a node's work: its body, or `parallel`, `each` and `call`."""
 
+from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
-from gen.model.graph import Branch, Call, Each, Retry
+from gen.model.node import Body, Call, Each, Parallel, Retry, Task, Work
 from gen.spec import limits
 from gen.spec.expressions import read_expression
 from gen.spec.fields import Data
 from gen.spec.values import Keys
 
-_CONCURRENCY = 8
-_ONCE = Retry()
+_DEFAULT_CONCURRENCY = 8
+_NO_RETRY = Retry()
 
 
-def read_retry(node: Keys, otherwise: Retry = _ONCE) -> Retry:
+def read_work(node: Keys, doc: str, data: Data) -> Work:
+    """Every key is read, for its findings, even in a combination that was refused."""
+    retry = _retry(node)
+    field, item_type, concurrency = _each(node, data)
+    writes = node.many("writes", "field", data.fields)
+    body = Body(node.key, node.span, doc, writes, retry)
+    task: Task = _call(node, body, data, item_type) or body
+    if branches := _branches(node, data, retry):
+        return Parallel(branches, retry)
+    return Each(field, item_type, concurrency, task) if field else task
+
+
+def _retry(node: Keys, otherwise: Retry = _NO_RETRY) -> Retry:
     if (keys := node.table("retry")) is None:
         return otherwise
     keys.require("attempts")
@@ -20,44 +33,45 @@ def read_retry(node: Keys, otherwise: Retry = _ONCE) -> Retry:
     return Retry(int(attempts or 1), backoff or 0)
 
 
-def read_branches(node: Keys, data: Data, retry: Retry) -> tuple[Branch, ...]:
+def _branches(node: Keys, data: Data, retry: Retry) -> tuple[Body, ...]:
+    if "parallel" not in node:
+        return ()
     reader, branches = node.reader, []
     for ref, value in reader.entries(node.get("parallel"), "parallel"):
         if not ref.name:
             reader.report("bad-name", ref.span, "a branch has no name", "name it")
         keys = Keys(reader, value, ref.name, "branch", ref.span)
         writes = keys.many("writes", "field", data.fields)
-        branches.append(Branch(*ref, keys.doc(), writes, read_retry(keys, retry)))
-    if "parallel" in node and not branches and "parallel" not in reader.unread:
+        branches.append(Body(*ref, keys.doc(), writes, _retry(keys, retry)))
+    if not branches and "parallel" not in reader.unread:
         node.refuse(
             "parallel", "`parallel` has no branches", "add `name: {writes: []}`"
         )
     return tuple(branches)
 
 
-def read_each(node: Keys, data: Data) -> Each | None:
+def _each(node: Keys, data: Data) -> tuple[Ref | None, t.Type, int]:
+    """The list field if there is one, the type of its items, and the concurrency."""
     if (keys := node.table("each")) is None:
-        return None
+        return None, t.UNKNOWN, _DEFAULT_CONCURRENCY
     keys.require("in")
     ref = keys.one("in", "field", data.fields)
     concurrency = keys.number("concurrency", True, 1, limits.CONCURRENCY)
-    if ref is None:
-        return None
-    type_ = data.fields[ref.name].type
-    if not isinstance(type_, t.ListType) and type_ != t.UNKNOWN:
+    type_ = data.fields[ref.name].type if ref else t.UNKNOWN
+    if ref and not isinstance(type_, t.ListType) and type_ != t.UNKNOWN:
         message = f"`each` needs a list, and `{ref.name}` is {type_}"
         keys.reader.report("bad-type", ref.span, message, "name a `list[...]` field")
-    return Each(ref, int(concurrency or _CONCURRENCY))
+    item_type = type_.item if isinstance(type_, t.ListType) else t.UNKNOWN
+    return ref, item_type, int(concurrency or _DEFAULT_CONCURRENCY)
 
 
-def read_call(node: Keys, data: Data, each: Each | None) -> Call | None:
+def _call(node: Keys, body: Body, data: Data, item_type: t.Type) -> Call | None:
+    """The call that takes the place of the body, if there is one."""
     if (keys := node.table("call")) is None:
         return None
     keys.require("graph")
-    reader, item = keys.reader, None
-    if "each" in node or "each" in reader.unread:
-        listed = data.fields[each.field.name].type if each else None
-        item = listed.item if isinstance(listed, t.ListType) else t.UNKNOWN
+    reader = keys.reader
+    item = item_type if "each" in node or "each" in reader.unread else None
     inputs = tuple(
         (ref, read_expression(reader, value, data, item))
         for ref, value in reader.entries(keys.get("input"), "input")
@@ -68,5 +82,9 @@ def read_call(node: Keys, data: Data, each: Each | None) -> Call | None:
         theirs = reader.name(value, "output")
         if ours and theirs:
             outputs.append((ours, theirs))
-    graph = keys.name("graph")
-    return Call(graph, inputs, tuple(outputs)) if graph else None
+    if (graph := keys.name("graph")) is None:
+        return None
+    writes = tuple(ours for ours, _ in outputs)
+    return Call(
+        body.name, body.span, body.doc, writes, body.retry, graph, inputs, (*outputs,)
+    )

@@ -40,7 +40,7 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed():
         for finding in verdict.findings:
             assert finding.path[:1] in ((), ("n0",))
             for source, target in pairwise(finding.path):
-                edges = verdict.graph.edges(verdict.graph.nodes[source])
+                edges = verdict.facts.edges[source]
                 assert target in [edge.to.name for edge in edges]
         if verdict.passed:
             seen["passed"] += 1

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from gen.emit import emit
-from gen.names import identifier
+from gen.model.node import Call, Goto
 from tests.support import DATA, install, passed, write
 from tests.tools import assert_clean
 
@@ -71,17 +71,15 @@ def scripted(verdicts, package, name):
     hints = typing.get_type_hints(module.State)
     for node in verdicts[name].graph.nodes.values():
         targets = [row.to.name for row in node.rows]
-        for body in node.branches or [node]:
+        for body in node.tasks:
             result = {ref.name: sample(hints[ref.name]) for ref in body.writes}
-            if node.exit == "goto":
+            if isinstance(node.exit, Goto):
                 result = module.Command(
                     "end" if "end" in targets else targets[0], result
                 )
-            bodies[identifier(body.name)] = lambda *_, result=result: result
-        if node.call:
-            bodies[identifier(node.name)] = scripted(
-                verdicts, package, node.call.graph.name
-            )
+            bodies[body.member] = lambda *_, result=result: result
+            if isinstance(body, Call):
+                bodies[body.member] = scripted(verdicts, package, body.graph.name)
     return SimpleNamespace(**bodies)
 
 

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import pytest
 
+from gen.analysis.facts import analyse
+from gen.analysis.successors import successors
 from gen.emit import emit
 from gen.emit.diagram.dot import dot
 from gen.emit.diagram.marks import fault_marks
@@ -118,13 +120,13 @@ FORMATS = pytest.mark.parametrize(
 @FORMATS
 def test_the_nodes_and_edges_read_back_are_the_graphs(show, read):
     for graph, (nodes, edges, _) in zip(
-        GRAPHS, read([show(draw(g)) for g in GRAPHS]), strict=True
+        GRAPHS, read([show(draw(analyse(g))) for g in GRAPHS]), strict=True
     ):
         names = {id: lines[0] for id, lines in nodes.items() if id.startswith("n_")}
         assert list(names.values()) == list(graph.nodes)
         own, shared = [], set()
         for node in graph.nodes.values():
-            for edge in graph.edges(node):
+            for edge in successors(graph, node):
                 if edge.kind == "error" and node.on_error is None:
                     shared.add(edge.to.name)
                 else:
@@ -157,7 +159,7 @@ def test_each_kind_of_node_has_its_own_shape_and_words(show, read):
         passed(PARENT, CHILD)[0].graph,
     ]
     (capstone, _, seen), (fan, _, other), (parent, _, _) = read(
-        [show(draw(g)) for g in graphs]
+        [show(draw(analyse(g))) for g in graphs]
     )
     assert capstone["n_draft"][1:] == ["limit 3"]
     assert capstone["n_approval"][1:] == ["gate sets approved"]
@@ -176,7 +178,7 @@ def test_each_kind_of_node_has_its_own_shape_and_words(show, read):
 def test_a_refused_design_is_drawn_with_its_offending_path_marked(project, gen):
     spec = edit(CAPSTONE, "reject: handle_error", "reject: publish")
     [verdict], findings = check(spec)
-    picture = draw(verdict.graph, fault_marks(verdict.graph, findings))
+    picture = draw(verdict.facts, fault_marks(verdict.facts, findings))
     path = [
         ("n_research", "n_draft", ""),
         ("n_draft", "n_review", ""),

@@ -52,8 +52,8 @@ SAME = {
 
 @pytest.mark.parametrize("file", SAME)
 def test_every_form_gives_the_code_of_the_clean_file(file):
-    assert python(passed(SAME[file], file=file)[0].graph) == python(
-        passed(CAPSTONE)[0].graph
+    assert python(passed(SAME[file], file=file)[0].facts) == python(
+        passed(CAPSTONE)[0].facts
     )
 
 

@@ -73,7 +73,7 @@ def survive(data, file="graph.yaml"):
     for verdict in verdicts:
         assert len(promises(verdict)) == 4
         if not any(finding.rule in READING for finding in findings):
-            picture = draw(verdict.graph, fault_marks(verdict.graph, findings))
+            picture = draw(verdict.facts, fault_marks(verdict.facts, findings))
             assert mermaid(picture) and dot(picture)
     if any(finding.is_error for finding in findings):
         return None
@@ -233,8 +233,8 @@ def shape(source):
 @given(awkward)
 def test_text_stays_text(text):
     verdicts = with_text(text)
-    source = python(verdicts[0].graph)
-    assert shape(source) == shape(python(with_text("plain")[0].graph))
+    source = python(verdicts[0].facts)
+    assert shape(source) == shape(python(with_text("plain")[0].facts))
     assert_black_agrees(source)
     with warnings.catch_warnings(action="error"):
         module = install(verdicts)

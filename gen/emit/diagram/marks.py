@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Edge, Graph
 
 _FAULT, _TAKEN = "#e5178f", "#1f7aff"
 
@@ -26,41 +27,41 @@ class Move(NamedTuple):
     failed: bool | None = None  # None where the record does not say
 
 
-def fault_marks(graph: Graph, findings: Collection[Finding]) -> Marks:
+def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     errors = [finding for finding in findings if finding.is_error]
     notes = {(f.node, f.rule): None for f in errors if f.node is not None}
     nodes = {name for f in errors for name in f.path} | {name for name, _ in notes}
     edges = set()
     for finding in errors:
         for source, target in pairwise(finding.path):
-            found = [e for e in graph.edges(graph.nodes[source]) if e.to.name == target]
+            found = [e for e in facts.edges[source] if e.to.name == target]
             # Of two edges that lead the same way, the finding points at the one at fault.
             blamed = [edge for edge in found if edge.to.span == finding.span]
             edges.update(blamed or found[:1])
     return Marks(_FAULT, nodes, edges, tuple(notes))
 
 
-def run_marks(graph: Graph, moves: Iterable[Move], current: str, status: str) -> Marks:
+def run_marks(facts: Facts, moves: Iterable[Move], current: str, status: str) -> Marks:
     distinct = set(moves)
-    edges = {edge for move in distinct for edge in _edges_of(graph, move)}
+    edges = {edge for move in distinct for edge in _edges_of(facts, move)}
     nodes = {move.target for move in distinct}
     return Marks(_TAKEN, nodes, edges, ((current, f"run is here, {status}"),))
 
 
-def _edges_of(graph: Graph, move: Move) -> list[Edge]:
+def _edges_of(facts: Facts, move: Move) -> list[Edge]:
     """The edge taken, then the `else` of each limit that turned the run away."""
-    if move.source is None or move.source not in graph.nodes:
+    if move.source is None or move.source not in facts.edges:
         return []
     routes = []
-    for edge in graph.edges(graph.nodes[move.source]):
+    for edge in facts.edges[move.source]:
         event = edge.row.event if edge.row else None
         if edge.kind == "limit" or event != move.event:
             continue
         if move.failed not in (None, edge.kind == "error"):
             continue
         route = [edge]
-        while route[-1].to.name != move.target and len(route) <= len(graph.nodes):
-            onward = graph.edges(graph.nodes[route[-1].to.name])
+        while route[-1].to.name != move.target and len(route) <= len(facts.edges):
+            onward = facts.edges[route[-1].to.name]
             if (turn := next((e for e in onward if e.kind == "limit"), None)) is None:
                 break
             route.append(turn)

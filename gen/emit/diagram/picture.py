@@ -3,11 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Ref
 from gen.emit.diagram.marks import Marks
-from gen.model.graph import APPROVE, Edge, Graph, Node
+from gen.model.node import Body, Call, Each, Node, Parallel, Work
 from gen.names import printable
 
 
@@ -58,7 +60,8 @@ class Picture(NamedTuple):
 _UNMARKED = Marks()
 
 
-def draw(graph: Graph, marks: Marks = _UNMARKED) -> Picture:
+def draw(facts: Facts, marks: Marks = _UNMARKED) -> Picture:
+    graph = facts.graph
     ids = {name: _id(name) for name in graph.nodes}
     notes: dict[str, list[str]] = {}
     for name, note in marks.notes:
@@ -73,16 +76,14 @@ def draw(graph: Graph, marks: Marks = _UNMARKED) -> Picture:
         boxes.append(
             Box(ids[name], [*map(printable, lines)], _role(node), name in marks.nodes)
         )
-        tested = {row.event for row in node.rows if row.when}
-        for edge in graph.edges(node):
+        for edge in facts.edges[name]:
             marked = bool(marks.edges) and edge in marks.edges
             # The graph's own `on_error` is drawn once, or it would bury the main path.
-            if edge.kind == "error" and node.on_error is None and not marked:
+            if edge.inherited and not marked:
                 shared_errors = True
                 continue
-            event = edge.row.event if edge.row else None
-            kind = "approve" if node.gate and event == APPROVE else edge.kind
-            label = printable(_label(edge, event in tested))
+            kind = "approve" if edge.approves else edge.kind
+            label = printable(_label(edge))
             arrows.append(Arrow(ids[name], ids[edge.to.name], label, kind, marked))
     if shared_errors and graph.on_error is not None:
         others = any(node.on_error for node in graph.nodes.values())
@@ -116,12 +117,8 @@ def _details(node: Node) -> Iterator[str]:
             if node.irreversible.idempotent
             else "irreversible"
         )
-    if node.branches:
-        yield f"in parallel: {', '.join(branch.name for branch in node.branches)}"
-    if node.each:
-        yield f"for each of {node.each.field.name}"
-    if node.call:
-        yield f"calls {node.call.graph.name}"
+    if node.work:
+        yield from _work(node.work)
     if node.limit:
         most = node.limit.max
         resets = " or ".join(ref.name for ref in node.limit.reset)
@@ -131,9 +128,32 @@ def _details(node: Node) -> Iterator[str]:
         yield f"ends in {node.terminal}"
 
 
-def _label(edge: Edge, tested: bool) -> str:
-    if edge.row is None:
-        return "limit reached" if edge.kind == "limit" else "on error"
-    when, event = edge.row.when, edge.row.event
-    test = " ".join(when.text.split("\n")) if when else "otherwise" if tested else ""
-    return f"{event} [{test}]" if event and test else event or test
+def _work(work: Work) -> Iterator[str]:
+    match work:
+        case Body():
+            pass
+        case Call():
+            yield f"calls {work.graph.name}"
+        case Each(field, task=task):
+            yield f"for each of {field.name}"
+            yield from _work(task)
+        case Parallel(branches):
+            yield f"in parallel: {', '.join(branch.name for branch in branches)}"
+        case _:
+            assert_never(work)
+
+
+def _label(edge: Edge) -> str:
+    match edge.kind:
+        case "next" | "goto" | "on":
+            assert edge.row is not None
+            when, event = edge.row.when, edge.row.event
+            fallback = "otherwise" if edge.conditional else ""
+            test = when.text.replace("\n", " ") if when else fallback
+            return f"{event} [{test}]" if event and test else event or test
+        case "limit":
+            return "limit reached"
+        case "error":
+            return "on error"
+        case _:
+            assert_never(edge.kind)

@@ -1,12 +1,13 @@
 """The types of a graph's bodies: their updates, their commands and their protocols."""
 
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from gen.emit.python.quoting import docstring, string
 from gen.emit.python.types import Types
 from gen.model import datatypes as t
-from gen.model.graph import Branch, Graph, Node
-from gen.names import class_stem, identifier
+from gen.model.graph import Graph
+from gen.model.node import Body, Call, Each, Goto, Node, Parallel, Task
+from gen.names import class_stem
 
 
 class Update(NamedTuple):
@@ -16,11 +17,15 @@ class Update(NamedTuple):
 
 class Method(NamedTuple):
     node: Node
-    name: str
+    task: Task
     doc: str
     parameters: str = ""  # after `self`
     returns: str = ""
     child: str = ""  # for a `call`: the called graph's module
+
+    @property
+    def name(self) -> str:
+        return self.task.member
 
 
 class Bodies(NamedTuple):
@@ -32,32 +37,34 @@ class Bodies(NamedTuple):
 def bodies(graph: Graph, types: Types) -> Bodies:
     found, scope = Bodies([], [], []), types.scope
     for node in graph.nodes.values():
-        if node.call is not None:
-            child = scope.sibling(node.call.graph.name)
-            doc = docstring(node.doc, 8)
-            found.methods.append(Method(node, identifier(node.name), doc, child=child))
-        elif node.has_body:
-            for body in node.branches or [node]:
-                _add_body(found, types, node, body)
+        for task in node.tasks:
+            match task:
+                case Body():
+                    _add_body(found, types, node, task)
+                case Call():
+                    child, doc = scope.sibling(task.graph.name), docstring(task.doc, 8)
+                    found.methods.append(Method(node, task, doc, child=child))
+                case _:
+                    assert_never(task)
     return found
 
 
-def _add_body(found: Bodies, types: Types, node: Node, body: Node | Branch) -> None:
+def _add_body(found: Bodies, types: Types, node: Node, body: Body) -> None:
     scope, stem = types.scope, class_stem(body.name)
     update = scope.fresh(f"{stem}Update")
-    concurrent = bool(node.branches or node.each)
+    concurrent = isinstance(node.work, (Each, Parallel))
     keys = [_key(types, ref.name, concurrent) for ref in body.writes]
     found.updates.append(Update(update, keys))
 
     returns = f"{update} | None"
-    if node.exit == "goto":
+    if isinstance(node.exit, Goto):
         returns = scope.fresh(f"{stem}Command")
         targets = ", ".join(string(row.to.name) for row in node.rows)
         choice = f"{scope['Literal']}[{targets}]"
         found.commands.append(f"{returns} = Command[{choice}, {update}]")
 
-    name, doc = identifier(body.name), docstring(body.doc, 8)
-    found.methods.append(Method(node, name, doc, parameters(types, node), returns))
+    doc = docstring(body.doc, 8)
+    found.methods.append(Method(node, body, doc, parameters(types, node), returns))
 
 
 def parameters(types: Types, node: Node) -> str:
@@ -65,9 +72,8 @@ def parameters(types: Types, node: Node) -> str:
     state = f"state: {types.scope.own('State')}"
     if node.irreversible is not None:
         return f"{state}, key: {types.scope['str']}"
-    listed = types.graph.fields[node.each.field.name].type if node.each else None
-    if isinstance(listed, t.ListType):
-        return f"{state}, item: {types.annotation(listed.item)}"
+    if isinstance(node.work, Each):
+        return f"{state}, item: {types.annotation(node.work.item_type)}"
     return state
 
 

@@ -6,7 +6,7 @@ import copy
 from gen.emit.python.quoting import constant
 from gen.emit.python.scope import Scope
 from gen.model import datatypes as t
-from gen.model.graph import Expression
+from gen.model.node import Expression
 
 
 def expression(value: Expression, scope: Scope, has_item: bool = False) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from gen.analysis.facts import Facts
 from gen.emit.python.bodies import bodies
 from gen.emit.python.layout import lay_out
 from gen.emit.python.quoting import bracketed, comment, constant, docstring, string
@@ -10,15 +11,17 @@ from gen.emit.python.tables import Tables
 from gen.emit.python.types import Types
 from gen.emit.templating import render
 from gen.model.graph import Graph
+from gen.model.node import Parallel
 
 _LOGIC = re.compile(r"\b(and|or|not|True|False)\b")  # what linters have opinions on
 
 
-def python(graph: Graph, runner: bool = True) -> str:
+def python(facts: Facts, runner: bool = True) -> str:
     """The module's text. Without `runner` it has no `Runner` or `AsyncRunner`."""
+    graph = facts.graph
     scope = Scope(graph)
     types = Types(graph, scope)
-    tables = Tables(types)
+    tables = Tables(facts, types)
     fields = graph.fields.values()
     error_field = graph.error_field.name if graph.error_field else None
     body = render(
@@ -29,7 +32,11 @@ def python(graph: Graph, runner: bool = True) -> str:
         name=string(graph.name),
         start=constant(graph.start),
         error_field=error_field and string(error_field),
-        names=[_node_names(graph, scope), _event_names(graph, scope), *types.aliases()],
+        names=[
+            _node_names(graph, scope),
+            _event_names(facts.events, scope),
+            *types.aliases(),
+        ],
         records=[types.dataclass(*record) for record in graph.records.items()],
         state=types.dataclass("State", graph.fields),
         has_defaults=all(field.default is not None for field in fields),
@@ -57,8 +64,11 @@ def python(graph: Graph, runner: bool = True) -> str:
 def _node_names(graph: Graph, scope: Scope) -> str:
     """The `Node` type. A node with no method of its own has its `doc` here."""
     head = f"Node = {scope['Literal']}["
-    nodes = graph.nodes.values()
-    docs = {n.name: n.doc for n in nodes if n.doc and (n.branches or not n.has_body)}
+    docs = {
+        name: node.doc
+        for name, node in graph.nodes.items()
+        if node.doc and (node.work is None or isinstance(node.work, Parallel))
+    }
     if not docs:
         return bracketed(head, map(string, graph.nodes), "]")
     lines = []
@@ -67,9 +77,7 @@ def _node_names(graph: Graph, scope: Scope) -> str:
     return "\n".join([head, *(f"    {line}" for line in lines), "]"])
 
 
-def _event_names(graph: Graph, scope: Scope) -> str:
-    rows = (row for node in graph.nodes.values() for row in node.rows)
-    events = {row.event: None for row in rows if row.event is not None}
+def _event_names(events: tuple[str, ...], scope: Scope) -> str:
     if not events:
         return f"Event = {scope['Never']}"
     return bracketed(f"Event = {scope['Literal']}[", map(string, events), "]")

@@ -6,7 +6,7 @@ usual one, so the module then reaches the usual one by another name.
 
 from gen.model.datatypes import Import
 from gen.model.graph import Graph
-from gen.names import EXPORTED, identifier
+from gen.names import EXPORTED
 
 # What the template itself defines, beyond the exported names.
 _PRIVATE = (
@@ -33,11 +33,10 @@ _HOME = {name: module for module, names in _STANDARD.items() for name in names.s
 
 class Scope:
     def __init__(self, graph: Graph) -> None:
-        bodies = [n for n in graph.nodes.values() if n.has_body]
         self._members = {
             *graph.fields,
             *(name for record in graph.records.values() for name in record),
-            *(identifier(b.name) for node in bodies for b in node.branches or [node]),
+            *(task.member for node in graph.nodes.values() for task in node.tasks),
         }
         self._taken = {*EXPORTED, *_PRIVATE, *graph.types, *self._members}
         self._imports: dict[tuple[str, str], str] = {}

@@ -10,6 +10,7 @@ from gen.emit.python.scope import Scope
 from gen.emit.python.types import Types
 from gen.emit.templating import render
 from gen.model.graph import Graph
+from gen.model.node import Call, Goto
 from gen.names import class_stem, listing
 
 
@@ -68,15 +69,15 @@ def _class(graph: Graph, scope: _Outside, names: Mapping[str, str]) -> _Class:
     cls, outside = _Class(names[graph.name], [], [], []), Types(graph, scope)
     for method in bodies(graph, Types(graph, Scope(graph))).methods:
         node = method.node
-        if node.call is not None:
-            cls.children.append((method.name, names[node.call.graph.name]))
+        if isinstance(method.task, Call):
+            cls.children.append((method.name, names[method.task.graph.name]))
             continue
         signature = parameters(outside, node)
         cls.methods.append(
             method._replace(parameters=signature, returns=scope.own(method.returns))
         )
         todo = f"write `{method.name}`"
-        if node.exit == "goto":
+        if isinstance(node.exit, Goto):
             todo += f", going to {listing([row.to.name for row in node.rows], 'or')}"
         # Any other exception would leave an irreversible step in doubt.
         error = (

@@ -1,14 +1,27 @@
 """The tables that the runtime reads, and the small functions that they point to."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Ref
 from gen.emit.python.bodies import parameters
 from gen.emit.python.expressions import condition, expression
 from gen.emit.python.quoting import call, constant, string, strings
 from gen.emit.python.types import Types
-from gen.model.graph import Branch, Call, Irreversible, Limit, Node, Row
+from gen.model.node import (
+    Body,
+    Call,
+    Each,
+    Irreversible,
+    Limit,
+    Node,
+    Parallel,
+    Row,
+    Task,
+    Work,
+)
 from gen.names import identifier
 
 
@@ -30,7 +43,9 @@ class Table(NamedTuple):
 
 
 class Tables:
-    def __init__(self, types: Types) -> None:
+    def __init__(self, facts: Facts, types: Types) -> None:
+        self.facts = facts
+        self.edges = [edge for edges in facts.edges.values() for edge in edges]
         self.types, self.graph, self.scope = types, types.graph, types.scope
         self.rt = types.rt
         self.functions: list[Function] = []
@@ -48,18 +63,11 @@ class Tables:
         return Table(name, f"{self.scope['dict']}[{key}, {value}]", about, list(rows))
 
     def _edge_tables(self) -> list[Table]:
-        edges: list[tuple[str, Row]] = []
-        for node in self.graph.nodes.values():
-            tested = {row.event for row in node.rows if row.when}
-            edges += [
-                (self._key(node, row, row.event in tested), row) for row in node.rows
-            ]
-        key, names = (
-            f"{self.rt}.Edge",
-            f"{self.scope['tuple']}[{self.scope['str']}, ...]",
-        )
-        targets = ((edge, string(row.to.name)) for edge, row in edges)
-        writes = ((edge, _names(row.writes)) for edge, row in edges if row.writes)
+        rows = [(self._key(e, e.row), e.row) for e in self.edges if e.row]
+        key = f"{self.rt}.Edge"
+        names = f"{self.scope['tuple']}[{self.scope['str']}, ...]"
+        targets = ((edge, string(row.to.name)) for edge, row in rows)
+        writes = ((edge, _names(row.writes)) for edge, row in rows if row.writes)
         return [
             self._table("TRANSITIONS", key, "Node", self._about_edges(), targets),
             self._table(
@@ -68,22 +76,21 @@ class Tables:
         ]
 
     def _about_edges(self) -> str:
-        nodes = self.graph.nodes.values()
-        exits = {node.exit for node in nodes}
+        kinds = {edge.kind for edge in self.edges}
         words = {"on": "event", "goto": "goto choice", "next": "None for next"}
-        second = " or ".join(word for exit, word in words.items() if exit in exits)
-        tested = any(row.when for node in nodes for row in node.rows)
-        third = ", condition if any" if tested else ""
+        second = " or ".join(word for kind, word in words.items() if kind in kinds)
+        conditional = any(edge.conditional for edge in self.edges)
+        third = ", condition if any" if conditional else ""
         return f"({', '.join(filter(None, ('node', second)))}{third}): target."
 
-    def _key(self, node: Node, row: Row, tested: bool) -> str:
-        trigger = row.to.name if node.exit == "goto" else row.event
-        key = f"{string(node.name)}, {constant(trigger)}"
-        if not tested:
+    def _key(self, edge: Edge, row: Row) -> str:
+        trigger = row.to.name if edge.kind == "goto" else row.event
+        key = f"{string(edge.source)}, {constant(trigger)}"
+        if not edge.conditional:
             return f"({key})"
         if row.when is None:
             return f"({key}, None)"
-        words = filter(None, (node.name, row.event, "to", row.to.name))
+        words = filter(None, (edge.source, row.event, "to", row.to.name))
         name = self._function_name("_".join(words))
         signature = f"{name}(state: State) -> {self.scope['bool']}"
         self.functions.append(Function(signature, condition(row.when, self.scope)))
@@ -95,11 +102,11 @@ class Tables:
     def _node_tables(self) -> list[Table]:
         graph, rt = self.graph, self.rt
         nodes = [(string(name), node) for name, node in graph.nodes.items()]
-        errors = [(key, graph.error_target(node)) for key, node in nodes]
+        errors = (edge for edge in self.edges if edge.is_failure)
         definitions = [
             (
                 ("ON_ERROR", "Node", "Where a node leads when it fails."),
-                ((key, string(target.name)) for key, target in errors if target),
+                ((string(edge.source), string(edge.to.name)) for edge in errors),
             ),
             (
                 ("LIMITS", f"{rt}.Limit", "How often a node may be entered."),
@@ -127,7 +134,7 @@ class Tables:
             ),
             (
                 ("_BODIES", f"{rt}.Body", "Each body's method, and what it may write."),
-                ((key, self._body(n)) for key, n in nodes if n.has_body),
+                ((key, self._work(n, n.work)) for key, n in nodes if n.work),
             ),
         ]
         return [
@@ -146,44 +153,46 @@ class Tables:
 
     def _step(self, node: Node, step: Irreversible) -> str:
         assert step.guard is not None
-        tested = step.approval and not self.graph.waiver("gate-bypass", node.name)
+        approvals = self.facts.enforced_approvals[node.name]
         return call(
             f"{self.rt}.Irreversible",
             guard=string(step.guard.name),
-            approval=_names(step.approval) if tested else None,
+            approval=_names(approvals) if approvals else None,
             idempotent="True" if step.idempotent else None,
             reset=_names(step.reset) if step.reset else None,
         )
 
-    def _body(self, node: Node) -> str:
-        if node.branches:
-            rows = ", ".join(
-                f"{string(b.name)}: {self._work(b)}" for b in node.branches
-            )
-            return call(f"{self.rt}.Body", parallel=f"{{{rows}}}")
-        each = None
-        if node.each is not None:
-            field, width = string(node.each.field.name), str(node.each.concurrency)
-            each = call(f"{self.rt}.Each", field, concurrency=width)
-        child = self._call(node, node.call) if node.call else None
-        return self._work(node, each=each, call=child)
+    def _work(self, node: Node, work: Work) -> str:
+        match work:
+            case Body() | Call():
+                return self._task(node, work)
+            case Each(field, _, concurrency, task):
+                name, width = string(field.name), str(concurrency)
+                each = call(f"{self.rt}.Each", name, concurrency=width)
+                return self._task(node, task, each)
+            case Parallel(branches):
+                rows = (f"{string(b.name)}: {self._task(node, b)}" for b in branches)
+                return call(f"{self.rt}.Body", parallel=f"{{{', '.join(rows)}}}")
+            case _:
+                assert_never(work)
 
-    def _work(self, body: Node | Branch, **more: str | None) -> str:
-        attempts, backoff = body.retry
+    def _task(self, node: Node, task: Task, each: str | None = None) -> str:
+        attempts, backoff = task.retry
         return call(
             f"{self.rt}.Body",
-            string(identifier(body.name)),
-            writes=_names(body.writes) if body.writes else None,
+            string(task.member),
+            writes=_names(task.writes) if task.writes else None,
             attempts=str(attempts) if attempts > 1 else None,
             backoff=constant(backoff) if backoff and attempts > 1 else None,
-            **more,
+            each=each,
+            call=self._call(node, task) if isinstance(task, Call) else None,
         )
 
     def _call(self, node: Node, child: Call) -> str:
         output = ", ".join(
             f"{string(a.name)}: {string(b.name)}" for a, b in child.output
         )
-        shared = self.graph.handed_back(node)
+        shared = self.facts.round_trip_fields[child.name]
         return call(
             f"{self.rt}.Call",
             f"{self.scope.sibling(child.graph.name)}._GRAPH",
@@ -193,17 +202,15 @@ class Tables:
         )
 
     def _input(self, node: Node, child: Call) -> str:
-        scope, name = self.scope, self._function_name(f"{node.name}_input")
+        scope, name = self.scope, self._function_name(f"{child.name}_input")
         returns = f"{scope['dict']}[{scope['str']}, {scope['object']}]"
+        has_item = isinstance(node.work, Each)
         values = ", ".join(
-            f"{string(ref.name)}: {expression(value, scope, node.each is not None)}"
+            f"{string(ref.name)}: {expression(value, scope, has_item)}"
             for ref, value in child.input
         )
-        self.functions.append(
-            Function(
-                f"{name}({parameters(self.types, node)}) -> {returns}", f"{{{values}}}"
-            )
-        )
+        signature = f"{name}({parameters(self.types, node)}) -> {returns}"
+        self.functions.append(Function(signature, f"{{{values}}}"))
         return name
 
 

@@ -1,0 +1,59 @@
+"""What follows from a graph, worked out once for the checks and the emitters."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from gen.analysis.successors import Edge, successors
+from gen.diagnostics.findings import Ref
+from gen.model.graph import Graph
+from gen.model.node import Call, Each, Node
+
+
+@dataclass(frozen=True)
+class Facts:
+    graph: Graph
+    edges: Mapping[str, tuple[Edge, ...]]  # by node
+    events: tuple[str, ...]  # in the order of the spec
+    # By irreversible step: the approvals that the running code tests before the body.
+    enforced_approvals: Mapping[str, tuple[Ref, ...]]
+    # By call: the accumulating fields that go into the child and come back. Only what
+    # the child adds to one is written, or its old contents would double.
+    round_trip_fields: Mapping[str, tuple[Ref, ...]]
+
+    def error_edges(self, node: Node) -> list[Edge]:
+        """Empty if the node cannot fail, or if its failure ends the run."""
+        return [edge for edge in self.edges[node.name] if edge.is_failure]
+
+
+def analyse(graph: Graph) -> Facts:
+    nodes = graph.nodes.values()
+    events = {row.event: None for node in nodes for row in node.rows}
+    return Facts(
+        graph,
+        edges={node.name: successors(graph, node) for node in nodes},
+        events=tuple(event for event in events if event is not None),
+        enforced_approvals={
+            node.name: () if graph.waiver("gate-bypass", node.name) else step.approval
+            for node in nodes
+            if (step := node.irreversible)
+        },
+        round_trip_fields={
+            call.name: _round_trips(graph, node, call)
+            for node, call in graph.calls_by_node
+        },
+    )
+
+
+def _round_trips(graph: Graph, node: Node, call: Call) -> tuple[Ref, ...]:
+    passed_in = {
+        (value.tree.id, theirs.name)
+        for theirs, value in call.input
+        if isinstance(value.tree, ast.Name)
+        and not (isinstance(node.work, Each) and value.tree.id == "item")
+    }
+    return tuple(
+        ours
+        for ours, theirs in call.output
+        if (ours.name, theirs.name) in passed_in and graph.fields[ours.name].accumulates
+    )

@@ -1,0 +1,209 @@
+"""One node of a graph: its exit, its work and its safeguards.
+
+`Exit` and `Work` are unions. Code that treats their kinds differently uses `match` and
+ends with `assert_never`, so that mypy lists every place a new kind must be handled.
+"""
+
+import ast
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, assert_never
+
+from gen.diagnostics.findings import Ref, Span
+from gen.model.datatypes import Type
+from gen.names import identifier
+
+APPROVE = "approve"  # the one event that opens a gate; the runtime has its own copy
+
+
+@dataclass(frozen=True)
+class Expression:
+    text: str
+    span: Span
+    tree: ast.expr  # checked: each name in it is a field, `len` or `item`
+    type: Type
+    dynamic: bool  # it touches a value whose type is not known
+
+
+class Row(NamedTuple):
+    """One entry of `next`, `goto` or `on`."""
+
+    to: Ref
+    span: Span
+    event: str | None = None
+    when: Expression | None = None
+    writes: tuple[Ref, ...] = ()
+
+
+@dataclass(frozen=True)
+class Next:
+    """Take the first row whose condition holds."""
+
+    rows: tuple[Row, ...]
+
+    @property
+    def conditional(self) -> bool:
+        return any(row.when for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Goto:
+    """Take the row that the body chooses."""
+
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
+class OnEvent:
+    """Wait for an event. The rows include those of the graph's own `on`."""
+
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """End the run."""
+
+    outcome: Literal["success", "failure"]
+
+
+@dataclass(frozen=True)
+class InvalidExit:
+    """The reader refused the exit. The rows that it could read are still checked."""
+
+    rows: tuple[Row, ...] = ()
+
+
+Exit = Next | Goto | OnEvent | Terminal | InvalidExit
+
+
+class Retry(NamedTuple):
+    attempts: int = 1
+    backoff: float = 0
+
+
+@dataclass(frozen=True)
+class _Task:
+    name: str  # of its node, or of its branch
+    span: Span
+    doc: str
+    writes: tuple[Ref, ...]
+    retry: Retry
+
+    @property
+    def member(self) -> str:
+        """Its name on the user's `Nodes` object."""
+        return identifier(self.name)
+
+
+@dataclass(frozen=True)
+class Body(_Task):
+    """Call one of the user's functions."""
+
+
+@dataclass(frozen=True)
+class Call(_Task):
+    """Run another graph."""
+
+    graph: Ref
+    input: tuple[tuple[Ref, Expression], ...]  # child field, expression
+    output: tuple[tuple[Ref, Ref], ...]  # parent field, child field
+
+
+Task = Body | Call
+
+
+@dataclass(frozen=True)
+class Each:
+    """Do one task for every item of a list field."""
+
+    field: Ref
+    item_type: Type
+    concurrency: int
+    task: Task
+
+
+@dataclass(frozen=True)
+class Parallel:
+    """Do several tasks at once."""
+
+    branches: tuple[Task, ...]
+    retry: Retry  # the node's, which a branch takes unless it has its own
+
+
+Work = Body | Call | Each | Parallel
+
+
+class Limit(NamedTuple):
+    span: Span
+    max: int | Ref
+    otherwise: Ref
+    counter: Ref | None
+    reset: tuple[Ref, ...]
+
+
+class Gate(NamedTuple):
+    field: Ref
+    covers: tuple[Ref, ...] | None  # None: every field that is not owned
+
+
+class Irreversible(NamedTuple):
+    span: Span
+    guard: Ref | None
+    approval: tuple[Ref, ...]
+    idempotent: bool
+    reset: tuple[Ref, ...]
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    span: Span
+    doc: str
+    exit: Exit
+    work: Work | None
+    on_error: Ref | None  # as written here; `analysis.successors` applies the graph's
+    limit: Limit | None
+    gate: Gate | None
+    irreversible: Irreversible | None
+
+    @property
+    def has_body(self) -> bool:
+        """Whether it has work of any kind."""
+        return self.work is not None
+
+    @property
+    def waits(self) -> bool:
+        return isinstance(self.exit, OnEvent)
+
+    @property
+    def terminal(self) -> str | None:
+        return self.exit.outcome if isinstance(self.exit, Terminal) else None
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        return () if isinstance(self.exit, Terminal) else self.exit.rows
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        """The bodies and calls that make up its work."""
+        match self.work:
+            case None:
+                return ()
+            case Body() | Call():
+                return (self.work,)
+            case Each(task=task):
+                return (task,)
+            case Parallel(branches):
+                return branches
+            case _:
+                assert_never(self.work)
+
+    @property
+    def work_writes(self) -> tuple[Ref, ...]:
+        """The fields that its bodies or called graphs may write."""
+        return tuple([ref for task in self.tasks for ref in task.writes])
+
+    @property
+    def all_writes(self) -> tuple[Ref, ...]:
+        """The fields that its work or its events may write."""
+        return (*self.work_writes, *[ref for row in self.rows for ref in row.writes])
