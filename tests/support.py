@@ -74,6 +74,20 @@ def write(folder, files):
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
+def snapshot(folder):
+    """The bytes of each file below the folder, less Python's caches."""
+    files = (
+        p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts
+    )
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def commit_all(folder):
+    git = (need("git"), "-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "all"]):
+        succeed(*git, *arguments, cwd=folder)
+
+
 @cache
 def _home():
     """A folder on the import path, with one copy of the runtime for all to link to."""

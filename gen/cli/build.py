@@ -1,24 +1,26 @@
-"""`gen build`."""
+"""`gen build`: write the output of the specs, or report how it has drifted."""
 
 import difflib
 import shlex
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 
 from gen.cli.common import count, no_specs, out_option, paths_argument, say
 from gen.cli.printers import print_findings, tally
+from gen.emit import runtime
 from gen.emit.diagram.mermaid import too_large
-from gen.names import printable
-from gen.project.build import build
-from gen.project.output import Change, apply
-from gen.project.settings import TARGETS, Settings, load_settings
-from gen.project.specs import broken_callers, find_specs, load
+from gen.names import listing, printable
+from gen.project.build import Plan, plan
+from gen.project.output import Change, apply, clean_up
+from gen.project.selection import Selection, select
+from gen.project.settings import TARGETS
+from gen.project.specs import Project, broken_callers, load
 
-_DIFF_LINES = 200  # of a changed file; of a missing or orphaned one, just the head
-_HEAD_LINES = 8
+_DIFF_LINES = 200  # the most that are shown for a changed file
+_HEAD_LINES = 8  # and for a missing or orphaned one
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -48,51 +50,73 @@ def command(
     words += [word for target in targets for word in ("--target", target)]
     mend = shlex.join(["gen", "build", *words]) if check else None
 
-    def settings() -> Settings:
-        found = load_settings()
-        return found._replace(out=out or found.out, targets=targets or found.targets)
+    def selected() -> list[Selection]:
+        return [
+            s._replace(settings=s.settings._replace(targets=targets)) if targets else s
+            for s in select(paths, out)
+        ]
 
     if watch:
         from gen.cli.watch import watch_specs
 
-        watch_specs(paths, settings, lambda: build_once(paths, settings(), mend))
+        watch_specs(selected, lambda: build_once(selected(), mend))
     else:
-        sys.exit(0 if build_once(paths, settings(), mend) else 1)
+        sys.exit(0 if build_once(selected(), mend) else 1)
 
 
-def build_once(
-    paths: tuple[Path, ...], settings: Settings, mend: str | None = None
-) -> bool:
-    """Build; or, given the command that would, only compare. True if all is well."""
-    paths = paths or settings.specs
-    files = find_specs(paths)
+def build_once(selections: Sequence[Selection], mend: str | None = None) -> bool:
+    """Build, and say whether all is well.
+
+    With `mend`, the command line that would build, write nothing and report drift.
+    """
+    projects = [(selection, _check(selection)) for selection in selections]
+    findings = [finding for _, project in projects for finding in project.findings]
+    print_findings(findings)
+    if not all(project.passed for _, project in projects):
+        say(f"{tally(findings)}. Nothing was written.")
+        return False
+    plans = plan(projects)
+    changes = [change for each in plans for change in each.changes]
+    if mend is not None:
+        for each in plans:
+            _report_drift(each.changes, each.out, mend)
+        return not changes
+    apply(changes)
+    for each in plans:
+        clean_up(each.out)
+        _warn(each)
+        _report_writes(each.changes, each.out)
+        changed = count(len(each.changes), "file") if each.changes else "no file"
+        say(f"Built {count(each.graphs, 'graph')} in {each.out}: {changed} changed.")
+    return True
+
+
+def _check(selection: Selection) -> Project:
+    settings, paths, files = selection
     # With its last spec gone, a project still has orphans to clear.
-    ours = {p.resolve() for p in paths} == {p.resolve() for p in settings.specs}
-    if not files and not (ours and settings.out.is_dir()):
+    whole = {p.resolve() for p in paths} == {p.resolve() for p in settings.specs}
+    if not files and not (whole and settings.out.is_dir()):
         raise no_specs(paths)
     project = load(files, settings.specs)
     if project.passed:
         project.findings.extend(broken_callers(project, files, settings.specs))
-    print_findings(project.findings)
-    if not project.passed:
-        say(f"{tally(project.findings)}. Nothing was written.")
-        return False
-    output, changes = build(project, paths, settings)
-    if mend is not None:
-        return _report_drift(changes, settings.out, mend)
-    apply(changes)
-    for name, text in output.items():
+    return project
+
+
+def _warn(built: Plan) -> None:
+    for name, text in built.files.items():
         if name.endswith(".mmd") and too_large(text):
-            say(
-                f"warning: {name} is too large for Mermaid; use {name[:-4]}.dot",
-                err=True,
-            )
-    _report_writes(changes, settings.out)
-    changed = count(len(changes), "file") if changes else "no file"
-    say(
-        f"Built {count(len(project.verdicts), 'graph')} in {settings.out}: {changed} changed."
-    )
-    return True
+            advice = f"use {name.removesuffix('.mmd')}.dot"
+            say(f"warning: {name} is too large for Mermaid; {advice}", err=True)
+    shared = built.out / runtime.FOLDER
+    replaced = (c.path for c in built.changes if c.kind == "changed")
+    if built.neighbours and any(path.is_relative_to(shared) for path in replaced):
+        names = listing([printable(path.name) for path in built.neighbours])
+        say(
+            f"warning: {shared} has changed, which may break {names}; "
+            "build the other specs too",
+            err=True,
+        )
 
 
 def _report_writes(changes: list[Change], out: Path) -> None:
@@ -107,7 +131,7 @@ def _report_writes(changes: list[Change], out: Path) -> None:
         say(line)
 
 
-def _report_drift(changes: list[Change], out: Path, mend: str) -> bool:
+def _report_drift(changes: list[Change], out: Path, mend: str) -> None:
     for change in changes:
         note = " (it has no gen header: move it away first)" if change.foreign else ""
         say(click.style(f"{change.kind}: {change.path}{note}", bold=True))
@@ -122,7 +146,6 @@ def _report_drift(changes: list[Change], out: Path, mend: str) -> bool:
         say(f"{count(len(changes), 'file')} out of date in {out}. To mend, run: {mend}")
     else:
         say(f"{out} is up to date.")
-    return not changes
 
 
 def _diff(change: Change) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""`gen check`."""
+"""`gen check`: report the findings, and what was proved of each graph."""
 
 import sys
 from pathlib import Path
@@ -7,10 +7,9 @@ import click
 
 from gen.checks.promises import length_in_words, promises
 from gen.checks.verdict import Verdict
-from gen.cli.common import count, load_paths, paths_argument, say
+from gen.cli.common import count, load_projects, paths_argument, say
 from gen.cli.printers import as_annotation, as_json, print_findings, tally
 from gen.names import printable
-from gen.project.settings import load_settings
 
 _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}
 
@@ -26,7 +25,7 @@ _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": 
 )
 def command(paths: tuple[Path, ...], form: str) -> None:
     """Report each fault in the specs, and what was proved of each graph."""
-    project = load_paths(paths, load_settings())
+    project = load_projects(paths)
     if form == "json":
         say(as_json(project))
     elif form == "github":

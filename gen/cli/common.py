@@ -1,4 +1,4 @@
-"""What several commands share: their paths, and their way of speaking."""
+"""What several commands share: options, printing, and loading the specs at paths."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from gen.errors import CannotRun
+from gen.project.selection import select
 from gen.project.settings import Settings
 from gen.project.specs import Project, find_specs, load
 
@@ -68,8 +69,21 @@ def no_specs(paths: Sequence[Path]) -> CannotRun:
     return CannotRun(f"there is no .yaml, .yml or .json spec in {where}")
 
 
+def load_projects(paths: Sequence[Path]) -> Project:
+    """The checked specs at these paths, each checked within its own project."""
+    selections = select(paths)
+    if not any(selection.files for selection in selections):
+        raise no_specs([path for selection in selections for path in selection.paths])
+    projects = [load(files, settings.specs) for settings, _, files in selections]
+    return Project(
+        asked=[verdict for project in projects for verdict in project.asked],
+        called=[verdict for project in projects for verdict in project.called],
+        findings=[finding for project in projects for finding in project.findings],
+    )
+
+
 def load_paths(paths: Sequence[Path], settings: Settings) -> Project:
-    """The checked specs at these paths, or else at those of the settings."""
+    """The checked specs at these paths, or else at those of one project's settings."""
     files = find_specs(paths or settings.specs)
     if not files:
         raise no_specs(paths or settings.specs)

@@ -1,6 +1,7 @@
-"""`gen diagram`."""
+"""`gen diagram`: draw graphs, with a fault's path or a saved run's marked."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -11,7 +12,7 @@ from gen.cli.common import (
     db_option,
     graph_option,
     load_graph,
-    load_paths,
+    load_projects,
     paths_argument,
     say,
 )
@@ -23,9 +24,9 @@ from gen.emit.diagram.mermaid import mermaid, too_large
 from gen.emit.diagram.picture import Picture, draw
 from gen.errors import CannotRun
 from gen.operate.saved_runs import find_run, open_store
-from gen.project.output import write_all
-from gen.project.settings import load_settings
+from gen.project.selection import settings_for
 from gen.project.specs import SPEC_SUFFIXES
+from gen.project.writing import write_all
 
 _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
 _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
@@ -52,11 +53,11 @@ def command(
     graph: str | None,
 ) -> None:
     """Draw the graphs. A refused design is drawn with its offending path marked."""
-    settings = load_settings()
     if run_id is None:
-        project = load_paths(paths, settings)
+        project = load_projects(paths)
     else:
         saved = find_run(open_store(db), run_id, graph)
+        settings = settings_for(paths[0] if paths else None)
         project = load_graph(saved.graph, paths, settings)
     print_findings(project.findings, err=True)
     if any(finding.rule in READING for finding in project.findings):
@@ -86,6 +87,9 @@ def _format(form: str | None, out: Path | None) -> str:
 
 
 def _deliver(pictures: list[Picture], form: str, out: Path | None) -> None:
+    names = Counter(picture.name for picture in pictures)
+    if repeated := [name for name, number in names.items() if number > 1]:
+        raise CannotRun(f"several graphs are named `{repeated[0]}`: draw one at a time")
     drawn = {picture.name: _render(picture, form) for picture in pictures}
     several = len(drawn) > 1
     if out is None and (form == "png" and sys.stdout.isatty()):

@@ -10,8 +10,9 @@ from gen.cli.build import build_once
 from gen.cli.common import PATH, say
 from gen.emit.templating import render
 from gen.operate.importing import package_name
-from gen.project.output import write_all
+from gen.project.selection import Selection
 from gen.project.settings import Settings, load_settings
+from gen.project.writing import write_all
 
 
 @click.command("init")
@@ -41,7 +42,7 @@ def command(folder: Path) -> None:
         for path in templates:
             say(f"wrote {path}" if path in files else f"kept {path}, which was there")
         if spec in files:
-            build_once((spec,), settings)
+            build_once([Selection(settings, [spec], [spec])])
     say("\nNext:")
     if folder != Path():
         say(f"  cd {folder}")
@@ -52,6 +53,7 @@ def command(folder: Path) -> None:
 def _test_files() -> dict[Path, str]:
     """Making a package of someone's tests would change how they are imported."""
     package = Path("tests/__init__.py")
-    if package.parent.exists() and not package.exists():
+    in_use = package.parent.is_file() or any(package.parent.glob("[!.]*"))
+    if in_use and not package.exists():
         return {Path("test_announce.py"): "test_announce.py"}
     return {package: "__init__.py", Path("tests/test_announce.py"): "test_announce.py"}

@@ -12,7 +12,7 @@ from gen.cli.live import Live
 from gen.cli.printers import require_passed
 from gen.cli.walk import walk
 from gen.errors import CannotRun
-from gen.project.settings import load_settings
+from gen.project.selection import settings_for
 
 
 @click.command("run")
@@ -37,7 +37,7 @@ def command(
     tracebacks: bool,
 ) -> None:
     """Walk a design by hand; or, with --nodes, run it for real and save it."""
-    settings = load_settings()
+    settings = settings_for(spec)
     project = common.load_spec(spec, settings)
     source = click.get_current_context().get_parameter_source("db")
     if nodes is None and id is None and source is ParameterSource.DEFAULT:
@@ -45,6 +45,7 @@ def command(
         texts = split_settings(pairs, graph.fields)
         walk(graph, texts, Answers(choose, not as_json), as_json)
         return
+    settings.require_runner()
     live = Live(project, settings, out, nodes)
     if not live.can_advance:
         raise CannotRun("a walk is not saved: give --nodes, or leave out --db and --id")

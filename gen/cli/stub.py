@@ -1,4 +1,4 @@
-"""`gen stub`."""
+"""`gen stub`: print typed bodies for a spec."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from gen.cli.printers import require_passed
 from gen.emit.python.stub import stub
 from gen.errors import CannotRun
 from gen.operate.importing import package_name
-from gen.project.settings import load_settings
+from gen.project.selection import settings_for
 
 
 @click.command("stub")
@@ -19,7 +19,7 @@ def command(spec: Path, out: Path | None) -> None:
     """Print typed bodies to fill in."""
     if out is not None and out.suffix == ".py":
         raise CannotRun(f"-o is the folder of generated code; to save, add `> {out}`")
-    settings = load_settings()
+    settings = settings_for(spec)
     project = require_passed(load_spec(spec, settings))
     graphs = {verdict.graph.name: verdict.graph for verdict in project.verdicts}
     package = package_name(out or settings.out)

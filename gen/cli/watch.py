@@ -1,26 +1,25 @@
-"""`gen build --watch`."""
+"""`gen build --watch`: poll the specs and settings, and build after each change."""
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from gen.cli.common import say
 from gen.errors import CannotRun
-from gen.project.settings import Settings
-from gen.project.specs import find_specs, within_reach
+from gen.project.selection import Selection
+from gen.project.specs import within_reach
 
 _POLL_SECONDS = 0.2
 
 
 def watch_specs(
-    paths: tuple[Path, ...], settings: Callable[[], Settings], act: Callable[[], object]
+    selected: Callable[[], list[Selection]], act: Callable[[], object]
 ) -> None:
     """Act now, and again after each change, until interrupted."""
-    find_specs(paths or settings().specs)  # a wrong path is an error, not a long wait
+    selected()  # a wrong path is an error, not a long wait
     seen = None
     try:
         while True:
-            if (now := _stamps(paths, settings)) != seen:
+            if (now := _fingerprint(selected)) != seen:
                 seen = now
                 try:
                     act()
@@ -32,14 +31,15 @@ def watch_specs(
         say()
 
 
-def _stamps(paths: tuple[Path, ...], load: Callable[[], Settings]) -> object:
-    """A value that differs after any save, of a called graph or the settings too."""
+def _fingerprint(selected: Callable[[], list[Selection]]) -> object:
+    """A value that changes when a spec, a graph that it may call or a setting does."""
     try:
-        settings = load()
-        files = within_reach(find_specs(paths or settings.specs), settings.specs)
-        stats = [(file, file.stat()) for file in files]
-        return settings, [
-            (file, s.st_mtime_ns, s.st_size, s.st_ino) for file, s in stats
-        ]
+        stamps: list[object] = []
+        for settings, _, files in selected():
+            stamps.append(settings)
+            for file in within_reach(files, settings.specs):
+                status = file.stat()
+                stamps.append((file, status.st_mtime_ns, status.st_size, status.st_ino))
+        return stamps
     except (CannotRun, OSError) as error:  # an editor may remove a file to save it
         return str(error)

@@ -1,13 +1,16 @@
 """The copy of the runtime in an output folder, and which of its packages go there."""
 
+import re
 from collections.abc import Collection
 from pathlib import Path
 
 FOLDER = "_runtime"
+RUNNER = "runner"
 _SOURCE = Path(__file__).parent.parent / "runtime"
 
-# A package listed here is copied only for this feature: "runner", or a target's name.
-_OPTIONAL = {"durable": "runner", "sqlite": "runner", "temporal": "temporal"}
+# A package listed here is copied only for this feature: RUNNER, or a target's name.
+_OPTIONAL = {"durable": RUNNER, "sqlite": RUNNER, "temporal": "temporal"}
+_IMPORT = re.compile(rf"^\s*from \.{FOLDER}(?:\.| import[\s(]+)(\w+)", re.MULTILINE)
 
 
 def runtime_files(features: Collection[str]) -> dict[str, str]:
@@ -19,3 +22,10 @@ def runtime_files(features: Collection[str]) -> dict[str, str]:
         for path in paths
         if path.parts[0] not in left_out
     }
+
+
+def features_imported_by(module: str) -> set[str]:
+    """The features that a generated module's text needs of the runtime."""
+    # An older gen's modules import `runner`, which is now part of a package.
+    features = _OPTIONAL | {"runner": RUNNER}
+    return {features[name] for name in _IMPORT.findall(module) if name in features}

@@ -8,14 +8,7 @@ import time
 import pytest
 
 from tests.behaviour.test_subgraphs import CHILD, PARENT
-from tests.support import BIN, CAPSTONE, ROOT, edit, run, succeed, write
-
-
-def snapshot(folder):
-    files = (
-        p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts
-    )
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+from tests.support import BIN, CAPSTONE, ROOT, edit, run, snapshot, succeed, write
 
 
 @pytest.fixture
@@ -54,7 +47,7 @@ def test_an_edited_spec_is_drift_with_a_small_diff_and_its_mend(out, project, ge
 
 
 def test_edited_missing_and_orphaned_output_are_each_named(out, project, gen):
-    with (out / "_runtime/core.py").open("a") as file:
+    with (out / "_runtime/api.py").open("a") as file:
         file.write("tampered = True\n")
     (out / "capstone.mmd").unlink()
     (project / "specs/retrieval.yaml").unlink()
@@ -67,7 +60,7 @@ def test_edited_missing_and_orphaned_output_are_each_named(out, project, gen):
     result = gen("build", "--check")
     assert result.code == 1 and "-tampered = True" in result.out
     for line in (
-        "changed: generated/_runtime/core.py",
+        "changed: generated/_runtime/api.py",
         "missing: generated/capstone.mmd",
         "orphaned: generated/retrieval.py",
     ):
@@ -194,6 +187,9 @@ def test_settings_hold_from_any_folder_of_the_project(project):
         ("[tool.gen]\nspec = 'x'", [], "did you mean `specs`?"),
         ("[tool.gen]\nout = 3", [], "must be text"),
         ("[tool.gen]\ntargets = ['temporl']", [], "did you mean `temporal`?"),
+        ("[tool.gen]\nrunner = 'false'", [], "must be true or false"),
+        ("[tool.gen]\nrunner = 0", [], "must be true or false"),
+        ("[tool.gen]\nrunners = false", [], "did you mean `runner`?"),
         ("[tool.gen", [], "pyproject.toml cannot be read"),
         ("", ["nowhere"], "nowhere does not exist"),
         ("", ["empty"], "no .yaml"),

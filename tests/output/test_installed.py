@@ -5,14 +5,7 @@ import sys
 
 import pytest
 
-from tests.support import CAPSTONE, ROOT, edit, need, run, succeed, write
-
-GIT = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
-
-
-def commit_all(folder):
-    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "all"]):
-        succeed(*GIT, *arguments, cwd=folder)
+from tests.support import CAPSTONE, ROOT, commit_all, edit, need, run, succeed, write
 
 
 @pytest.fixture
@@ -40,7 +33,7 @@ def test_it_builds_when_installed_outside_the_checkout(source, project, origin):
     succeed(project / "env/bin/pip", "install", "-q", what)
     for arguments in (["build"], ["explain", "dead-end"], ["init", "new"]):
         succeed(project / "env/bin/gen", *arguments, cwd=project)
-    for name in ("capstone.py", "_runtime/core.py"):
+    for name in ("capstone.py", "_runtime/api.py"):
         assert (project / "generated" / name).read_text() == (
             ROOT / "generated" / name
         ).read_text()
