@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from gen.emit import REPLACEABLE, runtime
 from gen.emit.header import can_have_header, read_header
 from gen.errors import CannotRun
+from gen.project.formatting import same_but_for_formatting
 from gen.project.writing import remove_temporaries, write_all
 
 __all__ = ["write_all"]
@@ -35,7 +36,7 @@ def compare(
         path = folder / name
         if not os.path.lexists(path):
             changes.append(Change(path, "missing", "", new))
-        elif (old := read_text(path)) != new:
+        elif not _matches(name, old := read_text(path), new):
             foreign = path.is_symlink() or read_header(name, old) is None
             if not (foreign and name in REPLACEABLE):
                 changes.append(Change(path, "changed", old, new, foreign))
@@ -43,6 +44,10 @@ def compare(
         if source is None or owns(source):
             changes.append(Change(path, "orphaned", read_text(path), ""))
     return changes
+
+
+def _matches(name: str, old: str, new: str) -> bool:
+    return old == new or (name.endswith(".py") and same_but_for_formatting(old, new))
 
 
 def read_text(path: Path) -> str:
