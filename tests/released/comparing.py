@@ -23,12 +23,12 @@ def without_additions(new, old):
 
 
 def assert_same(new, old):
-    """A case must give the same, but what is `printed` as JSON may gain keys."""
+    """A case must give the same, but printed JSON and lists of names may gain keys."""
     assert "crashed" not in new, new["crashed"]
     assert new.keys() == old.keys()
     for name, expected in old.items():
         got = new[name]
-        if name.startswith("printed"):
+        if name.startswith(("printed", "offers")):
             got = without_additions(got, expected)
         assert got == expected, name
         # Python takes 1, 1.0 and True as equal, and JSON does not.

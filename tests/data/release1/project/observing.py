@@ -1,6 +1,7 @@
 """How a program reports what it saw, as JSON that names nothing private."""
 
 import dataclasses
+import inspect
 import io
 import json
 import logging
@@ -21,7 +22,7 @@ def plain(value):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, Sequence):
         return [plain(item) for item in value]
-    return repr(value)
+    return "a function" if callable(value) else repr(value)
 
 
 def seen(run, words=False):
@@ -43,15 +44,47 @@ def seen(run, words=False):
     }
 
 
+def raised(function, *arguments, **options):
+    """The class of exception that the call raises, then its bases that are not private."""
+    try:
+        function(*arguments, **options)
+    except BaseException as error:  # noqa: BLE001 - KeyboardInterrupt is a result too
+        return kinds(type(error))
+    return None
+
+
+def kinds(error):
+    ours = ("Busy", "IncompatibleRun", "RunExists", "StorageError", "UnknownRun")
+    return [
+        kind.__name__
+        for kind in error.__mro__[:-2]
+        if kind.__module__ == "builtins" or kind.__name__ in ours
+    ]
+
+
+def signature(function):
+    """Each parameter's place and default. Those added later must have a default."""
+    parameters = inspect.signature(function).parameters.values()
+    named = [p for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+    optional = [p for p in named if p.default is not p.empty]
+    return {
+        "required": [p.name for p in named if p.default is p.empty],
+        "places": {p.name: i for i, p in enumerate(named) if p.kind != p.KEYWORD_ONLY},
+        "defaults": {p.name: p.default for p in optional if p.name != "state"},
+    }
+
+
 def gen(*words):
     """`python -m gen WORDS` in this process: its exit status and standard output."""
-    sys.argv = ["gen", *map(str, words)]
+    arguments, sys.argv = sys.argv, ["gen", *map(str, words)]
     out, code = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), 0
     with redirect_stdout(out), redirect_stderr(io.StringIO()):
         try:
             runpy.run_module("gen", run_name="__main__")
         except SystemExit as end:
             code = end.code or 0
+        finally:
+            sys.argv = arguments
     out.seek(0)
     return code, out.read()
 

@@ -11,7 +11,7 @@ import sqlite3
 import sys
 import tempfile
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from bodies import Calls
@@ -131,13 +131,14 @@ def stored(path, graph, id, failing=()):
     }
 
 
+@cache
 def in_a_copy(name, *run):
     return stored(copied(name), *run)
 
 
 def failing_on(name, graph, id, failing):
     """How many attempts are left shows only if the body goes on failing."""
-    result = in_a_copy(name, graph, id, failing)
+    result = stored(copied(name), graph, id, failing)
     attempts = [call for call in result["calls"] if call[0] in failing]
     return {"stops": result["stops"], "end": result["end"], "attempts": attempts}
 
