@@ -4,10 +4,11 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Ref
+from gen.expressions.narrowing import NotNone, not_none_when
 from gen.model.node import Exit, Goto, InvalidExit, Next, OnEvent, Row, Terminal
 from gen.names import listing
 from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.expressions import Present, present_when, read_expression
+from gen.spec.embedded_python import read_expression
 from gen.spec.fields import Data
 from gen.spec.values import Keys, Reader, is_null
 
@@ -99,27 +100,27 @@ def _rows(
 ) -> tuple[Row, ...]:
     key, definition = ("next", "next_row") if event is None else ("on", "event_row")
     rows = []
-    present: Present = {}
+    not_none: NotNone = {}
     for item in value.items if isinstance(value, Items) else [value]:
         if isinstance(item, (Scalar, Items)):
             to = reader.known(reader.name(item, key), key, "node", context.nodes)
             row = Row(to, item.span, event) if to else None
         else:
             keys = Keys(reader, item, event or key, definition, item.span)
-            row = _row(keys, event, context, present)
+            row = _row(keys, event, context, not_none)
         if row is not None:
             rows.append(row)
             if row.when is not None:
-                present = {**present, **present_when(row.when.tree, False)}
+                not_none = {**not_none, **not_none_when(row.when.tree, False)}
     return tuple(rows)
 
 
 def _row(
-    keys: Keys, event: str | None, context: Context, present: Present
+    keys: Keys, event: str | None, context: Context, not_none: NotNone
 ) -> Row | None:
     keys.require("to")
     to, when = keys.one("to", "node", context.nodes), None
     if (written := keys.get("when")) is not None:
-        when = read_expression(keys.reader, written, context.data, present=present)
+        when = read_expression(keys.reader, written, context.data.environment, not_none)
     writes = keys.many("writes", "field", context.data.fields) if event else ()
     return Row(to, keys.span, event, when, writes) if to else None

@@ -5,12 +5,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Ref
+from gen.expressions.environment import Environment
 from gen.model import datatypes as t
 from gen.model.graph import Default, Field
 from gen.names import EXPORTED, identifier, is_plain_identifier, listing
 from gen.spec.defaults import Defaults
 from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.python_syntax import parse_import, read_import
+from gen.spec.embedded_python import parse_import, read_import
 from gen.spec.schema import REDUCERS
 from gen.spec.types import BUILT_IN, literal_of, read_type
 from gen.spec.values import Keys, Reader, scalar_data
@@ -25,6 +26,7 @@ class Data(NamedTuple):
     types: Mapping[str, t.NamedType]
     records: Mapping[str, Mapping[str, Field]]
     fields: Mapping[str, Field]
+    environment: Environment  # the same, as an expression sees it
 
 
 def read_data(keys: Keys) -> Data:
@@ -51,15 +53,16 @@ def read_data(keys: Keys) -> Data:
             for name, (f, raw) in pending.items()
         }
 
-    return Data(
-        {
-            name: type_
-            for name, type_ in named.items()
-            if isinstance(type_, t.NamedType)
-        },
-        {name: finish(record) for name, record in records.items()},
-        finish(state),
+    types = {k: v for k, v in named.items() if isinstance(v, t.NamedType)}
+    record_fields = {name: finish(record) for name, record in records.items()}
+    fields = finish(state)
+    environment = Environment(
+        fields,
+        record_fields,
+        complete="state" not in reader.unread,
+        suggest=reader.suggest,
     )
+    return Data(types, record_fields, fields, environment)
 
 
 def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:

@@ -1,12 +1,11 @@
 """How large a spec may be. Past any of these it is `too-large`."""
 
 FILE_BYTES = 8_000_000
-NESTING = 64  # of lists and mappings, of a type, and of an expression
+NESTING = 64  # of lists and mappings; `expressions.syntax` limits types and conditions
 VALUES = 400_000  # keys and values, with every alias expanded
 CHARACTERS = 16_000_000  # of keys and values, with every alias expanded
 NODES = 25_000
 ROWS = 200_000  # with the graph's `on` rows counted at every node that takes them
-EXPRESSION_CHARACTERS = 4_000
 
 # Past one of these, a number is a `bad-value`.
 ATTEMPTS = 1000

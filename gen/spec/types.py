@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterable, Mapping
 
+from gen.expressions.syntax import ExpressionError, parse
 from gen.model import datatypes as t
 from gen.spec.document import Scalar, Value
-from gen.spec.python_syntax import Fault, parse
+from gen.spec.embedded_python import report_error
 from gen.spec.values import Reader, in_words
 
 _FORMS = (
@@ -41,8 +42,8 @@ def read_type(reader: Reader, value: Value, named: Mapping[str, t.Type]) -> t.Ty
         return t.BASIC[value.text]
     try:
         return _Types(reader, named).read(parse(value.text, "the type", _FORMS))
-    except Fault as fault:
-        fault.report(reader, "bad-type", value)
+    except ExpressionError as error:
+        report_error(reader, error, "bad-type", value)
         return t.UNKNOWN
 
 
@@ -65,7 +66,7 @@ class _Types:
                 return t.optional(self.read(inner))
             case ast.BinOp(op=ast.BitOr()):
                 help = "use `Any`, a Literal or a record"
-                raise Fault("a union can only be `T | None`", help, node)
+                raise ExpressionError("a union can only be `T | None`", help, node)
             case ast.Subscript(ast.Name("list"), item):
                 return t.ListType(self.read(item))
             case ast.Subscript(ast.Name("dict"), ast.Tuple([key, item])):
@@ -74,7 +75,7 @@ class _Types:
                 return _literal(inner.elts if isinstance(inner, ast.Tuple) else [inner])
             case ast.Subscript(ast.Name(name) as head) if name not in self.named:
                 self._named(name, head)
-        raise Fault("this is not a type", _FORMS, node)
+        raise ExpressionError("this is not a type", _FORMS, node)
 
     def _named(self, name: str, node: ast.expr) -> t.Type:
         if found := t.BASIC.get(name) or self.named.get(name):
@@ -86,7 +87,7 @@ class _Types:
             help = f"write it like `{_INSTEAD[name]}`"
         elif name in _STANDARD:
             help = f"add `{name}: {_STANDARD[name]}:{name}` under `types`"
-        raise Fault(f"`{name}` is not a type here", help, node)
+        raise ExpressionError(f"`{name}` is not a type here", help, node)
 
     def _key(self, node: ast.expr) -> t.Type:
         key = self.read(node)
@@ -98,9 +99,11 @@ class _Types:
             ):
                 return key
             help = "rename one: keys are saved as text, and `True` equals `1`"
-            raise Fault(f"two members of {key} would be one key", help, node)
+            raise ExpressionError(f"two members of {key} would be one key", help, node)
         if key not in (t.STR, t.UNKNOWN):
-            raise Fault(f"{key} cannot be a dict's key", "use str or a Literal", node)
+            raise ExpressionError(
+                f"{key} cannot be a dict's key", "use str or a Literal", node
+            )
         return key
 
 
@@ -119,9 +122,11 @@ def _literal(nodes: list[ast.expr]) -> t.Type:
             ):
                 members.append(-number)
             case _:
-                raise Fault("this cannot be a member of a Literal", help, node)
+                raise ExpressionError(
+                    "this cannot be a member of a Literal", help, node
+                )
     if not members:
-        raise Fault("the Literal has no members", help)
+        raise ExpressionError("the Literal has no members", help)
     return t.optional(literal_of(members)) if nullable else literal_of(members)
 
 

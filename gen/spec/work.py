@@ -4,7 +4,7 @@ from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
 from gen.model.node import Body, Call, Each, Parallel, Retry, Task, Work
 from gen.spec import limits
-from gen.spec.expressions import read_expression
+from gen.spec.embedded_python import read_expression
 from gen.spec.fields import Data
 from gen.spec.values import Keys
 
@@ -70,10 +70,11 @@ def _call(node: Keys, body: Body, data: Data, item_type: t.Type) -> Call | None:
     if (keys := node.table("call")) is None:
         return None
     keys.require("graph")
-    reader = keys.reader
-    item = item_type if "each" in node or "each" in reader.unread else None
+    reader, environment = keys.reader, data.environment
+    if "each" in node or "each" in reader.unread:
+        environment = environment._replace(variables={"item": item_type})
     inputs = tuple(
-        (ref, read_expression(reader, value, data, item))
+        (ref, read_expression(reader, value, environment))
         for ref, value in reader.entries(keys.get("input"), "input")
     )
     outputs = []

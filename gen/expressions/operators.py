@@ -2,9 +2,9 @@
 
 import ast
 
+from gen.expressions.syntax import ExpressionError
 from gen.model import datatypes as t
 from gen.names import listing, suggest
-from gen.spec.python_syntax import Fault
 
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 _CHECK_TYPES = "check the types of the fields"
@@ -31,19 +31,19 @@ def _is_index(type_: t.Type) -> bool:
 def length(type_: t.Type, node: ast.expr) -> t.Type:
     if _is_text(type_) or isinstance(type_, (t.ListType, t.DictType)):
         return t.INT
-    raise Fault(f"{t.widen(type_)} has no length", _CHECK_TYPES, node)
+    raise ExpressionError(f"{t.widen(type_)} has no length", _CHECK_TYPES, node)
 
 
 def signed(type_: t.Type, node: ast.expr) -> t.Type:
     if not _is_number(type_):
-        raise Fault(f"{t.widen(type_)} is not a number", _CHECK_TYPES, node)
+        raise ExpressionError(f"{t.widen(type_)} is not a number", _CHECK_TYPES, node)
     return t.UNKNOWN if is_dynamic(type_) else t.FLOAT if type_ == t.FLOAT else t.INT
 
 
 def arithmetic(left: t.Type, right: t.Type, node: ast.BinOp) -> t.Type:
     if not isinstance(node.op, _ARITHMETIC):
         help = "use + - * / // % ** on numbers, and `and` or `or` on conditions"
-        raise Fault("this operator is not allowed", help, node)
+        raise ExpressionError("this operator is not allowed", help, node)
     if isinstance(node.op, ast.Pow):
         _check_power(node)
     dynamic = is_dynamic(left) or is_dynamic(right)
@@ -53,16 +53,16 @@ def arithmetic(left: t.Type, right: t.Type, node: ast.BinOp) -> t.Type:
     if isinstance(node.op, ast.Add) and _is_text(left) and _is_text(right):
         return t.STR
     message = f"this arithmetic cannot be done on {t.widen(left)} and {t.widen(right)}"
-    raise Fault(message, _CHECK_TYPES, node)
+    raise ExpressionError(message, _CHECK_TYPES, node)
 
 
 def _check_power(node: ast.BinOp) -> None:
-    """A condition must end, and `9 ** 9 ** 9` does not in any useful time."""
+    """Refuse a power such as `9 ** 9 ** 9`, which would hang the run."""
     power = node.right.value if isinstance(node.right, ast.Constant) else None
     nested = any(isinstance(part, ast.Pow) for part in ast.walk(node.left))
     if nested or not isinstance(power, (int, float)) or power > _HIGHEST_POWER:
         help = f"raise a plain value to a written number, up to {_HIGHEST_POWER}"
-        raise Fault("this power could take too long to work out", help, node)
+        raise ExpressionError("this power could take too long to work out", help, node)
 
 
 def indexed(base: t.Type, index: t.Type, node: ast.Subscript) -> t.Type:
@@ -78,16 +78,18 @@ def indexed(base: t.Type, index: t.Type, node: ast.Subscript) -> t.Type:
 def sliced(base: t.Type, bounds: list[t.Type], node: ast.expr) -> t.Type:
     if not (_is_text(base) or isinstance(base, t.ListType)):
         help = "for a record's field, write `.name`"
-        raise Fault(f"{t.widen(base)} cannot be indexed like this", help, node)
+        raise ExpressionError(
+            f"{t.widen(base)} cannot be indexed like this", help, node
+        )
     if not all(map(_is_index, bounds)):
-        raise Fault("an index must be a whole number", _CHECK_TYPES, node)
+        raise ExpressionError("an index must be a whole number", _CHECK_TYPES, node)
     return t.widen(base)
 
 
 def check_order(left: t.Type, right: t.Type, node: ast.expr) -> None:
     if not any(test(left) and test(right) for test in (_is_number, _is_text)):
         message = f"{t.widen(left)} and {t.widen(right)} cannot be put in order"
-        raise Fault(message, _CHECK_TYPES, node)
+        raise ExpressionError(message, _CHECK_TYPES, node)
 
 
 def check_membership(sought: t.Type, container: t.Type, node: ast.expr) -> None:
@@ -97,42 +99,42 @@ def check_membership(sought: t.Type, container: t.Type, node: ast.expr) -> None:
         check_equality(container.key, sought, node)
     elif not is_dynamic(container) and not (_is_text(container) and _is_text(sought)):
         message = f"{t.widen(sought)} cannot be looked for in {t.widen(container)}"
-        raise Fault(message, _CHECK_TYPES, node)
+        raise ExpressionError(message, _CHECK_TYPES, node)
 
 
 def check_equality(left: t.Type, right: t.Type, node: ast.expr) -> None:
     """Refuse a comparison that could never be true."""
-    if _overlap(left, right):
+    if _can_be_equal(left, right):
         return
     left, right = _without_none(left), _without_none(right)
     if isinstance(left, t.LiteralType) and isinstance(right, t.LiteralType):
         one, many = sorted((right, left), key=lambda literal: len(literal.members))
         members = list(map(str, many.members))
         help = suggest(str(one.members[0]), members, f"use {listing(members, 'or')}")
-        raise Fault(f"{many} is never {one.members[0]!r}", help, node)
+        raise ExpressionError(f"{many} is never {one.members[0]!r}", help, node)
     message = f"{t.widen(left)} is never equal to {t.widen(right)}"
-    raise Fault(message, _CHECK_TYPES, node)
+    raise ExpressionError(message, _CHECK_TYPES, node)
 
 
 def _without_none(type_: t.Type) -> t.Type:
     return type_.inner if isinstance(type_, t.OptionalType) else type_
 
 
-def _overlap(left: t.Type, right: t.Type) -> bool:
+def _can_be_equal(left: t.Type, right: t.Type) -> bool:
     if is_dynamic(left) or is_dynamic(right) or left == right:
         return True
     match left, right:
         case (t.OptionalType(), t.OptionalType() | t.NONE) | (t.NONE, t.OptionalType()):
             return True
         case (t.OptionalType(inner), other) | (other, t.OptionalType(inner)):
-            return _overlap(inner, other)
+            return _can_be_equal(inner, other)
         case t.LiteralType(members), t.LiteralType() as literal:
             constants = len(members) == len(literal.members) == 1 and not left.name
             return constants or any(map(literal.has, members))
         case (t.LiteralType(members), other) | (other, t.LiteralType(members)):
-            return any(_overlap(t.BASIC[type(m).__name__], other) for m in members)
+            return any(_can_be_equal(t.BASIC[type(m).__name__], other) for m in members)
         case t.ListType(one), t.ListType(other):
-            return _overlap(one, other)
+            return _can_be_equal(one, other)
         case t.DictType(key, one), t.DictType(other_key, other):
-            return _overlap(key, other_key) and _overlap(one, other)
+            return _can_be_equal(key, other_key) and _can_be_equal(one, other)
     return left in (t.INT, t.FLOAT) and right in (t.INT, t.FLOAT)

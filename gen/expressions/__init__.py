@@ -1,0 +1,1 @@
+"""Parsing and typing the small part of Python that conditions are written in."""

@@ -1,0 +1,194 @@
+"""Checking an expression against the types of the fields, and finding its own type."""
+
+import ast
+import math
+
+from gen.diagnostics.findings import Span
+from gen.expressions import operators
+from gen.expressions.environment import Environment
+from gen.expressions.narrowing import NotNone, not_none_when
+from gen.expressions.syntax import ExpressionError, parse
+from gen.model import datatypes as t
+from gen.model.node import Expression
+
+_ALLOWED = (
+    "use fields, literals, comparisons, `in`, `is None`, `and`, `or`, `not`, "
+    "arithmetic, `len()`, indexes and attributes; put anything more in a body"
+)
+_YAML_CONSTANTS = {"true": True, "false": False, "null": None}
+
+
+def check_expression(
+    text: str, span: Span, environment: Environment, not_none: NotNone | None = None
+) -> Expression:
+    """The typed expression. Raises `ExpressionError`.
+
+    `not_none` is what earlier rows have shown not to be None. Where the expression
+    relies on that, the test is repeated in it, so that it stands alone for mypy.
+    """
+    checker = _TypeChecker(environment, not_none or {})
+    tree = _YamlConstants(environment).visit(parse(text, "the expression", _ALLOWED))
+    type_ = checker.type_of(tree, {})
+    if checker.assumed:
+        tests = [
+            ast.Compare(part, [ast.IsNot()], [ast.Constant(None)])
+            for part in checker.assumed.values()
+        ]
+        tree = ast.BoolOp(ast.And(), [*tests, tree])
+    return Expression(text.strip(), span, tree, type_, checker.dynamic)
+
+
+class _TypeChecker:
+    def __init__(self, environment: Environment, from_earlier_rows: NotNone) -> None:
+        self.environment, self.from_earlier_rows = environment, from_earlier_rows
+        self.assumed: dict[str, ast.expr] = {}  # those of them that were needed
+        self.dynamic = False
+
+    def type_of(self, node: ast.expr, not_none: NotNone) -> t.Type:
+        type_ = self._infer(node, not_none)
+        self.dynamic = self.dynamic or operators.is_dynamic(type_)
+        return type_
+
+    def _operand(self, node: ast.expr, not_none: NotNone) -> t.Type:
+        """The type of an operand that may not be None."""
+        type_ = self.type_of(node, not_none)
+        if not isinstance(type_, t.OptionalType):
+            return type_
+        key = ast.dump(node)
+        if key not in not_none:
+            if key not in self.from_earlier_rows:
+                text = ast.unparse(node)
+                help = f"test it first: `{text} is not None and ...`"
+                raise ExpressionError(f"`{text}` may be None here", help, node)
+            self.assumed[key] = node
+        return type_.inner
+
+    def _infer(self, node: ast.expr, not_none: NotNone) -> t.Type:
+        match node:
+            case ast.Constant(value):
+                return _constant(value, node)
+            case ast.Name(name):
+                return self._name(name, node)
+            case ast.Attribute(base, name):
+                return self._attribute(self._operand(base, not_none), name, node)
+            case ast.Subscript(base, ast.Slice(lower, upper, step)):
+                bounds = [self._operand(x, not_none) for x in (lower, upper, step) if x]
+                return operators.sliced(self._operand(base, not_none), bounds, node)
+            case ast.Subscript(base, index):
+                types = self._operand(base, not_none), self._operand(index, not_none)
+                return operators.indexed(*types, node)
+            case ast.Call(ast.Name("len"), [argument], []):
+                return operators.length(self._operand(argument, not_none), node)
+            case ast.UnaryOp(ast.Not(), operand):
+                self.type_of(operand, not_none)
+                return t.BOOL
+            case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
+                return operators.signed(self._operand(operand, not_none), node)
+            case ast.BinOp(left, _, right):
+                types = self._operand(left, not_none), self._operand(right, not_none)
+                return operators.arithmetic(*types, node)
+            case ast.BoolOp(op, parts):
+                found = []
+                for part in parts:
+                    found.append(self.type_of(part, not_none))
+                    not_none = {
+                        **not_none,
+                        **not_none_when(part, isinstance(op, ast.And)),
+                    }
+                return t.BOOL if all(x == t.BOOL for x in found) else t.UNKNOWN
+            case ast.Compare(left, ops, rights):
+                for comparison, right in zip(ops, rights, strict=True):
+                    self._compare(left, comparison, right, not_none)
+                    left = right
+                return t.BOOL
+            case ast.List(items):
+                return t.ListType(self._common_type(items, not_none))
+            case ast.Dict(keys, values) if all(keys):
+                key = self._common_type([key for key in keys if key], not_none)
+                return t.DictType(key, self._common_type(values, not_none))
+        raise ExpressionError("this is not allowed in an expression", _ALLOWED, node)
+
+    def _common_type(self, nodes: list[ast.expr], not_none: NotNone) -> t.Type:
+        types = [self.type_of(node, not_none) for node in nodes]
+        literals = [x for x in types if isinstance(x, t.LiteralType)]
+        if types and len(literals) == len(types):
+            return t.LiteralType(tuple(m for x in literals for m in x.members))
+        return types[0] if len(set(types)) == 1 else t.UNKNOWN
+
+    def _name(self, name: str, node: ast.expr) -> t.Type:
+        fields, variables = self.environment.fields, self.environment.variables
+        if name in variables:
+            return variables[name]
+        if name in fields:
+            return fields[name].type
+        if not self.environment.complete:
+            return t.UNKNOWN
+        otherwise = "add it under `state`, or quote it if it is text"
+        if name == "state":
+            otherwise = "name the field alone, without `state.`"
+        help = self.environment.suggest(name, fields, otherwise)
+        raise ExpressionError(
+            f"there is no field `{name}`", help, node, "unknown-field"
+        )
+
+    def _attribute(self, base: t.Type, name: str, node: ast.expr) -> t.Type:
+        if name.startswith("_"):
+            raise ExpressionError("an attribute may not start with `_`", _ALLOWED, node)
+        if base == t.UNKNOWN or isinstance(base, t.ImportedType):
+            return t.UNKNOWN
+        records = self.environment.records
+        fields = records[base.name] if isinstance(base, t.RecordType) else {}
+        if name in fields:
+            return fields[name].type
+        index = f"for a dict's key, write `['{name}']`"
+        help = self.environment.suggest(
+            name, fields, "check its fields" if fields else index
+        )
+        raise ExpressionError(f"{t.widen(base)} has no attribute `{name}`", help, node)
+
+    def _compare(
+        self, left: ast.expr, op: ast.cmpop, right: ast.expr, not_none: NotNone
+    ) -> None:
+        if isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)):
+            types = self._operand(left, not_none), self._operand(right, not_none)
+            operators.check_order(*types, right)
+        elif not isinstance(op, (ast.In, ast.NotIn)):
+            singleton = isinstance(right, ast.Constant) and (
+                right.value is None or isinstance(right.value, bool)
+            )
+            if isinstance(op, (ast.Is, ast.IsNot)) and not singleton:
+                raise ExpressionError("`is` compares only with None", "use `==`", right)
+            types = self.type_of(left, not_none), self.type_of(right, not_none)
+            operators.check_equality(*types, right)
+        elif isinstance(right, (ast.List, ast.Tuple, ast.Set)):
+            sought = self.type_of(left, not_none)
+            for item in right.elts:
+                operators.check_equality(sought, self.type_of(item, not_none), item)
+        else:
+            container = self._operand(right, not_none)
+            type_of = self._operand if t.widen(container) == t.STR else self.type_of
+            operators.check_membership(type_of(left, not_none), container, left)
+
+
+class _YamlConstants(ast.NodeTransformer):
+    """Reads YAML's `true`, `false` and `null` as Python's, unless a field is so named."""
+
+    def __init__(self, environment: Environment) -> None:
+        self.fields = environment.fields
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id in _YAML_CONSTANTS and node.id not in self.fields:
+            return ast.copy_location(ast.Constant(_YAML_CONSTANTS[node.id]), node)
+        return node
+
+
+def _constant(value: object, node: ast.expr) -> t.Type:
+    if value is None or isinstance(value, bool):
+        return t.NONE if value is None else t.BOOL
+    if isinstance(value, str) or (isinstance(value, int) and value.bit_length() < 2000):
+        return t.LiteralType((value,))
+    if isinstance(value, float) and math.isfinite(value):
+        return t.FLOAT
+    raise ExpressionError(
+        "this literal is not allowed", "use text, a number or None", node
+    )
