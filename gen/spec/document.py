@@ -15,8 +15,8 @@ import yaml
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.spec import limits
 from gen.spec.text import Unreadable
+from gen.spec.yaml_loader import Loader
 
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TOO_DEEP = f"the spec is nested more than {limits.NESTING} levels deep"
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)")
 _ODD_SPACE = re.compile(r" *([\w-]+:)?[\xa0\u2000-\u200b\u202f\u3000]")
@@ -64,7 +64,7 @@ def parse(source: Source) -> tuple[Value, list[Finding]]:
     """The file's one document, and its duplicate keys. Raises `Unreadable`."""
     builder = _Builder(source)
     try:
-        loader = _LOADER(source.text)
+        loader = Loader(source.text)
         while (event := loader.get_event()) is not None:  # type: ignore[no-untyped-call, unused-ignore]
             builder.take(event)
     except yaml.YAMLError as error:
