@@ -2,7 +2,6 @@
 
 import json
 import sys
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from click import style
@@ -76,6 +75,8 @@ def _route(path: Sequence[str]) -> str:
 
 def _excerpt(source: Source, span: Span) -> tuple[str, int, int]:
     """The line as it is shown, and the indent and width of the marks under it."""
+    from wcwidth import wcswidth  # slow to import, and a clean build never needs it
+
     line, at = source.line(span.line), span.column - 1
     first = max(0, at - _WINDOW // 2) if len(line) > _WINDOW else 0
     last = first + _WINDOW
@@ -85,12 +86,7 @@ def _excerpt(source: Source, span: Span) -> tuple[str, int, int]:
         for part in (line[first:at], line[at:end], line[end:last])
     )
     before, after = "..." * (first > 0) + before, after + "..." * (last < len(line))
-    return before + inside + after, _width(before), max(_width(inside), 1)
-
-
-def _width(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(c) in "WF" for c in text)
-    return len(text) + wide - sum(bool(unicodedata.combining(c)) for c in text)
+    return before + inside + after, wcswidth(before), max(wcswidth(inside), 1)
 
 
 def as_json(project: Project) -> str:

@@ -1,17 +1,11 @@
 """A file's bytes as text, however it was saved."""
 
-import codecs
+import json
 import re
 
 from gen.diagnostics.findings import Finding, Source, Span
 from gen.spec import limits
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _JSON_ONLY = re.compile(
     r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})|[\x7f-\x9f\u2028\u2029]",
     re.IGNORECASE,
@@ -30,27 +24,19 @@ def decode(path: str, data: bytes) -> Source:
         message = f"the file is larger than {limits.FILE_BYTES:,} bytes"
         help = "split the graph into several specs"
         raise Unreadable(Finding("too-large", Source(path, ""), Span(), message, help))
-    encoding = _encoding(data)
+    encoding = json.detect_encoding(data)  # YAML marks its encoding as JSON does
     try:
         text = data.decode(encoding).lstrip("\ufeff")
     except UnicodeDecodeError as error:
         source = Source(path, data.decode(encoding, "replace"))
-        span = source.span_at(len(data[: error.start].decode(encoding, "replace")))
-        message = f"the file is not valid {encoding.upper()} text"
+        rest = len(error.object) - error.start  # its `object` may lack the BOM
+        span = source.span_at(len(data[:-rest].decode(encoding)))
+        message = f"the file is not valid {error.encoding.upper()} text"
         finding = Finding("syntax", source, span, message, "save it as UTF-8")
         raise Unreadable(finding) from None
     if path.lower().endswith(".json"):
         text = _JSON_ONLY.sub(_as_yaml_escape, text)
     return Source(path, text)
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
 
 
 def _as_yaml_escape(match: re.Match[str]) -> str:

@@ -6,6 +6,7 @@ import sys
 import pytest
 import yaml
 
+from gen.cli.printers import print_findings
 from gen.emit.python.module import python
 from tests.support import (
     CAPSTONE,
@@ -30,13 +31,16 @@ ANCHORED = edit(
         "attempts: {type: int, <<: [*flag], default: 0}",
     ),
 )
+BOM = "\ufeff"
+ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 SAME = {
-    "bom.yaml": b"\xef\xbb\xbf" + CAPSTONE.encode(),
+    **{
+        f"{encoding}-{len(mark)}-marks.yaml": f"{mark}{CAPSTONE}# é😀".encode(encoding)
+        for encoding in ENCODINGS
+        for mark in ("", BOM, BOM * 2)
+    },
     "crlf.yaml": CAPSTONE.replace("\n", "\r\n").encode(),
     "cr.yaml": CAPSTONE.replace("\n", "\r").encode(),
-    "utf16.yaml": CAPSTONE.encode("utf-16"),
-    "utf16be.yaml": CAPSTONE.encode("utf-16-be"),
-    "utf32.yaml": CAPSTONE.encode("utf-32"),
     "comments.yml": CAPSTONE.replace("\n", "  # é\n").encode(),
     "markers.yaml": f"%YAML 1.1\n---\n{CAPSTONE}...\n---\n".encode(),
     "anchors.yaml": ANCHORED.encode(),
@@ -139,6 +143,27 @@ def test_a_file_that_cannot_be_read_names_its_cause_and_place(data, rule, words,
     finding = only_finding(data if isinstance(data, bytes) else data.encode())
     assert (finding.rule, finding.span.line) == (rule, line)
     assert words in finding.message + finding.help
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("mark", ["", BOM])
+@pytest.mark.parametrize(("before", "place"), [("a: é", (1, 5)), ("a:\r\n é", (2, 3))])
+def test_invalid_bytes_are_pointed_at(encoding, mark, before, place):
+    data = f"{mark}{before}\udc00 b\n".encode(encoding, "surrogatepass")
+    finding = only_finding(data)
+    assert (finding.rule, finding.span[:2]) == ("syntax", place)
+    assert f"not valid {encoding.upper()} text" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [("审核", 4), ("e\u0301", 1), ("กิ", 1), ("❤\ufe0f", 2), ("\U0001fae8", 2)],
+)
+def test_the_marks_stand_under_the_fault(text, columns, capsys):
+    rest = "kind: machine, nodes: {a: {terminal: success}}"
+    print_findings([only_finding(f"{{doc: {text}, start: b, {rest}}}")])
+    [marks] = [line for line in capsys.readouterr().out.split("\n") if "^" in line]
+    assert marks.index("^") == len(" 1 | {doc: , start: ") + columns
 
 
 def test_the_default_name_is_the_files_stem():
