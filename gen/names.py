@@ -5,6 +5,8 @@ import keyword
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from gen import characters
+
 # What every generated module offers. A spec's own types may not take these names.
 _CLASSES = (
     *("AsyncNodes", "AsyncRunner", "Busy", "Command", "DidNotHappen", "Event"),
@@ -21,23 +23,25 @@ EXPORTED = frozenset((*_CLASSES, *_FUNCTIONS, *_TABLES))
 
 def identifier(name: str) -> str:
     """Any name as an identifier: `continue_`, `SYN_SENT`, `_2fa`."""
-    text = unicodedata.normalize("NFKC", name)  # as Python itself reads identifiers
-    if not text.isidentifier():
-        text = "".join(c if f"_{c}".isidentifier() else "_" for c in text)
-        text = text if text.isidentifier() else f"_{text}"
+    text = characters.normalize("NFKC", name)  # as Python itself reads identifiers
+    if not characters.is_identifier(text):
+        text = "".join(c if characters.is_identifier(f"_{c}") else "_" for c in text)
+        text = text if characters.is_identifier(text) else f"_{text}"
     if text.startswith("__"):  # special to Python, or renamed by it inside a class
         text = f"_{text.lstrip('_')}"
     return f"{text}_" if keyword.iskeyword(text) else text
 
 
 def is_plain_identifier(name: str) -> bool:
-    return name == identifier(name)
+    """Whether this interpreter takes the name just as it is written."""
+    valid = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
+    return valid and not name.startswith("__") and not keyword.iskeyword(name)
 
 
 def class_stem(name: str) -> str:
     """`HandleError` for `handle_error`."""
     words = identifier(name).split("_")
-    stem = "".join(word[:1].upper() + word[1:] for word in words)
+    stem = "".join(characters.upper(word[:1]) + word[1:] for word in words)
     return identifier(stem if stem.isidentifier() else f"Node{stem}")
 
 
@@ -71,6 +75,14 @@ def listing(names: Sequence[str], last: str = "and", most: int = 6) -> str:
 
 def printable(text: str) -> str:
     """The text on one line, with what cannot be seen written as an escape."""
-    if text.isprintable():
+    masked = characters.masked(text)
+    if masked.isprintable():
         return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    pairs = zip(text, masked, strict=True)
+    return "".join(c if mask.isprintable() else ascii(c)[1:-1] for c, mask in pairs)
+
+
+def quoted(text: str, quote: str) -> str:
+    """A Python string literal."""
+    body = printable(text.replace("\\", "\\\\")).replace(quote, f"\\{quote}")
+    return f"{quote}{body}{quote}"

@@ -1,11 +1,13 @@
 """The line that marks a file as generated, and so as safe to replace or remove."""
 
 import re
-import unicodedata
 from pathlib import PurePath
 from typing import NamedTuple
 from urllib.parse import quote
 
+from gen.characters import normalize, substitute
+
+_UNSAFE = re.compile(r"[^\w .-]")
 _COMMENTS = {
     ".py": "# {}",
     ".mmd": "%% {}",
@@ -25,8 +27,8 @@ class Header(NamedTuple):
 
 def source_name(path: str) -> str:
     """A spec's file name alone, so the bytes do not depend on where it is kept."""
-    name = unicodedata.normalize("NFC", PurePath(path).name)
-    return re.sub(r"[^\w .-]", lambda m: quote(m[0], errors="surrogatepass"), name)
+    name = normalize("NFC", PurePath(path).name)
+    return substitute(_UNSAFE, lambda c: quote(c, errors="surrogatepass"), name)
 
 
 def header(file: str, spec_path: str | None = None) -> str:
@@ -46,5 +48,5 @@ def _kind(file: str) -> str:
 def read_header(file: str, text: str) -> Header | None:
     """The header names its own file, so a copy under another name is not gen's."""
     match = _HEADER.search(text[:2000].lstrip("\ufeff"))
-    named = match and match["file"] == unicodedata.normalize("NFC", file)
+    named = match and match["file"] == normalize("NFC", file)
     return Header(match["source"]) if match and named else None

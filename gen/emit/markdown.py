@@ -2,6 +2,7 @@
 
 import re
 
+from gen.characters import substitute
 from gen.names import printable
 
 _SPECIAL = re.compile(
@@ -20,7 +21,7 @@ def prose(text: str) -> str:
     """One line, in which `backticks` still mark code."""
     parts = re.split(r"`([^`]+)`", printable(" ".join(text.split())))
     return "".join(
-        code(part) if index % 2 else _SPECIAL.sub(r"\\\g<0>", part)
+        code(part) if index % 2 else substitute(_SPECIAL, lambda c: f"\\{c}", part)
         for index, part in enumerate(parts)
     )
 

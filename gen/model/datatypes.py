@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from gen.names import quoted
+
 
 @dataclass(frozen=True)
 class Basic:
@@ -44,10 +46,17 @@ class LiteralType:
     name: str | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        return self.name or f"Literal[{', '.join(map(repr, self.members))}]"
+        return self.name or f"Literal[{', '.join(map(_literal, self.members))}]"
 
     def has(self, value: object) -> bool:
         return any(type(m) is type(value) and m == value for m in self.members)
+
+
+def _literal(member: str | int) -> str:
+    """`repr`, but the same on every Python."""
+    if not isinstance(member, str):
+        return repr(member)
+    return quoted(member, '"' if "'" in member and '"' not in member else "'")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 
+from gen.characters import substitute
 from gen.emit.diagram.picture import STYLES, TEXT, Picture
 from gen.emit.templating import render
 
@@ -27,7 +28,7 @@ _UNSAFE = re.compile(
 
 
 def _escape(text: str) -> str:
-    return _UNSAFE.sub(lambda match: f"#{ord(match[0])};", text)
+    return substitute(_UNSAFE, lambda c: f"#{ord(c)};", text)
 
 
 def mermaid(picture: Picture) -> str:

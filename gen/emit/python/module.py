@@ -3,6 +3,7 @@
 import re
 
 from gen.analysis.facts import Facts
+from gen.characters import masked
 from gen.emit.python.bodies import bodies
 from gen.emit.python.layout import lay_out
 from gen.emit.python.quoting import bracketed, comment, constant, docstring, string
@@ -52,7 +53,7 @@ def python(facts: Facts, runner: bool = True) -> str:
             "module_frame.py",
             doc=docstring(graph.doc or f"The {graph.name} {graph.kind}."),
             rt=scope.runtime,
-            has_logic=any(_LOGIC.search(f.result) for f in tables.functions),
+            has_logic=any(_LOGIC.search(masked(f.result)) for f in tables.functions),
             standard_imports=scope.standard_imports(),
             other_imports=scope.other_imports(),
             body=body.rstrip("\n"),

@@ -4,15 +4,16 @@ import re
 import textwrap
 from collections.abc import Iterable
 
-from gen.names import printable
+from gen.characters import substitute
+from gen.names import printable, quoted
 
 WIDTH = 88
+_DIRECTIVE = re.compile(r"#(?=\s*(\w+\s*:|noqa))", re.IGNORECASE)
 
 
 def string(text: str) -> str:
     quote = "'" if '"' in text and text.count('"') > text.count("'") else '"'
-    body = printable(text.replace("\\", "\\\\")).replace(quote, f"\\{quote}")
-    return f"{quote}{body}{quote}"
+    return quoted(text, quote)
 
 
 def constant(value: object) -> str:
@@ -91,5 +92,5 @@ def docstring(text: str, indent: int = 0) -> str:
 
 def comment(text: str, indent: int = 0) -> list[str]:
     """Comment lines that no linter or type checker takes for a directive."""
-    text = re.sub(r"#(?=\s*(\w+\s*:|noqa))", "(#)", text, flags=re.IGNORECASE)
+    text = substitute(_DIRECTIVE, lambda _: "(#)", text)
     return [f"#: {printable(x)}".rstrip() for x in _wrapped(text, WIDTH - indent - 3)]

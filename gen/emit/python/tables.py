@@ -5,6 +5,7 @@ from typing import NamedTuple, assert_never
 
 from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
+from gen.characters import lower
 from gen.diagnostics.findings import Ref
 from gen.emit.python.bodies import parameters
 from gen.emit.python.expressions import condition, expression
@@ -97,7 +98,7 @@ class Tables:
         return f"({key}, {name})"
 
     def _function_name(self, words: str) -> str:
-        return self.scope.fresh(identifier(f"_{words}".lower()))
+        return self.scope.fresh(identifier(lower(f"_{words}")))
 
     def _node_tables(self) -> list[Table]:
         graph, rt = self.graph, self.rt

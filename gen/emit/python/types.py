@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from gen.characters import upper
 from gen.emit.python.quoting import bracketed, call, constant, docstring, string
 from gen.emit.python.scope import Scope
 from gen.model import datatypes as t
@@ -23,7 +24,7 @@ class Dataclass(NamedTuple):
 class Types:
     def __init__(self, graph: Graph, scope: Scope) -> None:
         self.graph, self.scope, self.rt = graph, scope, scope.runtime
-        self._kinds = {name: scope.fresh(f"_{name.upper()}") for name in graph.types}
+        self._kinds = {name: scope.fresh(f"_{upper(name)}") for name in graph.types}
 
     def annotation(self, type_: t.Type) -> str:
         scope = self.scope
