@@ -4,6 +4,7 @@ import gc
 import importlib
 import io
 import sys
+from typing import Any
 
 import click
 
@@ -28,6 +29,10 @@ class _Failed(click.ClickException):
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # click would expand `$USD`, `~` and `*` in every argument; we do it only in paths.
+        return super().main(*args, windows_expand_args=False, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -41,7 +46,7 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        # A large spec is many small objects with no cycles; looking for some is waste.
+        # A large spec makes many objects and no cycles, so collect garbage less often.
         gc.set_threshold(200_000)
         try:
             return super().invoke(ctx)
@@ -56,13 +61,13 @@ class _Commands(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise _Failed(f"{place}{error.strerror or error}") from None
         except Exception as error:
-            if not _is_of_a_run(error):
+            if not _is_runtime_error(error):
                 raise
             raise _Failed(str(error)) from None
 
 
-def _is_of_a_run(error: Exception) -> bool:
-    """One of the runtime's own exceptions, from gen's copy of it or from the project's."""
+def _is_runtime_error(error: Exception) -> bool:
+    """Judged by module name, since each output folder has its own exception classes."""
     return type(error).__module__.endswith(("runtime.contract", "runtime.wording"))
 
 

@@ -7,13 +7,16 @@ from pathlib import Path
 
 import click
 
+from gen.cli.paths import OnePath, expand_all
 from gen.errors import CannotRun
 from gen.project.selection import select
 from gen.project.settings import Settings
 from gen.project.specs import Project, find_specs, load
 
-PATH = click.Path(path_type=Path)
-paths_argument = click.argument("paths", nargs=-1, type=PATH)
+PATH = OnePath(path_type=Path)
+paths_argument = click.argument(
+    "paths", nargs=-1, type=click.Path(), callback=expand_all
+)
 out_option = click.option(
     "-o", "--out", type=PATH, help="The folder of generated code. [default: generated]"
 )
