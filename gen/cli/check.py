@@ -1,6 +1,8 @@
 """`gen check`: report the findings, and what was proved of each graph."""
 
+import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -9,6 +11,7 @@ from gen.checks.promises import length_in_words, promises
 from gen.checks.verdict import Verdict
 from gen.cli.common import count, load_projects, paths_argument, say
 from gen.cli.printers import as_annotation, as_json, print_findings, tally
+from gen.diagnostics.findings import Finding
 from gen.names import printable
 
 _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}
@@ -30,7 +33,7 @@ def command(paths: tuple[Path, ...], form: str) -> None:
         say(as_json(project))
     elif form == "github":
         for finding in project.findings:
-            say(as_annotation(finding))
+            say(as_annotation(_placed_in_repository(finding)))
     else:
         print_findings(project.findings)
         for verdict in project.verdicts:
@@ -41,6 +44,16 @@ def command(paths: tuple[Path, ...], form: str) -> None:
         if project.findings:
             say(f"For more on a rule, run `gen explain {project.findings[0].rule}`.")
     sys.exit(0 if project.passed else 1)
+
+
+def _placed_in_repository(finding: Finding) -> Finding:
+    """GitHub reads an annotation's path from the checkout's root, not from the step's folder."""
+    root = os.environ.get("GITHUB_WORKSPACE")
+    path = Path(finding.source.path).resolve()
+    if not root or not path.is_relative_to(Path(root).resolve()):
+        return finding
+    inside = path.relative_to(Path(root).resolve()).as_posix()
+    return replace(finding, source=replace(finding.source, path=inside))
 
 
 def _print_verdict(verdict: Verdict) -> None:

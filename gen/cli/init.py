@@ -1,6 +1,7 @@
-"""`gen init`."""
+"""`gen init`: start a project from the templates."""
 
 import os
+import shlex
 from contextlib import chdir
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from gen.emit.templating import render
 from gen.operate.importing import package_name
 from gen.project.selection import Selection
 from gen.project.settings import Settings, load_settings
+from gen.project.workflow import installed_from, workflow
 from gen.project.writing import write_all
 
 
@@ -30,28 +32,35 @@ def command(folder: Path) -> None:
             **_test_files(),
             Path("pyproject.toml"): "pyproject.toml",
             Path(".gitignore"): "gitignore",
-            Path(".github/workflows/gen.yml"): "gen.yml",
         }
         package = package_name(settings.out)
-        files = {
-            path: render(f"init/{template}", package=package).encode()
+        texts = {
+            path: render(f"init/{template}", package=package)
             for path, template in templates.items()
-            if not os.path.lexists(path)
+        }
+        source = installed_from()
+        workflow_path, workflow_text = workflow(source)
+        texts[workflow_path] = workflow_text
+        files = {
+            p: text.encode() for p, text in texts.items() if not os.path.lexists(p)
         }
         write_all(files)
-        for path in templates:
+        for path in texts:
             say(f"wrote {path}" if path in files else f"kept {path}, which was there")
         if spec in files:
             build_once([Selection(settings, [spec], [spec])])
+    if workflow_path in files and not source:
+        say(f"\nFor CI to install gen, set GEN_SOURCE in {workflow_path}.")
     say("\nNext:")
     if folder != Path():
-        say(f"  cd {folder}")
+        say(f"  cd {shlex.quote(str(folder))}")
     say(f"  gen run {spec}")
-    say(f"  gen run {spec} --nodes bodies:nodes --set topic=gen")
+    if settings.runner:
+        say(f"  gen run {spec} --nodes bodies:nodes --set topic=gen")
 
 
 def _test_files() -> dict[Path, str]:
-    """Making a package of someone's tests would change how they are imported."""
+    """Adding `__init__.py` to existing tests would change how pytest imports them."""
     package = Path("tests/__init__.py")
     in_use = package.parent.is_file() or any(package.parent.glob("[!.]*"))
     if in_use and not package.exists():
