@@ -27,6 +27,7 @@ RETRIEVAL = (ROOT / "specs" / "retrieval.yaml").read_text()
 BIN = Path(sys.executable).parent
 ENV = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 _numbers = itertools.count()
+_installed = []
 
 
 def edit(text, *pairs):
@@ -100,7 +101,27 @@ def _home():
 
 
 def install(verdicts, targets=()):
-    """The first graph's module, imported from a package of its own."""
+    """The first graph's module, imported from a package of its own.
+
+    Only the latest few packages stay importable, so that fuzzing does not fill memory.
+    """
+    module = _import(verdicts, targets)
+    _installed.append(module.__package__)
+    if len(_installed) > 16:
+        _uninstall(_installed.pop(0))
+    return module
+
+
+def _uninstall(package):
+    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+        del sys.modules[name]
+    folder = _home() / package
+    for path in [p for p in sys.path_importer_cache if Path(p).is_relative_to(folder)]:
+        del sys.path_importer_cache[path]
+    shutil.rmtree(folder)
+
+
+def _import(verdicts, targets):
     package = _home() / f"built{next(_numbers)}"
     write(package, {k: v for k, v in emit(verdicts, targets).items() if "/" not in k})
     (package / "_runtime").symlink_to(_home() / "_runtime")
@@ -110,7 +131,7 @@ def install(verdicts, targets=()):
 
 @cache
 def build(*specs):
-    return install(passed(*specs), ["temporal"])
+    return _import(passed(*specs), ["temporal"])
 
 
 def run(*command, cwd=None, env=None, input="", **options):
