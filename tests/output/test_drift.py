@@ -203,7 +203,12 @@ def test_what_stops_a_build_exits_2(project, gen, settings, arguments, words):
     assert result.code == 2 and words in result.err
 
 
-def test_watch_rebuilds_on_save_and_survives_a_broken_spec(project):
+@pytest.mark.parametrize("from_above", [False, True])
+def test_watch_rebuilds_on_save_and_survives_a_broken_spec(project, from_above):
+    write(project, {"pyproject.toml": "[tool.gen]\n"})
+    folder, paths = (
+        (project.parent, [project / "specs"]) if from_above else (project, [])
+    )
     log = project / "log"
 
     def await_round(number):
@@ -212,14 +217,14 @@ def test_watch_rebuilds_on_save_and_survives_a_broken_spec(project):
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.05)
 
-    def save(text):
+    def save(text, name="specs/capstone.yaml"):
         write(project, {"new": text})
-        (project / "new").replace(project / "specs/capstone.yaml")
+        (project / "new").replace(project / name)
 
     with (
         log.open("w") as output,
         subprocess.Popen(
-            [BIN / "gen", "build", "--watch"], cwd=project, stdout=output
+            [BIN / "gen", "build", "--watch", *paths], cwd=folder, stdout=output
         ) as watcher,
     ):
         try:
@@ -228,9 +233,12 @@ def test_watch_rebuilds_on_save_and_survives_a_broken_spec(project):
             await_round(2)
             save(edit(CAPSTONE, "max: 3", "max: 9"))
             await_round(3)
+            save("[tool.gen]\ntargets = 'temporal'", "pyproject.toml")
+            await_round(4)
         finally:
             watcher.terminate()
     assert "error[syntax]" in log.read_text()
+    assert (project / "generated/capstone_temporal.py").exists()
     assert "max=9" in (project / "generated/capstone.py").read_text()
 
 
@@ -250,3 +258,19 @@ def test_building_a_child_alone_cannot_break_its_caller(tmp_path, gen):
     assert gen("build", "specs/child.yaml").code == 0
     result = run(sys.executable, "-c", "import generated.parent", cwd=tmp_path)
     assert "ImportError: `child` waits" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "written"),
+    [
+        ("审核 é_1.yaml", "审核 é_1.yaml"),
+        ("5% #.yaml", "5%25 %23.yaml"),
+        ("\U00031350.yaml", "%F0%B1%8D%90.yaml"),  # a letter only from Python 3.12 on
+    ],
+)
+def test_a_header_names_its_spec_alike_in_every_python(tmp_path, gen, file, written):
+    write(tmp_path, {f"specs/{file}": CAPSTONE})
+    assert gen("build").code == 0
+    assert f" from {written}. " in (tmp_path / "generated/capstone.py").read_text()
+    write(tmp_path, {f"specs/{file}": edit(CAPSTONE, "name: capstone", "name: other")})
+    assert "removed generated/capstone.py" in gen("build", f"specs/{file}").out

@@ -25,18 +25,21 @@ def source(tmp_path_factory):
 def test_it_builds_when_installed_outside_the_checkout(source, project, origin):
     what = f"git+{source.as_uri()}"
     if origin == "wheel":
-        succeed(
-            sys.executable, "-m", "build", cwd=source
-        )  # the sdist, then a wheel from it
+        # This builds the sdist, and then a wheel from it.
+        succeed(sys.executable, "-m", "build", cwd=source)
         [what] = source.glob("dist/*.whl")
     succeed(sys.executable, "-m", "venv", project / "env")
-    succeed(project / "env/bin/pip", "install", "-q", what)
+    # A project may pin any year's black, and gen's output is current under each.
+    black = "black==25.1.0" if origin == "wheel" else "black"
+    succeed(project / "env/bin/pip", "install", "-q", what, black)
     for arguments in (["build"], ["explain", "dead-end"], ["init", "new"]):
         succeed(project / "env/bin/gen", *arguments, cwd=project)
-    for name in ("capstone.py", "_runtime/api.py"):
-        assert (project / "generated" / name).read_text() == (
-            ROOT / "generated" / name
-        ).read_text()
+    succeed(project / "env/bin/gen", "build", "--check", cwd=ROOT)
+    succeed("gen", "build", "--check", cwd=project)
+    commit = succeed("git", "rev-parse", "HEAD", cwd=source).strip()
+    pinned = f"{what}@{commit}" if origin == "git" else ""
+    workflow = (project / "new/.github/workflows/gen.yml").read_text()
+    assert f'GEN_SOURCE: "{pinned}"' in workflow
 
 
 def test_the_hooks_work_under_the_real_pre_commit(
@@ -60,3 +63,12 @@ def test_the_hooks_work_under_the_real_pre_commit(
     write(project, {"specs/capstone.yaml": edit(CAPSTONE, "max: 3", "max: 4")})
     result = run("pre-commit", "run", "--all-files", **options)
     assert result.returncode == 1 and "changed: generated/capstone.py" in result.stdout
+
+    # The same hooks, from the root of a monorepo.
+    write(project / "billing", {"pyproject.toml": "[tool.gen]\n"})
+    for name in ("specs", "generated"):
+        (project / name).rename(project / "billing" / name)
+    result = run("pre-commit", "run", "--all-files", **options)
+    assert "changed: billing/generated/capstone.py" in result.stdout
+    gen("build")
+    assert succeed("pre-commit", "run", "--all-files", **options).count("Passed") == 2
