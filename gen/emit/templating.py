@@ -1,4 +1,4 @@
-"""The Jinja environment."""
+"""Rendering the Jinja templates."""
 
 from functools import cache
 from pathlib import Path

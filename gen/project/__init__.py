@@ -1,1 +1,1 @@
-"""Specs and output on disk: settings, finding, building and drift."""
+"""Specs and output on disk: settings, finding specs, building, writing and drift."""

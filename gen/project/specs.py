@@ -19,8 +19,8 @@ _Read = tuple[Graph | None, list[Finding]]
 
 
 class Project(NamedTuple):
-    asked: list[Verdict]  # of the specs that were named
-    called: list[Verdict]  # of their neighbours that they call
+    asked: list[Verdict]  # the specs that were named
+    called: list[Verdict]  # the other specs that those call
     findings: list[Finding]
 
     @property
@@ -63,7 +63,7 @@ def _is_spec(name: str) -> bool:
 
 
 def within_reach(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]:
-    """The files, then the specs that they could call: those beside them or elsewhere."""
+    """The files, then the specs they could call: in their folders, or at `elsewhere`."""
     folders = dict.fromkeys(file.parent for file in files)
     near = [
         p for folder in folders for p in sorted(folder.iterdir()) if _is_spec(p.name)
@@ -108,7 +108,7 @@ def _called(
         graph, findings = _read(file)
         neighbours.setdefault(graph.name if graph else file.stem, (graph, findings))
     found = []
-    for name in wanted:  # it grows as called graphs call others
+    for name in wanted:  # the list grows as we go, since called graphs call others
         if name not in known and name in neighbours:
             known.add(name)
             found.append(neighbours[name])
