@@ -9,7 +9,7 @@ from collections import Counter
 
 import black
 import yaml
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from gen.checks.promises import promises
@@ -231,6 +231,7 @@ def shape(source):
 
 @settings(max_examples=40 * SCALE)
 @given(awkward)
+@example("é" * 60)
 def test_text_stays_text(text):
     verdicts = with_text(text)
     source = python(verdicts[0].facts)

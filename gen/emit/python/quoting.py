@@ -37,7 +37,8 @@ def bracketed(head: str, items: Iterable[str], tail: str) -> str:
     """A top-level list of any length: on one line if it fits, or else an item a line."""
     items = list(items)
     line = f"{head}{', '.join(items)}{tail}"
-    if surely_fits(line):
+    # Whether one wide item fits is left to black, which would join `["x",]` again.
+    if surely_fits(line) or (len(items) == 1 and not line.isascii()):
         return line
     return "\n".join([head, *(f"    {item}," for item in items), tail])
 
