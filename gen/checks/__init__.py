@@ -9,7 +9,7 @@ from dataclasses import replace
 from gen.analysis.bounds import measure
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
-from gen.checks import approvals, calls, effects, loops, reach, rows, writes
+from gen.checks import approvals, calls, effects, file_names, loops, reach, rows, writes
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph, Waiver
@@ -57,7 +57,11 @@ def check_all(
     graphs = [graph for graph, _ in read]
     by_name = {graph.name: graph for graph in reversed(graphs)}
     between: dict[str, list[Finding]] = {}
-    for finding in (*calls.check_names(graphs), *calls.check_nesting(by_name)):
+    for finding in (
+        *file_names.check_reserved(graphs),
+        *file_names.check_clashes(graphs),
+        *calls.check_nesting(by_name),
+    ):
         between.setdefault(finding.source.path, []).append(finding)
     verdicts = [
         _check(

@@ -1,6 +1,6 @@
-"""The rules between graphs: their names, and what `call` passes and asks for."""
+"""The rules of `call`: which graphs may be called, and that the values passed fit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from gen.analysis.flow import components
 from gen.diagnostics.findings import Finding, Ref
@@ -11,19 +11,6 @@ from gen.names import listing, suggest
 
 DEEPEST = 32  # graphs within graphs; each level takes stack when it runs
 Graphs = Mapping[str, Graph]
-
-
-def check_names(graphs: Sequence[Graph]) -> Iterator[Finding]:
-    """Two graphs may not write one file, even where file names ignore case."""
-    taken: dict[str, Graph] = {}
-    for graph in graphs:
-        names = [f"{graph.name}{suffix}".casefold() for suffix in ("", "_temporal")]
-        if other := next((taken[name] for name in names if name in taken), None):
-            clash = f"the graph `{other.name}` in {other.source.path}"
-            message = f"`{graph.name}` would share an output file with {clash}"
-            yield graph.finding("bad-name", graph.span, message, "rename one of them")
-        else:
-            taken.update(dict.fromkeys(names, graph))
 
 
 def call_order(graphs: Graphs) -> list[list[str]]:

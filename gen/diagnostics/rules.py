@@ -41,6 +41,7 @@ _DESIGN = (
     Rule("stale-approval", "What was approved can change before the step.", True),
     Rule("repeated-effect", "A path returns to a finished step with no reset.", True),
     Rule("unused-waiver", "A waiver excuses nothing.", severity="warning"),
+    Rule("reserved-name", "Windows cannot hold a graph's files.", severity="warning"),
 )
 
 RULES = {rule.name: rule for rule in _READING + _DESIGN}

@@ -172,6 +172,19 @@ def test_the_default_name_is_the_files_stem():
     assert rules(nameless, file="2 things.yaml") == ["bad-name"]
 
 
+@pytest.mark.parametrize("name", ["aux", "CON", "Nul", "prn", "com1", "lpt9"])
+def test_a_name_that_windows_reserves_is_a_warning(name):
+    nameless = edit(RETRIEVAL, "name: retrieval\n", "")
+    for spec, file in (nameless, f"{name}.yaml"), (
+        f"name: {name}\n{nameless}",
+        "a.yml",
+    ):
+        [finding] = passed(spec, file=file)[0].findings
+        assert (finding.rule, finding.severity) == ("reserved-name", "warning")
+        assert f"`{name}.py`" in finding.message
+    assert rules(nameless, file=f"{name}0.yaml") == []
+
+
 def laughs():
     lines = [f"x-{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)]
     return "x-0: &a0 x\n" + "".join(lines)
