@@ -1,6 +1,6 @@
 """`Graph` -> findings and facts.
 
-A check is a function that yields its findings, and the waivers that excused one.
+A check is a function that yields its findings, and a `WaiverUse` for each one that is waived.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,11 +10,11 @@ from gen.analysis.bounds import measure
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
 from gen.checks import approvals, calls, effects, file_names, loops, reach, rows, writes
-from gen.checks.verdict import Verdict
+from gen.checks.verdict import Verdict, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph, Waiver
 
-Results = Iterable[Finding | Waiver]
+Results = Iterable[Finding | WaiverUse]
 
 # Each check stands beside the keys that it must be able to trust. If the reader refused
 # one of them the check is left out, since it would report that mistake over again.
@@ -82,18 +82,18 @@ def _check(graph: Graph, findings: list[Finding]) -> Verdict:
     flow = None if graph.start is None else Flow(facts, graph.start)
     results = list(_run_checks(facts, flow))
     findings += [result for result in results if isinstance(result, Finding)]
-    excused = frozenset(result for result in results if isinstance(result, Waiver))
+    uses = frozenset(result for result in results if isinstance(result, WaiverUse))
     if not graph.unread:
-        findings += _unused_waivers(graph, excused)
+        findings += _unused_waivers(graph, {use.waiver for use in uses})
     # An alias, or a row of the graph's `on`, is one mistake however many nodes share it.
     distinct = {(f.span, f.rule, f.message): f for f in reversed(findings)}
-    verdict = Verdict(facts, tuple(distinct[key] for key in sorted(distinct)), excused)
+    verdict = Verdict(facts, tuple(distinct[key] for key in sorted(distinct)), uses)
     return (
         replace(verdict, bounds=measure(flow)) if flow and verdict.passed else verdict
     )
 
 
-def _run_checks(facts: Facts, flow: Flow | None) -> Iterator[Finding | Waiver]:
+def _run_checks(facts: Facts, flow: Flow | None) -> Iterator[Finding | WaiverUse]:
     graph = facts.graph
     for check_graph, needs in _ON_THE_GRAPH:
         if graph.unread.isdisjoint(needs):
@@ -103,9 +103,9 @@ def _run_checks(facts: Facts, flow: Flow | None) -> Iterator[Finding | Waiver]:
             yield from check_flow(flow)
 
 
-def _unused_waivers(graph: Graph, excused: frozenset[Waiver]) -> Iterator[Finding]:
+def _unused_waivers(graph: Graph, used: set[Waiver]) -> Iterator[Finding]:
     for waiver in graph.waivers:
-        if waiver not in excused:
+        if waiver not in used:
             message = f"the waiver of `{waiver.rule}` excuses nothing"
             help = "remove it, so that it cannot hide a later mistake"
             yield graph.finding(

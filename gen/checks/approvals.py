@@ -5,8 +5,8 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from gen.analysis.flow import Arc, Flow, Search
+from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Ref
-from gen.model.graph import Waiver
 from gen.model.node import Irreversible, Node
 
 
@@ -25,7 +25,7 @@ class Moment(NamedTuple):
     done: bool  # the step's guard
 
 
-def check_approvals(flow: Flow) -> Iterator[Finding | Waiver]:
+def check_approvals(flow: Flow) -> Iterator[Finding | WaiverUse]:
     cyclic = {v for part in filter(flow.is_cycle, flow.components) for v in part}
     on_entry = _written_on_entry(flow)
     gates: dict[str, _Gate] = {}
@@ -127,7 +127,7 @@ def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[Moment]:
 
 def _faults(
     gate: _Gate, node: Node, step: Irreversible, ref: Ref
-) -> Iterator[Finding | Waiver]:
+) -> Iterator[Finding | WaiverUse]:
     flow, graph = gate.flow, gate.flow.graph
     vertex = flow.vertex[node.name]
     search = _explore(gate, vertex, step)
@@ -141,7 +141,8 @@ def _faults(
             at, message, help = explain(gate, node, ref, walk)
             path = flow.names([moment.vertex for moment in walk])
             finding = graph.finding(rule, at.span, message, help, node.name, path)
-            yield graph.waiver(rule, node.name) or finding
+            waiver = graph.waiver(rule, node.name)
+            yield WaiverUse(waiver, node.name, ref.name) if waiver else finding
 
 
 def _bypass(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
+from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Waiver
 
 
-def check_declarations(facts: Facts) -> Iterator[Finding | Waiver]:
+def check_declarations(facts: Facts) -> Iterator[Finding | WaiverUse]:
     graph = facts.graph
     for name, node in graph.nodes.items():
         if (step := node.irreversible) is None:
@@ -24,10 +24,11 @@ def check_declarations(facts: Facts) -> Iterator[Finding | Waiver]:
                 "put a node with a `gate` before it, and name its field in `approval`"
             )
             finding = graph.finding(rule, step.span, message, help, name)
-            yield graph.waiver(rule, name) or finding
+            waiver = graph.waiver(rule, name)
+            yield WaiverUse(waiver) if waiver else finding
 
 
-def check_repeats(flow: Flow) -> Iterator[Finding | Waiver]:
+def check_repeats(flow: Flow) -> Iterator[Finding | WaiverUse]:
     graph, rule = flow.graph, "repeated-effect"
     for component in filter(flow.is_cycle, flow.components):
         for vertex in component:
@@ -44,4 +45,5 @@ def check_repeats(flow: Flow) -> Iterator[Finding | Waiver]:
             message = f"a run can come back to `{node.name}`, which would be skipped"
             help = "to do it again, name a node on the way back in its `reset`"
             finding = graph.finding(rule, step.span, message, help, node.name, path)
-            yield graph.waiver(rule, node.name) or finding
+            waiver = graph.waiver(rule, node.name)
+            yield WaiverUse(waiver) if waiver else finding

@@ -6,15 +6,15 @@ from itertools import pairwise
 from gen.analysis.flow import Flow
 from gen.analysis.nesting import unbounded
 from gen.analysis.witness import endless_walk
+from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Waiver
 from gen.model.node import Node
 from gen.names import listing
 
 LOOP, WAIT = "unbounded-loop", "unbounded-wait"
 
 
-def check_loops(flow: Flow) -> Iterator[Finding | Waiver]:
+def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
     looping = {
         vertex for loop in unbounded(flow, flow.from_start.reached) for vertex in loop
     }
@@ -37,7 +37,7 @@ def check_loops(flow: Flow) -> Iterator[Finding | Waiver]:
             for vertex in loop & entered:
                 if waiver := flow.graph.waiver(rule, flow.nodes[vertex].name):
                     waived.add(vertex)
-                    yield waiver
+                    yield WaiverUse(waiver)
         for loop in unbounded(flow, among - waived - shown):
             if rule == LOOP or not loop.isdisjoint(waits):
                 shown |= loop

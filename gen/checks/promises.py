@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from gen.analysis.facts import Facts
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Ref
 from gen.diagnostics.rules import RULES
 from gen.names import listing
 
-_MOST_SHOWN = 8
-_NO_STEPS = "there is no irreversible step"
+_MOST_SHOWN = 8  # of limits and of waivers. Every irreversible step is shown.
 
 
 class Promise(NamedTuple):
@@ -19,48 +17,53 @@ class Promise(NamedTuple):
     evidence: str
 
 
+class _Definition(NamedTuple):
+    claim: str
+    rules: tuple[str, ...]  # a finding of one of these breaks it
+    evidence: Callable[[Verdict], list[str]]  # each part is true whatever is waived
+    trivially: str  # why it holds when there is no evidence and no waiver
+
+
 def promises(verdict: Verdict) -> list[Promise]:
-    return [_promise(verdict, *definition) for definition in _PROMISES]
+    return [_promise(verdict, definition) for definition in _PROMISES]
 
 
-def _promise(
-    verdict: Verdict,
-    claim: str,
-    rules: tuple[str, ...],
-    evidence: Callable[[Facts], list[str]],
-) -> Promise:
+def _promise(verdict: Verdict, definition: _Definition) -> Promise:
+    claim, rules, evidence, trivially = definition
     errors = list(dict.fromkeys(f.rule for f in verdict.findings if f.is_error))
     if broken := [rule for rule in errors if rule in rules]:
         return Promise(claim, "broken", f"see {listing(broken)}")
-    # Every proof rests on a spec that reads whole and keeps its owned fields to itself.
+    # Every proof assumes that the whole spec was read and no owned field is written.
     if blocking := [rule for rule in errors if not RULES[rule].waivable]:
         return Promise(claim, "unproved", f"mend {listing(blocking)} first")
-    waivers = [w for w in verdict.graph.waivers if w.rule in rules]
-    if waivers := [w for w in waivers if w in verdict.excused]:
-        reasons = [
-            f"`{w.rule}`{f' at `{w.node}`' if w.node else ''}: {w.reason}"
-            for w in waivers
-        ]
-        return Promise(claim, "waived", _joined(reasons))
+    used = {use.waiver for use in verdict.waiver_uses}
+    if reasons := [
+        f"`{w.rule}`{f' at `{w.node}`' if w.node else ''}: {w.reason}"
+        for w in verdict.graph.waivers
+        if w.rule in rules and w in used
+    ]:
+        why, proved = "; ".join(_shortened(reasons)), "; ".join(evidence(verdict))
+        separator = " " if why.endswith(".") else "; "
+        return Promise(claim, "waived", f"{why}{separator}{proved}" if proved else why)
     if "unbounded-loop" in rules and verdict.endless_calls:
         called = listing(verdict.endless_calls)
         return Promise(claim, "unproved", f"it calls {called}, which may never end")
-    return Promise(claim, "proved", _joined(evidence(verdict.facts)))
+    return Promise(claim, "proved", "; ".join(evidence(verdict)) or trivially)
 
 
-def _joined(parts: list[str]) -> str:
+def _shortened(parts: list[str]) -> list[str]:
     more = [f"and {len(parts) - _MOST_SHOWN} more"] if parts[_MOST_SHOWN:] else []
-    return "; ".join(parts[:_MOST_SHOWN] + more)
+    return parts[:_MOST_SHOWN] + more
 
 
-def _guards(facts: Facts) -> list[str]:
-    guards = (owner for owner in facts.graph.owners if owner.role == "guard")
-    return [f"`{g.node}` is guarded by `{g.field.name}`" for g in guards] or [_NO_STEPS]
+def _guards(verdict: Verdict) -> list[str]:
+    guards = (owner for owner in verdict.graph.owners if owner.role == "guard")
+    return [f"`{g.node}` is guarded by `{g.field.name}`" for g in guards]
 
 
-def _limits(facts: Facts) -> list[str]:
+def _limits(verdict: Verdict) -> list[str]:
     found = []
-    for name, node in facts.graph.nodes.items():
+    for name, node in verdict.graph.nodes.items():
         if (limit := node.limit) is not None:
             most = f"`{limit.max.name}`" if isinstance(limit.max, Ref) else limit.max
             times = "once" if most == 1 else f"{most} times"
@@ -68,48 +71,71 @@ def _limits(facts: Facts) -> list[str]:
             per = f" for each entry of {resets}" if resets else ""
             then = f"then `{limit.otherwise.name}`"
             found.append(f"`{name}` is entered at most {times}{per}, {then}")
-    return found or ["there is no loop"]
+    return _shortened(found)
 
 
-def _failure(facts: Facts) -> list[str]:
-    nodes = facts.graph.nodes.values()
+def _failure(verdict: Verdict) -> list[str]:
+    facts, nodes = verdict.facts, verdict.graph.nodes.values()
     ends = listing([node.name for node in nodes if node.terminal == "failure"], "or")
     targets = {e.to.name: None for node in nodes for e in facts.error_edges(node)}
     found = [f"a run can end failed at {ends}"] if ends else []
     if targets:
-        found.append(f"a failing node leads to {listing(list(targets), 'or')}")
-    return found or ["no node has a body that could fail"]
+        some = any(use.waiver.rule == "no-failure-path" for use in verdict.waiver_uses)
+        subject = "some failures lead" if some else "a failing node leads"
+        found.append(f"{subject} to {listing(list(targets), 'or')}")
+    return found
 
 
-def _approvals(facts: Facts) -> list[str]:
+def _approvals(verdict: Verdict) -> list[str]:
+    gates = {g.field.name: g.node for g in verdict.graph.owners if g.role == "gate"}
+    waived = {(use.waiver.rule, use.step, use.field) for use in verdict.waiver_uses}
     found, needed = [], set()
-    for name, node in facts.graph.nodes.items():
-        for field, _ in node.irreversible.approval if node.irreversible else ():
+    for name, node in verdict.graph.nodes.items():
+        if node.irreversible is None:
+            continue
+        if not node.irreversible.approval:
+            found.append(f"`{name}` needs no approval")
+        for field, _ in node.irreversible.approval:
             needed.add(field)
-            owner = facts.graph.owned.get(field)
-            if owner is not None and owner.role == "gate":
-                sets = f"which only `approve` at `{owner.node}` sets"
+            if ("gate-bypass", name, field) in waived:
+                found.append(f"`{name}` can run without a new approval in `{field}`")
+            elif field in gates:
+                sets = f"which only `approve` at `{gates[field]}` sets"
+                if ("stale-approval", name, field) in waived:
+                    sets += ", but what was approved can change"
                 found.append(f"every path to `{name}` needs `{field}`, {sets}")
-    idle = [
-        f"only `approve` at `{g.node}` sets `{g.field.name}`, but no step needs it"
-        for g in facts.graph.owners
-        if g.role == "gate" and g.field.name not in needed
+    unneeded = [
+        f"only `approve` at `{gate}` sets `{field}`, but no step needs it"
+        for field, gate in gates.items()
+        if field not in needed
     ]
-    return [*idle, *found] or ["no step needs an approval"]
+    return [*_shortened(unneeded), *found]
 
 
 _PROMISES = (
-    (
+    _Definition(
         "every irreversible step has a guard flag",
         ("missing-guard", "repeated-effect"),
         _guards,
+        "there is no irreversible step",
     ),
-    ("every loop has a limit", ("unbounded-loop", "unbounded-wait"), _limits),
-    ("failure has its own terminal", ("no-failure-path",), _failure),
-    (
+    _Definition(
+        "every loop has a limit",
+        ("unbounded-loop", "unbounded-wait"),
+        _limits,
+        "there is no loop",
+    ),
+    _Definition(
+        "failure has its own terminal",
+        ("no-failure-path",),
+        _failure,
+        "no node has a body that could fail",
+    ),
+    _Definition(
         "approval is a state field that only a person sets",
         ("missing-approval", "gate-bypass", "stale-approval"),
         _approvals,
+        "no step needs an approval",
     ),
 )
 

@@ -5,13 +5,13 @@ from itertools import chain
 
 from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow, Search, components
+from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
-from gen.model.graph import Waiver
 from gen.model.node import Node
 from gen.names import listing
 
 
-def check_unreachable(flow: Flow) -> Iterator[Finding | Waiver]:
+def check_unreachable(flow: Flow) -> Iterator[Finding | WaiverUse]:
     """One finding at the head of each lost region: what hangs from it is lost too."""
     graph = flow.graph
     lost = set(range(len(flow.nodes))).difference(flow.from_start.reached)
@@ -20,7 +20,7 @@ def check_unreachable(flow: Flow) -> Iterator[Finding | Waiver]:
         lost = {vertex for vertex in lost if flow.nodes[vertex].terminal != "failure"}
     for vertex in lost:
         if waiver := graph.waiver("unreachable", flow.nodes[vertex].name):
-            yield waiver
+            yield WaiverUse(waiver)
     for component in components(lost, flow.after.__getitem__)[::-1]:
         if component[0] not in lost:
             continue
@@ -37,7 +37,7 @@ def check_unreachable(flow: Flow) -> Iterator[Finding | Waiver]:
         yield graph.finding("unreachable", head.span, message, help, head.name)
 
 
-def check_way_out(flow: Flow) -> Iterator[Finding | Waiver]:
+def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
     """One finding for each trap: what only leads into it is stuck too."""
     graph = flow.graph
 
@@ -55,7 +55,7 @@ def check_way_out(flow: Flow) -> Iterator[Finding | Waiver]:
     }
     for vertex in onward:
         if waiver := graph.waiver("no-way-out", flow.nodes[vertex].name):
-            yield waiver
+            yield WaiverUse(waiver)
     for component in components(onward, onward.__getitem__):
         members = set(component)
         trap = _nodes(flow, sorted(component, key=flow.from_start.reached.__getitem__))
@@ -94,19 +94,20 @@ def unhandled(facts: Facts) -> list[Node]:
     ]
 
 
-def check_failure_path(facts: Facts) -> Iterator[Finding | Waiver]:
+def check_failure_path(facts: Facts) -> Iterator[Finding | WaiverUse]:
     graph = facts.graph
     rule, bare = "no-failure-path", []
     for node in unhandled(facts):
         if waiver := graph.waiver(rule, node.name):
-            yield waiver
+            yield WaiverUse(waiver)
         else:
             bare.append(node)
     failures = [n.name for n in graph.nodes.values() if n.terminal == "failure"]
     if graph.kind == "workflow" and not failures:
         message = f"`{graph.name}` has no failure terminal"
         help = "add `failed: {terminal: failure, body: false}` and `on_error: failed`"
-        yield graph.waiver(rule) or graph.finding(rule, graph.span, message, help)
+        finding = graph.finding(rule, graph.span, message, help)
+        yield WaiverUse(waiver) if (waiver := graph.waiver(rule)) else finding
     elif bare:
         message = f"a failure of {listing([n.name for n in bare], 'or')} leads nowhere"
         help = f"add `on_error: {failures[0]}` to the graph, or to each node"

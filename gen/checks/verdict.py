@@ -1,6 +1,7 @@
 """What the checker found out about one graph."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from gen.analysis.bounds import Bounds
 from gen.analysis.facts import Facts
@@ -8,11 +9,20 @@ from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph, Waiver
 
 
+class WaiverUse(NamedTuple):
+    """A waiver excused a finding. One for the whole graph may be used many times."""
+
+    waiver: Waiver
+    # For a finding about an approval: the irreversible step, and the approval's field.
+    step: str | None = None
+    field: str | None = None
+
+
 @dataclass(frozen=True)
 class Verdict:
     facts: Facts
     findings: tuple[Finding, ...]  # the reader's too, in the order of the file
-    excused: frozenset[Waiver]  # the waivers that excuse something
+    waiver_uses: frozenset[WaiverUse]
     bounds: Bounds | None = None  # of a graph that passes
     endless_calls: tuple[str, ...] = ()  # called graphs that are not known to end
 

@@ -3,7 +3,8 @@
 import pytest
 
 from gen.checks.promises import length_in_words, promises
-from tests.support import CAPSTONE, RETRIEVAL, check, edit, passed
+from gen.emit import emit
+from tests.support import CAPSTONE, RETRIEVAL, check, edit, passed, write
 
 FROM_A_FIELD = (
     "max: 3",
@@ -136,3 +137,79 @@ def test_the_evidence_points_out_a_gate_that_no_step_needs():
     spec += "  legal: {gate: {field: seen}, on: {approve: publish, reject: publish}}\n"
     assert "sets `seen`, but no step needs it" in promises(passed(spec)[0])[3].evidence
     assert "no step needs" not in promises(passed(CAPSTONE)[0])[3].evidence
+
+
+TWO_STEPS = """
+state: {cents: int, ok: bool, paid: bool, told: bool}
+start: ask
+on_error: failed
+nodes:
+  ask: {gate: {field: ok}, on: {approve: pay, reject: failed}}
+  pay: {irreversible: {guard: paid, approval: ok}, next: tell}
+  tell: {irreversible: {guard: told, approval: ok}, terminal: success}
+  failed: {terminal: failure, body: false}
+"""
+NEEDS = "every path to `{}` needs `ok`, which only `approve` at `ask` sets".format
+
+
+@pytest.mark.parametrize("where", ["graph", "node"])
+@pytest.mark.parametrize(
+    ("rule", "change", "of_tell"),
+    [
+        (
+            "missing-approval",
+            ("told, approval: ok", "told"),
+            "`tell` needs no approval",
+        ),
+        (
+            "gate-bypass",
+            ("reject: failed", "reject: tell"),
+            "`tell` can run without a new approval in `ok`",
+        ),
+        (
+            "stale-approval",
+            ("next: tell", "writes: cents, next: tell"),
+            f"{NEEDS('tell')}, but what was approved can change",
+        ),
+    ],
+)
+def test_a_waiver_leaves_evidence_for_each_step(
+    rule, change, of_tell, where, gen, tmp_path
+):
+    allow, at = f"allow: {{{rule}: why}}", ""
+    spec = edit(TWO_STEPS, *change) + allow
+    if where == "node":
+        spec, at = (
+            edit(TWO_STEPS, *change, "tell: {", f"tell: {{{allow}, "),
+            " at `tell`",
+        )
+    expected = f"`{rule}`{at}: why; {NEEDS('pay')}; {of_tell}"
+    assert promises(passed(spec)[0])[3][1:] == ("waived", expected)
+    write(tmp_path, {"shop.yaml": spec})
+    assert expected in gen("check", "shop.yaml").out
+    assert expected in emit(passed(spec))["graph.md"]
+
+
+def test_no_step_is_left_out_of_long_evidence():
+    steps = [f"s{i}" for i in range(12)]
+    spec = edit(TWO_STEPS, "cents: int", ", ".join(f"{s}: bool" for s in steps))
+    spec = edit(spec, "next: tell", "next: s0")
+    for step, after in zip(steps, [*steps[1:], "tell"]):
+        spec += f"  {step}: {{irreversible: {{guard: {step}, approval: ok}}, next: {after}}}\n"
+    guards, _, _, approvals = evidence(spec)
+    assert all(f"`{s}` is guarded" in guards and NEEDS(s) in approvals for s in steps)
+
+
+def test_the_other_waived_promises_keep_what_is_still_true():
+    spec = edit(
+        CAPSTONE,
+        *(
+            "on_error: handle_error\n",
+            "allow: {no-failure-path: a, unbounded-loop: b}\n",
+        ),
+        *("next: draft", "next: draft\n    on_error: research"),
+    )
+    assert evidence(spec)[1:3] == [
+        "`unbounded-loop`: b; `draft` is entered at most 3 times, then `handle_error`",
+        "`no-failure-path`: a; a run can end failed at `handle_error`; some failures lead to `research`",
+    ]
