@@ -9,7 +9,7 @@ from gen.model.graph import Default
 from gen.names import listing
 from gen.spec import limits
 from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.values import FLAGS, Reader, in_words, is_null, scalar_data
+from gen.spec.values import Reader, as_flag, in_words, is_null, scalar_data
 
 # For each field of each record: its type, and its default as written.
 RawRecords = Mapping[str, Mapping[str, tuple[t.Type, Value | None]]]
@@ -103,7 +103,7 @@ class Defaults:
 def _basic(type_: t.Basic, value: Scalar) -> object:
     data = scalar_data(value)
     if type_ == t.BOOL and value.plain:
-        data = FLAGS.get(value.text.lower())
+        data = as_flag(value)
     elif type_ == t.FLOAT and type(data) is int:
         data = float(value.text)
     if type_ == t.ANY and not (isinstance(data, float) and math.isinf(data)):

@@ -17,7 +17,7 @@ from gen.spec import limits
 from gen.spec.document import Scalar
 from gen.spec.exits import Context, exit_key
 from gen.spec.fields import Data
-from gen.spec.values import Keys, Reader, scalar_data
+from gen.spec.values import Keys, Reader, as_flag, scalar_data
 
 
 def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref:
@@ -99,7 +99,7 @@ def read_gate(node: Keys, exit: Exit, data: Data) -> Gate | None:
 
 def read_irreversible(node: Keys, exit: Exit, context: Context) -> Irreversible | None:
     value, reader, data = node.get("irreversible"), node.reader, context.data
-    if isinstance(value, Scalar) and isinstance(flag := scalar_data(value), bool):
+    if (flag := as_flag(value)) is not None:
         span = node.span_of("irreversible")
         return Irreversible(span, None, (), False, ()) if flag else None
     if (keys := node.table("irreversible")) is None:

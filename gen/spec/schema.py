@@ -9,11 +9,19 @@ Schema = dict[str, Any]
 
 REDUCERS = ("last", "add", "merge", "const")
 
-# An editor reads an unquoted `1` or `no` as a number or a bool; to gen they are names.
-_TEXT: Schema = {"type": ["string", "number", "boolean"]}
-_FLAG: Schema = {"type": "boolean"}
-_COUNT: Schema = {"type": "integer", "minimum": 1}
-_IMPORT: Schema = {"type": "string", "pattern": "^[^\\s:]+:[^\\s:]+$"}
+FLAGS = {"true": True, "yes": True, "on": True}
+FLAGS |= {"false": False, "no": False, "off": False}
+
+_NULL: Schema = {"type": "null"}
+# An editor reads an unquoted `1` or `true` as a number or a bool; to gen they are names.
+_TEXT: Schema = {"type": ["string", "number", "boolean"], "minLength": 1}
+_TEXT_OR_NULL: Schema = _TEXT | {"type": [*_TEXT["type"], "null"]}
+_TYPE_TEXT: Schema = {"type": "string", "minLength": 1}
+_EXPRESSION: Schema = _TEXT_OR_NULL | {"pattern": "\\S"}
+# An identifier, loosely: any character beyond ASCII passes for a letter.
+_NAME = r"(?![0-9])([A-Za-z0-9_]|[^\x00-\x7f])+"
+_DOTTED = f"{_NAME}(\\.{_NAME})*"
+_IMPORT: Schema = {"type": "string", "pattern": f"^\\s*{_DOTTED}:{_DOTTED}\\s*$"}
 
 
 def _ref(name: str) -> Schema:
@@ -24,12 +32,28 @@ def _either(*options: Schema) -> Schema:
     return {"anyOf": list(options)}
 
 
-def _some(item: Schema) -> Schema:
-    return _either(item, {"type": "array", "items": item})
+def _some(item: Schema, least: int = 0) -> Schema:
+    """A list, or one item alone."""
+    items = {"type": "array", "items": item, "minItems": least}
+    return _either(item, items) if least else _either(item, items, _NULL)
 
 
-def _by_name(value: Schema) -> Schema:
-    return {"type": ["object", "null"], "additionalProperties": value}
+def _by_name(value: Schema, least: int = 0) -> Schema:
+    """A mapping whose keys are the user's names."""
+    mapping = {"type": ["object", "null"], "additionalProperties": value}
+    return mapping | {"type": "object", "minProperties": least} if least else mapping
+
+
+def _flag(*values: bool) -> Schema:
+    """An editor reads `no` and `off` as text. The reader takes them in any case."""
+    words = (word for word, value in FLAGS.items() if value in values)
+    cased = "|".join("".join(f"[{c}{c.upper()}]" for c in word) for word in words)
+    return _either({"enum": [*values]}, {"type": "string", "pattern": f"^({cased})$"})
+
+
+def _number(type_: str, least: int, most: int) -> Schema:
+    grouped = {"type": "string", "pattern": "^\\+?[1-9][0-9]*(_[0-9]+)+$"}  # `1_000`
+    return _either({"type": type_, "minimum": least, "maximum": most}, grouped)
 
 
 def _table(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
@@ -43,20 +67,21 @@ def _table(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
 
 
 _NAMES = _some(_TEXT)
-_DOC = (_either(_TEXT, {"type": "null"}), "Free text, carried into the output.")
-_TYPE = ({"type": "string"}, "Such as str, list[int], Face or Finding | None.")
+_FLAG = _flag(True, False)
+_DOC = (_TEXT_OR_NULL | {"minLength": 0}, "Free text, carried into the output.")
+_TYPE = (_TYPE_TEXT, "Such as str, list[int], Face or Finding | None.")
 _DEFAULT: tuple[Schema, str] = ({}, "The value to start with, if none is given.")
 _TO = (_TEXT, "The node that this row leads to.")
-_WHEN = (_TEXT, "A Python expression over the fields; the row is taken if it holds.")
+_WHEN = (_EXPRESSION, "A Python expression over the fields: take the row if it holds.")
 _WRITES = (_NAMES, "The only fields that the body may update.")
 _RETRY = (_ref("retry"), "Call a failing body again.")
-_EVENTS = _by_name(_some(_either(_TEXT, _ref("event_row"))))
+_EVENT = _some(_either(_TEXT, _ref("event_row")), least=1)
 
 DEFINITIONS: dict[str, Schema] = {
     "graph": _table(
         {
-            "$schema": ({"type": "string"}, "Where an editor finds this schema."),
-            "name": (_TEXT, "The module's name. By default, the file's stem."),
+            "$schema": ({}, "Where an editor finds this schema."),
+            "name": (_TEXT_OR_NULL, "The module's name. By default, the file's stem."),
             "doc": _DOC,
             "kind": (
                 {"enum": ["workflow", "machine"]},
@@ -64,15 +89,15 @@ DEFINITIONS: dict[str, Schema] = {
             ),
             "types": (_by_name(_ref("type")), "Literals, records and imported types."),
             "state": (
-                _by_name(_either({"type": "string"}, _ref("field"))),
+                _by_name(_either(_TYPE_TEXT, _ref("field"))),
                 "The fields. `name: str` is short for `name: {type: str}`.",
             ),
             "start": (_TEXT, "The first node."),
             "nodes": (
-                _by_name(_ref("node")) | {"maxProperties": limits.NODES},
+                _by_name(_ref("node"), least=1) | {"maxProperties": limits.NODES},
                 "The nodes, by name.",
             ),
-            "on": (_EVENTS, "Events that every waiting node accepts."),
+            "on": (_by_name(_EVENT), "Events that every waiting node accepts."),
             "on_error": (_TEXT, "Where a failed node leads."),
             "error_field": (_TEXT, "A str field that mirrors the run's error."),
             "allow": (_ref("allow"), "Rules waived for the whole graph, with reasons."),
@@ -82,10 +107,11 @@ DEFINITIONS: dict[str, Schema] = {
     )
     | {"patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}}},
     "type": _either(
-        {"type": "array", "items": _TEXT, "minItems": 1},
+        {"type": "array", "items": _TEXT_OR_NULL | {"minLength": 0}, "minItems": 1},
         _IMPORT,
         _ref("import"),
-        _by_name(_either({"type": "string"}, _ref("record_field"))),
+        _by_name(_either(_TYPE_TEXT, _ref("record_field")))
+        | {"type": "object", "not": {"required": ["import"]}},
     ),
     "import": _table(
         {
@@ -94,7 +120,8 @@ DEFINITIONS: dict[str, Schema] = {
             "load": (_IMPORT, "A function from that JSON data back to the value."),
         },
         "import",
-    ),
+    )
+    | {"dependencies": {"dump": ["load"], "load": ["dump"]}},
     "record_field": _table({"type": _TYPE, "default": _DEFAULT, "doc": _DOC}, "type"),
     "field": _table(
         {
@@ -112,11 +139,14 @@ DEFINITIONS: dict[str, Schema] = {
         {
             "doc": _DOC,
             "next": (
-                _some(_either(_TEXT, _ref("next_row"))),
+                _some(_either(_TEXT, _ref("next_row")), least=1),
                 "Exit: the next node, or rows of which the first that holds is taken.",
             ),
-            "goto": (_NAMES, "Exit: the nodes that the body's Command may choose."),
-            "on": (_EVENTS, "Exit: wait for one of these events."),
+            "goto": (
+                _some(_TEXT, least=1),
+                "Exit: the nodes that the body's Command may choose.",
+            ),
+            "on": (_by_name(_EVENT), "Exit: wait for one of these events."),
             "terminal": ({"enum": ["success", "failure"]}, "Exit: the run ends here."),
             "writes": _WRITES,
             "body": (_FLAG, "False for a branch point or a terminal with no work."),
@@ -124,8 +154,14 @@ DEFINITIONS: dict[str, Schema] = {
             "retry": _RETRY,
             "limit": (_ref("limit"), "How often the node may be entered."),
             "gate": (_ref("gate"), "Makes this waiting node an approval."),
-            "irreversible": (_ref("irreversible"), "The body must not happen twice."),
-            "parallel": (_by_name(_ref("branch")), "Branches that run concurrently."),
+            "irreversible": (
+                _either(_ref("irreversible"), _flag(False)),
+                "The body must not happen twice.",
+            ),
+            "parallel": (
+                _by_name(_ref("branch"), least=1),
+                "Branches that run concurrently.",
+            ),
             "each": (_ref("each"), "Do the work once for each item of a list."),
             "call": (_ref("call"), "Run another graph in place of a body."),
             "allow": (_ref("allow"), "Rules waived for this node, with reasons."),
@@ -139,11 +175,11 @@ DEFINITIONS: dict[str, Schema] = {
     "retry": _table(
         {
             "attempts": (
-                _COUNT | {"maximum": limits.ATTEMPTS},
+                _number("integer", 1, limits.ATTEMPTS),
                 "The most calls in all.",
             ),
             "backoff": (
-                {"type": "number", "minimum": 0, "maximum": limits.BACKOFF_SECONDS},
+                _number("number", 0, limits.BACKOFF_SECONDS),
                 "Seconds before the second call, doubled for each one after it.",
             ),
         },
@@ -152,7 +188,10 @@ DEFINITIONS: dict[str, Schema] = {
     "limit": _table(
         {
             "max": (
-                _either(_COUNT, {"type": "string"}),
+                _either(
+                    _number("integer", 1, limits.ENTRIES),
+                    {"type": "string", "pattern": f"^{_NAME}$"},
+                ),
                 "The most entries: a number, or a const int field.",
             ),
             "else": (_TEXT, "Where a move goes that would exceed the limit."),
@@ -183,24 +222,25 @@ DEFINITIONS: dict[str, Schema] = {
     "each": _table(
         {
             "in": (_TEXT, "The list field."),
-            "concurrency": (_COUNT, "The most items at once. By default, 8."),
+            "concurrency": (
+                _number("integer", 1, limits.CONCURRENCY),
+                "The most items at once. By default, 8.",
+            ),
         },
         "in",
     ),
     "call": _table(
         {
             "graph": (_TEXT, "The name of the graph to run."),
-            "input": (_by_name(_DOC[0]), "For each child field, an expression."),
+            "input": (_by_name(_EXPRESSION), "For each child field, an expression."),
             "output": (_by_name(_TEXT), "For each parent field, a child field."),
         },
         "graph",
     ),
     "allow": _table(
-        {
-            rule: ({"type": "string", "pattern": "\\S"}, RULES[rule].summary)
-            for rule in WAIVABLE
-        }
-    ),
+        {rule: (_TEXT | {"pattern": "\\S"}, RULES[rule].summary) for rule in WAIVABLE}
+    )
+    | {"type": ["object", "null"]},
 }
 
 

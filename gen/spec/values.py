@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.names import did_you_mean, listing, nearest
 from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.schema import DEFINITIONS
+from gen.spec.schema import DEFINITIONS, FLAGS
 
 _INT = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,600})")
 _FLOAT = re.compile(
@@ -14,7 +14,6 @@ _FLOAT = re.compile(
 )
 _INFINITY = re.compile(r"[-+]?\.(inf|Inf|INF)")
 _BOOLS = {"true": True, "false": False}
-FLAGS = _BOOLS | {"yes": True, "no": False, "on": True, "off": False}
 # Looking for the nearest name costs time for every name there is, so it is rationed.
 _NAMES_COMPARED = 100_000
 # The mappings that people most often write as a bare value or a list.
@@ -50,6 +49,11 @@ def scalar_data(scalar: Scalar) -> object:
     if _INFINITY.fullmatch(text):
         return float(text.replace(".", ""))
     return _BOOLS.get(text.lower(), text)
+
+
+def as_flag(value: Value | None) -> bool | None:
+    """Quotes make no difference, since a schema cannot tell `no` from `"no"`."""
+    return FLAGS.get(value.text.lower()) if isinstance(value, Scalar) else None
 
 
 def _form(key: str, otherwise: str) -> str:
@@ -241,17 +245,15 @@ class Keys:
 
     def flag(self, key: str) -> bool | None:
         value = self.get(key)
-        if isinstance(value, Scalar) and value.plain and value.text.lower() in FLAGS:
-            return FLAGS[value.text.lower()]
-        if value is not None:
+        if (flag := as_flag(value)) is None and value is not None:
             self.reader.wrong(value, key, "`true` or `false`")
-        return None
+        return flag
 
     def number(self, key: str, whole: bool, least: int, most: float) -> float | None:
         value = self.get(key)
         data = scalar_data(value) if isinstance(value, Scalar) else None
         if isinstance(data, (int, float)) and not isinstance(data, bool):
-            fits = isinstance(data, int) or not whole
+            fits = not whole or data % 1 == 0  # `3.0` is whole, as to JSON Schema
             if fits and least <= data <= most:
                 return data
         if value is not None:

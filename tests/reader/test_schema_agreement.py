@@ -1,0 +1,136 @@
+"""Every key of the schema, with every sort of value: the schema and the reader agree."""
+
+import copy
+import json
+import re
+from functools import reduce
+from operator import getitem
+
+import jsonschema
+import pytest
+
+from gen.diagnostics.rules import READING, WAIVABLE
+from gen.spec import limits
+from gen.spec.schema import DEFINITIONS, json_schema
+from tests.support import CAPSTONE, check, passed
+
+# `x` names a node, a field and a called graph.
+SPEC = {
+    "types": {
+        "R": {"a": {"type": "Any"}},
+        "I": {"import": "m:C", "dump": "m:d", "load": "m:l"},
+    },
+    "state": {
+        "x": {"type": "int", "reducer": "const"},
+        "any": {"type": "Any"},
+        "flag": "bool",
+        "items": "list[int]",
+    },
+    "start": "x",
+    "allow": {},
+    "nodes": {
+        "x": {"next": "x"},
+        "plain": {"next": [{"to": "x"}], "retry": {"attempts": 1}},
+        "chooses": {"goto": "x"},
+        "ends": {"terminal": "success"},
+        "waits": {"on": {"e": {"to": "x"}}, "limit": {"max": 1, "else": "x"}},
+        "gate": {"on": {"approve": "x"}, "gate": {"field": "flag"}},
+        "step": {"next": "x", "irreversible": {"guard": "flag"}},
+        "forks": {"next": "x", "parallel": {"b": {}}},
+        "maps": {"next": "x", "each": {"in": "items"}, "call": {"graph": "x"}},
+    },
+}
+# Where the spec holds a mapping of each definition.
+PLACES = {
+    "graph": "",
+    "import": "types I",
+    "record_field": "types R a",
+    "field": "state any",
+    "node": "nodes plain",
+    "next_row": "nodes plain next 0",
+    "event_row": "nodes waits on e",
+    "retry": "nodes plain retry",
+    "limit": "nodes waits limit",
+    "gate": "nodes gate gate",
+    "irreversible": "nodes step irreversible",
+    "branch": "nodes forks parallel b",
+    "each": "nodes maps each",
+    "call": "nodes maps call",
+    "allow": "allow",
+}
+# The keys of a node that need a node of another sort.
+NODE_FOR = {"goto": "chooses", "terminal": "ends", "on": "waits", "gate": "gate"}
+
+BOUNDS = (limits.ATTEMPTS, limits.BACKOFF_SECONDS, limits.CONCURRENCY, limits.ENTRIES)
+SCALARS = [None, True, False, -1, 0, 1, 2.0, 1.5, 1e30, 10**30, *BOUNDS]
+SCALARS += [bound + 1 for bound in BOUNDS]
+SCALARS += ["", " ", "x", "no", "Yes", "false", "3", "a b", "int", "success"]
+SCALARS += ["workflow", "last", "m:f", "m:", "1:2", "é.n:f.g"]
+PARTS = [None, True, 1, "", "x", "int", "m:f", [], ["x"], [None], [[]], {}, {"to": "x"}]
+VALUES = [*SCALARS, [], {}, {"import": "int"}, {"x": {"import": "int"}}]
+VALUES += [shape for part in PARTS for shape in ([part], {"x": part})]
+
+VALIDATOR = jsonschema.Draft7Validator(json_schema())
+KEYS = [(name, key) for name in PLACES for key in DEFINITIONS[name]["properties"]]
+CHILD = "{name: x, kind: machine, state: {x: {type: int, default: 0}}, start: a, nodes: {a: {terminal: success}}}"
+REFUSALS = {*READING, "dead-end", "missing-guard"}
+# A schema judges a value alone. These refusals rest on the rest of the spec, or on
+# parsing Python.
+IN_CONTEXT = ("there is no", "needs a body", "` has no exit$", "its `on` is empty")
+NOT_A_TYPE_OR_EXPRESSION = (
+    "is not an import path",
+    "an expression is expected",
+    "must list one",
+    "(list|mapping|nothing) is not a type",
+)
+
+
+def test_every_definition_with_keys_is_tried():
+    assert {*PLACES} == {name for name, x in DEFINITIONS.items() if "properties" in x}
+    assert {key for name, key in KEYS if name == "allow"} == {*WAIVABLE}
+
+
+@pytest.mark.parametrize(("definition", "key"), KEYS)
+def test_the_schema_and_the_reader_agree(definition, key):
+    place = PLACES[definition].split()
+    if definition == "node":
+        place[1] = NODE_FOR.get(key, "plain")
+    disagreements = []
+    for value in VALUES:
+        spec = copy.deepcopy(SPEC)
+        path = [int(part) if part.isdigit() else part for part in place]
+        reduce(getitem, path, spec)[key] = value
+        # Nodes that the key is not in only take time.
+        spec["nodes"] = trimmed(spec["nodes"], place) if key != "nodes" else value
+        findings = check(json.dumps(spec), CHILD, file="g.json")[1]
+        refusals = [finding for finding in findings if finding.rule in REFUSALS]
+        if VALIDATOR.is_valid(spec):
+            disagreements += [(value, f.message) for f in refusals if is_of_shape(f)]
+        elif not refusals:
+            disagreements.append((value, "only the schema refuses it"))
+    assert disagreements == []
+
+
+def trimmed(nodes, place):
+    return {name: node for name, node in nodes.items() if name in ("x", *place[1:2])}
+
+
+def is_of_shape(finding):
+    if finding.rule in ("bad-value", "unknown-key", "dead-end", "missing-guard"):
+        return not re.search("|".join(IN_CONTEXT), finding.message)
+    return re.search("|".join(NOT_A_TYPE_OR_EXPRESSION), finding.message)
+
+
+@pytest.mark.parametrize(
+    ("written", "as_an_editor_reads_it"),
+    [
+        ("irreversible: false", {"irreversible": False}),
+        ("writes:", {"writes": None}),
+        ("body: no", {"body": "no"}),
+        ("retry: {attempts: 1_000}", {"retry": {"attempts": "1_000"}}),
+    ],
+)
+def test_yaml_spellings(written, as_an_editor_reads_it):
+    passed(f"{CAPSTONE}    {written}\n")
+    node = {"terminal": "failure"} | as_an_editor_reads_it
+    VALIDATOR.validate({"start": "a", "nodes": {"a": node}})
