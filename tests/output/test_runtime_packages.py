@@ -8,6 +8,7 @@ import pytest
 
 from gen.emit import runtime
 from tests.support import (
+    CAPSTONE,
     DATA,
     RETRIEVAL,
     ROOT,
@@ -26,7 +27,7 @@ def nested(monkeypatch, tmp_path_factory):
     """The runtime, with a deeper package inside an optional one."""
     source = tmp_path_factory.mktemp("source") / "runtime"
     shutil.copytree(ROOT / "gen/runtime", source)
-    write(source, {"temporal/__init__.py": "", "temporal/deep/probe.py": "x = 1\n"})
+    write(source, {"temporal/deep/probe.py": "x = 1\n", "sqlite/probe.py": ""})
     monkeypatch.setattr(runtime, "_SOURCE", source)
 
 
@@ -39,6 +40,14 @@ def test_a_package_comes_and_goes_with_its_target(nested, project, gen):
     assert gen("build").code == gen("build", "--check").code == 0
     assert not (project / "generated/_runtime/temporal").exists()
     assert "'generated._runtime.temporal'" in run(*probe, cwd=project).stderr
+
+
+def test_a_package_stays_while_a_neighbour_imports_it(nested, project, gen):
+    gen("build")
+    write(project, {"pyproject.toml": NO_RUNNER})
+    for spec, stays in (("capstone", True), ("retrieval", False)):
+        assert gen("build", f"specs/{spec}.yaml").code == 0
+        assert (project / "generated/_runtime/sqlite/probe.py").exists() == stays
 
 
 def test_the_bytecode_of_a_package_that_git_removed_is_cleared(nested, project, gen):
@@ -115,3 +124,63 @@ def test_a_command_that_saves_runs_names_the_setting_that_forbids_it(project, ge
         "run", "specs/capstone.yaml", "--choose", "approval,approve", process=True
     )
     assert "done at publish" in walked.out
+
+
+def assert_runs(folder, *, runner, temporal):
+    """Import all that the output holds, then run `retrieval`, in a fresh process."""
+    code = """
+import importlib, pathlib
+from generated import retrieval as graph
+for path in pathlib.Path("generated").rglob("*.py"):
+    importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
+run = graph.loads(graph.dumps(graph.step(graph.start(graph.State()), "ask")))
+assert run.current == "retrieving"
+"""
+    if runner:
+        code += """
+runs = graph.Runner(None, "runs.db")
+assert runs.send(runs.start(graph.State()).id, "ask").current == "retrieving"
+assert graph.AsyncRunner
+"""
+    else:
+        code += "assert not hasattr(graph, 'Runner')\n"
+    if temporal:
+        code += "from generated.retrieval_temporal import Runner, worker\n"
+    # Without the target, no installed package is in reach.
+    succeed(sys.executable, *([] if temporal else ["-S"]), "-c", code, cwd=folder)
+
+
+@pytest.mark.parametrize("temporal", [False, True])
+@pytest.mark.parametrize("runner", [False, True])
+def test_each_choice_of_packages_imports_and_runs(project, gen, runner, temporal):
+    write(project, {"pyproject.toml": "" if runner else NO_RUNNER})
+    assert gen("build", *(["--target", "temporal"] if temporal else [])).code == 0
+    assert_runs(project, runner=runner, temporal=temporal)
+
+
+def test_a_neighbour_keeps_its_packages_until_it_is_built_without(project, gen):
+    assert gen("build", "--target", "temporal").code == 0
+    write(project, {"pyproject.toml": NO_RUNNER})
+    one = "specs/capstone.yaml"
+    assert gen("build", one).code == gen("build", "--check", one).code == 0
+    assert not (project / "generated/capstone_temporal.py").exists()
+    assert_runs(project, runner=True, temporal=True)
+    assert gen("build", "specs/retrieval.yaml").code == 0
+    assert gen("build", "-o", "fresh").code == 0
+    assert snapshot(project / "generated") == snapshot(project / "fresh")
+
+
+def test_projects_with_and_without_runners_can_share_a_folder(tmp_path, gen):
+    shared = "[tool.gen]\nout = '../generated'\nspecs = '{}.yaml'\nrunner = {}\n"
+    files = {
+        "a/pyproject.toml": shared.format("retrieval", "true"),
+        "a/retrieval.yaml": RETRIEVAL,
+        "b/pyproject.toml": shared.format("capstone", "false"),
+        "b/capstone.yaml": CAPSTONE,
+    }
+    write(tmp_path, files)
+    for arguments in (["build"], ["build", "--check"]):
+        for folder in ("a", "b"):
+            succeed("gen", *arguments, cwd=tmp_path / folder)
+    assert gen("build", "--check", "a", "b").code == 0
+    assert_runs(tmp_path, runner=True, temporal=False)
