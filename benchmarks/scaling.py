@@ -105,7 +105,7 @@ def saved_at_scale() -> dict[str, dict[str, float]]:
 
 
 def _synchronous(runs: Any, level: str) -> None:
-    runs._archive.store._database._open[0].execute(f"PRAGMA synchronous = {level}")
+    runs._archive.store.database._open[0].execute(f"PRAGMA synchronous = {level}")
 
 
 def _two_steps(runs: Any) -> Work:

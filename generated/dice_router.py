@@ -284,8 +284,8 @@ UnknownRun = _rt.UnknownRun
 
 # The durable runners, and SQLite with them, are imported on first use.
 if TYPE_CHECKING:
-    from ._runtime import async_runner as _async_runner
-    from ._runtime import runner as _runner
+    from ._runtime.durable import async_runner as _async_runner
+    from ._runtime.durable import runner as _runner
 
     Runner = _runner.Runner[State, Node, Event, Nodes]
     AsyncRunner = _async_runner.AsyncRunner[State, Node, Event, AsyncNodes]

@@ -58,7 +58,7 @@ def command(
     else:
         saved = find_run(open_store(db), run_id, graph)
         settings = settings_for(paths[0] if paths else None)
-        project = load_graph(saved.graph, paths, settings)
+        project = load_graph(saved.head.graph, paths, settings)
     print_findings(project.findings, err=True)
     if any(finding.rule in READING for finding in project.findings):
         sys.exit(1)
@@ -68,7 +68,8 @@ def command(
         ]
     else:
         drawn = project.asked[0].facts
-        marks = run_marks(drawn, saved.moves(), saved.document["current"], saved.status)
+        details = saved.details()
+        marks = run_marks(drawn, details.moves(), details.visited, saved.status)
         pictures = [draw(drawn, marks)]
     _deliver(pictures, _format(form, out), out)
 

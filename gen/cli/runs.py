@@ -16,9 +16,11 @@ from gen.cli.console import operate, show_value
 from gen.cli.live import Live
 from gen.errors import CannotRun
 from gen.names import printable
-from gen.operate.saved_runs import SavedRun, find_run, list_runs, open_store
+from gen.operate.saved_runs import find_run, list_runs, open_store
 from gen.project.settings import load_settings
 from gen.runtime.contract import Status
+from gen.runtime.durable.history import to_data
+from gen.runtime.machine.records import Record
 
 F = TypeVar("F", bound=Callable[..., None])
 
@@ -26,12 +28,6 @@ F = TypeVar("F", bound=Callable[..., None])
 @click.group("runs")
 def command() -> None:
     """List, show and operate saved runs."""
-
-
-def _summary(run: SavedRun) -> dict[str, Any]:
-    document = run.document
-    shown = {key: document[key] for key in ("current", "version", "error")}
-    return {"id": run.row.id, "graph": run.graph, "status": run.status, **shown}
 
 
 @command.command("list")
@@ -51,7 +47,7 @@ def list_(
 ) -> None:
     """List runs, in order of id."""
     found = list_runs(open_store(db), graph, status, after)
-    runs = [_summary(run) for run in islice(found, limit)]
+    runs = [run.summary() for run in islice(found, limit)]
     if as_json:
         say(json.dumps(runs))
         return
@@ -72,12 +68,17 @@ def list_(
 def show(id: str, db: Path, graph: str | None, as_json: bool) -> None:
     """Show a run's state, and the timed record of all that happened to it."""
     run = find_run(open_store(db), id, graph)
-    summary, state, history = _summary(run), run.document["state"], run.history()
+    summary, details = run.summary(), run.details()
+    state, history = details
     if as_json:
-        visited = [name for record in history for name in record["entered"]]
         say(
             json.dumps(
-                summary | {"visited": visited, "state": state, "history": history}
+                summary
+                | {
+                    "visited": details.visited,
+                    "state": state,
+                    "history": [*map(to_data, history)],
+                }
             )
         )
         return
@@ -89,8 +90,8 @@ def show(id: str, db: Path, graph: str | None, as_json: bool) -> None:
         show_value(name, value)
     say("history:")
     for record in history:
-        when = datetime.fromtimestamp(record["at"]).astimezone()
-        onward = "".join(f" -> {name}" for name in record["entered"])
+        when = datetime.fromtimestamp(record.time).astimezone()
+        onward = "".join(f" -> {name}" for name in record.entered)
         say(
             printable(
                 f"  {when.isoformat(' ', 'milliseconds')}  {_in_words(record)}{onward}"
@@ -98,25 +99,22 @@ def show(id: str, db: Path, graph: str | None, as_json: bool) -> None:
         )
 
 
-def _in_words(record: dict[str, Any]) -> str:
-    node = record["node"]
-    match record:
-        case {"kind": "node", "seconds": seconds, "error": error}:
-            return f"{node} took {seconds * 1000:.1f} ms{f'; {error}' if error else ''}"
-        case {"kind": "event", "event": event, "fields": fields}:
+def _in_words(record: Record) -> str:
+    node, error = record.node, f"; {record.error}" if record.error else ""
+    match record.kind:
+        case "node":
+            return f"{node} took {(record.seconds or 0) * 1000:.1f} ms{error}"
+        case "event":
+            values = f" with {', '.join(record.fields)}" if record.fields else ""
+            return f"event {record.event} at {node}{values}"
+        case "resolve":
+            outcome = "happened" if record.happened else "did not happen"
             return (
-                f"event {event} at {node}{f' with {_joined(fields)}' if fields else ''}"
+                f"resolved: {node} {outcome}{', and is due again' * bool(record.retry)}"
             )
-        case {"kind": "resolve", "happened": happened, "retry": retry}:
-            outcome = "happened" if happened else "did not happen"
-            return f"resolved: {node} {outcome}{', and is due again' if retry else ''}"
-        case {"kind": "start"}:
+        case "start":
             return "start"
-    return f"{record['kind']}: {node}"
-
-
-def _joined(names: list[str]) -> str:
-    return ", ".join(names)
+    return f"{record.kind}: {node}{error}"
 
 
 @command.command()
@@ -125,8 +123,7 @@ def _joined(names: list[str]) -> str:
 @graph_option
 def delete(id: str, db: Path, graph: str | None) -> None:
     """Remove a run and its record."""
-    run = find_run(open_store(db), id, graph)
-    run.store.delete(run.graph, id)
+    find_run(open_store(db), id, graph).delete()
     say(printable(f"Deleted run {id}."))
 
 
@@ -163,7 +160,7 @@ def _change(
     if spec is not None and graph is None:
         project = common.load_spec(spec, settings)
     else:
-        name = find_run(store, id, graph).graph
+        name = find_run(store, id, graph).head.graph
         project = common.load_graph(name, [spec] if spec else [], settings)
     live = Live(project, settings, out, nodes)
     answers = Answers(None, asks and not as_json and common.on_a_terminal())

@@ -8,14 +8,17 @@ FOLDER = "_runtime"
 RUNNER = "runner"
 _SOURCE = Path(__file__).parent.parent / "runtime"
 
-# A package listed here is copied only for this feature: RUNNER, or a target's name.
-_OPTIONAL = {"durable": RUNNER, "sqlite": RUNNER, "temporal": "temporal"}
+# The packages that are copied only for a feature: RUNNER, or a target's name.
+_PACKAGES = {RUNNER: {"durable", "sqlite"}, "temporal": {"durable", "temporal"}}
+# What a generated module imports for each. An older gen's modules import `runner`.
+_IMPORTED = {"durable": RUNNER, "runner": RUNNER, "temporal": "temporal"}
 _IMPORT = re.compile(rf"^\s*from \.{FOLDER}(?:\.| import[\s(]+)(\w+)", re.MULTILINE)
 
 
 def runtime_files(features: Collection[str]) -> dict[str, str]:
     """The text of each file that these features need, by its path in the output."""
-    left_out = {name for name, feature in _OPTIONAL.items() if feature not in features}
+    left_out = {name for names in _PACKAGES.values() for name in names}
+    left_out -= {name for each in features for name in _PACKAGES.get(each, ())}
     paths = sorted(path.relative_to(_SOURCE) for path in _SOURCE.rglob("*.py"))
     return {
         f"{FOLDER}/{path.as_posix()}": (_SOURCE / path).read_text(encoding="utf-8")
@@ -26,6 +29,4 @@ def runtime_files(features: Collection[str]) -> dict[str, str]:
 
 def features_imported_by(module: str) -> set[str]:
     """The features that a generated module's text needs of the runtime."""
-    # An older gen's modules import `runner`, which is now part of a package.
-    features = _OPTIONAL | {"runner": RUNNER}
-    return {features[name] for name in _IMPORT.findall(module) if name in features}
+    return {_IMPORTED[name] for name in _IMPORT.findall(module) if name in _IMPORTED}

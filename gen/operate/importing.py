@@ -16,7 +16,7 @@ from types import ModuleType
 from gen.errors import CannotRun
 from gen.names import is_plain_identifier
 from gen.project.settings import Settings
-from gen.runtime.wording import describe
+from gen.runtime.values.wording import describe
 
 
 def package_of(folder: Path) -> tuple[Path, str]:

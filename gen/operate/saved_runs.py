@@ -8,40 +8,63 @@ from typing import Any, NamedTuple
 from gen.emit.diagram.marks import Move
 from gen.errors import CannotRun
 from gen.names import listing
-from gen.runtime.saved import parse
-from gen.runtime.store import Row, Store
+from gen.runtime.contract import Status
+from gen.runtime.durable import lookup
+from gen.runtime.durable.archive import read_parts
+from gen.runtime.durable.history import read_records
+from gen.runtime.durable.store import Head, Store
+from gen.runtime.machine.documents import parse
+from gen.runtime.machine.records import Record
+from gen.runtime.sqlite.store import SqliteStore
+
+
+class Details(NamedTuple):
+    state: dict[str, Any]  # as JSON data
+    history: list[Record]
+
+    @property
+    def visited(self) -> list[str]:
+        return [name for record in self.history for name in record.entered]
+
+    def moves(self) -> Iterator[Move]:
+        for record in self.history:
+            source, event = record.node, record.event
+            # In format 1, only a record's first move is known to be a failure or not.
+            first: bool | None = bool(record.error) or record.happened is False
+            for index, (via, target) in enumerate(record.moves):
+                if index or record.kind != "start":
+                    failed = first if via is None else via == "error"
+                    yield Move(source, target, event, failed, via == "limit")
+                source, event, first = target, None, None
 
 
 class SavedRun(NamedTuple):
     store: Store
-    graph: str
-    row: Row
-    status: str
+    head: Head
+    status: Status
 
-    @property
-    def document(self) -> dict[str, Any]:
-        return parse(self.row.document)
+    def summary(self) -> dict[str, Any]:
+        document = parse(self.head.document)
+        shown = {key: document[key] for key in ("current", "version", "error")}
+        head = self.head
+        return {"id": head.id, "graph": head.graph, "status": self.status, **shown}
 
-    def history(self) -> list[dict[str, Any]]:
-        return self.store.history(self.row)
+    def details(self) -> Details:
+        stored = self.store.load(self.head.graph, self.head.id, 0)
+        if stored is None:
+            raise lookup.unknown(self.store, self.head.graph, self.head.id)
+        document = read_parts(stored)[0].assemble(parse(stored.head.document))
+        return Details(document["state"], read_records(self.store, stored))
 
-    def moves(self) -> Iterator[Move]:
-        source = None
-        for record in self.history():
-            event = record.get("event")
-            failed: bool | None = (
-                bool(record.get("error")) or record.get("happened") is False
-            )
-            for target in record["entered"]:
-                yield Move(source, target, event, failed)
-                source, event, failed = target, None, None
+    def delete(self) -> None:
+        lookup.delete(self.store, self.head.graph, self.head.id)
 
 
 def open_store(path: Path) -> Store:
     if not path.exists() or not path.stat().st_size:
         fault = "is empty" if path.exists() else "does not exist"
         raise CannotRun(f"{path} {fault}: name the file of saved runs with --db")
-    return Store(path)
+    return SqliteStore(path)
 
 
 def list_runs(
@@ -52,21 +75,21 @@ def list_runs(
 
     def of(name: str) -> Iterator[SavedRun]:
         return (
-            SavedRun(store, name, *seen) for seen in store.scan(name, status, after)
+            SavedRun(store, *seen) for seen in lookup.scan(store, name, status, after)
         )
 
-    return heapq.merge(*map(of, graphs), key=lambda run: run.row.id)
+    return heapq.merge(*map(of, graphs), key=lambda run: run.head.id)
 
 
 def find_run(store: Store, id: str, graph: str | None) -> SavedRun:
     found = [
-        SavedRun(store, name, *seen)
+        SavedRun(store, *seen)
         for name in ([graph] if graph else store.graphs())
-        if (seen := store.observe(name, store.find(name, id)))
+        if (seen := lookup.observe(store, store.find(name, id)))
     ]
     if not found:
         raise CannotRun(f"there is no run {id!r} in {store.name}; see `gen runs list`")
     if found[1:]:
-        names = listing([run.graph for run in found])
+        names = listing([run.head.graph for run in found])
         raise CannotRun(f"{names} each have a run {id!r}: choose one with --graph")
     return found[0]

@@ -25,9 +25,12 @@ from .contract import (
     StorageError,
     UnknownRun,
 )
-from .graph import Graph, Terminal
-from .imported import Imported
-from .kinds import (
+from .machine.graph import Graph, Terminal
+from .machine.tables import Body, Call, Each, Edge, Irreversible, Limit
+from .readonly import ReadOnlyDict, ReadOnlyList
+from .run import Run
+from .values.imported import Imported
+from .values.kinds import (
     ANY,
     BOOL,
     FLOAT,
@@ -40,9 +43,7 @@ from .kinds import (
     Optional,
     Record,
 )
-from .readonly import ReadOnlyDict, ReadOnlyList
-from .run import Run
-from .tables import Body, Call, Each, Edge, Field, Irreversible, Limit
+from .values.schema import Field
 
 __all__ = [
     "ANY",

@@ -5,26 +5,31 @@ What only some programs use (asyncio, JSON, SQLite) is imported when first neede
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
-from . import core
-from .binding import check_bodies
-from .graph import AnyGraph, E, Graph
-from .outcome import attempt
-from .plan import plan
-from .run import Cursor, N, Run, S, open_run, seal, snapshot
-from .starting import new_cursor
-from .sync_driver import perform
+from .execute.bodies import check_bodies
+from .execute.drive import ALL, drive
+from .execute.effects import IN_MEMORY
+from .execute.starting import new_root
+from .execute.sync_driver import perform
+from .machine import attempts
+from .machine.events import accepted, apply_event
+from .machine.frames import Frame
+from .machine.graph import AnyGraph, E, Graph, N, S
+from .run import Run, to_cursor, to_run
+
+_RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
 
 
-def _cursor(graph: AnyGraph, run: Run[Any, Any]) -> Cursor:
+def _cursor(graph: AnyGraph, run: Run[Any, Any]) -> Frame:
     if not isinstance(run, Run) or type(run._rest.state) is not graph.schema.cls:
         raise TypeError(f"expected a run of `{graph.name}`")
-    return open_run(run)
+    return to_cursor(run)
 
 
 def start(graph: Graph[S, N, E], state: S, id: str | None) -> Run[S, N]:
-    return seal(new_cursor(graph, state, id))
+    return to_run(new_root(graph, state, id))
 
 
 def step(
@@ -34,53 +39,46 @@ def step(
     values: Mapping[str, object] | None,
     version: int | None,
 ) -> Run[S, N]:
-    # The common case needs no rule: a bare event, on a plain edge, to a plain node.
+    # The shortcut: an event with no values, between nodes that need nothing of it.
     try:
         if (
             values is None
             and version is None
             and run._status == "waiting"
-            and event != core.APPROVE
             and type(run._rest.state) is graph.schema.cls
         ):
             trail = run._trail
             target = graph.transitions.get((trail[1], event))
-            if target in graph.plain:
+            if status := graph.idle_moves[trail[1]].get(target):
                 moved: Run[S, N] = Run()
                 moved._rest = run._rest
                 moved._trail = (trail, target)
-                moved._status = graph.plain[target]
+                moved._status = status
                 moved._version = run._version + 1
                 moved._rejected = None
                 return moved
     except (AttributeError, TypeError, ValueError):
-        pass  # not a run, or not an event: the general path says which
-    cursor = _cursor(graph, run)
-    core.apply_event(graph, cursor, event, values, version)
-    return seal(cursor)
+        pass  # not a run, or not an event: the core says which
+    frame = _cursor(graph, run)
+    apply_event(graph, frame, event, values, version)
+    return to_run(frame)
 
 
 def advance(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Run[S, N]:
     check_bodies(graph, nodes, False)
-    cursor = _cursor(graph, run)
-    while cursor.status == "ready":
-        place = graph.places[cursor.trail[1]]
-        if work := place.one_call:  # most nodes, and they need no plan
-            outcome = attempt(work, getattr(nodes, work.method), (cursor.state,))
-            core.settle(graph, cursor, place, outcome, True)
-        else:
-            perform(plan(graph, cursor), nodes)
-    return seal(cursor)
+    frame = _cursor(graph, run)
+    perform(drive(graph, frame, IN_MEMORY, ALL, False, nodes), nodes)
+    return to_run(frame)
 
 
 def stream(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Iterator[Run[S, N]]:
     check_bodies(graph, nodes, False)
-    cursor = _cursor(graph, run)
+    frame = _cursor(graph, run)
 
     def runs() -> Iterator[Run[S, N]]:
-        while cursor.status == "ready":
-            perform(plan(graph, cursor), nodes)
-            yield snapshot(cursor)
+        while frame.status == "ready":
+            perform(drive(graph, frame, nodes=1, bodies=nodes), nodes)
+            yield to_run(frame.copy())
 
     return runs()
 
@@ -88,24 +86,28 @@ def stream(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Iterator[Run
 async def advance_async(
     graph: Graph[S, N, E], run: Run[S, N], nodes: object
 ) -> Run[S, N]:
-    async for later in stream_async(graph, run, nodes):
-        run = later
-    return run
+    from .execute import async_driver
+
+    check_bodies(graph, nodes, True)
+    frame = _cursor(graph, run)
+    call = partial(async_driver.call_body, nodes)
+    await async_driver.perform(drive(graph, frame), call)
+    return to_run(frame)
 
 
 def stream_async(
     graph: Graph[S, N, E], run: Run[S, N], nodes: object
 ) -> AsyncIterator[Run[S, N]]:
-    from . import async_driver
+    from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    cursor = _cursor(graph, run)
-    call = partial(async_driver.attempt, nodes)
+    frame = _cursor(graph, run)
+    call = partial(async_driver.call_body, nodes)
 
     async def runs() -> AsyncIterator[Run[S, N]]:
-        while cursor.status == "ready":
-            await async_driver.perform(plan(graph, cursor), call)
-            yield snapshot(cursor)
+        while frame.status == "ready":
+            await async_driver.perform(drive(graph, frame, nodes=1), call)
+            yield to_run(frame.copy())
 
     return runs()
 
@@ -117,13 +119,13 @@ def resolve(
     update: Mapping[str, object] | None,
     retry: bool,
 ) -> Run[S, N]:
-    cursor = _cursor(graph, run)
-    core.resolve(graph, cursor, happened, update, retry)
-    return seal(cursor)
+    frame = _cursor(graph, run)
+    attempts.resolve(graph, frame, happened, update, retry)
+    return to_run(frame)
 
 
 def events(graph: Graph[S, N, E], run: Run[S, N]) -> tuple[E, ...]:
-    return core.events(graph, _cursor(graph, run))
+    return accepted(graph, _cursor(graph, run))
 
 
 def is_event(graph: AnyGraph, text: object) -> bool:
@@ -131,15 +133,15 @@ def is_event(graph: AnyGraph, text: object) -> bool:
 
 
 def dumps(graph: Graph[S, N, E], run: Run[S, N]) -> str:
-    from . import saved
+    from .machine import documents
 
-    return saved.dumps(graph, _cursor(graph, run))
+    return documents.dumps(graph, _cursor(graph, run))
 
 
 def loads(graph: Graph[S, N, E], text: str | bytes) -> Run[S, N]:
-    from . import saved
+    from .machine import documents
 
-    return seal(saved.loads(graph, text))
+    return to_run(documents.loads(graph, text))
 
 
 def lazy_runners(graph: AnyGraph) -> Callable[[str], type]:
@@ -148,17 +150,12 @@ def lazy_runners(graph: AnyGraph) -> Callable[[str], type]:
 
     @cache
     def find(name: str) -> type:
-        if name == "Runner":
-            from .runner import Runner
-
-            base: type = Runner
-        elif name == "AsyncRunner":
-            from .async_runner import AsyncRunner
-
-            base = AsyncRunner
-        else:
+        if name not in _RUNNERS:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        members = {"_graph": graph, "__module__": module, "__doc__": base.__doc__}
-        return type(name, (base,), members)
+        # By name, since a project with `runner = false` has neither package.
+        base = getattr(import_module(_RUNNERS[name], __package__), name)
+        store = import_module(".sqlite.store", __package__).SqliteStore
+        members = {"_graph": graph, "_open_store": store, "__doc__": base.__doc__}
+        return type(name, (base,), members | {"__module__": module})
 
     return find

@@ -8,7 +8,7 @@ import time
 from types import SimpleNamespace
 
 from generated import capstone
-from generated._runtime.database import Database
+from generated._runtime.sqlite.database import Database
 
 CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload([__name__])

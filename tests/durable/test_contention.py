@@ -96,7 +96,7 @@ def test_even_with_the_lock_file_gone_a_stale_driver_cannot_publish(tmp_path):
     runs.start(STATE, id="1", advance=False)
     stale = runs.stream("1")
     next(stale)
-    runs._archive.store.locks.acquire = lambda offset: True
+    runs._archive.store.lock_file.acquire = lambda offset: True
     runs.resume("1")
     runs.send("1", "approve")
     with pytest.raises(capstone.Busy):

@@ -16,7 +16,7 @@ from generated import capstone, retrieval
 from tests.behaviour.test_user_types import SPEC as TYPED
 from tests.durable import processes as p
 from tests.runtime import test_values
-from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit, fail, nothing
+from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit, fail
 
 STATE = capstone.State(question="q")
 
@@ -171,7 +171,7 @@ def test_a_value_that_cannot_be_saved_breaks_the_contract_of_its_writer(runner):
 def work_done(runs, action):
     """The instructions that SQLite executes: a cost that no clock can disturb."""
     count = [0]
-    [connection] = runs._archive.store._database._open
+    [connection] = runs._archive.store.database._open
     connection.set_progress_handler(lambda: count.append(0), 1)
     action()
     connection.set_progress_handler(None, 1)
@@ -181,7 +181,7 @@ def work_done(runs, action):
 def test_a_step_and_a_page_cost_no_more_among_many(tmp_path):
     module = build(test_values.SPEC)
     runs, costs = module.Runner(None, tmp_path / "runs.db"), []
-    runs._archive.store._database._open[0].execute("PRAGMA synchronous = OFF")
+    runs._archive.store.database._open[0].execute("PRAGMA synchronous = OFF")
     runs.start(module.State(), id="long")
     for size in (10, 1000):
         for number in range(size):
@@ -195,7 +195,7 @@ def test_a_step_and_a_page_cost_no_more_among_many(tmp_path):
 @pytest.mark.parametrize(
     ("statement", "words"),
     [
-        ("PRAGMA user_version = 2", "format 2.*newer gen"),
+        ("PRAGMA user_version = 3", "format 3.*newer gen"),
         ("PRAGMA application_id = 0", "another program"),
         (None, "not a database"),
     ],
@@ -271,15 +271,38 @@ def test_only_an_idempotent_step_goes_on_after_an_interruption(
     assert (run.status, "interrupted" in run.error) == (status, status == "in_doubt")
 
 
-def test_each_backoff_doubles_and_none_is_waited_twice(tmp_path, monkeypatch):
-    branch = "parallel: {search: {retry: {attempts: 5, backoff: 0.5}}}"
-    module, waits = build(edit(CAPSTONE, "writes: [findings]", branch)), []
-    script = iter([fail, fail, fail, interrupt, fail, nothing])
-    nodes = capstone_bodies(module, search=lambda state: next(script)())
-    monkeypatch.setattr("time.sleep", waits.append)
+@pytest.mark.parametrize(
+    "work",
+    [
+        "parallel: {research: {retry: {attempts: 5, backoff: 0.5}}}",
+        "retry: {attempts: 5, backoff: 0.5}",
+    ],
+    ids=["branch", "node"],
+)
+def test_each_backoff_doubles_and_none_is_waited_twice(tmp_path, monkeypatch, work):
+    spec = edit(CAPSTONE, "writes: [findings]", work.replace("research", "search"))
+    module, waits = build(spec), []
+    script = iter([fail, fail, fail, interrupt, fail, fail])
+
+    def body(state):
+        return next(script)()
+
+    def sleep(seconds):
+        waits.append(seconds / 4 if len(waits) == 1 else seconds)
+        if len(waits) == 2:
+            interrupt()
+
+    monkeypatch.setattr("time.sleep", sleep)
+    monkeypatch.setattr("time.time", lambda: 1000 + sum(waits))
+    nodes = capstone_bodies(module, search=body, research=body)
     runs = module.Runner(nodes, tmp_path / "db")
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt):  # a quarter of the way through a wait
         runs.start(module.State(question="q"), id="1")
-    assert runs.resume("1").status == "waiting"
-    # The fourth attempt never ended, so it waits again.
-    assert waits == [0.5, 1, 2, 2, 4]
+    with closing(sqlite3.connect(tmp_path / "db")) as db:
+        assert db.execute("SELECT node, due FROM runs").fetchall() == [
+            ("research", 1001_500_000)
+        ]
+    with pytest.raises(KeyboardInterrupt):  # inside the fourth attempt
+        runs.resume("1")
+    assert runs.resume("1").status == "failed"
+    assert (waits, next(script, "no more")) == ([0.5, 0.25, 0.75, 2, 4], "no more")

@@ -189,9 +189,9 @@ def test_only_the_temporal_modules_import_anything_else():
             alias.name for n in nodes if isinstance(n, ast.Import) for alias in n.names
         ]
         outside = {name.split(".")[0] for name in modules} - sys.stdlib_module_names
-        assert outside == (
-            {"temporalio"} if path.stem.endswith("_temporal") else set()
-        ), path
+        if path.stem.endswith("_temporal") or path.parent.name == "temporal":
+            outside -= {"temporalio"}
+        assert not outside, path
 
 
 def test_the_names_of_the_contract_are_there_and_reserved():

@@ -220,8 +220,8 @@ def test_damaged_text_is_refused_whichever_key_is_hit():
     for bad in damaged:
         with pytest.raises(module.IncompatibleRun):
             module.loads(bad)
-    with pytest.raises(module.IncompatibleRun, match="format 2.*newer gen"):
-        module.loads(json.dumps(document | {"format": 2}))
+    with pytest.raises(module.IncompatibleRun, match="format 3.*newer gen"):
+        module.loads(json.dumps(document | {"format": 3}))
 
 
 def test_flags_and_classes_that_compare_by_identity_survive():

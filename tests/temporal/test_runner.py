@@ -109,7 +109,7 @@ async def test_eight_approvals_publish_once_and_a_refusal_leaves_no_trace(
             x for x in answers if not isinstance(x, capstone.Busy) and not x.rejected
         ]
         assert len(winners) == len(nodes.keys()) == 1
-        events = (await runs._handle("1").fetch_history()).events
+        events = (await runs._server.handle("1").fetch_history()).events
     names = [
         e.activity_task_scheduled_event_attributes.activity_type.name for e in events
     ]

@@ -1,6 +1,6 @@
 """What stands out in a diagram: a refused design's offending path, or a run's own."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,12 +19,13 @@ class Marks(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A run going from one node that it entered to the next."""
+    """A run following an edge."""
 
-    source: str | None  # None at the start
+    source: str
     target: str
     event: str | None = None
-    failed: bool | None = None  # None where the record does not say
+    failed: bool | None = None  # None where a history of format 1 does not say
+    turned_away: bool = False  # by the source's limit
 
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
@@ -41,21 +42,22 @@ def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     return Marks(_FAULT, nodes, edges, tuple(notes))
 
 
-def run_marks(facts: Facts, moves: Iterable[Move], current: str, status: str) -> Marks:
-    distinct = set(moves)
-    edges = {edge for move in distinct for edge in _edges_of(facts, move)}
-    nodes = {move.target for move in distinct}
-    return Marks(_TAKEN, nodes, edges, ((current, f"run is here, {status}"),))
+def run_marks(
+    facts: Facts, moves: Iterable[Move], visited: Sequence[str], status: str
+) -> Marks:
+    edges = {edge for move in set(moves) for edge in _edges_of(facts, move)}
+    note = (visited[-1], f"run is here, {status}")
+    return Marks(_TAKEN, set(visited), edges, (note,))
 
 
 def _edges_of(facts: Facts, move: Move) -> list[Edge]:
-    """The edge taken, then the `else` of each limit that turned the run away."""
-    if move.source is None or move.source not in facts.edges:
+    """The edge taken. Format 1 left out a limit's `else`, so any that is needed follows."""
+    if move.source not in facts.edges:
         return []
     routes = []
     for edge in facts.edges[move.source]:
         event = edge.row.event if edge.row else None
-        if edge.kind == "limit" or event != move.event:
+        if edge.skips_node != move.turned_away or event != move.event:
             continue
         if move.failed not in (None, edge.kind == "error"):
             continue

@@ -1,0 +1,1 @@
+"""Runs that outlive their process, in a store of any kind."""

@@ -1,0 +1,68 @@
+"""Finding and removing runs in a store, with no need of their graph's code."""
+
+import heapq
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..contract import Busy, Status, UnknownRun
+from .store import Head, Lock, Store
+
+_DRIVABLE = ("ready", "in_doubt")
+
+
+class Seen(NamedTuple):
+    head: Head
+    status: Status  # `running` while a driver holds the run
+
+
+def unknown(store: Store, graph: str, id: object) -> UnknownRun:
+    return UnknownRun(f"`{graph}` has no run {id!r} in {store.name}")
+
+
+def take_lock(store: Store, graph: str, id: str) -> Lock:
+    if not isinstance(id, str):
+        raise unknown(store, graph, id)
+    if (lock := store.lock(graph, id)) is None:
+        raise Busy(f"run {id!r} of `{graph}` is in use by another caller")
+    return lock
+
+
+def status_of(store: Store, head: Head) -> Status | None:
+    """None if the run has changed since `head` was read, and must be read again."""
+    if head.status not in _DRIVABLE:
+        return head.status
+    if store.is_locked(head.graph, head.id):
+        return "running"
+    # A driver may have saved and let go between the two looks.
+    return head.status if store.find(head.graph, head.id) == head else None
+
+
+def observe(store: Store, head: Head | None) -> Seen | None:
+    """The run as it is now. None if it has been deleted."""
+    while head is not None:
+        if status := status_of(store, head):
+            return Seen(head, status)
+        head = store.find(head.graph, head.id)
+    return None
+
+
+def scan(
+    store: Store, graph: str, status: str | None, after: str | None
+) -> Iterator[Seen]:
+    """The runs in order of id."""
+    saved = _DRIVABLE if status == "running" else (status,)
+    pages = (store.scan(graph, each, after) for each in saved)
+    for head in heapq.merge(*pages, key=lambda head: head.id):
+        seen = observe(store, head)
+        if seen is not None and status in (None, seen.status):
+            yield seen
+
+
+def delete(store: Store, graph: str, id: str) -> None:
+    """This reads no document, so a run that no longer fits can be deleted too."""
+    lock = take_lock(store, graph, id)
+    try:
+        if not lock.delete():
+            raise unknown(store, graph, id)
+    finally:
+        lock.release()

@@ -1,0 +1,162 @@
+"""How a tree of frames lies in a store, so that a save writes only what has changed.
+
+The root frame is the head's document. Every other frame is the part named by its path,
+such as `ask[2]/child`. A large value leaves its frame's document for parts of its own,
+`PATH#FIELD#0`, `PATH#FIELD#1` and so on, called pieces. A list or a dict is its pieces
+in order, then what the document still holds of it. So a list that grows by `add` writes
+each item about twice, however long it gets.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ..contract import IncompatibleRun
+from ..machine.documents import Document, document_text, require
+from ..values.encoding import check_writable, to_text
+
+_LARGEST_INLINE = 2000  # characters of one value's JSON
+_EMPTY = {"[": "[]", "{": "{}"}
+
+
+class _Held:
+    """What the store holds for one frame, and for those below it."""
+
+    __slots__ = ("below", "pieces", "text", "written")
+
+    def __init__(self) -> None:
+        self.text: str | None = None
+        self.pieces: dict[str, list[str]] = {}  # by field
+        # By field: the JSON data last written, and what of it stayed in the document.
+        self.written: dict[str, tuple[Any, Any]] = {}
+        self.below: dict[str, _Held] = {}
+
+
+class Parts:
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self._root = _Held()
+        for key in sorted(texts, key=lambda key: (len(key), key)):  # pieces in order
+            path, _, piece = key.partition("#")
+            held = self._at(tuple(path.split("/")) if path else ())
+            if piece:
+                pieces = held.pieces.setdefault(piece.partition("#")[0], [])
+                pieces.append(texts[key])
+            else:
+                held.text = texts[key]
+
+    def _at(self, path: tuple[str, ...]) -> _Held:
+        held = self._root
+        for key in path:
+            held = held.below.get(key) or held.below.setdefault(key, _Held())
+        return held
+
+    def assemble(self, root: Document) -> Document:
+        """The root's document with its large values and its children put back."""
+        try:
+            return _assemble(self._root, root)
+        except IncompatibleRun:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise IncompatibleRun("the saved run is damaged: a part is wrong") from None
+
+    def write(
+        self, path: tuple[str, ...], document: Document, keep_children: bool
+    ) -> tuple[str, dict[str, str | None]]:
+        """A frame's text, and the other parts that change with it."""
+        held, name = self._at(path), "/".join(path)
+        changed: dict[str, str | None] = {}
+        if held.below and not keep_children:
+            changed = dict.fromkeys(_keys_below(held, name))
+            held.below = {}
+        held.text = None if held.pieces else document_text(document)
+        if held.text is None or len(held.text) > _LARGEST_INLINE:
+            held.text = to_text(_take_pieces(held, name, document, changed))
+        return held.text, changed
+
+
+def _keys_below(held: _Held, name: str) -> Iterator[str]:
+    for key, child in held.below.items():
+        path = f"{name}/{key}" if name else key
+        yield path
+        for field, pieces in child.pieces.items():
+            yield from (f"{path}#{field}#{n}" for n in range(len(pieces)))
+        yield from _keys_below(child, path)
+
+
+def _assemble(held: _Held, document: Document) -> Document:
+    counts = {field: len(pieces) for field, pieces in held.pieces.items()}
+    require(document.pop("pieces", {}) == counts, "pieces")
+    for field, texts in held.pieces.items():
+        pieces = [*map(json.loads, texts), document["state"][field]]
+        if isinstance(pieces[0], list):
+            document["state"][field] = [item for piece in pieces for item in piece]
+        elif isinstance(pieces[0], dict):
+            document["state"][field] = {k: v for x in pieces for k, v in x.items()}
+        else:
+            document["state"][field] = pieces[0]
+    if held.below:
+        # A frame is not saved until it changes, but its children may be.
+        document["children"] = {
+            key: _assemble(child, json.loads(child.text or "{}"))
+            for key, child in held.below.items()
+        }
+    return document
+
+
+def _take_pieces(
+    held: _Held, name: str, document: Document, changed: dict[str, str | None]
+) -> Document:
+    """The document without its large values, whose changed pieces go to `changed`."""
+    state, before, written = document.get("state", {}), held.pieces, held.written
+    held.pieces, held.written = {}, {}
+    for field, data in state.items():
+        pieces = before.get(field, [])
+        if field in written and written[field][0] is data:  # such data is immutable
+            inline = written[field][1]
+        else:
+            pieces, rest = _split(_text_of(field, data), pieces)
+            inline = json.loads(rest) if pieces else data
+        held.written[field] = data, inline
+        if pieces:
+            held.pieces[field] = pieces
+    for field in before.keys() | held.pieces.keys():
+        old, new = before.get(field, []), held.pieces.get(field, [])
+        for n in range(max(len(old), len(new))) if old is not new else ():
+            if old[n : n + 1] != new[n : n + 1]:
+                changed[f"{name}#{field}#{n}"] = new[n] if n < len(new) else None
+    if not held.pieces:
+        return document
+    return document | {
+        "state": {field: inline for field, (_, inline) in held.written.items()},
+        "pieces": {field: len(pieces) for field, pieces in held.pieces.items()},
+    }
+
+
+def _text_of(field: str, data: Any) -> str:
+    try:
+        return to_text(data)
+    except (ValueError, RecursionError):
+        check_writable({field: data})
+        raise
+
+
+def _split(text: str, pieces: list[str]) -> tuple[list[str], str]:
+    """A value's pieces, reusing those that it still begins with, and the rest of it.
+
+    After the pieces `[1,2]` and `[3]`, the text `[1,2,3,4]` has the rest `[4]`.
+    """
+    opener = text[0]
+    if opener not in _EMPTY:
+        return ([text], "null") if len(text) > _LARGEST_INLINE else ([], text)
+    kept, position = [], 1
+    for piece in pieces:
+        end = position + len(piece) - 2
+        same = piece[0] == opener and text.startswith(piece[1:-1], position)
+        if not same or text[end] not in ",]}":
+            break
+        kept.append(piece)
+        position = end + 1
+    rest = opener + text[position:] if position < len(text) else _EMPTY[opener]
+    if len(rest) > _LARGEST_INLINE:
+        return [*kept, rest], _EMPTY[opener]
+    return kept, rest

@@ -1,0 +1,106 @@
+"""The driver that saves a run after every node."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Iterator, Mapping
+from typing import ClassVar, Generic, TypeVar
+
+from ..contract import Status
+from ..execute.bodies import check_bodies
+from ..execute.drive import ALL
+from ..execute.sync_driver import perform
+from ..machine.graph import AnyGraph, E, N, S
+from ..run import Run
+from .archive import Archive
+from .session import Session
+from .store import OpenStore
+
+B = TypeVar("B")
+
+
+class Runner(Generic[S, N, E, B]):
+    """Runs that survive a crash, in a SQLite file. Threads may share a runner."""
+
+    _graph: ClassVar[AnyGraph]
+    _open_store: ClassVar[OpenStore]
+
+    def __init__(self, nodes: B, path: str | os.PathLike[str]) -> None:
+        check_bodies(self._graph, nodes, False)
+        self._nodes = nodes
+        self._archive = Archive(self._graph, type(self)._open_store(path))
+
+    def start(
+        self, state: S, *, id: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        """Save a new run, and drive it until it waits or ends. Raises `RunExists`."""
+        with Session(self._archive) as session:
+            session.begin(state, id)
+            return self._drive(session, ALL if advance else 0)
+
+    def send(
+        self,
+        id: str,
+        event: E,
+        values: Mapping[str, object] | None = None,
+        *,
+        version: int | None = None,
+        advance: bool = True,
+    ) -> Run[S, N]:
+        """Apply an event, and drive on. A refusal is in `rejected` and saves nothing."""
+        with Session(self._archive) as session:
+            accepted = session.send(id, event, values, version)
+            return self._drive(session, ALL if advance and accepted else 0)
+
+    def resolve(
+        self,
+        id: str,
+        *,
+        happened: bool,
+        update: Mapping[str, object] | None = None,
+        retry: bool = False,
+        advance: bool = True,
+    ) -> Run[S, N]:
+        """Settle a run that is `in_doubt`, and drive on."""
+        with Session(self._archive) as session:
+            session.resolve(id, happened, update, retry)
+            return self._drive(session, ALL if advance else 0)
+
+    def resume(self, id: str) -> Run[S, N]:
+        """Drive a run on from where it was last saved."""
+        with Session(self._archive) as session:
+            session.open(id)
+            return self._drive(session, ALL)
+
+    def stream(self, id: str) -> Iterator[Run[S, N]]:
+        """`resume`, yielding the run after each node. It holds the run while it lasts."""
+        with Session(self._archive) as session:
+            session.open(id)
+            if not session.would_change:
+                return
+            while (run := self._drive(session, 1)).status == "ready":
+                yield run
+        yield run
+
+    def get(self, id: str) -> Run[S, N]:
+        """The run as last saved. Raises `UnknownRun`."""
+        return self._archive.get(id)
+
+    def list(
+        self,
+        *,
+        status: Status | None = None,
+        limit: int = 100,
+        after: str | None = None,
+    ) -> builtins.list[Run[S, N]]:
+        """A page of runs in order of id. For the next, pass the last id as `after`."""
+        return self._archive.page(status, limit, after)
+
+    def delete(self, id: str) -> None:
+        """Remove a run and its record."""
+        self._archive.delete(id)
+
+    def _drive(self, session: Session, nodes: int) -> Run[S, N]:
+        perform(session.drive(nodes), self._nodes, session.save)
+        return session.run()

@@ -1,0 +1,165 @@
+"""One caller's turn at a saved run: its lock, its changes and when they are saved."""
+
+import threading
+import time
+from typing import Any, Self
+
+from ..contract import Busy, RunExists
+from ..execute.drive import drive
+from ..execute.effects import Plan, SavePart, Saving, Scope
+from ..execute.recorder import Recorder
+from ..execute.starting import new_root
+from ..machine import attempts, documents
+from ..machine.events import apply_event
+from ..machine.frames import Frame
+from ..machine.records import Record
+from ..run import Run, to_run
+from ..values.encoding import check_savable, encode_update, to_text
+from . import history
+from .archive import Archive
+from .journal import Journal
+from .lookup import take_lock
+from .parts import Parts
+from .store import Change, Lock
+
+_START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
+
+
+class Session:
+    """`begin`, `open`, `send` or `resolve` takes the lock, and leaving gives it back."""
+
+    frame: Frame
+    _parts: Parts
+    _journal: Journal
+    _recorder: Recorder
+
+    def __init__(self, archive: Archive) -> None:
+        self.archive, self.graph, self.store = archive, archive.graph, archive.store
+        self._lock: Lock | None = None
+        self._mutex = threading.Lock()  # the items of an `each` save from many threads
+        self._saved: Change | None = None  # the head as it is in the store
+        self._count = 0  # of saved records
+        self._records: list[Record] = []  # not yet saved
+        self._addresses: list[str] = []  # of the journal, while it is in the store
+        self._due: dict[tuple[str, ...], int] = {}  # by path, of frames that wait
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def release(self) -> None:
+        if self._lock is not None:
+            self._lock.release()
+
+    def begin(self, state: Any, id: str | None) -> None:
+        frame = new_root(self.graph, state, id, recorded=True)
+        name, id = self.graph.name, frame.id
+        deadline = time.monotonic() + _START_PATIENCE
+        while self._lock is None:
+            try:
+                self._lock = take_lock(self.store, name, id)
+            except Busy:
+                if self.store.find(name, id):
+                    exists = f"`{name}` already has a run {id!r} in {self.store.name}"
+                    raise RunExists(exists) from None
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.005)
+        self._take(frame, Parts({}), {})
+        self._recorder.record("start", self.graph.start)
+
+    def open(self, id: str) -> None:
+        self._lock = take_lock(self.store, self.graph.name, id)
+        head, frame, parts, journal = self.archive.open(id, self._lock.load)
+        self._take(frame, parts, journal)
+        self._saved = Change(head.status, frame.current, None, head.document, (), {})
+        self._count = head.records
+        if attempts.recover(self.graph, frame):
+            self._recorder.record("interrupted", frame.current)
+
+    def _take(self, frame: Frame, parts: Parts, journal: dict[str, Any]) -> None:
+        self.frame, self._parts = frame, parts
+        self._journal, self._addresses = Journal(frame, journal), list(journal)
+        self._recorder = Recorder(self.graph, frame, self._records.append)
+
+    def send(self, id: str, event: Any, values: Any, version: int | None) -> bool:
+        """False if the event is refused, and then there is nothing to save."""
+        self.open(id)
+        node = self.frame.current
+        apply_event(self.graph, self.frame, event, values, version, check_savable)
+        if self.frame.rejected is not None:
+            self._records.clear()
+            return False
+        self._recorder.record("event", node, event=event, fields=tuple(values or ()))
+        return True
+
+    def resolve(self, id: str, happened: bool, update: Any, retry: bool) -> None:
+        self.open(id)
+        node = self.frame.current
+        attempts.resolve(self.graph, self.frame, happened, update, retry, check_savable)
+        self._recorder.record("resolve", node, happened=happened, retry=retry)
+
+    @property
+    def would_change(self) -> bool:
+        """Whether driving would change the saved run."""
+        return self.frame.status == "ready" or bool(self._records)
+
+    def drive(self, nodes: int) -> Plan:
+        """Do the work of up to this many nodes, saving before and after each."""
+        scope = Scope(
+            (), (), Saving(check_savable, encode_update, time.time), self._recorder
+        )
+        plan = drive(self.graph, self.frame, scope, nodes, bool(self._records))
+        yield from self._journal.answering(plan)
+        if self._records:
+            yield SavePart((), self.graph, self.frame)
+
+    def save(self, part: SavePart) -> None:
+        assert self._lock is not None
+        with self._mutex:
+            change = self._child_change(part) if part.path else self._root_change()
+            if self._saved is None:
+                self._lock.create(change)
+            else:
+                self._lock.update(change)
+            self._saved = change
+        if not part.path:
+            self._count += len(self._records)
+            self.archive.remember(self.frame, self._count)
+            if listener := self.archive.listener:
+                for record in self._records:
+                    listener(record)
+            self._records.clear()
+
+    def _root_change(self) -> Change:
+        graph, frame = self.graph, self.frame
+        document = documents.root_document(graph, frame)
+        text, parts = self._parts.write((), document, bool(frame.children))
+        if self._addresses and not self._journal.outcomes:
+            parts, self._addresses = dict.fromkeys(self._addresses) | parts, []
+        in_doubt = attempts.crash_leaves_doubt(graph, frame)
+        status = "in_doubt" if in_doubt else frame.status
+        records = [to_text(history.to_data(record)) for record in self._records]
+        due = self._earliest_due((), frame)
+        return Change(status, frame.current, due, text, records, parts)
+
+    def _child_change(self, part: SavePart) -> Change:
+        assert self._saved is not None
+        path, graph, frame = part
+        document = documents.child_document(graph, frame)
+        text, parts = self._parts.write(path, document, bool(frame.children))
+        parts["/".join(path)] = text
+        due = self._earliest_due(path, frame)
+        return self._saved._replace(due=due, records=(), parts=parts)
+
+    def _earliest_due(self, path: tuple[str, ...], frame: Frame) -> int | None:
+        if self._due and not frame.children:
+            self._due = {k: x for k, x in self._due.items() if k[: len(path)] != path}
+        if frame.due is not None:
+            self._due[path] = frame.due
+        return min(self._due.values(), default=None)
+
+    def run(self) -> Run[Any, Any]:
+        return to_run(self.frame.copy())

@@ -1,0 +1,92 @@
+"""What a place that keeps runs must do. It holds text, and knows no graph but by name.
+
+A run is a *head*, which every save replaces, a *history*, which only grows, and *parts*,
+each of which stays as it is until a save names it. Any method may raise `StorageError`.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from ..contract import Status
+
+
+class Head(NamedTuple):
+    graph: str
+    id: str  # any text, even with a NUL or a lone surrogate
+    status: Status  # as it stands when nobody is driving the run
+    records: int  # the length of its history
+    document: str
+    has_parts: bool
+
+
+class Stored(NamedTuple):
+    """A run as it was at one moment."""
+
+    head: Head
+    parts: dict[str, str]
+    history: list[str]  # from the record that was asked for
+
+
+class Change(NamedTuple):
+    """One save."""
+
+    status: Status
+    node: str  # with `due`, for finding runs without reading their documents
+    due: int | None
+    document: str
+    records: Sequence[str]  # to add to the history
+    parts: Mapping[str, str | None]  # None removes the part
+
+
+class Lock(Protocol):
+    """The right to change one run. It ends with `release`, or with its process.
+
+    A write happens whole and has reached the disk, or does not happen. It raises `Busy`
+    if the lock has ended, or the run is no longer as this lock last saw it.
+    """
+
+    def load(self, skip: int) -> Stored | None:
+        """`Store.load`, for the locked run."""
+        ...
+
+    def create(self, change: Change) -> None:
+        """Raises `RunExists`."""
+
+    def update(self, change: Change) -> None:
+        """Change the run that was loaded or created."""
+
+    def delete(self) -> bool:
+        """False if there is no such run."""
+        ...
+
+    def release(self) -> None: ...
+
+
+class Store(Protocol):
+    """Threads may share one. Only a `Lock` writes."""
+
+    name: str  # for messages
+
+    def lock(self, graph: str, id: str) -> Lock | None:
+        """None if another caller holds it. The run need not exist."""
+        ...
+
+    def is_locked(self, graph: str, id: str) -> bool:
+        """Asking never makes another caller's `lock` fail."""
+        ...
+
+    def find(self, graph: str, id: str) -> Head | None: ...
+
+    def load(self, graph: str, id: str, skip: int) -> Stored | None:
+        """The whole run, less the first `skip` records of its history."""
+        ...
+
+    def scan(self, graph: str, status: str | None, after: str | None) -> Iterator[Head]:
+        """In order of id, as Python orders text."""
+        ...
+
+    def graphs(self) -> list[str]: ...
+
+
+OpenStore = Callable[[str | os.PathLike[str]], Store]

@@ -1,0 +1,104 @@
+"""Carrying out a plan on an event loop, with tasks for parallel work."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from inspect import isawaitable, iscoroutinefunction
+from typing import Any
+
+from ..machine.outcome import Failure, Outcome, raised, returned
+from .bodies import find_body
+from .effects import Gather, Invoke, Plan, SavePart, Sleep
+
+Call = Callable[[Invoke], Awaitable[Outcome]]
+Save = Callable[[SavePart], Awaitable[None]]
+
+
+async def perform(
+    plan: Plan, call: Call, save: Save | None = None, widest: int | None = None
+) -> Any:
+    """Carry out the plan's effects until it returns, and give what it returned."""
+    answer: Any = None
+    while True:
+        try:
+            effect = plan.send(answer)
+        except StopIteration as stop:
+            return stop.value
+        answer = None
+        if isinstance(effect, Invoke):
+            answer = await call(effect)
+        elif isinstance(effect, Sleep):
+            await asyncio.sleep(effect.seconds)
+        elif isinstance(effect, Gather):
+            await _gather(effect, call, save, widest)
+        elif save is not None:
+            await save(effect)
+
+
+async def _gather(
+    effect: Gather, call: Call, save: Save | None, widest: int | None
+) -> None:
+    queue = iter(range(effect.size))
+    failed = False
+
+    async def work() -> None:
+        nonlocal failed
+        while not failed and (index := next(queue, None)) is not None:
+            # A task of its own gives each plan its own context variables.
+            result = await asyncio.create_task(
+                perform(effect.plan(index), call, save, widest)
+            )
+            failed = failed or isinstance(result, Failure)
+
+    width = min(effect.width, widest or effect.width)
+    workers = [asyncio.create_task(work()) for _ in range(width)]
+    try:
+        await asyncio.gather(*workers)
+    except BaseException:
+        failed = True
+        for worker in workers:
+            if not worker.cancelling():  # a second request would cut its clean-up short
+                worker.cancel()
+        await asyncio.gather(*workers, return_exceptions=True)
+        raise
+
+
+async def call_body(
+    nodes: object,
+    effect: Invoke,
+    on_thread: Callable[[Future[Any]], None] | None = None,
+) -> Outcome:
+    """Call a body once. A `def` body gets a thread, which `on_thread` is told of."""
+    body = find_body(nodes, effect.scope.owner, effect.work)
+    try:
+        if iscoroutinefunction(body):
+            value = await body(*effect.args)
+        else:
+            future = _in_thread(body, effect.args)
+            if on_thread is not None:
+                on_thread(future)
+            value, error = await asyncio.wrap_future(future)
+            if error is not None:
+                raise error
+            if isawaitable(value):
+                value = await value
+    except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
+        return raised(effect.work, error)
+    return returned(effect.work, value)
+
+
+def _in_thread(body: Callable[..., Any], args: tuple[Any, ...]) -> Future[Any]:
+    """A future of (value, exception). A shared pool would cap a node's concurrency."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result((body(*args), None))
+        except BaseException as error:  # noqa: BLE001 - raised again by `call_body`
+            future.set_result((None, error))
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,)).start()
+    return future

@@ -1,0 +1,54 @@
+"""Finding the bodies on the object that a program passes as `nodes`."""
+
+import weakref
+from collections.abc import Callable
+from inspect import iscoroutinefunction, signature
+from typing import Any
+
+from ..machine.graph import AnyGraph, Work
+
+# The object that last passed each test, so that a loop of calls pays for it once.
+_passed: dict[tuple[int, bool], tuple[AnyGraph, weakref.ref[Any]]] = {}
+
+
+def find_body(nodes: Any, owner: tuple[str, ...], work: Work) -> Callable[..., Any]:
+    for name in owner:
+        nodes = getattr(nodes, name)
+    body: Callable[..., Any] = getattr(nodes, work.method)
+    return body
+
+
+def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
+    """Raise `TypeError` unless every body is there, in a form the driver can call."""
+    known = _passed.get((id(graph), allow_async))
+    if known is not None and nodes is not None and known[1]() is nodes:
+        return
+    missing = []
+    for owner, work in graph.bodies():
+        name = ".".join([*owner, work.method])
+        try:
+            body: object = find_body(nodes, owner, work)
+        except AttributeError:
+            body = None
+        if not callable(body):
+            missing.append(f"`{name}`")
+        elif not allow_async and iscoroutinefunction(body):
+            use = "use advance_async, stream_async or AsyncRunner"
+            raise TypeError(f"the body `{name}` of `{graph.name}` is async: {use}")
+        elif work.irreversible and not _takes_a_key(body):
+            # The call itself would raise, and leave the run in doubt over nothing.
+            raise TypeError(f"the body `{name}` must take (state, key)")
+    if missing:
+        raise TypeError(f"`{graph.name}` lacks a body for {', '.join(missing)}")
+    if type(nodes).__weakrefoffset__:
+        _passed[id(graph), allow_async] = graph, weakref.ref(nodes)
+
+
+def _takes_a_key(body: Callable[..., Any]) -> bool:
+    try:
+        signature(body, follow_wrapped=False).bind("state", "key")
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # a builtin, whose signature is not known
+    return True

@@ -1,0 +1,1 @@
+"""Every rule of a run. There is no I/O, clock or randomness here."""

@@ -1,0 +1,167 @@
+"""A generated module's tables, indexed by node."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Generic, Literal, TypeVar
+
+from ..contract import Status
+from ..readonly import ReadOnlyDict
+from ..values.schema import Field, Schema
+from .tables import Body, Edge, Irreversible, Limit
+
+S = TypeVar("S")
+N = TypeVar("N", bound=str)
+E = TypeVar("E", bound=str)
+Terminal = Literal["success", "failure"]
+
+_NONE: Mapping[Any, Any] = ReadOnlyDict()
+
+# Each shortcut lists the needs that it can serve, and takes a node only if it has no
+# other. So a new attribute of `CompiledNode` or of `Body` turns them all off for the
+# nodes that use it, until it is listed here.
+_ANY_NODE = {"name", "status", "rows", "event_writes", "success"}
+_ONE_BODY = {"work", "method", "writes"}
+_AT_ENTRY = {"limit", "resets_limits", "resets_steps", "failure"}
+_IN_WORK = {"attempts", "backoff", "each", "call", "parallel", "irreversible"}
+_ENTERED_IDLY = _ANY_NODE | _ONE_BODY | _IN_WORK
+_LEFT_IDLY = _ANY_NODE | _AT_ENTRY
+_DONE_BY_ONE_CALL = _ANY_NODE | _ONE_BODY | _AT_ENTRY
+
+
+class Work:
+    """A node's or a branch's `Body`, with what is needed to judge its results."""
+
+    def __init__(self, name: str, body: Body, schema: Schema) -> None:
+        self.name, self.schema = name, schema
+        self.method, self.writes = body.method, body.writes
+        self.attempts, self.backoff = body.attempts, body.backoff
+        self.each, self.call = body.each, body.call
+        if body.call is not None and not body.call.graph.is_callable:
+            # Only a stale module gets here, since the checker refuses such a call.
+            child = f"`{body.call.graph.name}` waits or has an irreversible step"
+            raise ImportError(f"{child}, so `{name}` cannot call it: run `gen build`")
+        branches = (body.parallel or {}).items()
+        self.branches = [Work(key, branch, schema) for key, branch in branches]
+        self.fans_out = bool(self.each or self.branches)
+        self.goto: list[str] = []
+        self.irreversible: Irreversible | None = None
+
+
+class CompiledNode:
+    """All that the tables say of one node, but for where its edges lead."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.status: Status | None = None  # None: a run passes straight through
+        self.work: Work | None = None
+        self.rows: dict[str | None, list[Edge]] = {}  # by event, choice or None
+        self.event_writes: dict[Edge, tuple[str, ...]] = {}
+        self.terminal: Terminal | None = None
+        self.limit: Limit | None = None
+        self.gate: str | None = None  # the field that `approve` sets
+        self.irreversible: Irreversible | None = None
+        self.resets_limits: list[tuple[str, Limit]] = []
+        self.resets_steps: list[tuple[str, Irreversible]] = []
+        # The shortcuts that it allows.
+        self.entered_idly = False  # to enter it is only to stand there
+        self.left_idly = False  # an event with no values only moves the run
+        self.one_call: Work | None = None  # `work`, if one plain call does it
+
+    def choose_shortcuts(self, body: Body) -> None:
+        needs = {name for name, value in vars(self).items() if value}
+        needs |= {k for k, v in body._asdict().items() if v != Body._field_defaults[k]}
+        if self.terminal is not None:
+            needs ^= {"terminal", self.terminal}
+        self.entered_idly = self.status is not None and needs <= _ENTERED_IDLY
+        self.left_idly = needs <= _LEFT_IDLY
+        self.one_call = self.work if needs <= _DONE_BY_ONE_CALL else None
+
+
+class Graph(Generic[S, N, E]):
+    """One graph, as the core and the drivers read it."""
+
+    def __init__(
+        self,
+        *,
+        name: str,
+        state: type[S],
+        start: str,
+        transitions: Mapping[Edge, str],
+        version: int = 1,
+        fields: Mapping[str, Field] = _NONE,
+        copy: Callable[[S, Any], None] = lambda old, new: None,
+        terminals: Mapping[Any, Terminal] = _NONE,
+        bodies: Mapping[Any, Body] = _NONE,
+        event_writes: Mapping[Edge, tuple[str, ...]] = _NONE,
+        conditions: Mapping[Any, str] = _NONE,
+        on_error: Mapping[Any, str] = _NONE,
+        limits: Mapping[Any, Limit] = _NONE,
+        gates: Mapping[Any, str] = _NONE,
+        irreversible: Mapping[Any, Irreversible] = _NONE,
+        error_field: str | None = None,
+    ) -> None:
+        self.name, self.version, self.start = name, version, start
+        self.transitions, self.on_error, self.limits = transitions, on_error, limits
+        self.conditions, self.error_field = conditions, error_field
+        self.schema = Schema(state, fields, copy)
+
+        names = dict.fromkeys([*(edge[0] for edge in transitions), *terminals])
+        self.nodes = nodes = {each: CompiledNode(each) for each in names}
+        for edge in transitions:
+            nodes[edge[0]].rows.setdefault(edge[1], []).append(edge)
+        for edge, writes in event_writes.items():
+            nodes[edge[0]].event_writes[edge] = writes
+        for limited, limit in limits.items():
+            for other in limit.reset:
+                nodes[other].resets_limits.append((limited, limit))
+        for guarded, step in irreversible.items():
+            for other in step.reset:
+                nodes[other].resets_steps.append((guarded, step))
+
+        self.events: set[str] = set()
+        self.callees: dict[str, AnyGraph] = {}
+        for key, node in nodes.items():
+            node.terminal, node.limit = terminals.get(key), limits.get(key)
+            node.gate, node.irreversible = gates.get(key), irreversible.get(key)
+            triggers = [trigger for trigger in node.rows if trigger is not None]
+            if key in bodies:
+                node.status = "ready"
+                node.work = work = Work(key, bodies[key], self.schema)
+                work.goto, work.irreversible = triggers, node.irreversible
+                for each in work.branches or [work]:
+                    if each.call is not None:
+                        self.callees[each.call.graph.name] = each.call.graph
+            elif triggers:
+                node.status = "waiting"
+                self.events.update(triggers)
+            node.choose_shortcuts(bodies.get(key, _NO_BODY))
+
+        # From each node, the targets that `step` can reach by its shortcut.
+        idle = {key: node.status for key, node in nodes.items() if node.entered_idly}
+        self.idle_moves: dict[str, Mapping[Any, Any]] = {
+            key: idle if node.left_idly else {} for key, node in nodes.items()
+        }
+        self.is_callable: bool = not (self.events or irreversible)
+        self.gate_nodes = {field: key for key, field in gates.items()}
+        self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
+        owned = [*self.gate_nodes, error_field]
+        owned += [limit.counter for limit in limits.values()]
+        owned += [step.guard for step in irreversible.values()]
+        self.owned = [field for field in owned if field is not None]
+
+    def bodies(self) -> Iterator[tuple[tuple[str, ...], Work]]:
+        """Every body, in called graphs too, with the attributes that lead to its owner."""
+        for node in self.nodes.values():
+            if node.work is None:
+                continue
+            for work in node.work.branches or [node.work]:
+                if work.call is None:
+                    yield (), work
+                else:
+                    for owner, inner in work.call.graph.bodies():
+                        yield (work.method, *owner), inner
+
+
+AnyGraph = Graph[Any, Any, Any]
+_NO_BODY = Body()

@@ -1,0 +1,62 @@
+"""What came of one call of a body."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..contract import Command, DidNotHappen
+from ..values.schema import Values
+from ..values.wording import Refused, describe, not_among, show
+from .graph import Work
+
+
+class Failure(NamedTuple):
+    text: str
+    harmless: bool = False  # the body said that nothing happened
+
+
+# The `goto` choice, if the node has one, and the checked update.
+Result = tuple[str | None, Values]
+Outcome = Result | Failure
+
+
+def failure(name: str, verb: str, error: Exception, harmless: bool = False) -> Failure:
+    """A failure in words. Its traceback goes to the `gen` logger."""
+    import logging
+
+    text = f"`{name}` {verb} {describe(error)}"
+    logging.getLogger("gen").error("%s", text, exc_info=error)
+    return Failure(text, harmless)
+
+
+def raised(work: Work, error: Exception) -> Failure:
+    return failure(work.name, "raised", error, isinstance(error, DidNotHappen))
+
+
+def broken(work: Work, error: Exception) -> Failure:
+    return failure(work.name, "broke its contract:", error)
+
+
+def returned(work: Work, value: Any) -> Outcome:
+    """Hold what a body returned to its contract."""
+    goto = None
+    try:
+        if work.goto:
+            if not isinstance(value, Command):
+                raise Refused(f"expected a Command, got {show(value)}")
+            if value.goto not in work.goto:
+                raise not_among(value.goto, work.goto, "among its `goto` targets")
+            goto, value = value.goto, value.update
+        if value is None:
+            return goto, {}
+        return goto, work.schema.check_update(value, work.writes)
+    except Exception as error:  # noqa: BLE001 - reading the value may run its code
+        return broken(work, error)
+
+
+def call_body(work: Work, body: Callable[..., Any], args: tuple[Any, ...]) -> Outcome:
+    """Call a `def` body once."""
+    try:
+        value = body(*args)
+    except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
+        return raised(work, error)
+    return returned(work, value)

@@ -1,0 +1,1 @@
+"""The store that keeps runs in a SQLite file."""

@@ -1,0 +1,78 @@
+"""The tables of the SQLite file, as numbered upgrades.
+
+A new file gets them all. An older one gets the rest in the same transaction as the first
+write to it, so it is upgraded whole or not at all, and never by a reader. Readers must
+therefore use only what every format has.
+"""
+
+import sqlite3
+
+from ..contract import StorageError
+
+_APPLICATION_ID = 0x67656E21  # "gen!"
+
+# Never edit an upgrade that has been released: add another.
+_UPGRADES = (
+    (  # to format 1
+        """CREATE TABLE runs (
+            key INTEGER PRIMARY KEY,
+            graph TEXT NOT NULL,
+            id TEXT NOT NULL,
+            status TEXT NOT NULL,
+            records INTEGER NOT NULL,
+            document TEXT NOT NULL,
+            UNIQUE (graph, id)
+        )""",
+        "CREATE INDEX runs_by_status ON runs (graph, status, id)",
+        """CREATE TABLE history (
+            run INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            record TEXT NOT NULL,
+            PRIMARY KEY (run, number)
+        ) WITHOUT ROWID""",
+        """CREATE TABLE parts (
+            run INTEGER NOT NULL,
+            address TEXT NOT NULL,
+            outcome TEXT NOT NULL,
+            PRIMARY KEY (run, address)
+        ) WITHOUT ROWID""",
+        f"PRAGMA application_id = {_APPLICATION_ID}",
+    ),
+    (  # to format 2. Each run keeps its old document until it is next saved.
+        "ALTER TABLE runs ADD COLUMN node TEXT",
+        "ALTER TABLE runs ADD COLUMN due INTEGER",
+        "CREATE INDEX runs_by_due ON runs (graph, due) WHERE due IS NOT NULL",
+        "ALTER TABLE parts RENAME COLUMN address TO name",
+        "ALTER TABLE parts RENAME COLUMN outcome TO data",
+    ),
+)
+FORMAT = len(_UPGRADES)
+
+
+def read_format(connection: sqlite3.Connection, name: str) -> int:
+    """0 if there is nothing in the file yet. Refuses one that this code cannot read."""
+    owner, version, tables = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if not (owner or version or tables):
+        return 0
+    if owner != _APPLICATION_ID:
+        cause = "the database belongs to another program; give the runs their own"
+        raise StorageError(f"{name}: {cause}")
+    if not 1 <= version <= FORMAT:
+        raise StorageError(
+            f"{name}: the database is in format {version}, and this code reads up to "
+            f"format {FORMAT}: build it again with a newer gen"
+        )
+    return int(version)
+
+
+def upgrade(connection: sqlite3.Connection, name: str) -> None:
+    """Bring the file to the present format, within the caller's write transaction."""
+    if connection.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
+        return
+    for statements in _UPGRADES[read_format(connection, name) :]:
+        for statement in statements:
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")

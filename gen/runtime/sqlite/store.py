@@ -1,0 +1,185 @@
+"""The store protocol, as SQL."""
+
+import os
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from ..contract import Busy, RunExists
+from ..durable.store import Change, Head, Lock, Stored
+from .database import Database
+from .locks import LockFile, offset_of
+
+# An id may hold a NUL or a lone surrogate, so it travels to and from SQLite as bytes.
+_SELECT = (
+    "SELECT key, graph, CAST(id AS BLOB), status, records, document,"
+    " EXISTS (SELECT 1 FROM parts WHERE run = key) FROM runs"
+)
+_BY_ID = "WHERE graph = ? AND id = CAST(? AS TEXT)"
+_PAGE = 200
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _head(row: tuple[Any, ...]) -> Head:
+    _, graph, id, status, records, document, has_parts = row
+    id = id.decode(errors="surrogatepass")
+    return Head(graph, id, status, records, document, bool(has_parts))
+
+
+class SqliteStore:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.database = Database(path)
+        self.name = self.database.name
+        self.lock_file = LockFile(f"{self.database.path}-lock")
+
+    def lock(self, graph: str, id: str) -> Lock | None:
+        offset = offset_of(graph, id)
+        taken = self.lock_file.acquire(offset)
+        return _Lock(self, graph, id, offset) if taken else None
+
+    def is_locked(self, graph: str, id: str) -> bool:
+        return self.lock_file.is_held(offset_of(graph, id))
+
+    def find(self, graph: str, id: str) -> Head | None:
+        rows = self._select(f"{_SELECT} {_BY_ID}", graph, _bytes(id))
+        return _head(rows[0]) if rows else None
+
+    def load(self, graph: str, id: str, skip: int) -> Stored | None:
+        found = self.database.read(lambda db: _load(db, graph, id, skip))
+        return found[1] if found else None
+
+    def scan(self, graph: str, status: str | None, after: str | None) -> Iterator[Head]:
+        query = f"{_SELECT} WHERE graph = ?{' AND status = ?' if status else ''}"
+        given = (graph, status) if status else (graph,)
+        while True:
+            order = f"id {'>=' if after is None else '>'} CAST(? AS TEXT) ORDER BY id"
+            last = _bytes(after or "")
+            page = self._select(f"{query} AND {order} LIMIT {_PAGE}", *given, last)
+            yield from map(_head, page)
+            if len(page) < _PAGE:
+                return
+            after = _head(page[-1]).id
+
+    def graphs(self) -> list[str]:
+        return [name for (name,) in self._select("SELECT DISTINCT graph FROM runs")]
+
+    def _select(self, query: str, *values: object) -> list[Any]:
+        return self.database.read(lambda db: db.execute(query, values).fetchall())
+
+
+def _load(
+    db: sqlite3.Connection, graph: str, id: str, skip: int
+) -> tuple[int, Stored] | None:
+    row = db.execute(f"{_SELECT} {_BY_ID}", (graph, _bytes(id))).fetchone()
+    if row is None:
+        return None
+    key, head, parts, history = row[0], _head(row), {}, []
+    if head.has_parts:
+        rows = db.execute("SELECT * FROM parts WHERE run = ?", (key,))
+        parts = {name: data for _, name, data in rows}
+    if skip < head.records:
+        query = (
+            "SELECT record FROM history WHERE run = ? AND number >= ? ORDER BY number"
+        )
+        history = [text for (text,) in db.execute(query, (key, skip))]
+    return key, Stored(head, parts, history)
+
+
+class _Lock:
+    def __init__(self, store: SqliteStore, graph: str, id: str, offset: int) -> None:
+        self._store, self._graph, self._id = store, graph, id
+        self._offset: int | None = offset
+        # The run's row as this lock last saw it.
+        self._key: int | None = None
+        self._status, self._records = "", 0
+
+    def load(self, skip: int) -> Stored | None:
+        found = self._store.database.read(
+            lambda db: _load(db, self._graph, self._id, skip)
+        )
+        if found is None:
+            return None
+        self._key, stored = found
+        self._status, self._records = stored.head.status, stored.head.records
+        return stored
+
+    def create(self, change: Change) -> None:
+        def work(db: sqlite3.Connection) -> int | None:
+            query = (
+                "INSERT INTO runs VALUES"
+                " (NULL, ?, CAST(? AS TEXT), ?, ?, ?, CAST(? AS TEXT), ?)"
+            )
+            values = (self._graph, _bytes(self._id), change.status, len(change.records))
+            rest = (change.document, _bytes(change.node), change.due)
+            try:
+                key = db.execute(query, values + rest).lastrowid
+            except sqlite3.IntegrityError:
+                run = f"a run {self._id!r} in {self._store.name}"
+                raise RunExists(f"`{self._graph}` already has {run}") from None
+            _write_rest(db, key, 0, change)
+            return key
+
+        self._key = self._database().write(work)
+        self._status, self._records = change.status, len(change.records)
+
+    def update(self, change: Change) -> None:
+        records = self._records + len(change.records)
+
+        def work(db: sqlite3.Connection) -> None:
+            # Naming `status` rewrites its index, even if it has not changed.
+            moved = change.status != self._status
+            query = (
+                f"UPDATE runs SET {'status = ?, ' * moved}records = ?, document = ?,"
+                " node = CAST(? AS TEXT), due = ? WHERE key = ? AND records = ?"
+            )
+            new = (records, change.document, _bytes(change.node), change.due)
+            values = (*[change.status] * moved, *new, self._key, self._records)
+            # The lock rules this out, unless someone has removed the lock file.
+            if db.execute(query, values).rowcount != 1:
+                raise Busy(f"run {self._id!r} was changed by another caller")
+            _write_rest(db, self._key, self._records, change)
+
+        self._database().write(work)
+        self._status, self._records = change.status, records
+
+    def delete(self) -> bool:
+        def work(db: sqlite3.Connection) -> None:
+            query = f"SELECT key FROM runs {_BY_ID}"
+            for key in db.execute(query, (self._graph, _bytes(self._id))).fetchall():
+                db.execute("DELETE FROM runs WHERE key = ?", key)
+                db.execute("DELETE FROM history WHERE run = ?", key)
+                db.execute("DELETE FROM parts WHERE run = ?", key)
+
+        if self._store.find(self._graph, self._id) is None:
+            return False
+        self._database().write(work)
+        self._key = None
+        return True
+
+    def release(self) -> None:
+        offset, self._offset = self._offset, None
+        if offset is not None:
+            self._store.lock_file.release(offset)
+
+    def _database(self) -> Database:
+        """The way to write, while the lock lasts."""
+        if self._offset is None:
+            raise Busy(f"the lock of run {self._id!r} has been given up")
+        return self._store.database
+
+
+def _write_rest(
+    db: sqlite3.Connection, key: int | None, first: int, change: Change
+) -> None:
+    for number, record in enumerate(change.records, first):
+        db.execute("INSERT INTO history VALUES (?, ?, ?)", (key, number, record))
+    for name, data in change.parts.items():
+        if data is None:
+            db.execute("DELETE FROM parts WHERE run = ? AND name = ?", (key, name))
+        else:
+            db.execute(
+                "INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", (key, name, data)
+            )

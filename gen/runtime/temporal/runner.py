@@ -1,0 +1,177 @@
+"""A client of runs on Temporal, with the methods and results of `AsyncRunner`."""
+
+from __future__ import annotations
+
+import builtins
+import json
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic
+
+from temporalio.client import Client
+
+from ..contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
+from ..durable.paging import check_page, skip_incompatible
+from ..execute.starting import new_root
+from ..machine import attempts
+from ..machine.events import apply_event, rejection
+from ..machine.frames import Frame
+from ..machine.graph import AnyGraph, E, N, S
+from ..run import Run, to_run
+from ..values.encoding import encode_update, to_text
+from ..values.wording import Refused, describe
+from .payloads import (
+    STATE_LIMIT,
+    Declined,
+    check_state,
+    pack_run,
+    unpack_run,
+    within_limit,
+)
+from .server import Server
+
+
+class Runner(Generic[S, N, E]):
+    _graph: ClassVar[AnyGraph]
+
+    def __init__(self, client: Client, *, task_queue: str) -> None:
+        self._server = Server(client, task_queue, self._graph.name)
+
+    async def start(
+        self, state: S, *, id: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        """Start a run, and return when it waits or ends. Raises `RunExists`."""
+        frame = new_root(self._graph, state, id)
+        check_state(self._graph, frame.state)
+        await self._server.launch(
+            frame.id, within_limit(pack_run(self._graph, frame), "the run")
+        )
+        return await self._settled(frame) if advance else to_run(frame)
+
+    async def send(
+        self,
+        id: str,
+        event: E,
+        values: Mapping[str, object] | None = None,
+        *,
+        version: int | None = None,
+        advance: bool = True,
+    ) -> Run[S, N]:
+        """Apply an event, and return when the run waits or ends, or refuses it."""
+        asked = {"event": event, "version": version, "wait": advance}
+        try:
+            return await self._change(id, asked, values)
+        except Declined as declined:
+            frame = await self._frame(id)
+            if declined.kind == "Rejected":
+                frame.rejected = Rejected(*json.loads(str(declined)))
+                return _shown(frame)
+            return self._refuse_event(frame, event, values, version, declined)
+
+    def _refuse_event(
+        self, frame: Frame, event: Any, values: Any, version: Any, cause: Declined
+    ) -> Run[S, N]:
+        """For an event that never reached the run: what the run would have said to it."""
+        if frame.status == "ready":
+            raise Busy(f"run {frame.id!r} is running `{frame.current}`")
+        trial = frame.copy()
+        apply_event(self._graph, trial, event, values, version)
+        frame.rejected = trial.rejected or rejection(frame, event, str(cause))
+        return to_run(frame)
+
+    async def resolve(
+        self,
+        id: str,
+        *,
+        happened: bool,
+        update: Mapping[str, object] | None = None,
+        retry: bool = False,
+        advance: bool = True,
+    ) -> Run[S, N]:
+        """Settle a run that is `in_doubt`, and return when it waits or ends."""
+        asked = {"happened": happened, "retry": retry, "wait": advance}
+        try:
+            return await self._change(id, asked, update)
+        except Declined as declined:
+            attempts.resolve(
+                self._graph, await self._frame(id), happened, update, retry
+            )
+            raise Refused(str(declined)) from None
+
+    async def _change(self, id: str, asked: dict[str, Any], values: Any) -> Run[S, N]:
+        schema = self._graph.schema
+        try:
+            if values is not None:
+                values = encode_update(
+                    schema, schema.check_update(values, schema.kinds)
+                )
+            request = within_limit(
+                to_text(asked | {"values": values}), "it", STATE_LIMIT
+            )
+        except (TypeError, ValueError) as error:
+            raise Declined("Refused", describe(error)) from None
+        try:
+            reply = await self._server.update(id, "change", request)
+        except Declined as declined:
+            if declined.kind == "Busy":
+                raise Busy(str(declined)) from None
+            raise
+        frame = await self._from_reply(id, reply)
+        return await self._settled(frame) if asked["wait"] else to_run(frame)
+
+    async def _settled(self, frame: Frame) -> Run[S, N]:
+        """A reply may come early, when the workflow continues as new."""
+        while frame.status == "ready":
+            try:
+                frame = await self._from_reply(
+                    frame.id, await self._server.update(frame.id, "settle")
+                )
+            except Declined:
+                frame = await self._frame(frame.id)
+        return to_run(frame)
+
+    async def _from_reply(self, id: str, reply: str) -> Frame:
+        return unpack_run(self._graph, reply or await self._server.read(id, True))[0]
+
+    async def _frame(self, id: str) -> Frame:
+        return unpack_run(self._graph, await self._server.read(id, False))[0]
+
+    async def get(self, id: str) -> Run[S, N]:
+        """The run as it is now. Raises `UnknownRun`."""
+        return _shown(await self._frame(id))
+
+    async def list(
+        self,
+        *,
+        status: Status | None = None,
+        limit: int = 100,
+        after: str | None = None,
+    ) -> builtins.list[Run[S, N]]:
+        """A page of runs in order of id. For the next, pass the last id as `after`."""
+        check_page(status, limit, after)
+        only_open = status not in (None, "done", "failed")
+        ids = {
+            id
+            async for id in self._server.ids(only_open)
+            if after is None or id > after
+        }
+        runs: builtins.list[Run[S, N]] = []
+        for id in sorted(ids):
+            if len(runs) >= limit:
+                break
+            try:
+                run = await self.get(id)
+            except IncompatibleRun as error:
+                skip_incompatible(error)
+            except UnknownRun:
+                pass  # deleted, or past the namespace's retention
+            else:
+                if status in (None, run.status):
+                    runs.append(run)
+        return runs
+
+
+def _shown(frame: Frame) -> Run[Any, Any]:
+    """A workflow drives its run whenever a body is due."""
+    if frame.status == "ready":
+        frame.status = "running"
+    return to_run(frame)

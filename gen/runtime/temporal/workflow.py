@@ -1,0 +1,60 @@
+"""The workflow's handlers, as the SDK wants them declared."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
+
+from temporalio import exceptions, workflow
+
+from ..machine.graph import AnyGraph
+from .execution import Execution
+from .payloads import DECLINED, Declined
+
+
+class Workflow:
+    """A graph's subclass adds `run`, which the SDK does not let it inherit."""
+
+    _graph: ClassVar[AnyGraph]
+
+    @workflow.init
+    def __init__(self, packed: str) -> None:
+        self._execution = Execution(self._graph, packed)
+
+    async def _drive(self) -> str:
+        try:
+            packed = await self._execution.drive()
+        except ValueError as error:
+            raise exceptions.ApplicationError(str(error)) from None
+        if not self._execution.ended:
+            workflow.continue_as_new(packed)
+        return packed
+
+    @workflow.update
+    async def change(self, request: str) -> str:
+        """An event or a resolution."""
+        with _declining():
+            return await self._execution.change(request)
+
+    @change.validator
+    def _validate(self, request: str) -> None:
+        """What is refused here leaves no trace in the history."""
+        with _declining():
+            self._execution.after(request)
+
+    @workflow.update
+    async def settle(self) -> str:
+        return await self._execution.settled()
+
+    @workflow.query
+    def read(self) -> str:
+        return self._execution.packed()
+
+
+@contextmanager
+def _declining() -> Iterator[None]:
+    try:
+        yield
+    except Declined as declined:
+        raise exceptions.ApplicationError(
+            str(declined), declined.kind, type=DECLINED
+        ) from None

@@ -1,0 +1,1 @@
+"""The values in a state: their types, their reducers and their JSON."""

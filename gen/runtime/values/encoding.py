@@ -1,0 +1,78 @@
+"""Field values and updates as JSON data."""
+
+import json
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..contract import Replace
+from .schema import Schema, Values
+from .wording import Refused, describe
+
+to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+
+
+def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:
+    """Stored values as JSON data. Raises `Refused`, naming one that cannot be."""
+    data = {}
+    for name, value in values.items():
+        try:
+            data[name] = schema.kinds[name].encode(value)
+        except (Refused, RecursionError) as error:
+            raise Refused(f"`{name}`: {describe(error)}") from None
+    return data
+
+
+def encode_state(schema: Schema, state: Any) -> Values:
+    data = {name: getattr(state, name) for name in schema.kinds}
+    return data | encode_values(schema, {name: data[name] for name in schema.coded})
+
+
+def decode_values(schema: Schema, data: Mapping[str, Any]) -> Values:
+    """JSON data as values that are yet to be checked."""
+    values = dict(data)
+    for name in data.keys() & schema.kinds.keys():
+        try:
+            values[name] = schema.kinds[name].decode(data[name])
+        except (Refused, RecursionError) as error:
+            raise Refused(f"`{name}`: {describe(error)}") from None
+    return values
+
+
+def check_writable(data: Values) -> None:
+    """Refuse encoded values that `json` gives up on, such as a 5,000-digit number."""
+    for name, value in data.items():
+        try:
+            to_text(value)
+        except (ValueError, RecursionError) as error:
+            raise Refused(f"`{name}` cannot be saved: {describe(error)}") from None
+
+
+def text_around(whole: Any, values: Values) -> str:
+    """`to_text` of data that holds these encoded values, naming one that is at fault."""
+    try:
+        return to_text(whole)
+    except (ValueError, RecursionError):
+        check_writable(values)
+        raise
+
+
+def check_savable(schema: Schema, old: Any, new: Any, names: Collection[str]) -> None:
+    """Refuse a write to these fields that could not be saved."""
+    if risky := [name for name in names if schema.kinds[name].exact not in (str, bool)]:
+        check_writable(encode_values(schema, schema.changes(old, new, risky)[0]))
+
+
+def encode_update(schema: Schema, update: Values) -> Values:
+    replaced = [name for name, value in update.items() if type(value) is Replace]
+    bare = {k: v.value if k in replaced else v for k, v in update.items()}
+    data = encode_values(schema, bare)
+    check_writable(data)
+    return {"values": data, "replace": replaced}
+
+
+def decode_update(schema: Schema, data: Any) -> Values:
+    match data:
+        case {"values": dict(encoded), "replace": list(replaced)}:
+            values = decode_values(schema, encoded)
+            return {k: Replace(v) if k in replaced else v for k, v in values.items()}
+    raise Refused("it is not a saved update")

@@ -1,0 +1,288 @@
+"""Field types at run time: how a value is checked, and how it becomes JSON."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING
+from functools import cached_property
+from typing import Any
+
+from ..readonly import ReadOnlyDict, ReadOnlyList
+from .wording import Refused, not_among, show
+
+_INFINITY = float("inf")
+_RECORD_CLASSES: set[type] = set()
+
+
+class Kind:
+    """One field type. `check` gives the value as it is stored, or raises `Refused`."""
+
+    name: str
+    exact: type | None = None  # a value of exactly this class is stored as it comes
+    plain = True  # a stored value is JSON already
+
+    def check(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def encode(self, value: Any) -> Any:
+        """A stored value as JSON data."""
+        return value
+
+    def decode(self, data: Any) -> Any:
+        """JSON data as a value for `check`. What it cannot read, it leaves to `check`."""
+        return data
+
+    def refuse(self, value: object) -> Refused:
+        got = f"{type(value).__name__} {show(value)}"
+        return Refused(f"expected {self.name}, got {'None' if value is None else got}")
+
+
+def check_field(kind: Kind, value: Any, name: str, whose: str = "") -> Any:
+    """`kind.check`, naming the field in a refusal."""
+    try:
+        return kind.check(value)
+    except Refused as error:
+        raise Refused(f"{whose}`{name}`: {error}") from None
+    except RecursionError:
+        raise Refused(f"{whose}`{name}`: the value is nested too deeply") from None
+
+
+class _Str(Kind):
+    name, exact = "str", str
+
+    def check(self, value: Any) -> str:
+        if isinstance(value, str):
+            return str.__str__(value)
+        raise self.refuse(value)
+
+
+class _Bool(Kind):
+    name, exact = "bool", bool
+
+    def check(self, value: Any) -> bool:
+        if value is True or value is False:
+            return value
+        raise self.refuse(value)
+
+
+class _Int(Kind):
+    name, exact = "int", int
+
+    def check(self, value: Any) -> int:
+        if isinstance(value, int) and not isinstance(value, bool):
+            return int.__int__(value)
+        raise self.refuse(value)
+
+
+class _Float(Kind):
+    """Any number but NaN, which would make a run unequal to itself."""
+
+    name, plain = "float", False
+
+    def check(self, value: Any) -> float:
+        if type(value) is float and value <= _INFINITY:
+            return value
+        if isinstance(value, float) and value <= _INFINITY:
+            return float.__float__(value)
+        if isinstance(value, int) and not isinstance(value, bool):
+            try:
+                return int.__float__(value)
+            except OverflowError:
+                pass
+        raise self.refuse(value)
+
+    def encode(self, value: float) -> float | str:
+        return value if -_INFINITY < value < _INFINITY else str(value)
+
+    def decode(self, data: Any) -> Any:
+        return float(data) if data in ("inf", "-inf") else data
+
+
+class _Json(Kind):
+    name = "Any"
+
+    def check(self, value: Any) -> Any:
+        if value is None or value is True or value is False:
+            return value
+        if isinstance(value, str):
+            return STR.check(value)
+        if isinstance(value, int):
+            return INT.check(value)
+        if isinstance(value, float) and -_INFINITY < value < _INFINITY:
+            return FLOAT.check(value)
+        if isinstance(value, (list, tuple)):
+            return _JSON_LIST.check(value)
+        if isinstance(value, Mapping):
+            return _JSON_DICT.check(value)
+        raise Refused(f"expected JSON data, got {type(value).__name__} {show(value)}")
+
+
+class OneOf(Kind):
+    """A `Literal`. Its name leaves the members out, so saved runs survive a new one."""
+
+    name = "Literal"
+
+    def __init__(self, *members: str | int) -> None:
+        self.members = members
+        self._texts = {m: m for m in members if isinstance(m, str)}
+        self._others = {(type(m), m) for m in members}  # or `True` would do for 1
+
+    def check(self, value: Any) -> Any:
+        if isinstance(value, str):
+            if value in self._texts:
+                return self._texts[value]
+        elif isinstance(value, int) and (type(value), value) in self._others:
+            return value
+        members = ", ".join(map(repr, self.members))
+        raise Refused(f"expected one of {members}, got {show(value)}")
+
+
+class Optional(Kind):
+    def __init__(self, inner: Kind) -> None:
+        self.inner = inner
+        self.name = f"{inner.name} | None"
+        self.exact, self.plain = inner.exact, inner.plain
+
+    def check(self, value: Any) -> Any:
+        return None if value is None else self.inner.check(value)
+
+    def encode(self, value: Any) -> Any:
+        return None if value is None else self.inner.encode(value)
+
+    def decode(self, data: Any) -> Any:
+        return None if data is None else self.inner.decode(data)
+
+
+class ListOf(Kind):
+    def __init__(self, item: Kind) -> None:
+        self.item = item
+        self.name = f"list[{item.name}]"
+        self.plain = item.plain
+
+    def check(self, value: Any) -> ReadOnlyList:
+        if not isinstance(value, (list, tuple)):
+            raise self.refuse(value)
+        items = value if type(value) is ReadOnlyList else ReadOnlyList(value)
+        exact = self.item.exact
+        for item in items:
+            if type(item) is not exact:
+                return self._check_items(items)
+        return items
+
+    def _check_items(self, items: list[Any]) -> ReadOnlyList:
+        checked: list[Any] = []
+        try:
+            for item in items:
+                checked.append(self.item.check(item))
+        except Refused as error:
+            raise Refused(f"item {len(checked)}: {error}") from None
+        return ReadOnlyList(checked)
+
+    def encode(self, value: Any) -> Any:
+        return value if self.plain else [self.item.encode(item) for item in value]
+
+    def decode(self, data: Any) -> Any:
+        if self.plain or not isinstance(data, list):
+            return data
+        return [self.item.decode(item) for item in data]
+
+
+class DictOf(Kind):
+    def __init__(self, key: Kind, item: Kind) -> None:
+        self.key, self.item = key, item
+        self.name = f"dict[{key.name}, {item.name}]"
+        # JSON keys are text, so the other members of a Literal go by their spelling.
+        members = key.members if isinstance(key, OneOf) else ()
+        self._spelt = {str(m): m for m in members if not isinstance(m, str)}
+        self.plain = item.plain and not self._spelt
+
+    def check(self, value: Any) -> ReadOnlyDict:
+        if type(value) is not dict and not isinstance(value, Mapping):
+            raise self.refuse(value)
+        if type(value) is ReadOnlyDict and not value:
+            return value
+        check_key, check_item = self.key.check, self.item.check
+        checked = {}
+        for key, item in value.items():
+            try:
+                checked[check_key(key)] = check_item(item)
+            except Refused as error:
+                raise Refused(f"key {show(key)}: {error}") from None
+        return ReadOnlyDict(checked)
+
+    def encode(self, value: Any) -> Any:
+        if self.plain:
+            return value
+        return {str(key): self.item.encode(item) for key, item in value.items()}
+
+    def decode(self, data: Any) -> Any:
+        if self.plain or not isinstance(data, dict):
+            return data
+        return {self._spelt.get(k, k): self.item.decode(v) for k, v in data.items()}
+
+
+def construct(cls: Any, values: Mapping[Any, Any]) -> Any:
+    """A generated dataclass from values by name. Those left out take their defaults."""
+    fields = cls.__dataclass_fields__
+    for name in values:
+        if name not in fields:
+            raise not_among(name, fields, f"a field of {cls.__name__}")
+    for name, field in fields.items():
+        if field.default is field.default_factory is MISSING and name not in values:
+            raise Refused(f"`{name}` has no default and no value")
+    return cls(**values)
+
+
+class Record(Kind):
+    """A dataclass from the spec. Its fields come late, so it may contain itself."""
+
+    plain = False
+
+    def __init__(self, cls: type, fields: Callable[[], Mapping[str, Kind]]) -> None:
+        self.cls, self.name, self._fields = cls, cls.__name__, fields
+        _RECORD_CLASSES.add(cls)
+
+    @cached_property
+    def fields(self) -> Mapping[str, Kind]:
+        return self._fields()
+
+    def check(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            value = construct(self.cls, value)
+        elif type(value) is not self.cls:
+            raise self.refuse(value)
+        checked, same = {}, True
+        for name, kind in self.fields.items():
+            part = checked[name] = getattr(value, name)
+            if type(part) is not kind.exact:
+                checked[name] = check_field(kind, part, name)
+                same = same and checked[name] is part
+        return value if same else self.cls(**checked)
+
+    def encode(self, value: Any) -> Any:
+        return {k: kind.encode(getattr(value, k)) for k, kind in self.fields.items()}
+
+    def decode(self, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        fields = self.fields
+        return {k: fields[k].decode(v) if k in fields else v for k, v in data.items()}
+
+
+def by_fields(value: Any) -> Any:
+    """The value with each record as a dict, which is how another graph accepts it."""
+    if type(value) in _RECORD_CLASSES:
+        names = value.__dataclass_fields__
+        return {name: by_fields(getattr(value, name)) for name in names}
+    if type(value) in (ReadOnlyList, list, tuple):
+        return [by_fields(item) for item in value]
+    if type(value) is ReadOnlyDict:
+        return {key: by_fields(item) for key, item in value.items()}
+    return value
+
+
+STR: Kind = _Str()
+BOOL: Kind = _Bool()
+INT: Kind = _Int()
+FLOAT: Kind = _Float()
+ANY: Kind = _Json()
+_JSON_LIST = ListOf(ANY)
+_JSON_DICT = DictOf(STR, ANY)

@@ -1,0 +1,169 @@
+"""Checking and writing the fields of a `State`."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import chain
+from operator import is_
+from typing import Any, Literal, NamedTuple
+
+from ..contract import Replace
+from ..readonly import ReadOnlyDict, ReadOnlyList
+from .kinds import Kind, check_field, construct
+from .wording import Refused, describe, not_among, show
+
+Values = dict[str, Any]
+
+
+class Field(NamedTuple):
+    kind: Kind
+    reducer: Literal["last", "add", "merge", "const"] | Callable[..., Any] = "last"
+
+
+class Schema:
+    """One graph's `State` class, with the type and reducer of each field."""
+
+    def __init__(
+        self, cls: type, fields: Mapping[str, Field], copy: Callable[[Any, Any], None]
+    ) -> None:
+        self.cls, self.copy = cls, copy
+        self.kinds = {name: field.kind for name, field in fields.items()}
+        self.type_names = {name: kind.name for name, kind in self.kinds.items()}
+        self.coded = [name for name, kind in self.kinds.items() if not kind.plain]
+        self.reducers = {
+            name: field.reducer
+            for name, field in fields.items()
+            if field.reducer not in ("last", "const")
+        }
+        # A frozen dataclass is slow to build. A new state is filled in as an unfrozen
+        # subclass with the same slots, and then takes the frozen class.
+        unfrozen = ("__init__", "__setattr__", "__delattr__")
+        members = {name: getattr(object, name) for name in unfrozen}
+        self.draft = type("Draft", (cls,), {"__slots__": (), **members})
+
+    def assign(self, state: Any, values: Values) -> Any:
+        """A copy of the state with these values in it."""
+        new = self.draft()
+        self.copy(state, new)
+        for name in values:
+            setattr(new, name, values[name])
+        new.__class__ = self.cls
+        return new
+
+    def changes(
+        self, old: Any, new: Any, names: Iterable[str] | None = None
+    ) -> tuple[Values, list[str]]:
+        """The fields written between two states, and which of them only gained items.
+
+        Those give just their new items. No code of the user's runs, not even `==`.
+        """
+        changes, appended = {}, []
+        for name in () if old is new else self.kinds if names is None else names:
+            was, now = getattr(old, name), getattr(new, name)
+            if was is now or (type(was) is type(now) in (str, int) and was == now):
+                continue
+            if _extends(now, was):
+                if len(now) > len(was):
+                    changes[name] = ReadOnlyList(now[len(was) :])
+                    appended.append(name)
+            else:
+                changes[name] = now
+        return changes, appended
+
+    def check_state(self, state: Any) -> Any:
+        """The state as it is stored: every field checked, lists and dicts read-only."""
+        if type(state) is not self.cls:
+            raise Refused(f"expected {self.cls.__module__}.State, got {show(state)}")
+        values = {}
+        for name, kind in self.kinds.items():
+            value = getattr(state, name)
+            if type(value) is not kind.exact:
+                stored = check_field(kind, value, name)
+                if stored is not value:
+                    values[name] = stored
+        return self.assign(state, values) if values else state
+
+    def build(self, values: Mapping[str, Any]) -> Any:
+        """A state from values by name. Those left out take their defaults."""
+        return self.check_state(construct(self.cls, values))
+
+    def check_update(self, update: Any, writes: Collection[str]) -> Values:
+        """The update as it is stored, if it keeps to `writes` and to the types."""
+        if type(update) is not dict and not isinstance(update, Mapping):
+            raise Refused(f"expected a dict of fields or None, got {show(update)}")
+        checked = {}
+        for name, value in update.items():
+            if name not in writes:
+                raise not_among(name, writes, "among the fields it writes")
+            kind = self.kinds[name]
+            if type(value) is kind.exact:
+                checked[name] = value
+            elif type(value) is Replace:
+                checked[name] = Replace(check_field(kind, value.value, name))
+            else:
+                checked[name] = check_field(kind, value, name)
+        return checked
+
+    def reduce(self, state: Any, update: Values) -> Values:
+        """The new value of each field that a checked update writes."""
+        values = {}
+        for name, value in update.items():
+            if type(value) is Replace:
+                values[name] = value.value
+            elif name in self.reducers:
+                values[name] = self._fold(name, getattr(state, name), (value,))
+            else:
+                values[name] = value
+        return values
+
+    def merge(self, state: Any, updates: Mapping[str, Values]) -> Values:
+        """`reduce` for concurrent updates, keyed by who made them, in declared order."""
+        writes: dict[str, list[Any]] = {}
+        keys: dict[tuple[str, Any], tuple[str, Any]] = {}
+        for who, update in updates.items():
+            for name, value in update.items():
+                if type(value) is Replace:
+                    raise Refused(f"{who} may not `Replace` `{name}` in parallel work")
+                writes.setdefault(name, []).append(value)
+                if self.reducers.get(name) != "merge":
+                    continue
+                for key, item in value.items():
+                    first, known = keys.setdefault((name, key), (who, item))
+                    if known is not item and not _identical(known, item):
+                        clash = f"set key {show(key)} of `{name}` differently"
+                        raise Refused(f"{first} and {who} {clash}")
+        return {k: self._fold(k, getattr(state, k), new) for k, new in writes.items()}
+
+    def _fold(self, name: str, old: Any, writes: Sequence[Any]) -> Any:
+        """All writes to one field in one pass, so that many take linear time."""
+        reducer = self.reducers.get(name)
+        if reducer == "add":
+            if isinstance(old, list):
+                return ReadOnlyList(chain(old, *writes))
+            if isinstance(old, str):
+                return old + "".join(writes)
+            for new in writes:
+                old += new
+        elif reducer == "merge":
+            merged = dict(old)
+            for new in writes:
+                merged.update(new)
+            return ReadOnlyDict(merged)
+        elif callable(reducer):
+            try:
+                for new in writes:
+                    old = reducer(old, new)
+            except Exception as error:
+                cause = describe(error)
+                raise Refused(f"the reducer of `{name}` raised {cause}") from error
+        else:
+            return writes[-1]
+        return check_field(self.kinds[name], old, name, "the reducer of ")
+
+
+def _extends(new: Any, old: Any) -> bool:
+    lists = type(new) is type(old) is ReadOnlyList
+    return lists and len(new) >= len(old) and all(map(is_, old, new))
+
+
+def _identical(one: Any, other: Any) -> bool:
+    """Equal, and not merely as `True` equals `1`."""
+    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
