@@ -1,1 +1,1 @@
-"""Facts about a graph's routes, which the checks and the design sheet read."""
+"""What follows from a graph: its edges, its loops and the length of its runs."""

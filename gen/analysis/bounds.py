@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from gen.analysis.flow import Flow
-from gen.analysis.nesting import nest
+from gen.analysis.nesting import nested_loops
 
 # The work allowed for searching over the counters: about one unit for each move tried.
 _BUDGET = 200_000
@@ -20,63 +20,69 @@ class Bounds(NamedTuple):
     entries: dict[str, int | None]
 
 
-def measure(flow: Flow) -> Bounds:
-    """No counter matters outside its component, so each is searched on its own."""
-    entries, finite = _ceilings(flow)
-    longest: dict[int, int] = {}  # from a vertex, on first coming to its component
+def find_bounds(flow: Flow) -> Bounds:
+    """Search each strongly connected component alone: a run never returns to one."""
+    entries, finite = _entry_upper_bounds(flow)
+    longest: dict[int, int] = {}  # most steps left, on entering a component there
     budget, exact = _Budget(_BUDGET + _BUDGET_PER_VERTEX * len(flow.nodes)), True
     for component in flow.components:
         if not flow.is_cycle(component):
             vertex = component[0]
-            # The test of a node that is in no loop always lets the run in.
+            # A limit outside any loop is never reached, so its `else` is not taken.
             onward = (
-                flow.after[vertex][:1] if flow.is_test(vertex) else flow.after[vertex]
+                flow.targets[vertex][:1]
+                if flow.is_limit_test(vertex)
+                else flow.targets[vertex]
             )
             rest = max((longest[target] for target in onward), default=0)
-            longest[vertex] = rest + (not flow.is_test(vertex))
+            longest[vertex] = rest + (not flow.is_limit_test(vertex))
             continue
-        ceiling = sum(entries[v] for v in component if not flow.is_test(v))
-        search = _Counters(flow, component, budget)
+        ceiling = sum(entries[v] for v in component if not flow.is_limit_test(v))
+        search = _CounterSearch(flow, component, budget)
         if all(entries[v] < _ENDLESS for v in component) and search.explore():
             longest.update(search.longest(longest))
             entries.update(search.most_entries())
         else:
             exact = False
             exits = (
-                longest.get(there, 0) for v in component for there in flow.after[v]
+                longest.get(there, 0) for v in component for there in flow.targets[v]
             )
             longest.update(dict.fromkeys(component, ceiling + max(exits)))
-    by_name = {name: _number(entries.get(v, 0)) for name, v in flow.vertex.items()}
+    by_name = {
+        name: _finite_or_none(entries.get(v, 0)) for name, v in flow.vertex.items()
+    }
     return Bounds(
-        finite, _number(longest[flow.start]) if finite else None, exact, by_name
+        finite, _finite_or_none(longest[flow.start]) if finite else None, exact, by_name
     )
 
 
-def _number(count: int) -> int | None:
+def _finite_or_none(count: int) -> int | None:
     return count if count < _ENDLESS else None
 
 
-def _most(flow: Flow, vertex: int) -> int:
+def _max_entries(flow: Flow, vertex: int) -> int:
     limit = flow.nodes[vertex].limit
     return limit.max if limit and isinstance(limit.max, int) else _ENDLESS
 
 
-def _ceilings(flow: Flow) -> tuple[dict[int, int], bool]:
-    """The entries of each vertex, bounded by the nesting of the loops alone.
+def _entry_upper_bounds(flow: Flow) -> tuple[dict[int, int], bool]:
+    """An upper bound on each vertex's entries, and whether every loop has a limit.
 
-    A loop's limits admit so many entries; before, between and after those, a run
-    crosses the rest of the loop once.
+    If a loop's limits allow N entries, a run passes through the rest of the loop at
+    most N + 1 times: before, between and after them.
     """
     entries = dict.fromkeys(flow.from_start.reached, 1)
-    loops = nest(flow, flow.from_start.reached)
+    loops = nested_loops(flow, flow.from_start.reached)
     crossings: list[int] = []
     for loop in loops:
         times = 1 if loop.outer is None else crossings[loop.outer]
-        admitted = sum(_most(flow, v) for v in loop.bounds) if loop.bounds else _ENDLESS
+        admitted = (
+            sum(_max_entries(flow, v) for v in loop.limits) if loop.limits else _ENDLESS
+        )
         crossings.append(min(times * (admitted + 1), _ENDLESS))
         entries.update(dict.fromkeys(loop.members, crossings[-1]))
-        entries.update({v: times * _most(flow, v) for v in loop.bounds})
-    return entries, all(loop.bounds for loop in loops)
+        entries.update({v: times * _max_entries(flow, v) for v in loop.limits})
+    return entries, all(loop.limits for loop in loops)
 
 
 class _Budget:
@@ -90,40 +96,40 @@ class _Budget:
         return True
 
 
-class _Counters:
+class _CounterSearch:
     """Every state of one bounded component, with the moves between them."""
 
     def __init__(self, flow: Flow, component: list[int], budget: _Budget) -> None:
         self.flow, self.members, self.budget = flow, set(component), budget
         limited = [vertex for vertex in component if vertex in flow.resetters]
-        self.slot = {vertex: index for index, vertex in enumerate(limited)}
-        self.zeroes: dict[int, list[int]] = {}
-        for vertex, index in self.slot.items():
+        self.counter_index = {vertex: index for index, vertex in enumerate(limited)}
+        self.resets: dict[int, list[int]] = {}
+        for vertex, index in self.counter_index.items():
             for resetter in flow.resetters[vertex]:
-                self.zeroes.setdefault(resetter, []).append(index)
+                self.resets.setdefault(resetter, []).append(index)
         fresh = (0,) * len(limited)
-        self.origins = [(v, fresh) for v in component if self._is_way_in(v)]
-        self.moves: dict[State, list[State]] = {}  # each after all that it leads to
+        self.origins = [(v, fresh) for v in component if self._is_entrance(v)]
+        self.moves: dict[State, list[State]] = {}  # in reverse topological order
 
-    def _is_way_in(self, vertex: int) -> bool:
-        sources = (arc.source for arc in self.flow.arriving[vertex])
+    def _is_entrance(self, vertex: int) -> bool:
+        sources = (arc.source for arc in self.flow.incoming[vertex])
         return vertex == self.flow.start or not self.members.issuperset(sources)
 
-    def _after(self, state: State) -> list[State]:
+    def _next_states(self, state: State) -> list[State]:
         vertex, counts = state
-        onward = self.flow.after[vertex]
-        if self.flow.is_test(vertex):
+        onward = self.flow.targets[vertex]
+        if self.flow.is_limit_test(vertex):
             node, otherwise = onward
-            full = node in self.slot and counts[self.slot[node]] >= _most(
-                self.flow, node
-            )
+            full = node in self.counter_index and counts[
+                self.counter_index[node]
+            ] >= _max_entries(self.flow, node)
             return [(otherwise if full else node, counts)]
-        if vertex in self.zeroes or vertex in self.slot:
+        if vertex in self.resets or vertex in self.counter_index:
             changed = list(counts)
-            for index in self.zeroes.get(vertex, ()):
+            for index in self.resets.get(vertex, ()):
                 changed[index] = 0
-            if vertex in self.slot:
-                changed[self.slot[vertex]] += 1
+            if vertex in self.counter_index:
+                changed[self.counter_index[vertex]] += 1
             counts = tuple(changed)
         return [(target, counts) for target in onward]
 
@@ -135,8 +141,10 @@ class _Counters:
             if after is not None:
                 self.moves[state] = after
             elif state not in self.moves and state[0] in self.members:
-                after = self._after(state)
-                if not self.budget.spend((1 + len(after)) * (1 + len(self.slot) // 16)):
+                after = self._next_states(state)
+                if not self.budget.spend(
+                    (1 + len(after)) * (1 + len(self.counter_index) // 16)
+                ):
                     return False
                 todo.append((state, after))
                 todo.extend((later, None) for later in after)
@@ -146,14 +154,16 @@ class _Counters:
         steps: dict[State, int] = {}
         for state, after in self.moves.items():
             rest = max(steps[s] if s in steps else beyond[s[0]] for s in after)
-            steps[state] = rest + (not self.flow.is_test(state[0]))
+            steps[state] = rest + (not self.flow.is_limit_test(state[0]))
         return {state[0]: steps[state] for state in self.origins}
 
     def most_entries(self) -> dict[int, int]:
         """The exact entries of the nodes with a body, as far as the budget goes."""
         found = {}
         for vertex in sorted(self.members):
-            costly = self.flow.nodes[vertex].has_body and not self.flow.is_test(vertex)
+            costly = self.flow.nodes[vertex].has_body and not self.flow.is_limit_test(
+                vertex
+            )
             if costly and self.budget.spend(len(self.moves)):
                 most: dict[State, int] = {}
                 for state, after in self.moves.items():

@@ -1,7 +1,7 @@
 """The moves that a run can make, as numbered vertices, and searches over them.
 
-A limited node is two vertices: its test, which leads to the node or to its `else`, and
-the node. Nothing here recurses, so a graph may be as deep as it is large.
+A limited node is two vertices: its limit test, which leads to the node or to its `else`,
+and the node itself. Nothing here recurses, so a graph may be as deep as it is large.
 """
 
 from collections import deque
@@ -20,7 +20,7 @@ T = TypeVar("T", bound=Hashable)
 class Arc(NamedTuple):
     source: int
     target: int
-    edge: Edge | None  # None from a test to its node
+    edge: Edge | None  # None from a limit test to its node
 
     @property
     def is_failure(self) -> bool:
@@ -32,10 +32,10 @@ class Flow:
         self.facts = facts
         self.graph = graph = facts.graph
         self.nodes: list[Node] = list(graph.nodes.values())  # by vertex
-        self.size = len(self.nodes)  # the tests come after this many nodes
+        self.node_count = len(self.nodes)  # the limit tests are numbered after these
         self.vertex = {node.name: index for index, node in enumerate(self.nodes)}
         self.entry = dict(self.vertex)  # where a move to the node arrives
-        self.resetters: dict[int, list[int]] = {}  # by limited node
+        self.resetters: dict[int, list[int]] = {}  # by limited node: what resets it
         for node in graph.nodes.values():
             if node.limit is not None:
                 self.entry[node.name] = len(self.nodes)
@@ -52,19 +52,19 @@ class Flow:
             for edge in edges:
                 source = entry if edge.skips_node else own
                 self.arcs[source].append(Arc(source, self.entry[edge.to.name], edge))
-        self.after = [[arc.target for arc in arcs] for arcs in self.arcs]
+        self.targets = [[arc.target for arc in arcs] for arcs in self.arcs]
 
-    def is_test(self, vertex: int) -> bool:
-        return vertex >= self.size
+    def is_limit_test(self, vertex: int) -> bool:
+        return vertex >= self.node_count
 
     @cached_property
-    def arriving(self) -> list[list[Arc]]:
-        """By vertex, the arcs to it that a run can come to."""
-        arriving: list[list[Arc]] = [[] for _ in self.nodes]
+    def incoming(self) -> list[list[Arc]]:
+        """For each vertex, the arcs into it from reachable vertices."""
+        incoming: list[list[Arc]] = [[] for _ in self.nodes]
         for vertex in self.from_start.reached:
             for arc in self.arcs[vertex]:
-                arriving[arc.target].append(arc)
-        return arriving
+                incoming[arc.target].append(arc)
+        return incoming
 
     @cached_property
     def from_start(self) -> "Search[int]":
@@ -72,11 +72,11 @@ class Flow:
 
     @cached_property
     def components(self) -> list[list[int]]:
-        """Those of the reachable vertices."""
-        return components(self.from_start.reached, self.after.__getitem__)
+        """The strongly connected components of the reachable vertices."""
+        return components(self.from_start.reached, self.targets.__getitem__)
 
     def is_cycle(self, component: Sequence[int]) -> bool:
-        return len(component) > 1 or component[0] in self.after[component[0]]
+        return len(component) > 1 or component[0] in self.targets[component[0]]
 
     def search(
         self, origins: Iterable[int], within: Collection[int] | None = None
@@ -89,11 +89,11 @@ class Flow:
         return Search(origins, moves)
 
     def names(self, walk: Sequence[int]) -> tuple[str, ...]:
-        """A walk as node names. A node that turns the run away is named too."""
+        """A walk as node names. A node whose limit sends the run on is named too."""
         names = [self.nodes[walk[0]].name]
         for before, vertex in pairwise(walk):
             node = self.nodes[vertex]
-            if self.is_test(vertex) or node.limit is None:
+            if self.is_limit_test(vertex) or node.limit is None:
                 names.append(node.name)
             else:
                 assert self.nodes[before] is node
@@ -104,7 +104,10 @@ class Flow:
 
 
 class Search(Generic[T]):
-    """The shortest ways from some origins. `moves` says which moves count as a step."""
+    """A breadth-first search from some origins.
+
+    `moves` gives each neighbour, and whether going there counts as a step.
+    """
 
     def __init__(
         self, origins: Iterable[T], moves: Callable[[T], Iterable[tuple[T, bool]]]
@@ -133,7 +136,7 @@ class Search(Generic[T]):
 def components(
     vertices: Collection[T], after: Callable[[T], Iterable[T]]
 ) -> list[list[T]]:
-    """The strongly connected components (Tarjan), each after all that it leads to."""
+    """The strongly connected components (Tarjan), in reverse topological order."""
     found: list[list[T]] = []
     number: dict[T, int] = {}
     low: dict[T, int] = {}  # only of the vertices that are not yet in a component

@@ -3,28 +3,28 @@
 from collections.abc import Collection
 
 from gen.analysis.flow import Flow
-from gen.analysis.nesting import unbounded
+from gen.analysis.nesting import unbounded_loops
 
-# Each place where a loop can be joined costs a search. Past this many arcs in all, the
-# best route so far is given.
-_ARCS_SEARCHED = 100_000
+# Each vertex of a loop is tried as the start of the turn, at the cost of one search.
+# After this many arcs in all, the best route so far is used.
+_MOST_ARCS_SEARCHED = 100_000
 
 
 def endless_walk(
     flow: Flow, loop: frozenset[int], through: set[int] | None = None
 ) -> tuple[list[int], list[int]]:
-    """The way in from the start, and one turn, which passes one of `through` if given.
+    """A walk from the start to the loop, and a walk round it from there.
 
-    The turn begins and ends where the way in ends.
+    If `through` is given, the second passes one of those vertices.
     """
-    parts = unbounded(flow, loop.difference(flow.resetters))
+    parts = unbounded_loops(flow, loop.difference(flow.resetters))
     unlimited = [part for part in parts if through is None or part & through]
     home = {vertex: part for part in unlimited or [loop] for vertex in part}
     distance = flow.from_start.reached
     best: tuple[int, list[int]] | None = None
     searched = 0
     for anchor in sorted(home, key=lambda vertex: (distance[vertex], vertex)):
-        if best and (distance[anchor] + 1 >= best[0] or searched > _ARCS_SEARCHED):
+        if best and (distance[anchor] + 1 >= best[0] or searched > _MOST_ARCS_SEARCHED):
             break
         turn, searches = _turn(flow, anchor, home[anchor], through)
         searched += searches * sum(len(flow.arcs[vertex]) for vertex in home[anchor])
@@ -44,7 +44,7 @@ def _turn(
     while True:
         walk = [anchor]
         for stop in [*stops[1:], anchor]:
-            walk += _onward(flow, walk[-1], stop, loop)
+            walk += _shortest_walk(flow, walk[-1], stop, loop)
         searches += len(stops)
         passed = set(walk)
         missed = [
@@ -54,11 +54,13 @@ def _turn(
         ]
         if through is not None and passed.isdisjoint(through):
             missed.insert(0, min(loop & through))
-        if not missed or searches * len(loop) > _ARCS_SEARCHED:
+        if not missed or searches * len(loop) > _MOST_ARCS_SEARCHED:
             return walk, searches
         stops.append(missed[0])
 
 
-def _onward(flow: Flow, origin: int, goal: int, within: Collection[int]) -> list[int]:
-    first = [vertex for vertex in flow.after[origin] if vertex in within]
+def _shortest_walk(
+    flow: Flow, origin: int, goal: int, within: Collection[int]
+) -> list[int]:
+    first = [vertex for vertex in flow.targets[origin] if vertex in within]
     return flow.search(first, within).walk_to(goal)

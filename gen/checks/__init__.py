@@ -1,12 +1,12 @@
-"""`Graph` -> findings and facts.
+"""Running every check on the graphs of a build, to give a `Verdict` on each.
 
-A check is a function that yields its findings, and a `WaiverUse` for each one that is waived.
+A check is a function that yields findings, or a `WaiverUse` in place of a waived one.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from gen.analysis.bounds import measure
+from gen.analysis.bounds import find_bounds
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
 from gen.checks import approvals, calls, effects, file_names, loops, reach, rows, writes
@@ -16,8 +16,8 @@ from gen.model.graph import Graph, Waiver
 
 Results = Iterable[Finding | WaiverUse]
 
-# Each check stands beside the keys that it must be able to trust. If the reader refused
-# one of them the check is left out, since it would report that mistake over again.
+# Each check is listed with the keys that it depends on. If the reader refused one of
+# them the check is skipped, since it would report the same mistake again.
 _EDGES = {
     "next",
     "goto",
@@ -89,7 +89,9 @@ def _check(graph: Graph, findings: list[Finding]) -> Verdict:
     distinct = {(f.span, f.rule, f.message): f for f in reversed(findings)}
     verdict = Verdict(facts, tuple(distinct[key] for key in sorted(distinct)), uses)
     return (
-        replace(verdict, bounds=measure(flow)) if flow and verdict.passed else verdict
+        replace(verdict, bounds=find_bounds(flow))
+        if flow and verdict.passed
+        else verdict
     )
 
 

@@ -10,18 +10,18 @@ from gen.diagnostics.findings import Finding, Ref
 from gen.model.node import Irreversible, Node
 
 
-class Standing(Enum):
-    NONE = auto()
+class Approval(Enum):
+    NONE = auto()  # not given, or cleared by entering the gate
     APPROVED = auto()
-    STALE = auto()
-    USED = auto()
+    STALE = auto()  # a covered field may have changed since
+    USED = auto()  # the step has already run on it
 
 
-class Moment(NamedTuple):
-    """A vertex just entered, as it looks to one step and one of its approvals."""
+class _State(NamedTuple):
+    """Where a run is, in the search for one step and one of its approvals."""
 
     vertex: int
-    standing: Standing
+    approval: Approval
     done: bool  # the step's guard
 
 
@@ -29,15 +29,15 @@ def check_approvals(flow: Flow) -> Iterator[Finding | WaiverUse]:
     cyclic = {v for part in filter(flow.is_cycle, flow.components) for v in part}
     on_entry = _written_on_entry(flow)
     gates: dict[str, _Gate] = {}
-    for vertex in range(flow.size):
+    for vertex in range(flow.node_count):
         node = flow.nodes[vertex]
         if node.irreversible is None or vertex not in flow.from_start.reached:
             continue
         for ref in node.irreversible.approval:
             if ref.name not in gates:
                 gates[ref.name] = _Gate(flow, ref.name, on_entry)
-            if gates[ref.name].may_not_stand(vertex, vertex in cyclic):
-                yield from _faults(gates[ref.name], node, node.irreversible, ref)
+            if gates[ref.name].needs_search(vertex, vertex in cyclic):
+                yield from _findings(gates[ref.name], node, node.irreversible, ref)
 
 
 def _written_on_entry(flow: Flow) -> dict[int, list[Ref]]:
@@ -67,7 +67,7 @@ class _Gate:
         self.vertex = flow.vertex[name] if name is not None else None
         gate = self.node.gate if self.node else None
         self.covers = frozenset(flow.graph.covers(gate) if gate else ())
-        self._safe: set[int] = set()  # where the approval is known to stand
+        self._safe: set[int] = set()  # vertices where the approval is known to hold
 
     def approves(self, arc: Arc) -> bool:
         return arc.source == self.vertex and arc.edge is not None and arc.edge.approves
@@ -83,14 +83,17 @@ class _Gate:
         written += self.on_entry.get(arc.target, ())
         return next((ref for ref in written if ref.name in self.covers), None)
 
-    def may_not_stand(self, step: int, cyclic: bool) -> bool:
-        """A quick look back from the step, which spares most steps the full search."""
+    def needs_search(self, step: int, cyclic: bool) -> bool:
+        """False if every path back from the step meets `approve` before anything else.
+
+        This is much cheaper than the full search, and settles most steps.
+        """
         seen, todo = {step}, [step]
         while todo:
             vertex = todo.pop()
             if vertex in (self.flow.start, self.vertex):
                 return True
-            for arc in self.flow.arriving[vertex]:
+            for arc in self.flow.incoming[vertex]:
                 if arc.source == step or self.covered_write(arc):
                     return True
                 known = arc.source in seen or (not cyclic and arc.source in self._safe)
@@ -101,52 +104,52 @@ class _Gate:
         return False
 
 
-def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[Moment]:
+def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[_State]:
     flow, resets = gate.flow, {gate.flow.vertex[ref.name] for ref in step.reset}
 
-    def moves(moment: Moment) -> Iterator[tuple[Moment, bool]]:
-        for arc in flow.arcs[moment.vertex]:
-            _, standing, done = moment
+    def moves(state: _State) -> Iterator[tuple[_State, bool]]:
+        for arc in flow.arcs[state.vertex]:
+            _, approval, done = state
             if arc.source == vertex and arc.edge is not None:
                 if not arc.is_failure and not done:
-                    standing = standing if standing is Standing.NONE else Standing.USED
+                    approval = approval if approval is Approval.NONE else Approval.USED
                     done = step.guard is not None
                 elif arc.is_failure and done:
                     continue  # a body that is skipped cannot fail
             if gate.approves(arc):
-                standing = Standing.APPROVED
+                approval = Approval.APPROVED
             if arc.target == gate.vertex:
-                standing = Standing.NONE
-            if standing is Standing.APPROVED and gate.covered_write(arc):
-                standing = Standing.STALE
+                approval = Approval.NONE
+            if approval is Approval.APPROVED and gate.covered_write(arc):
+                approval = Approval.STALE
             done = done and arc.target not in resets
-            yield Moment(arc.target, standing, done), arc.edge is not None
+            yield _State(arc.target, approval, done), arc.edge is not None
 
-    return Search([Moment(flow.start, Standing.NONE, False)], moves)
+    return Search([_State(flow.start, Approval.NONE, False)], moves)
 
 
-def _faults(
+def _findings(
     gate: _Gate, node: Node, step: Irreversible, ref: Ref
 ) -> Iterator[Finding | WaiverUse]:
     flow, graph = gate.flow, gate.flow.graph
     vertex = flow.vertex[node.name]
     search = _explore(gate, vertex, step)
-    for rule, standings, explain in (
-        ("gate-bypass", (Standing.NONE, Standing.USED), _bypass),
-        ("stale-approval", (Standing.STALE,), _stale),
+    for rule, approvals, explain in (
+        ("gate-bypass", (Approval.NONE, Approval.USED), _bypass),
+        ("stale-approval", (Approval.STALE,), _stale),
     ):
-        moments = [Moment(vertex, standing, False) for standing in standings]
-        if reached := [moment for moment in moments if moment in search.reached]:
+        states = [_State(vertex, approval, False) for approval in approvals]
+        if reached := [state for state in states if state in search.reached]:
             walk = search.walk_to(min(reached, key=search.reached.__getitem__))
             at, message, help = explain(gate, node, ref, walk)
-            path = flow.names([moment.vertex for moment in walk])
+            path = flow.names([state.vertex for state in walk])
             finding = graph.finding(rule, at.span, message, help, node.name, path)
             waiver = graph.waiver(rule, node.name)
             yield WaiverUse(waiver, node.name, ref.name) if waiver else finding
 
 
 def _bypass(
-    gate: _Gate, node: Node, ref: Ref, walk: list[Moment]
+    gate: _Gate, node: Node, ref: Ref, walk: list[_State]
 ) -> tuple[Ref, str, str]:
     if gate.node is None:
         message = (
@@ -156,7 +159,7 @@ def _bypass(
         return ref, message, help
     help = f"lead this path through `approve` at `{gate.node.name}`"
     message = f"`{node.name}` can be reached without approval at `{gate.node.name}`"
-    if walk[-1].standing is Standing.USED:
+    if walk[-1].approval is Approval.USED:
         message = f"`{node.name}` can run twice on one approval at `{gate.node.name}`"
     for before, after in zip(walk[-2::-1], walk[::-1], strict=False):
         for arc in gate.flow.arcs[before.vertex]:
@@ -166,10 +169,10 @@ def _bypass(
 
 
 def _stale(
-    gate: _Gate, node: Node, ref: Ref, walk: list[Moment]
+    gate: _Gate, node: Node, ref: Ref, walk: list[_State]
 ) -> tuple[Ref, str, str]:
     turn = max(
-        i for i, moment in enumerate(walk) if moment.standing is not Standing.STALE
+        i for i, state in enumerate(walk) if state.approval is not Approval.STALE
     )
     source, target = walk[turn].vertex, walk[turn + 1].vertex
     arcs = (arc for arc in gate.flow.arcs[source] if arc.target == target)

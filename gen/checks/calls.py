@@ -9,7 +9,7 @@ from gen.model.graph import Graph
 from gen.model.node import Call
 from gen.names import listing, suggest
 
-DEEPEST = 32  # graphs within graphs; each level takes stack when it runs
+MAX_CALL_DEPTH = 32  # graphs within graphs; each level takes stack when it runs
 Graphs = Mapping[str, Graph]
 
 
@@ -32,8 +32,8 @@ def check_nesting(graphs: Graphs) -> Iterator[Finding]:
                     yield graph.finding("unsupported", span, message, help, node.name)
                     continue
                 depth[graph.name] = max(depth[graph.name], depth.get(name, 0) + 1)
-                if depth.get(name) == DEEPEST:
-                    message = f"calls are nested more than {DEEPEST} deep"
+                if depth.get(name) == MAX_CALL_DEPTH:
+                    message = f"calls are nested more than {MAX_CALL_DEPTH} deep"
                     yield graph.finding("too-large", span, message, "flatten them")
 
 
@@ -41,21 +41,21 @@ def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Findin
     for node, call in graph.calls_by_node:
         child = graphs.get(call.graph.name)
         if child is not None:
-            faults = [*_unsupported(call, child), *_ports(graph, call, child)]
+            problems = [*_unsupported(call, child), *_check_fields(graph, call, child)]
         elif all_read:  # or else it may be in the file that could not be read
             help = suggest(call.graph.name, graphs, "put its spec in the same folder")
             message = f"there is no graph `{call.graph.name}` in this build"
-            faults = [("bad-value", call.graph, message, help)]
+            problems = [("bad-value", call.graph, message, help)]
         else:
-            faults = []
-        for rule, at, message, help in faults:
+            problems = []
+        for rule, at, message, help in problems:
             yield graph.finding(rule, at.span, message, help, node.name)
 
 
-_Fault = tuple[str, Ref, str, str]
+_Problem = tuple[str, Ref, str, str]
 
 
-def _unsupported(call: Call, child: Graph) -> Iterator[_Fault]:
+def _unsupported(call: Call, child: Graph) -> Iterator[_Problem]:
     for node in child.nodes.values():
         if node.waits or node.irreversible:
             does = "waits at" if node.waits else "has the irreversible step"
@@ -64,7 +64,7 @@ def _unsupported(call: Call, child: Graph) -> Iterator[_Fault]:
             return
 
 
-def _ports(graph: Graph, call: Call, child: Graph) -> Iterator[_Fault]:
+def _check_fields(graph: Graph, call: Call, child: Graph) -> Iterator[_Problem]:
     if "state" in child.unread:
         return
     theirs = [ref for ref, _ in call.input] + [ref for _, ref in call.output]
@@ -83,51 +83,53 @@ def _ports(graph: Graph, call: Call, child: Graph) -> Iterator[_Fault]:
             message = f"`{ref.name}` is {child.owned[ref.name]}, so it cannot be preset"
             yield "protected-field", ref, message, "take it out of `input`"
         elif ref not in unknown:
-            yield from _fit(ref, value.type, graph, child.fields[ref.name].type, child)
+            yield from _check_fit(
+                ref, value.type, graph, child.fields[ref.name].type, child
+            )
     for ours, ref in call.output:
         if ref not in unknown:
             source, target = child.fields[ref.name].type, graph.fields[ours.name].type
-            yield from _fit(ours, source, child, target, graph)
+            yield from _check_fit(ours, source, child, target, graph)
 
 
-def _fit(
-    ref: Ref, source: t.Type, giver: Graph, target: t.Type, taker: Graph
-) -> Iterator[_Fault]:
-    """Refuse a value that cannot fit. One that only may is checked when it is passed."""
+def _check_fit(
+    ref: Ref, source: t.Type, sender: Graph, target: t.Type, receiver: Graph
+) -> Iterator[_Problem]:
+    """Refuse a type whose values can never fit. If some can, the runtime checks each."""
     todo, seen = [(source, target)], set()
     while todo:
         pair = todo.pop()
         if pair in seen:
             continue
         seen.add(pair)
-        parts = _parts(*pair, giver, taker)
+        parts = _inner_pairs(*pair, sender, receiver)
         if parts is None:
-            have = f"{pair[0]} from `{giver.name}`"
+            have = f"{pair[0]} from `{sender.name}`"
             message = f"`{ref.name}` is {target}, and {have} does not fit {pair[1]}"
             help = "make the two types agree"
             if isinstance(pair[0], t.RecordType) and isinstance(pair[1], t.RecordType):
-                help = _record_mend(pair[0], pair[1], giver, taker) or help
+                help = _record_help(pair[0], pair[1], sender, receiver) or help
             yield "bad-type", ref, message, help
             return
         todo += parts
 
 
-def _record_mend(
-    source: t.RecordType, target: t.RecordType, giver: Graph, taker: Graph
+def _record_help(
+    source: t.RecordType, target: t.RecordType, sender: Graph, receiver: Graph
 ) -> str | None:
-    """What to do about the fields that keep one record from passing for another."""
-    ours, theirs = giver.records[source.name], taker.records[target.name]
+    """Which fields to add so that `source` fits `target`, or None if it has them all."""
+    ours, theirs = sender.records[source.name], receiver.records[target.name]
     if extra := [key for key in ours if key not in theirs]:
-        return f"add {listing(extra)} to {target} in `{taker.name}`"
+        return f"add {listing(extra)} to {target} in `{receiver.name}`"
     if lacking := [k for k, f in theirs.items() if f.default is None and k not in ours]:
-        return f"add {listing(lacking)} to {source} in `{giver.name}`"
+        return f"add {listing(lacking)} to {source} in `{sender.name}`"
     return None
 
 
-def _parts(
-    source: t.Type, target: t.Type, giver: Graph, taker: Graph
+def _inner_pairs(
+    source: t.Type, target: t.Type, sender: Graph, receiver: Graph
 ) -> list[tuple[t.Type, t.Type]] | None:
-    """The pairs that must fit for this one to, or None if it cannot."""
+    """The inner types that must fit for `source` to fit `target`; None if it cannot."""
     match source, target:
         case (t.ANY | t.UNKNOWN, _) | (_, t.ANY | t.UNKNOWN):
             return []
@@ -142,9 +144,9 @@ def _parts(
         case t.DictType(key, one), t.DictType(other_key, other):
             return [(key, other_key), (one, other)]
         case t.RecordType(), t.RecordType():
-            if _record_mend(source, target, giver, taker):
+            if _record_help(source, target, sender, receiver):
                 return None
-            ours, theirs = giver.records[source.name], taker.records[target.name]
+            ours, theirs = sender.records[source.name], receiver.records[target.name]
             return [(field.type, theirs[key].type) for key, field in ours.items()]
         case t.LiteralType(members), t.LiteralType() as literal:
             return [] if any(map(literal.has, members)) else None

@@ -34,7 +34,7 @@ def check_repeats(flow: Flow) -> Iterator[Finding | WaiverUse]:
         for vertex in component:
             node = flow.nodes[vertex]
             step = node.irreversible
-            if step is None or step.guard is None or flow.is_test(vertex):
+            if step is None or step.guard is None or flow.is_limit_test(vertex):
                 continue
             within = set(component).difference(flow.vertex[x.name] for x in step.reset)
             done = [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]

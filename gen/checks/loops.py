@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gen.analysis.flow import Flow
-from gen.analysis.nesting import unbounded
+from gen.analysis.nesting import unbounded_loops
 from gen.analysis.witness import endless_walk
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
@@ -16,29 +16,31 @@ LOOP, WAIT = "unbounded-loop", "unbounded-wait"
 
 def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
     looping = {
-        vertex for loop in unbounded(flow, flow.from_start.reached) for vertex in loop
+        vertex
+        for loop in unbounded_loops(flow, flow.from_start.reached)
+        for vertex in loop
     }
-    entered = {vertex for vertex in looping if not flow.is_test(vertex)}
+    entered = {vertex for vertex in looping if not flow.is_limit_test(vertex)}
     waits = {vertex for vertex in entered if flow.nodes[vertex].waits}
     stops = waits | {vertex for vertex in entered if flow.nodes[vertex].has_body}
     if flow.graph.kind == "machine":
         waits = set()
 
-    # What one finding shows is left out of the next, since one limit may mend both.
+    # A vertex is in one finding at most, since one new limit may fix several loops.
     shown: set[int] = set()
-    for loop in unbounded(flow, looping - stops):
+    for loop in unbounded_loops(flow, looping - stops):
         shown |= loop
         yield _finding(flow, LOOP, loop, spins=True)
     for rule, among in ((LOOP, looping - waits), (WAIT, looping if waits else set())):
         waived = set()
-        for loop in unbounded(flow, among):
+        for loop in unbounded_loops(flow, among):
             if rule == WAIT and loop.isdisjoint(waits):
                 continue
             for vertex in loop & entered:
                 if waiver := flow.graph.waiver(rule, flow.nodes[vertex].name):
                     waived.add(vertex)
                     yield WaiverUse(waiver)
-        for loop in unbounded(flow, among - waived - shown):
+        for loop in unbounded_loops(flow, among - waived - shown):
             if rule == LOOP or not loop.isdisjoint(waits):
                 shown |= loop
                 yield _finding(
@@ -76,15 +78,16 @@ def _help(flow: Flow, turn: list[int]) -> str:
             lost = f"`{resetter.name}` resets the limit of `{node.name}` on every turn"
             mend = "" if resetter.limit else f", or give `{resetter.name}` a limit"
             return f"{lost}: take it out of `reset`{mend}"
+    terminal = _example_terminal(flow)
     for vertex, after in pairwise(turn):
         if (edge := flow.edge(vertex, after)) and edge.skips_node:
             leads = f"the `else` of `{edge.source}` leads back into its own loop"
-            return f"{leads}: point it at a node outside, such as `{_outside(flow)}`"
-    example = f"limit: {{max: 3, else: {_outside(flow)}}}"
+            return f"{leads}: point it at a node outside, such as `{terminal}`"
+    example = f"limit: {{max: 3, else: {terminal}}}"
     return f"give `{flow.nodes[turn[0]].name}` a limit, such as `{example}`"
 
 
-def _outside(flow: Flow) -> str:
+def _example_terminal(flow: Flow) -> str:
     terminals: list[Node] = [node for node in flow.nodes if node.terminal]
     terminals.sort(key=lambda node: node.terminal != "failure")
     return terminals[0].name if terminals else "NODE"

@@ -1,4 +1,4 @@
-"""The four promises, and the evidence for each, in words."""
+"""The four promises that `gen check` and the design sheet report, with evidence."""
 
 from collections.abc import Callable
 from typing import Literal, NamedTuple

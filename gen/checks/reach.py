@@ -12,20 +12,25 @@ from gen.names import listing
 
 
 def check_unreachable(flow: Flow) -> Iterator[Finding | WaiverUse]:
-    """One finding at the head of each lost region: what hangs from it is lost too."""
+    """One finding for each unreachable region, at the node that leads to the rest."""
     graph = flow.graph
-    lost = set(range(len(flow.nodes))).difference(flow.from_start.reached)
-    if any(not graph.waiver("no-failure-path", n.name) for n in unhandled(flow.facts)):
+    unreached = set(range(len(flow.nodes))).difference(flow.from_start.reached)
+    if any(
+        not graph.waiver("no-failure-path", n.name)
+        for n in _without_error_edge(flow.facts)
+    ):
         # The missing `on_error` is the mistake, and it has its own finding.
-        lost = {vertex for vertex in lost if flow.nodes[vertex].terminal != "failure"}
-    for vertex in lost:
+        unreached = {
+            vertex for vertex in unreached if flow.nodes[vertex].terminal != "failure"
+        }
+    for vertex in unreached:
         if waiver := graph.waiver("unreachable", flow.nodes[vertex].name):
             yield WaiverUse(waiver)
-    for component in components(lost, flow.after.__getitem__)[::-1]:
-        if component[0] not in lost:
+    for component in components(unreached, flow.targets.__getitem__)[::-1]:
+        if component[0] not in unreached:
             continue
-        region = flow.search(component, lost).reached
-        lost.difference_update(region)
+        region = flow.search(component, unreached).reached
+        unreached.difference_update(region)
         heads = _nodes(flow, sorted(component))
         if any(graph.waiver("unreachable", node.name) for node in heads):
             continue
@@ -38,20 +43,20 @@ def check_unreachable(flow: Flow) -> Iterator[Finding | WaiverUse]:
 
 
 def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
-    """One finding for each trap: what only leads into it is stuck too."""
+    """One finding for each set of nodes with no exit, and none for what leads there."""
     graph = flow.graph
 
     def back(vertex: int) -> Iterator[tuple[int, bool]]:
         return (
-            (arc.source, True) for arc in flow.arriving[vertex] if not arc.is_failure
+            (arc.source, True) for arc in flow.incoming[vertex] if not arc.is_failure
         )
 
-    ends = [vertex for vertex in range(flow.size) if flow.nodes[vertex].terminal]
-    free = Search(ends, back).reached
+    ends = [vertex for vertex in range(flow.node_count) if flow.nodes[vertex].terminal]
+    can_end = Search(ends, back).reached
     onward = {
         vertex: [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]
         for vertex in flow.from_start.reached
-        if vertex not in free
+        if vertex not in can_end
     }
     for vertex in onward:
         if waiver := graph.waiver("no-way-out", flow.nodes[vertex].name):
@@ -76,7 +81,7 @@ def _nodes(flow: Flow, vertices: list[int]) -> list[Node]:
     return list({flow.nodes[v].name: flow.nodes[v] for v in vertices}.values())
 
 
-def unhandled(facts: Facts) -> list[Node]:
+def _without_error_edge(facts: Facts) -> list[Node]:
     """The nodes with work that need an `on_error` and have none."""
     graph = facts.graph
     working = [node for node in graph.nodes.values() if node.has_body]
@@ -96,19 +101,21 @@ def unhandled(facts: Facts) -> list[Node]:
 
 def check_failure_path(facts: Facts) -> Iterator[Finding | WaiverUse]:
     graph = facts.graph
-    rule, bare = "no-failure-path", []
-    for node in unhandled(facts):
+    rule, unhandled = "no-failure-path", []
+    for node in _without_error_edge(facts):
         if waiver := graph.waiver(rule, node.name):
             yield WaiverUse(waiver)
         else:
-            bare.append(node)
+            unhandled.append(node)
     failures = [n.name for n in graph.nodes.values() if n.terminal == "failure"]
     if graph.kind == "workflow" and not failures:
         message = f"`{graph.name}` has no failure terminal"
         help = "add `failed: {terminal: failure, body: false}` and `on_error: failed`"
         finding = graph.finding(rule, graph.span, message, help)
         yield WaiverUse(waiver) if (waiver := graph.waiver(rule)) else finding
-    elif bare:
-        message = f"a failure of {listing([n.name for n in bare], 'or')} leads nowhere"
+    elif unhandled:
+        message = (
+            f"a failure of {listing([n.name for n in unhandled], 'or')} leads nowhere"
+        )
         help = f"add `on_error: {failures[0]}` to the graph, or to each node"
-        yield graph.finding(rule, bare[0].span, message, help, bare[0].name)
+        yield graph.finding(rule, unhandled[0].span, message, help, unhandled[0].name)

@@ -14,23 +14,23 @@ def check_rows(facts: Facts) -> Iterator[Finding]:
         if not isinstance(node.exit, (Next, OnEvent)):
             continue
         always: dict[str | None, Row] = {}
-        blamed = set()
+        reported = set()
         for row in node.rows:
             first = always.get(row.event)
             if first is None and row.when is None:
                 always[row.event] = row
-            elif first is not None and row.event not in blamed:
-                blamed.add(row.event)
+            elif first is not None and row.event not in reported:
+                reported.add(row.event)
                 yield _shadowed(graph, node.name, first, row)
         falls_through = isinstance(node.exit, Next) and node.rows and not always
-        if falls_through and not _rows_lost(graph):
+        if falls_through and not _rows_unread(graph):
             message = f"if no condition holds, `{node.name}` has nowhere to go"
             help = "end the list with a row that has no `when`: `- {to: NODE}`"
             span = node.rows[-1].span
             yield graph.finding("missing-default", span, message, help, node.name)
 
 
-def _rows_lost(graph: Graph) -> bool:
+def _rows_unread(graph: Graph) -> bool:
     return not graph.unread.isdisjoint(("next", "to"))
 
 

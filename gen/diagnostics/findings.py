@@ -1,4 +1,4 @@
-"""A fault in a spec, and the place where it is."""
+"""A finding, and the positions in a spec that it points at."""
 
 import re
 from dataclasses import dataclass, field

@@ -45,5 +45,6 @@ _DESIGN = (
 )
 
 RULES = {rule.name: rule for rule in _READING + _DESIGN}
-READING = frozenset(rule.name for rule in _READING)  # with one, there is no sure graph
+# After a finding of one of these, the graph may not be what the author meant.
+READING = frozenset(rule.name for rule in _READING)
 WAIVABLE = tuple(rule.name for rule in _DESIGN if rule.waivable)

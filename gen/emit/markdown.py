@@ -1,4 +1,4 @@
-"""Text from a spec as Markdown that shows it, and does nothing else."""
+"""Escaping a spec's text for Markdown."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""`NAME.md`, the design sheet."""
+"""Rendering a graph's design sheet, `NAME.md`."""
 
 import json
 from collections.abc import Iterable, Iterator

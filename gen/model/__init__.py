@@ -1,1 +1,1 @@
-"""The frozen graph, and the types of its fields."""
+"""The frozen model of a spec, which the checks and the emitters read."""

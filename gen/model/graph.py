@@ -1,4 +1,4 @@
-"""The frozen model of a spec, which the checks and the emitters read."""
+"""The frozen model of a whole spec: its fields, nodes, owned fields and waivers."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Waiver(NamedTuple):
 
 
 class Owner(NamedTuple):
-    """The claim of a gate, a step, a limit or the graph to a field."""
+    """A field that only the runtime sets, and the gate, step or limit it belongs to."""
 
     field: Ref
     role: Literal["gate", "guard", "counter", "error"]

@@ -1,7 +1,7 @@
 """A graph with its data taken out, so that it runs before any of the user's code exists.
 
 Limits, gates and guards stay as they are. A condition on a field that no body has yet
-filled in becomes a question, which the running code puts to a walker in its state.
+filled in becomes `state.walker[n]`, which lets `gen run` ask the user whether it holds.
 """
 
 import ast
@@ -18,7 +18,7 @@ from gen.model.node import Body, Expression, Node, Retry, Row, Terminal
 class Sketch(NamedTuple):
     graph: Graph
     walker: str  # the field; `state.walker[n]` asks whether row n is the one to take
-    rows: list[tuple[str, tuple[Row, ...], Row]]  # a node, a list of its rows, and one
+    rows: list[tuple[str, tuple[Row, ...], Row]]  # node, rows for the event, row n
 
 
 def sketch(graph: Graph, given: Collection[str]) -> Sketch:
@@ -41,14 +41,14 @@ def sketch(graph: Graph, given: Collection[str]) -> Sketch:
     kind = t.ImportedType(name, t.Import("builtins", "object"))
     types = {k: v for k, v in graph.types.items() if isinstance(v, t.LiteralType)}
     found = Sketch(graph, walker, [])
-    bare = replace(
+    stripped = replace(
         graph,
         types={**types, name: kind},
         records={},
         fields={**fields, walker: Field(walker, graph.span, kind)},
-        nodes={node.name: _bare(node, fields, found) for node in nodes},
+        nodes={node.name: _without_data(node, fields, found) for node in nodes},
     )
-    return found._replace(graph=bare)
+    return found._replace(graph=stripped)
 
 
 def _limit_fields(graph: Graph) -> set[str]:
@@ -64,14 +64,14 @@ def _is_plain(type_: t.Type) -> bool:
     return isinstance(type_, (t.Basic, t.LiteralType))
 
 
-def _bare(node: Node, known: Collection[str], found: Sketch) -> Node:
+def _without_data(node: Node, known: Collection[str], found: Sketch) -> Node:
     rows = []
     for row in node.rows:
-        rivals = tuple(other for other in node.rows if other.event == row.event)
+        alternatives = tuple(other for other in node.rows if other.event == row.event)
         when = row.when
-        if when and not all(_is_known(other.when, known) for other in rivals):
+        if when and not all(_is_known(other.when, known) for other in alternatives):
             asks = ast.Subscript(ast.Name(found.walker), ast.Constant(len(found.rows)))
-            found.rows.append((node.name, rivals, row))
+            found.rows.append((node.name, alternatives, row))
             when = replace(when, tree=asks, dynamic=True)
         rows.append(row._replace(when=when, writes=()))
     exit = node.exit

@@ -1,1 +1,1 @@
-"""Spec text -> document with positions -> `Graph`."""
+"""The reader: from a spec file's bytes to a `Graph` and its findings."""

@@ -1,4 +1,4 @@
-"""A field's default, read as its type requires."""
+"""Reading a field's default, and checking it against the field's type."""
 
 import math
 from collections.abc import Mapping
@@ -8,22 +8,23 @@ from gen.model import datatypes as t
 from gen.model.graph import Default
 from gen.names import listing
 from gen.spec import limits
-from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.values import Reader, as_flag, in_words, is_null, scalar_data
+from gen.spec.document import Scalar, Value, YamlList, YamlMapping
+from gen.spec.scalars import as_flag, describe, is_null, scalar_data
+from gen.spec.sections import Reader
 
 # For each field of each record: its type, and its default as written.
 RawRecords = Mapping[str, Mapping[str, tuple[t.Type, Value | None]]]
 
 
-class _Wrong(Exception):
+class _BadDefault(Exception):
     def __init__(self, span: Span, message: str, help: str) -> None:
         self.span, self.message, self.help = span, message, help
 
 
-class Defaults:
+class DefaultReader:
     def __init__(self, reader: Reader, records: RawRecords) -> None:
         self.reader, self.records = reader, records
-        self._finite: set[tuple[str, str]] = set()
+        self._checked_defaults: set[tuple[str, str]] = set()
         self._depth = 0
 
     def read(self, name: str, type_: t.Type, value: Value | None) -> Default | None:
@@ -32,16 +33,16 @@ class Defaults:
         try:
             self._depth = 0
             return Default(self._data(type_, value), value.span)
-        except _Wrong as wrong:
-            message = f"the default of `{name}` {wrong.message}"
-            self.reader.report("bad-value", wrong.span, message, wrong.help)
+        except _BadDefault as error:
+            message = f"the default of `{name}` {error.message}"
+            self.reader.report("bad-value", error.span, message, error.help)
             return Default(None, value.span)
 
     def _data(self, type_: t.Type, value: Value) -> object:
         self._depth += 1
         if self._depth > 2 * limits.NESTING:
             help = "a record's default cannot be built from itself: use null or []"
-            raise _Wrong(value.span, "never ends", help)
+            raise _BadDefault(value.span, "never ends", help)
         data = self._by_type(type_, value)
         self._depth -= 1
         return data
@@ -54,18 +55,18 @@ class Defaults:
                 return None if is_null(value) else self._data(inner, value)
             case t.ImportedType(), _ if not is_null(value):
                 return self._data(t.ANY, value)
-            case t.ANY, Items():
+            case t.ANY, YamlList():
                 return self._data(t.ListType(t.ANY), value)
-            case t.ANY, Table():
+            case t.ANY, YamlMapping():
                 return self._data(t.DictType(t.STR, t.ANY), value)
-            case t.ListType(item), Items(_, items):
+            case t.ListType(item), YamlList(_, items):
                 return [self._data(item, part) for part in items]
-            case t.DictType(key, item), Table(_, entries):
+            case t.DictType(key, item), YamlMapping(_, entries):
                 return {
                     k.text if key == t.STR else self._data(key, k): self._data(item, v)
                     for k, v in entries.values()
                 }
-            case t.RecordType(name), Table():
+            case t.RecordType(name), YamlMapping():
                 return self._record(name, value)
             case t.LiteralType(), Scalar():
                 return self._member(type_, value)
@@ -82,21 +83,25 @@ class Defaults:
         choose = f"choose {listing(list(texts), 'or')}"
         raise _mismatch(literal, value, self.reader.suggest(value.text, texts, choose))
 
-    def _record(self, name: str, value: Table) -> dict[str, object]:
+    def _record(self, name: str, value: YamlMapping) -> dict[str, object]:
         fields = self.records[name]
         for key, _ in value.entries.values():
             if key.text not in fields:
                 help = self.reader.suggest(key.text, fields, "remove it")
-                raise _Wrong(key.span, f"sets `{key.text}`, which {name} lacks", help)
+                raise _BadDefault(
+                    key.span, f"sets `{key.text}`, which {name} lacks", help
+                )
         given = {}
         for field, (type_, default) in fields.items():
             if field in value.entries:
                 given[field] = self._data(type_, value.entries[field][1])
             elif default is None:
-                raise _Wrong(value.span, f"lacks the `{field}` of {name}", "add it")
-            elif (name, field) not in self._finite:
+                raise _BadDefault(
+                    value.span, f"lacks the `{field}` of {name}", "add it"
+                )
+            elif (name, field) not in self._checked_defaults:
                 self._data(type_, default)
-                self._finite.add((name, field))
+                self._checked_defaults.add((name, field))
         return given
 
 
@@ -115,8 +120,8 @@ def _basic(type_: t.Basic, value: Scalar) -> object:
     raise _mismatch(type_, value)
 
 
-def _mismatch(type_: t.Type, value: Value, help: str = "") -> _Wrong:
+def _mismatch(type_: t.Type, value: Value, help: str = "") -> _BadDefault:
     if is_null(value):
         help = f"write a value, or make the type `{type_} | None`"
     help = help or "change the default or the type"
-    return _Wrong(value.span, f"must be {type_}, not {in_words(value)}", help)
+    return _BadDefault(value.span, f"must be {type_}, not {describe(value)}", help)

@@ -19,7 +19,7 @@ from gen.spec.yaml_loader import Loader
 
 _TOO_DEEP = f"the spec is nested more than {limits.NESTING} levels deep"
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)")
-_ODD_SPACE = re.compile(r" *([\w-]+:)?[\xa0\u2000-\u200b\u202f\u3000]")
+_LOOKALIKE_SPACE = re.compile(r" *([\w-]+:)?[\xa0\u2000-\u200b\u202f\u3000]")
 _UNQUOTED_TYPE = re.compile(r"""[{,][^"'{]*?:\s*(\w+\[[^}]*\])""")
 
 
@@ -35,23 +35,23 @@ class Scalar:
 
 
 @dataclass(slots=True)
-class Items:
+class YamlList:
     span: Span
     items: list[Value]
 
 
 @dataclass(slots=True)
-class Table:
+class YamlMapping:
     span: Span
     entries: dict[str, tuple[Scalar, Value]]
 
 
-Value = Scalar | Items | Table
+Value = Scalar | YamlList | YamlMapping
 
 
 @dataclass(slots=True)
-class _Open:
-    """A list or mapping whose end has not come yet, and the totals at its start."""
+class _OpenCollection:
+    """A list or mapping being read, and the counts of the file when it began."""
 
     event: Any
     children: list[Value]
@@ -65,8 +65,8 @@ def parse(source: Source) -> tuple[Value, list[Finding]]:
     builder = _Builder(source)
     try:
         loader = Loader(source.text)
-        while (event := loader.get_event()) is not None:  # type: ignore[no-untyped-call, unused-ignore]
-            builder.take(event)
+        while (event := loader.get_event()) is not None:
+            builder.add_event(event)
     except yaml.YAMLError as error:
         raise Unreadable(_syntax_finding(source, error)) from None
     documents = [d for d in builder.documents if not isinstance(d, Scalar) or d.text]
@@ -83,16 +83,17 @@ class _Builder:
         self.source = source
         self.findings: list[Finding] = []
         self.documents: list[Value] = []
-        self.open: list[_Open] = []
+        self.open: list[_OpenCollection] = []
         self.siblings = self.documents
-        # By anchor: the value, and the values, characters and levels that it stands for.
+        # By anchor: the value and its size in values, characters and levels, or None
+        # while it is still being read.
         self.anchors: dict[str, tuple[Value, int, int, int] | None] = {}
         self.values = self.characters = 0
 
     def stop(self, rule: str, span: Span, message: str, help: str) -> NoReturn:
         raise Unreadable(Finding(rule, self.source, span, message, help))
 
-    def take(self, event: Any) -> None:
+    def add_event(self, event: Any) -> None:
         kind = type(event)
         if kind is yaml.ScalarEvent:
             self._scalar(event)
@@ -130,14 +131,17 @@ class _Builder:
     def _begin(self, event: Any) -> None:
         if event.tag is not None:
             self._check_tag(event)
-        self._grow(event, 1)
+        self._check_depth(event, 1)
         self.siblings = []
-        self.open.append(_Open(event, self.siblings, self.values, self.characters))
+        self.open.append(
+            _OpenCollection(event, self.siblings, self.values, self.characters)
+        )
         self.values += 1
         if event.anchor is not None:
             self.anchors[event.anchor] = None
 
-    def _grow(self, event: Any, height: int) -> None:
+    def _check_depth(self, event: Any, height: int) -> None:
+        """Refuse a value that would nest too deep here, and record its height."""
         if len(self.open) + height > limits.NESTING:
             self.stop("too-large", _span(event), _TOO_DEEP, "flatten it")
         if self.open and height > self.open[-1].height:
@@ -146,12 +150,12 @@ class _Builder:
     def _end(self, event: Any) -> None:
         done = self.open.pop()
         self.siblings = self.open[-1].children if self.open else self.documents
-        self._grow(done.event, done.height + 1)
+        self._check_depth(done.event, done.height + 1)
         span = _span(done.event, event)
         if type(event) is yaml.SequenceEndEvent:
-            value: Value = Items(span, done.children)
+            value: Value = YamlList(span, done.children)
         else:
-            value = Table(span, self._entries(done.children))
+            value = YamlMapping(span, self._entries(done.children))
         self.siblings.append(value)
         if done.event.anchor is not None:
             size = self.values - done.values, self.characters - done.characters
@@ -166,7 +170,7 @@ class _Builder:
             message = f"the alias `*{name}` contains itself, so it never ends"
             self.stop("too-large", _span(event), message, "write the value out")
         value, values, characters, height = known
-        self._grow(event, height)
+        self._check_depth(event, height)
         self.siblings.append(value)
         self.values += values
         self.characters += characters
@@ -178,8 +182,8 @@ class _Builder:
             if not isinstance(key, Scalar):
                 self.stop("syntax", key.span, "a key must be text", "quote it")
             if key.text == "<<" and key.plain:
-                for table in value.items if isinstance(value, Items) else [value]:
-                    if not isinstance(table, Table):
+                for table in value.items if isinstance(value, YamlList) else [value]:
+                    if not isinstance(table, YamlMapping):
                         message = "only a mapping can be merged with `<<`"
                         self.stop("syntax", key.span, message, "write `<<: *anchor`")
                     for name, entry in table.entries.items():
@@ -205,10 +209,13 @@ def _span(event: Any, last: Any = None) -> Span:
     return Span(start.line + 1, start.column + 1, length or 1)
 
 
-def _odd_space(source: Source, line: int) -> Span | None:
-    """One after a key or in an indent. YAML often stumbles only on the next line."""
+def _lookalike_space(source: Source, line: int) -> Span | None:
+    """A no-break or wide space after a key or in an indent.
+
+    The line before is searched too, since YAML often reports the error a line late.
+    """
     for number in range(max(line - 1, 1), line + 1):
-        if found := _ODD_SPACE.match(source.line(number)):
+        if found := _LOOKALIKE_SPACE.match(source.line(number)):
             return Span(number, found.end())
     return None
 
@@ -232,7 +239,7 @@ def _syntax_finding(source: Source, error: yaml.YAMLError) -> Finding:
         message, help = "a tab is used for indentation", "indent with spaces"
     elif line.startswith("```"):
         message, help = "a Markdown fence is not YAML", "remove both fence lines"
-    elif odd := _odd_space(source, span.line):
+    elif odd := _lookalike_space(source, span.line):
         span, help = odd, "replace it with an ordinary space"
         message = "this looks like a space, but YAML takes it for text"
     elif found := _UNQUOTED_TYPE.search(line[:1000]):

@@ -11,7 +11,8 @@ from gen.model.datatypes import UNKNOWN, Import
 from gen.model.node import Expression
 from gen.names import is_plain_identifier
 from gen.spec.document import Scalar, Value
-from gen.spec.values import Reader, in_words
+from gen.spec.scalars import describe
+from gen.spec.sections import Reader
 
 
 def read_expression(
@@ -59,7 +60,7 @@ def parse_import(text: str) -> Import | None:
 def read_import(reader: Reader, value: Value | None, rule: str) -> Import | None:
     found = parse_import(value.text) if isinstance(value, Scalar) else None
     if value is not None and found is None:
-        message = f"{in_words(value)} is not an import path"
+        message = f"{describe(value)} is not an import path"
         help = "write `module:name`, such as `myapp.models:Document`"
         reader.report(rule, value.span, message, help)
     return found

@@ -1,4 +1,4 @@
-"""The ways out of a node: `next`, `goto`, `on` and `terminal`."""
+"""Reading a node's exit: `next`, `goto`, `on` or `terminal`."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -7,10 +7,11 @@ from gen.diagnostics.findings import Ref
 from gen.expressions.narrowing import NotNone, not_none_when
 from gen.model.node import Exit, Goto, InvalidExit, Next, OnEvent, Row, Terminal
 from gen.names import listing
-from gen.spec.document import Items, Scalar, Table, Value
+from gen.spec.document import Scalar, Value, YamlList, YamlMapping
 from gen.spec.embedded_python import read_expression
-from gen.spec.fields import Data
-from gen.spec.values import Keys, Reader, is_null
+from gen.spec.fields import Declarations
+from gen.spec.scalars import is_null
+from gen.spec.sections import Reader, Section
 
 EXITS = ("next", "goto", "on", "terminal")
 _TERMINALS: dict[str | None, Exit] = {
@@ -21,15 +22,15 @@ Events = dict[str, tuple[Row, ...]]
 
 
 class Context(NamedTuple):
-    """What a node is read against."""
+    """The parts of the spec outside a node that reading it needs."""
 
-    data: Data
+    declared: Declarations
     nodes: Collection[str]
     machine: bool
     shared_events: Events
 
 
-def read_exit(keys: Keys, context: Context) -> Exit:
+def read_exit(keys: Section, context: Context) -> Exit:
     reader, given = keys.reader, [key for key in keys.entries if key in EXITS]
     if not given:
         reader.unread.update(EXITS)
@@ -51,12 +52,12 @@ def read_exit(keys: Keys, context: Context) -> Exit:
     return exits[0]
 
 
-def exit_key(node: Keys) -> str:
+def exit_key(node: Section) -> str:
     """The key under which a node with a valid exit has it."""
     return next(key for key in EXITS if key in node)
 
 
-def _read(keys: Keys, kind: str, context: Context) -> Exit:
+def _read(keys: Section, kind: str, context: Context) -> Exit:
     reader, value = keys.reader, keys.get(kind)
     assert value is not None
     if kind == "terminal":
@@ -66,9 +67,9 @@ def _read(keys: Keys, kind: str, context: Context) -> Exit:
         events = read_events(reader, value, context)
         events |= {k: v for k, v in context.shared_events.items() if k not in events}
         exit = OnEvent(tuple(row for rows in events.values() for row in rows))
-        empty = not events and (isinstance(value, Table) or is_null(value))
+        empty = not events and (isinstance(value, YamlMapping) or is_null(value))
     elif kind == "goto":
-        targets = keys.many(kind, "node", context.nodes)
+        targets = keys.references(kind, "node", context.nodes)
         exit = Goto(tuple(Row(to, to.span) for to in targets))
         empty = not targets and _is_empty(value)
     else:
@@ -81,7 +82,7 @@ def _read(keys: Keys, kind: str, context: Context) -> Exit:
 
 
 def _is_empty(value: Value) -> bool:
-    return not value.items if isinstance(value, Items) else is_null(value)
+    return not value.items if isinstance(value, YamlList) else is_null(value)
 
 
 def read_events(reader: Reader, value: Value | None, context: Context) -> Events:
@@ -89,8 +90,10 @@ def read_events(reader: Reader, value: Value | None, context: Context) -> Events
     for event, rows in reader.entries(value, "on"):
         if not event.name:
             reader.report("bad-name", event.span, "an event has no name", "name it")
-        if isinstance(rows, Items) and not rows.items:
-            reader.wrong(rows, "on", "a node or rows", "name where the event leads")
+        if isinstance(rows, YamlList) and not rows.items:
+            reader.report_bad_value(
+                rows, "on", "a node or rows", "name where the event leads"
+            )
         events[event.name] = _rows(reader, rows, event.name, context)
     return events
 
@@ -101,12 +104,12 @@ def _rows(
     key, definition = ("next", "next_row") if event is None else ("on", "event_row")
     rows = []
     not_none: NotNone = {}
-    for item in value.items if isinstance(value, Items) else [value]:
-        if isinstance(item, (Scalar, Items)):
-            to = reader.known(reader.name(item, key), key, "node", context.nodes)
+    for item in value.items if isinstance(value, YamlList) else [value]:
+        if isinstance(item, (Scalar, YamlList)):
+            to = reader.resolve(reader.name(item, key), key, "node", context.nodes)
             row = Row(to, item.span, event) if to else None
         else:
-            keys = Keys(reader, item, event or key, definition, item.span)
+            keys = Section(reader, item, event or key, definition, item.span)
             row = _row(keys, event, context, not_none)
         if row is not None:
             rows.append(row)
@@ -116,11 +119,15 @@ def _rows(
 
 
 def _row(
-    keys: Keys, event: str | None, context: Context, not_none: NotNone
+    keys: Section, event: str | None, context: Context, not_none: NotNone
 ) -> Row | None:
     keys.require("to")
-    to, when = keys.one("to", "node", context.nodes), None
+    to, when = keys.reference("to", "node", context.nodes), None
     if (written := keys.get("when")) is not None:
-        when = read_expression(keys.reader, written, context.data.environment, not_none)
-    writes = keys.many("writes", "field", context.data.fields) if event else ()
+        when = read_expression(
+            keys.reader, written, context.declared.environment, not_none
+        )
+    writes = (
+        keys.references("writes", "field", context.declared.fields) if event else ()
+    )
     return Row(to, keys.span, event, when, writes) if to else None

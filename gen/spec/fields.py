@@ -1,4 +1,4 @@
-"""The `types` and `state` of a spec."""
+"""Reading the `types` and `state` of a spec."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,27 +9,28 @@ from gen.expressions.environment import Environment
 from gen.model import datatypes as t
 from gen.model.graph import Default, Field
 from gen.names import EXPORTED, identifier, is_plain_identifier, listing
-from gen.spec.defaults import Defaults
-from gen.spec.document import Items, Scalar, Table, Value
+from gen.spec.defaults import DefaultReader
+from gen.spec.document import Scalar, Value, YamlList, YamlMapping
 from gen.spec.embedded_python import parse_import, read_import
+from gen.spec.scalars import scalar_data
 from gen.spec.schema import REDUCERS
+from gen.spec.sections import Reader, Section
 from gen.spec.types import BUILT_IN, literal_of, read_type
-from gen.spec.values import Keys, Reader, scalar_data
 
-EMPTY = {t.STR: "", t.INT: 0, t.FLOAT: 0.0, t.BOOL: False}
+ZERO_VALUES = {t.STR: "", t.INT: 0, t.FLOAT: 0.0, t.BOOL: False}
 
 # Each field, and its default as written: it is read once every record is known.
 _Pending = dict[str, tuple[Field, Value | None]]
 
 
-class Data(NamedTuple):
+class Declarations(NamedTuple):
     types: Mapping[str, t.NamedType]
     records: Mapping[str, Mapping[str, Field]]
     fields: Mapping[str, Field]
     environment: Environment  # the same, as an expression sees it
 
 
-def read_data(keys: Keys) -> Data:
+def read_declarations(keys: Section) -> Declarations:
     reader = keys.reader
     declared = list(reader.entries(keys.get("types"), "types"))
     named = {ref.name: _named_type(reader, ref, value) for ref, value in declared}
@@ -39,7 +40,7 @@ def read_data(keys: Keys) -> Data:
         if isinstance(named[ref.name], t.RecordType)
     }
     state = _fields(reader, keys.get("state"), "state", "field", named)
-    defaults = Defaults(
+    defaults = DefaultReader(
         reader,
         {
             name: {key: (field.type, raw) for key, (field, raw) in record.items()}
@@ -49,7 +50,9 @@ def read_data(keys: Keys) -> Data:
 
     def finish(pending: _Pending) -> dict[str, Field]:
         return {
-            name: replace(f, default=defaults.read(name, f.type, raw) or _implied(f))
+            name: replace(
+                f, default=defaults.read(name, f.type, raw) or _implied_default(f)
+            )
             for name, (f, raw) in pending.items()
         }
 
@@ -62,7 +65,7 @@ def read_data(keys: Keys) -> Data:
         complete="state" not in reader.unread,
         suggest=reader.suggest,
     )
-    return Data(types, record_fields, fields, environment)
+    return Declarations(types, record_fields, fields, environment)
 
 
 def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:
@@ -73,14 +76,14 @@ def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:
         reader.report("bad-name", ref.span, message, help)
     else:
         _check_identifier(reader, ref, "type")
-    if isinstance(value, Items):
+    if isinstance(value, YamlList):
         return _literal(reader, name, value)
-    if isinstance(value, Table) and "import" not in value.entries:
+    if isinstance(value, YamlMapping) and "import" not in value.entries:
         return t.RecordType(name)
     if isinstance(value, Scalar):
         target = read_import(reader, value, "bad-type")
         return t.ImportedType(name, target) if target else t.UNKNOWN
-    keys = Keys(reader, value, name, "import", ref.span)
+    keys = Section(reader, value, name, "import", ref.span)
     if "dump" in keys or "load" in keys:
         keys.require("dump", "load")
     target, dump, load = (
@@ -90,7 +93,7 @@ def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:
     return t.ImportedType(name, target, dump, load) if target else t.UNKNOWN
 
 
-def _literal(reader: Reader, name: str, value: Items) -> t.Type:
+def _literal(reader: Reader, name: str, value: YamlList) -> t.Type:
     members: list[str | int] = []
     for item in value.items:
         if isinstance(item, Scalar):
@@ -120,10 +123,10 @@ def _fields(
     pending: _Pending = {}
     for ref, value in reader.entries(table, key):
         _check_identifier(reader, ref, "field")
-        if not isinstance(value, Table):
+        if not isinstance(value, YamlMapping):
             pending[ref.name] = Field(*ref, read_type(reader, value, named)), None
             continue
-        keys = Keys(reader, value, ref.name, definition, ref.span)
+        keys = Section(reader, value, ref.name, definition, ref.span)
         keys.require("type")
         written = keys.get("type")
         type_ = t.UNKNOWN if written is None else read_type(reader, written, named)
@@ -133,7 +136,7 @@ def _fields(
     return pending
 
 
-def _reducer(keys: Keys, type_: t.Type) -> str | t.Import:
+def _reducer(keys: Section, type_: t.Type) -> str | t.Import:
     reader, ref = keys.reader, keys.name("reducer")
     if ref is None:
         return "last"
@@ -156,11 +159,11 @@ def _reducer(keys: Keys, type_: t.Type) -> str | t.Import:
     return ref.name
 
 
-def _implied(field: Field) -> Default | None:
+def _implied_default(field: Field) -> Default | None:
     """`add` and `merge` fields start empty."""
     if field.reducer == "merge":
         return Default({}, field.span)
     if field.reducer != "add":
         return None
-    empty = EMPTY.get(field.type) if isinstance(field.type, t.Basic) else []
+    empty = ZERO_VALUES.get(field.type) if isinstance(field.type, t.Basic) else []
     return Default(empty, field.span)

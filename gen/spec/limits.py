@@ -1,5 +1,6 @@
-"""How large a spec may be. Past any of these it is `too-large`."""
+"""The size limits of a spec, and the ranges of its numbers."""
 
+# Past one of these, a spec is `too-large`.
 FILE_BYTES = 8_000_000
 NESTING = 64  # of lists and mappings; `expressions.syntax` limits types and conditions
 VALUES = 400_000  # keys and values, with every alias expanded

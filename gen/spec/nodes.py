@@ -1,16 +1,16 @@
-"""One node, and which of its keys go together."""
+"""Reading one node, and refusing keys that do not go together."""
 
 from gen.model.node import Exit, InvalidExit, Next, Node, OnEvent
 from gen.spec.exits import Context, exit_key, read_exit
 from gen.spec.safeguards import read_gate, read_irreversible, read_limit
-from gen.spec.values import Keys
+from gen.spec.sections import Section
 from gen.spec.work import read_work
 
 _IN_PLACE_OF_A_BODY = ("parallel", "each", "call")
 _NEED_A_BODY = ("goto", "writes", "retry", "irreversible", *_IN_PLACE_OF_A_BODY)
 
 
-def read_node(keys: Keys, context: Context) -> Node:
+def read_node(keys: Section, context: Context) -> Node:
     exit, doc = read_exit(keys, context), keys.doc()
     has_body = _has_body(keys, exit, context)
     if has_body:
@@ -20,15 +20,15 @@ def read_node(keys: Keys, context: Context) -> Node:
         span=keys.span,
         doc=doc,
         exit=exit,
-        work=read_work(keys, doc, context.data) if has_body else None,
-        on_error=keys.one("on_error", "node", context.nodes),
+        work=read_work(keys, doc, context.declared) if has_body else None,
+        on_error=keys.reference("on_error", "node", context.nodes),
         limit=read_limit(keys, context),
-        gate=read_gate(keys, exit, context.data),
+        gate=read_gate(keys, exit, context.declared),
         irreversible=read_irreversible(keys, exit, context),
     )
 
 
-def _has_body(keys: Keys, exit: Exit, context: Context) -> bool:
+def _has_body(keys: Section, exit: Exit, context: Context) -> bool:
     wanted = keys.flag("body")
     if context.machine:
         why, help = "no node of a machine has one", "remove it, or make this a workflow"
@@ -45,7 +45,7 @@ def _has_body(keys: Keys, exit: Exit, context: Context) -> bool:
     return False
 
 
-def _check_combination(keys: Keys, exit: Exit) -> None:
+def _check_combination(keys: Section, exit: Exit) -> None:
     given = [key for key in _IN_PLACE_OF_A_BODY if key in keys]
     if not given:
         return

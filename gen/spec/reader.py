@@ -1,4 +1,4 @@
-"""A whole file as a `Graph`, with a finding for each part that cannot be read."""
+"""Reading a whole spec into a `Graph`, with a finding for each part that is wrong."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,13 +11,14 @@ from gen.model.graph import Default, Graph, Waiver
 from gen.model.node import Node
 from gen.names import identifier, is_plain_identifier, listing
 from gen.spec import limits
-from gen.spec.document import Scalar, Table, parse
+from gen.spec.document import Scalar, YamlMapping, parse
 from gen.spec.exits import Context, read_events
-from gen.spec.fields import EMPTY, read_data
+from gen.spec.fields import ZERO_VALUES, read_declarations
 from gen.spec.nodes import read_node
 from gen.spec.safeguards import typed_field
+from gen.spec.scalars import describe
+from gen.spec.sections import Reader, Section
 from gen.spec.text import Unreadable, decode
-from gen.spec.values import Keys, Reader, in_words, is_null
 
 _LONGEST_NAME = 200  # in bytes; it is a file's name too
 
@@ -30,42 +31,42 @@ def read_spec(path: str, data: bytes) -> tuple[Graph | None, list[Finding]]:
         reader = Reader(source, findings)
         if findings:  # the second of two equal keys is dropped, whatever it held
             reader.unread.add("duplicate")
-        if not isinstance(root, Table):
-            message = f"a spec is a mapping, and this file holds {in_words(root)}"
+        if not isinstance(root, YamlMapping):
+            message = f"a spec is a mapping, and this file holds {describe(root)}"
             reader.report(
                 "bad-value", root.span, message, "give it `start` and `nodes`"
             )
             return None, findings
         stem = PurePath(path).stem
-        return _graph(Keys(reader, root, stem, "graph", root.span), stem), findings
+        return _graph(Section(reader, root, stem, "graph", root.span), stem), findings
     except Unreadable as error:
         return None, [error.finding]
 
 
-def _graph(keys: Keys, stem: str) -> Graph:
+def _graph(keys: Section, stem: str) -> Graph:
     reader = keys.reader
     keys.require("start", "nodes")
     name = _name(keys, stem)
     kind = keys.choice("kind") or "workflow"
-    data = read_data(keys)
-    declared = list(reader.entries(keys.get("nodes"), "nodes"))
-    _check_size(reader, len(declared), limits.NODES, "nodes", keys.span)
-    if not declared and "nodes" not in reader.unread:
+    declared = read_declarations(keys)
+    entries = list(reader.entries(keys.get("nodes"), "nodes"))
+    _check_size(reader, len(entries), limits.NODES, "nodes", keys.span)
+    if not entries and "nodes" not in reader.unread:
         keys.refuse("nodes", "the graph has no nodes", "add at least a terminal")
 
-    names = dict.fromkeys(ref.name for ref, _ in declared)
-    context = Context(data, names, kind == "machine", {})
+    names = dict.fromkeys(ref.name for ref, _ in entries)
+    context = Context(declared, names, kind == "machine", {})
     context = context._replace(
         shared_events=read_events(reader, keys.get("on"), context)
     )
-    start = keys.one("start", "node", names)
+    start = keys.reference("start", "node", names)
     waivers = list(_waivers(keys))
     nodes, rows = {}, 0
-    for ref, value in declared:
+    for ref, value in entries:
         reader.node = ref.name
         if not ref.name:
             reader.report("bad-name", ref.span, "a node has no name", "name it")
-        node_keys = Keys(reader, value, ref.name, "node", ref.span)
+        node_keys = Section(reader, value, ref.name, "node", ref.span)
         nodes[ref.name] = read_node(node_keys, context)
         waivers += _waivers(node_keys)
         rows += len(nodes[ref.name].rows)
@@ -79,13 +80,13 @@ def _graph(keys: Keys, stem: str) -> Graph:
         span=name.span,
         doc=keys.doc(),
         kind=kind,
-        types=data.types,
-        records=data.records,
-        fields=data.fields,
+        types=declared.types,
+        records=declared.records,
+        fields=declared.fields,
         start=start.name if start else None,
         nodes=nodes,
-        on_error=keys.one("on_error", "node", names),
-        error_field=typed_field(keys, "error_field", data, t.STR),
+        on_error=keys.reference("on_error", "node", names),
+        error_field=typed_field(keys, "error_field", declared, t.STR),
         waivers=tuple(waivers),
     )
     return _with_owned_defaults(replace(graph, unread=frozenset(reader.unread)))
@@ -98,7 +99,7 @@ def _check_size(reader: Reader, count: int, most: int, what: str, span: Span) ->
         raise Unreadable(Finding("too-large", reader.source, span, message, help))
 
 
-def _name(keys: Keys, stem: str) -> Ref:
+def _name(keys: Section, stem: str) -> Ref:
     ref = keys.name("name") or Ref(stem, Span())
     usable = is_plain_identifier(ref.name) and not ref.name.startswith("_")
     usable = usable and len(ref.name.encode()) <= _LONGEST_NAME
@@ -110,7 +111,7 @@ def _name(keys: Keys, stem: str) -> Ref:
     return ref
 
 
-def _waivers(keys: Keys) -> Iterator[Waiver]:
+def _waivers(keys: Section) -> Iterator[Waiver]:
     reader = keys.reader
     for ref, value in reader.entries(keys.get("allow"), "allow"):
         choices = f"the rules that can be waived are {listing(WAIVABLE, most=20)}"
@@ -122,8 +123,9 @@ def _waivers(keys: Keys) -> Iterator[Waiver]:
             message = f"`{ref.name}` cannot be waived"
             reader.report("bad-value", ref.span, message, choices)
         else:
-            said = isinstance(value, Scalar) and not is_null(value)
-            reason = value.text.strip() if said and isinstance(value, Scalar) else ""
+            reason = ""
+            if isinstance(value, Scalar) and not value.is_null:
+                reason = value.text.strip()
             if not reason:
                 message = f"the waiver of `{ref.name}` gives no reason"
                 reader.report("bad-value", ref.span, message, "say why it is safe here")
@@ -145,11 +147,11 @@ def _check_methods(reader: Reader, nodes: Mapping[str, Node]) -> None:
 
 
 def _with_owned_defaults(graph: Graph) -> Graph:
-    """An owned field starts as false, zero or empty without being told."""
+    """Give each owned field that has no default false, zero or empty text."""
     fields = dict(graph.fields)
     for name in graph.owned:
         field = fields[name]
         if field.default is None and isinstance(field.type, t.Basic):
-            default = Default(EMPTY.get(field.type), field.span)
+            default = Default(ZERO_VALUES.get(field.type), field.span)
             fields[name] = replace(field, default=default)
     return replace(graph, fields=fields)

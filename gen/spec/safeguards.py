@@ -1,4 +1,4 @@
-"""A node's `limit`, `gate` and `irreversible`."""
+"""Reading a node's `limit`, `gate` and `irreversible`."""
 
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
@@ -16,13 +16,16 @@ from gen.model.node import (
 from gen.spec import limits
 from gen.spec.document import Scalar
 from gen.spec.exits import Context, exit_key
-from gen.spec.fields import Data
-from gen.spec.values import Keys, Reader, as_flag, scalar_data
+from gen.spec.fields import Declarations
+from gen.spec.scalars import as_flag, scalar_data
+from gen.spec.sections import Reader, Section
 
 
-def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref:
+def require_type(
+    reader: Reader, declared: Declarations, ref: Ref, role: str, type_: t.Type
+) -> Ref:
     """The field, with a finding unless it has the type that its role needs."""
-    actual = data.fields[ref.name].type
+    actual = declared.fields[ref.name].type
     if actual not in (type_, t.UNKNOWN):
         message = f"`{role}` must name a {type_} field, and `{ref.name}` is {actual}"
         help = f"declare it as `{ref.name}: {type_}`"
@@ -32,19 +35,21 @@ def typed(reader: Reader, data: Data, ref: Ref, role: str, type_: t.Type) -> Ref
     return ref
 
 
-def typed_field(keys: Keys, key: str, data: Data, type_: t.Type) -> Ref | None:
-    ref = keys.one(key, "field", data.fields)
-    return ref and typed(keys.reader, data, ref, key, type_)
+def typed_field(
+    keys: Section, key: str, declared: Declarations, type_: t.Type
+) -> Ref | None:
+    ref = keys.reference(key, "field", declared.fields)
+    return ref and require_type(keys.reader, declared, ref, key, type_)
 
 
-def read_limit(node: Keys, context: Context) -> Limit | None:
-    if (keys := node.table("limit")) is None:
+def read_limit(node: Section, context: Context) -> Limit | None:
+    if (keys := node.section("limit")) is None:
         return None
     keys.require("max", "else")
-    most = _max(keys, context.data)
-    otherwise = keys.one("else", "node", context.nodes)
-    counter = typed_field(keys, "counter", context.data, t.INT)
-    reset = keys.many("reset", "node", context.nodes)
+    most = _max(keys, context.declared)
+    otherwise = keys.reference("else", "node", context.nodes)
+    counter = typed_field(keys, "counter", context.declared, t.INT)
+    reset = keys.references("reset", "node", context.nodes)
     if any(ref.name == node.key for ref in reset):
         message = f"`{node.key}` resets its own limit, which would then bound nothing"
         keys.refuse("reset", message, "name another node, one that starts a new round")
@@ -54,19 +59,22 @@ def read_limit(node: Keys, context: Context) -> Limit | None:
     return Limit(keys.span, most, otherwise, counter, reset)
 
 
-def _max(keys: Keys, data: Data) -> int | Ref | None:
+def _max(keys: Section, declared: Declarations) -> int | Ref | None:
     value = keys.get("max")
     if (
         not isinstance(value, Scalar)
         or not value.text.isidentifier()
-        or (value.text not in data.fields and not isinstance(scalar_data(value), str))
+        or (
+            value.text not in declared.fields
+            and not isinstance(scalar_data(value), str)
+        )
     ):
         number = keys.number("max", True, 1, limits.ENTRIES)
         return None if number is None else int(number)
-    ref = typed_field(keys, "max", data, t.INT)
+    ref = typed_field(keys, "max", declared, t.INT)
     if ref is None:
         return None
-    field = data.fields[ref.name]
+    field = declared.fields[ref.name]
     if field.reducer != "const" and "reducer" not in keys.reader.unread:
         message = f"`{ref.name}` can be written, so it cannot bound a loop"
         keys.reader.report("bad-value", ref.span, message, "give it `reducer: const`")
@@ -80,12 +88,16 @@ def _max(keys: Keys, data: Data) -> int | Ref | None:
     return ref
 
 
-def read_gate(node: Keys, exit: Exit, data: Data) -> Gate | None:
-    if (keys := node.table("gate")) is None:
+def read_gate(node: Section, exit: Exit, declared: Declarations) -> Gate | None:
+    if (keys := node.section("gate")) is None:
         return None
     keys.require("field")
-    field = typed_field(keys, "field", data, t.BOOL)
-    covers = keys.many("covers", "field", data.fields) if "covers" in keys else None
+    field = typed_field(keys, "field", declared, t.BOOL)
+    covers = (
+        keys.references("covers", "field", declared.fields)
+        if "covers" in keys
+        else None
+    )
     if not isinstance(exit, (OnEvent, InvalidExit)):
         message = f"`{node.key}` does not wait, so it cannot be a gate"
         node.refuse("gate", message, "give it `on: {approve: ...}` as its exit")
@@ -97,22 +109,26 @@ def read_gate(node: Keys, exit: Exit, data: Data) -> Gate | None:
     return Gate(field, covers) if field else None
 
 
-def read_irreversible(node: Keys, exit: Exit, context: Context) -> Irreversible | None:
-    value, reader, data = node.get("irreversible"), node.reader, context.data
+def read_irreversible(
+    node: Section, exit: Exit, context: Context
+) -> Irreversible | None:
+    value, reader, declared = node.get("irreversible"), node.reader, context.declared
     if (flag := as_flag(value)) is not None:
         span = node.span_of("irreversible")
         return Irreversible(span, None, (), False, ()) if flag else None
-    if (keys := node.table("irreversible")) is None:
+    if (keys := node.section("irreversible")) is None:
         return None
     if isinstance(exit, Goto) or (isinstance(exit, Next) and exit.conditional):
         message = "an irreversible step leaves by `terminal` or a plain `next`"
         help = "make the choice in a node after it"
         reader.report("bad-value", node.span_of(exit_key(node)), message, help)
-    approval = keys.many("approval", "field", data.fields)
+    approval = keys.references("approval", "field", declared.fields)
     return Irreversible(
         keys.span,
-        typed_field(keys, "guard", data, t.BOOL),
-        tuple(typed(reader, data, ref, "approval", t.BOOL) for ref in approval),
+        typed_field(keys, "guard", declared, t.BOOL),
+        tuple(
+            require_type(reader, declared, ref, "approval", t.BOOL) for ref in approval
+        ),
         bool(keys.flag("idempotent")),
-        keys.many("reset", "node", context.nodes),
+        keys.references("reset", "node", context.nodes),
     )

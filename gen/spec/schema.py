@@ -32,13 +32,13 @@ def _either(*options: Schema) -> Schema:
     return {"anyOf": list(options)}
 
 
-def _some(item: Schema, least: int = 0) -> Schema:
+def _one_or_list(item: Schema, least: int = 0) -> Schema:
     """A list, or one item alone."""
     items = {"type": "array", "items": item, "minItems": least}
     return _either(item, items) if least else _either(item, items, _NULL)
 
 
-def _by_name(value: Schema, least: int = 0) -> Schema:
+def _mapping(value: Schema, least: int = 0) -> Schema:
     """A mapping whose keys are the user's names."""
     mapping = {"type": ["object", "null"], "additionalProperties": value}
     return mapping | {"type": "object", "minProperties": least} if least else mapping
@@ -56,9 +56,9 @@ def _number(type_: str, least: int, most: int) -> Schema:
     return _either({"type": type_, "minimum": least, "maximum": most}, grouped)
 
 
-def _table(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
+def _object(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
     properties = {
-        # Draft 7 ignores whatever stands beside a `$ref`.
+        # Draft 7 ignores the siblings of a `$ref`, so wrap it to keep the description.
         key: {"description": text, **({"allOf": [value]} if "$ref" in value else value)}
         for key, (value, text) in keys.items()
     }
@@ -66,7 +66,7 @@ def _table(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
     return table | {"required": list(required)} if required else table
 
 
-_NAMES = _some(_TEXT)
+_NAMES = _one_or_list(_TEXT)
 _FLAG = _flag(True, False)
 _DOC = (_TEXT_OR_NULL | {"minLength": 0}, "Free text, carried into the output.")
 _TYPE = (_TYPE_TEXT, "Such as str, list[int], Face or Finding | None.")
@@ -75,10 +75,10 @@ _TO = (_TEXT, "The node that this row leads to.")
 _WHEN = (_EXPRESSION, "A Python expression over the fields: take the row if it holds.")
 _WRITES = (_NAMES, "The only fields that the body may update.")
 _RETRY = (_ref("retry"), "Call a failing body again.")
-_EVENT = _some(_either(_TEXT, _ref("event_row")), least=1)
+_EVENT = _one_or_list(_either(_TEXT, _ref("event_row")), least=1)
 
 DEFINITIONS: dict[str, Schema] = {
-    "graph": _table(
+    "graph": _object(
         {
             "$schema": ({}, "Where an editor finds this schema."),
             "name": (_TEXT_OR_NULL, "The module's name. By default, the file's stem."),
@@ -87,17 +87,17 @@ DEFINITIONS: dict[str, Schema] = {
                 {"enum": ["workflow", "machine"]},
                 "In a machine no node has a body. By default, workflow.",
             ),
-            "types": (_by_name(_ref("type")), "Literals, records and imported types."),
+            "types": (_mapping(_ref("type")), "Literals, records and imported types."),
             "state": (
-                _by_name(_either(_TYPE_TEXT, _ref("field"))),
+                _mapping(_either(_TYPE_TEXT, _ref("field"))),
                 "The fields. `name: str` is short for `name: {type: str}`.",
             ),
             "start": (_TEXT, "The first node."),
             "nodes": (
-                _by_name(_ref("node"), least=1) | {"maxProperties": limits.NODES},
+                _mapping(_ref("node"), least=1) | {"maxProperties": limits.NODES},
                 "The nodes, by name.",
             ),
-            "on": (_by_name(_EVENT), "Events that every waiting node accepts."),
+            "on": (_mapping(_EVENT), "Events that every waiting node accepts."),
             "on_error": (_TEXT, "Where a failed node leads."),
             "error_field": (_TEXT, "A str field that mirrors the run's error."),
             "allow": (_ref("allow"), "Rules waived for the whole graph, with reasons."),
@@ -110,10 +110,10 @@ DEFINITIONS: dict[str, Schema] = {
         {"type": "array", "items": _TEXT_OR_NULL | {"minLength": 0}, "minItems": 1},
         _IMPORT,
         _ref("import"),
-        _by_name(_either(_TYPE_TEXT, _ref("record_field")))
+        _mapping(_either(_TYPE_TEXT, _ref("record_field")))
         | {"type": "object", "not": {"required": ["import"]}},
     ),
-    "import": _table(
+    "import": _object(
         {
             "import": (_IMPORT, "The class, as module:name."),
             "dump": (_IMPORT, "A function from a value to JSON data."),
@@ -122,8 +122,8 @@ DEFINITIONS: dict[str, Schema] = {
         "import",
     )
     | {"dependencies": {"dump": ["load"], "load": ["dump"]}},
-    "record_field": _table({"type": _TYPE, "default": _DEFAULT, "doc": _DOC}, "type"),
-    "field": _table(
+    "record_field": _object({"type": _TYPE, "default": _DEFAULT, "doc": _DOC}, "type"),
+    "field": _object(
         {
             "type": _TYPE,
             "reducer": (
@@ -135,18 +135,18 @@ DEFINITIONS: dict[str, Schema] = {
         },
         "type",
     ),
-    "node": _table(
+    "node": _object(
         {
             "doc": _DOC,
             "next": (
-                _some(_either(_TEXT, _ref("next_row")), least=1),
+                _one_or_list(_either(_TEXT, _ref("next_row")), least=1),
                 "Exit: the next node, or rows of which the first that holds is taken.",
             ),
             "goto": (
-                _some(_TEXT, least=1),
+                _one_or_list(_TEXT, least=1),
                 "Exit: the nodes that the body's Command may choose.",
             ),
-            "on": (_by_name(_EVENT), "Exit: wait for one of these events."),
+            "on": (_mapping(_EVENT), "Exit: wait for one of these events."),
             "terminal": ({"enum": ["success", "failure"]}, "Exit: the run ends here."),
             "writes": _WRITES,
             "body": (_FLAG, "False for a branch point or a terminal with no work."),
@@ -159,7 +159,7 @@ DEFINITIONS: dict[str, Schema] = {
                 "The body must not happen twice.",
             ),
             "parallel": (
-                _by_name(_ref("branch"), least=1),
+                _mapping(_ref("branch"), least=1),
                 "Branches that run concurrently.",
             ),
             "each": (_ref("each"), "Do the work once for each item of a list."),
@@ -167,12 +167,12 @@ DEFINITIONS: dict[str, Schema] = {
             "allow": (_ref("allow"), "Rules waived for this node, with reasons."),
         }
     ),
-    "next_row": _table({"to": _TO, "when": _WHEN}, "to"),
-    "event_row": _table(
+    "next_row": _object({"to": _TO, "when": _WHEN}, "to"),
+    "event_row": _object(
         {"to": _TO, "when": _WHEN, "writes": (_NAMES, "Fields the event may carry.")},
         "to",
     ),
-    "retry": _table(
+    "retry": _object(
         {
             "attempts": (
                 _number("integer", 1, limits.ATTEMPTS),
@@ -185,7 +185,7 @@ DEFINITIONS: dict[str, Schema] = {
         },
         "attempts",
     ),
-    "limit": _table(
+    "limit": _object(
         {
             "max": (
                 _either(
@@ -201,14 +201,14 @@ DEFINITIONS: dict[str, Schema] = {
         "max",
         "else",
     ),
-    "gate": _table(
+    "gate": _object(
         {
             "field": (_TEXT, "The bool field that only `approve` here sets true."),
             "covers": (_NAMES, "The fields signed off. By default, all not owned."),
         },
         "field",
     ),
-    "irreversible": _table(
+    "irreversible": _object(
         {
             "guard": (_TEXT, "The bool field that becomes true once the step is done."),
             "approval": (_NAMES, "The gate fields that must all stand."),
@@ -217,9 +217,9 @@ DEFINITIONS: dict[str, Schema] = {
         },
         "guard",
     ),
-    "branch": _table({"doc": _DOC, "writes": _WRITES, "retry": _RETRY})
+    "branch": _object({"doc": _DOC, "writes": _WRITES, "retry": _RETRY})
     | {"type": ["object", "null"]},
-    "each": _table(
+    "each": _object(
         {
             "in": (_TEXT, "The list field."),
             "concurrency": (
@@ -229,15 +229,15 @@ DEFINITIONS: dict[str, Schema] = {
         },
         "in",
     ),
-    "call": _table(
+    "call": _object(
         {
             "graph": (_TEXT, "The name of the graph to run."),
-            "input": (_by_name(_EXPRESSION), "For each child field, an expression."),
-            "output": (_by_name(_TEXT), "For each parent field, a child field."),
+            "input": (_mapping(_EXPRESSION), "For each child field, an expression."),
+            "output": (_mapping(_TEXT), "For each parent field, a child field."),
         },
         "graph",
     ),
-    "allow": _table(
+    "allow": _object(
         {rule: (_TEXT | {"pattern": "\\S"}, RULES[rule].summary) for rule in WAIVABLE}
     )
     | {"type": ["object", "null"]},

@@ -1,4 +1,4 @@
-"""A file's bytes as text, however it was saved."""
+"""Decoding a spec file's bytes, in UTF-8, UTF-16 or UTF-32."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _JSON_ONLY = re.compile(
 
 
 class Unreadable(Exception):
-    """Nothing more can be learnt from this file."""
+    """A fault that stops the reading of a file."""
 
     def __init__(self, finding: Finding) -> None:
         self.finding = finding
@@ -40,7 +40,7 @@ def decode(path: str, data: bytes) -> Source:
 
 
 def _as_yaml_escape(match: re.Match[str]) -> str:
-    """JSON is YAML, but for surrogate pairs and a few characters left unescaped."""
+    """Rewrite what JSON allows and YAML does not: surrogate pairs, and raw controls."""
     if match[1]:
         return bytes.fromhex(match[1] + match[2]).decode("utf-16-be")
     return match[0] if match[0] == "\\\\" else f"\\u{ord(match[0]):04x}"

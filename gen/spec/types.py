@@ -1,4 +1,4 @@
-"""Type expressions, such as `dict[Face, float] | None`."""
+"""Reading a type, such as `dict[Face, float] | None`."""
 
 import ast
 from collections.abc import Iterable, Mapping
@@ -7,13 +7,14 @@ from gen.expressions.syntax import ExpressionError, parse
 from gen.model import datatypes as t
 from gen.spec.document import Scalar, Value
 from gen.spec.embedded_python import report_error
-from gen.spec.values import Reader, in_words
+from gen.spec.scalars import describe
+from gen.spec.sections import Reader
 
 _FORMS = (
     "a type is str, int, float, bool, Any, list[T], dict[K, T], T | None, "
     "Literal[...] or a name from `types`"
 )
-_INSTEAD = {
+_SUGGESTED_TYPES = {
     **dict.fromkeys(("list", "List", "Sequence", "set", "tuple", "array"), "list[str]"),
     **dict.fromkeys(("dict", "Dict", "Mapping", "object"), "dict[str, Any]"),
     **dict.fromkeys(("Optional", "Union"), "str | None"),
@@ -23,7 +24,7 @@ _INSTEAD = {
     "number": "float",
     "boolean": "bool",
 }
-_STANDARD = {
+_STANDARD_MODULES = {
     "Decimal": "decimal",
     "UUID": "uuid",
     "Path": "pathlib",
@@ -35,13 +36,13 @@ BUILT_IN = frozenset((*t.BASIC, "list", "dict", "Literal"))
 def read_type(reader: Reader, value: Value, named: Mapping[str, t.Type]) -> t.Type:
     if not isinstance(value, Scalar) or not value.text:
         reader.report(
-            "bad-type", value.span, f"{in_words(value)} is not a type", _FORMS
+            "bad-type", value.span, f"{describe(value)} is not a type", _FORMS
         )
         return t.UNKNOWN
     if value.text in t.BASIC:
         return t.BASIC[value.text]
     try:
-        return _Types(reader, named).read(parse(value.text, "the type", _FORMS))
+        return _TypeReader(reader, named).read(parse(value.text, "the type", _FORMS))
     except ExpressionError as error:
         report_error(reader, error, "bad-type", value)
         return t.UNKNOWN
@@ -52,7 +53,7 @@ def literal_of(members: Iterable[str | int], name: str | None = None) -> t.Liter
     return t.LiteralType(tuple(distinct.values()), name)
 
 
-class _Types:
+class _TypeReader:
     def __init__(self, reader: Reader, named: Mapping[str, t.Type]) -> None:
         self.reader, self.named = reader, named
 
@@ -83,10 +84,10 @@ class _Types:
         if "types" in self.reader.unread:
             return t.UNKNOWN
         help = self.reader.suggest(name, [*t.BASIC, *self.named], _FORMS)
-        if name in _INSTEAD:
-            help = f"write it like `{_INSTEAD[name]}`"
-        elif name in _STANDARD:
-            help = f"add `{name}: {_STANDARD[name]}:{name}` under `types`"
+        if name in _SUGGESTED_TYPES:
+            help = f"write it like `{_SUGGESTED_TYPES[name]}`"
+        elif name in _STANDARD_MODULES:
+            help = f"add `{name}: {_STANDARD_MODULES[name]}:{name}` under `types`"
         raise ExpressionError(f"`{name}` is not a type here", help, node)
 
     def _key(self, node: ast.expr) -> t.Type:
@@ -115,9 +116,9 @@ def _literal(nodes: list[ast.expr]) -> t.Type:
         match node:
             case ast.Constant(None):
                 nullable = True
-            case ast.Constant(str(member) | int(member)) if _is_short(member):
+            case ast.Constant(str(member) | int(member)) if _is_in_range(member):
                 members.append(member)
-            case ast.UnaryOp(ast.USub(), ast.Constant(int(number))) if _is_short(
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(number))) if _is_in_range(
                 number
             ):
                 members.append(-number)
@@ -130,5 +131,5 @@ def _literal(nodes: list[ast.expr]) -> t.Type:
     return t.optional(literal_of(members)) if nullable else literal_of(members)
 
 
-def _is_short(member: str | int) -> bool:
+def _is_in_range(member: str | int) -> bool:
     return isinstance(member, str) or member.bit_length() < 2000

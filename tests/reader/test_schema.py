@@ -7,7 +7,7 @@ import yaml
 
 from gen.diagnostics.explanations import explanation
 from gen.diagnostics.rules import RULES
-from gen.spec import values
+from gen.spec import sections
 from gen.spec.schema import DEFINITIONS, json_schema
 from tests.behaviour import test_irreversible, test_subgraphs, test_user_types
 from tests.reader.test_fuzz import TEXTS
@@ -45,13 +45,13 @@ def test_the_schema_accepts_what_the_reader_does():
 
 
 def test_the_reader_reads_every_key_of_the_schema_and_no_other(monkeypatch):
-    asked, get = set(), values.Keys.get
+    asked, get = set(), sections.Section.get
 
     def spy(keys, key):
         asked.add((id(keys.allowed), key))
         return get(keys, key)
 
-    monkeypatch.setattr(values.Keys, "get", spy)
+    monkeypatch.setattr(sections.Section, "get", spy)
     for text in SPECS:
         check(text)
     for name, table in DEFINITIONS.items():

@@ -1,1 +1,1 @@
-"""A graph as a picture."""
+"""Drawing a graph, in Mermaid and in DOT."""

@@ -42,7 +42,9 @@ def bodies(graph: Graph, types: Types) -> Bodies:
                 case Body():
                     _add_body(found, types, node, task)
                 case Call():
-                    child, doc = scope.sibling(task.graph.name), docstring(task.doc, 8)
+                    child, doc = scope.called_module(task.graph.name), docstring(
+                        task.doc, 8
+                    )
                     found.methods.append(Method(node, task, doc, child=child))
                 case _:
                     assert_never(task)
@@ -51,14 +53,14 @@ def bodies(graph: Graph, types: Types) -> Bodies:
 
 def _add_body(found: Bodies, types: Types, node: Node, body: Body) -> None:
     scope, stem = types.scope, class_stem(body.name)
-    update = scope.fresh(f"{stem}Update")
+    update = scope.unique_name(f"{stem}Update")
     concurrent = isinstance(node.work, (Each, Parallel))
     keys = [_key(types, ref.name, concurrent) for ref in body.writes]
     found.updates.append(Update(update, keys))
 
     returns = f"{update} | None"
     if isinstance(node.exit, Goto):
-        returns = scope.fresh(f"{stem}Command")
+        returns = scope.unique_name(f"{stem}Command")
         targets = ", ".join(string(row.to.name) for row in node.rows)
         choice = f"{scope['Literal']}[{targets}]"
         found.commands.append(f"{returns} = Command[{choice}, {update}]")
@@ -68,8 +70,8 @@ def _add_body(found: Bodies, types: Types, node: Node, body: Body) -> None:
 
 
 def parameters(types: Types, node: Node) -> str:
-    """Those of a body of the node, or of the `input` of its call."""
-    state = f"state: {types.scope.own('State')}"
+    """The parameters of the node's bodies, or of the function for its call's `input`."""
+    state = f"state: {types.scope.class_name('State')}"
     if node.irreversible is not None:
         return f"{state}, key: {types.scope['str']}"
     if isinstance(node.work, Each):
@@ -82,7 +84,7 @@ def _key(types: Types, name: str, concurrent: bool) -> str:
     annotation = types.annotation(field.type)
     if field.reducer == "last" or concurrent:
         return f"{name}: {annotation}"
-    replaced = f"{types.scope.own('Replace')}[{annotation}]"
+    replaced = f"{types.scope.class_name('Replace')}[{annotation}]"
     if isinstance(field.type, t.OptionalType):
         return f"{name}: {replaced} | {annotation}"
     return f"{name}: {annotation} | {replaced}"

@@ -29,9 +29,8 @@ class _Rewriter(ast.NodeTransformer):
         return ast.Attribute(ast.Name("state"), node.id)
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
-        return ast.Name(
-            constant(node.value)
-        )  # so that it is quoted like all other text
+        # `unparse` writes a name as it is, so this is quoted like all other text.
+        return ast.Name(constant(node.value))
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         return ast.Call(ast.Name(self.scope["len"]), [self.visit(node.args[0])], [])

@@ -1,4 +1,4 @@
-"""Making generated Python agree with black, at the cost of only its long lines.
+"""Formatting generated Python in black's style, by giving black only the long lines.
 
 Templates write each statement and each table row on one line, already in black's style.
 black takes seconds for a large table, so it sees just the lines that may not fit, and
@@ -9,12 +9,12 @@ import re
 
 from gen.emit.python.quoting import WIDTH, surely_fits
 
-_STAND_INS = {
+_WRAPPERS = {
     "{": ("_ = {", "_: _,", "}"),
     "[": ("_ = [", "_,", "]"),
     "(": ("_(", "_,", ")"),
 }
-_OWN_SPACING = re.compile(r"return .*( \*\* |:)")
+_POWER_OR_SLICE = re.compile(r"return .*( \*\* |:)")
 _DELIMITER = re.compile(r'\\.|(""")')
 
 
@@ -38,7 +38,7 @@ def lay_out(text: str) -> str:
             pass
         elif code.endswith(("(", "[", "{")):
             bracket = code[-1]
-        elif not surely_fits(line) or _OWN_SPACING.match(code):
+        elif not surely_fits(line) or _POWER_OR_SLICE.match(code):
             lines += _split(line, code, bracket)
             continue
         lines.append(line)
@@ -51,7 +51,7 @@ def _split(line: str, code: str, bracket: str) -> list[str]:
     inner = "    " * depth
     if code.endswith(","):
         depth -= 1
-        opening, sibling, closing = _STAND_INS[bracket]
+        opening, sibling, closing = _WRAPPERS[bracket]
         before, after = [inner[4:] + opening, inner + sibling], [inner[4:] + closing]
     else:
         before, after = [], [f"{inner}    pass"] if code.endswith(":") else []

@@ -1,4 +1,4 @@
-"""`NAME.py`."""
+"""Rendering a graph's Python module, `NAME.py`."""
 
 import re
 
@@ -14,7 +14,8 @@ from gen.emit.templating import render
 from gen.model.graph import Graph
 from gen.model.node import Parallel
 
-_LOGIC = re.compile(r"\b(and|or|not|True|False)\b")  # what linters have opinions on
+# A condition with one of these may trip a linter's rules for simplifying logic.
+_BOOLEAN_WORDS = re.compile(r"\b(and|or|not|True|False)\b")
 
 
 def python(facts: Facts, runner: bool = True) -> str:
@@ -53,7 +54,9 @@ def python(facts: Facts, runner: bool = True) -> str:
             "module_frame.py",
             doc=docstring(graph.doc or f"The {graph.name} {graph.kind}."),
             rt=scope.runtime,
-            has_logic=any(_LOGIC.search(masked(f.result)) for f in tables.functions),
+            has_logic=any(
+                _BOOLEAN_WORDS.search(masked(f.result)) for f in tables.functions
+            ),
             standard_imports=scope.standard_imports(),
             other_imports=scope.other_imports(),
             body=body.rstrip("\n"),

@@ -22,7 +22,7 @@ def constant(value: object) -> str:
 
 
 def strings(texts: Iterable[str]) -> str:
-    """A tuple."""
+    """A tuple of string literals."""
     items = [string(text) for text in texts]
     return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
 
@@ -68,8 +68,8 @@ def _wrapped(text: str, width: int) -> list[str]:
     return lines
 
 
-def _unquoted(line: str) -> str:
-    """No quote may touch another, or the docstring's own."""
+def _escape_quotes(line: str) -> str:
+    """Escape each `"` that is next to another, or to the docstring's delimiters."""
     line = f"{line[:-1]}\\x22" if line.endswith('"') else line
     return re.sub(r'^"|"(?=")', r"\\\g<0>", line)
 
@@ -79,7 +79,7 @@ def docstring(text: str, indent: int = 0) -> str:
     if not text:
         return ""
     lines = [
-        _unquoted(printable(line.replace("\\", "\\\\")))
+        _escape_quotes(printable(line.replace("\\", "\\\\")))
         for line in _wrapped(text, WIDTH - indent - 6)
     ]
     if not lines[1:]:

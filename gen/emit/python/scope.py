@@ -1,4 +1,4 @@
-"""The names of one generated module.
+"""Choosing the names and imports of a generated module, so that none clash.
 
 A spec may call a field `str` or a node `State`. Inside a class such a name hides the
 usual one, so the module then reaches the usual one by another name.
@@ -11,16 +11,9 @@ from gen.names import EXPORTED
 # What the template itself defines, beyond the exported names.
 _PRIVATE = (
     *("_BODIES", "_DEFAULTS", "_EVENT_WRITES", "_FIELDS", "_GATES", "_GRAPH"),
-    *(
-        "_IRREVERSIBLE",
-        "_TERMINALS",
-        "_async_runner",
-        "_copy",
-        "_runner",
-        "annotations",
-    ),
-    *("event", "happened", "id", "item", "nodes", "retry", "run", "state", "text"),
-    *("update", "values", "version"),
+    *("_IRREVERSIBLE", "_TERMINALS", "_async_runner", "_copy", "_runner"),
+    *("annotations", "event", "happened", "id", "item", "nodes", "retry", "run"),
+    *("state", "text", "update", "values", "version"),
 )
 _STANDARD = {
     "builtins": "bool bytes dict float int len object property str tuple",
@@ -28,7 +21,9 @@ _STANDARD = {
     "dataclasses": "dataclass field",
     "typing": "TYPE_CHECKING Any Literal Never Protocol TypedDict TypeGuard get_args",
 }
-_HOME = {name: module for module, names in _STANDARD.items() for name in names.split()}
+_MODULE_OF = {
+    name: module for module, names in _STANDARD.items() for name in names.split()
+}
 
 
 class Scope:
@@ -41,9 +36,9 @@ class Scope:
         self._taken = {*EXPORTED, *_PRIVATE, *graph.types, *self._members}
         self._imports: dict[tuple[str, str], str] = {}
         self._aliases: dict[str, str] = {}
-        self.runtime = self.fresh("_rt")
+        self.runtime = self.unique_name("_rt")
 
-    def fresh(self, name: str) -> str:
+    def unique_name(self, name: str) -> str:
         """A module-level name of the generator's own."""
         while name in self._taken:
             name += "_"
@@ -52,11 +47,11 @@ class Scope:
 
     def __getitem__(self, name: str) -> str:
         """A name from the standard library, which is imported if need be."""
-        return self._import(_HOME[name], name, name)
+        return self._import(_MODULE_OF[name], name, name)
 
     def _import(self, module: str, name: str, wanted: str) -> str:
         if (module, name) not in self._imports:
-            self._imports[module, name] = self.fresh(wanted)
+            self._imports[module, name] = self.unique_name(wanted)
         return self._imports[module, name]
 
     def imported(self, target: Import) -> str:
@@ -64,13 +59,13 @@ class Scope:
         head, dot, rest = target.name.partition(".")
         return self._import(target.module, head, f"_{head.lstrip('_')}") + dot + rest
 
-    def sibling(self, graph: str) -> str:
+    def called_module(self, graph: str) -> str:
         return self._import(".", graph, graph)
 
-    def own(self, name: str) -> str:
+    def class_name(self, name: str) -> str:
         """One of the module's own classes, for use inside another."""
         if name in self._members and name not in self._aliases:
-            self._aliases[name] = self.fresh(name)
+            self._aliases[name] = self.unique_name(name)
         return self._aliases.get(name, name)
 
     def aliases(self) -> list[str]:
@@ -88,5 +83,5 @@ class Scope:
         return [
             f"from {module} import {name}{'' if local == name else f' as {local}'}"
             for (module, name), local in sorted(self._imports.items())
-            if local != name or _HOME.get(name) != module
+            if local != name or _MODULE_OF.get(name) != module
         ]

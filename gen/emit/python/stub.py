@@ -1,4 +1,4 @@
-"""Typed bodies for the user to fill in."""
+"""Rendering empty, typed bodies for `gen stub`."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -18,23 +18,28 @@ class _Class(NamedTuple):
     name: str
     children: list[tuple[str, str]]  # an attribute, and the class of its bodies
     methods: list[Method]
-    unwritten: list[str]  # for each method, the statement that stands in for its code
+    placeholders: list[
+        str
+    ]  # for each method, the statement that stands in for its code
 
 
-class _Outside(Scope):
+class _ImporterScope(Scope):
     """A generated module's names, as seen from the module that imports it."""
 
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
-        self.module = self.fresh(graph.name)
+        self.module = self.unique_name(graph.name)
 
-    def own(self, name: str) -> str:
+    def class_name(self, name: str) -> str:
         return f"{self.module}.{name}"
 
 
 def stub(graph: Graph, graphs: Mapping[str, Graph], package: str) -> str:
     """A class for the graph, after one for each graph that it calls."""
-    scopes = {name: _Outside(graphs[name]) for name in _needed(graph, graphs)}
+    scopes = {
+        name: _ImporterScope(graphs[name])
+        for name in _with_called_graphs(graph, graphs)
+    }
     names = {name: f"{class_stem(name)}Nodes" for name in scopes} | {
         graph.name: "Nodes"
     }
@@ -58,14 +63,14 @@ def stub(graph: Graph, graphs: Mapping[str, Graph], package: str) -> str:
     return lay_out(text)
 
 
-def _needed(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, None]:
+def _with_called_graphs(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, None]:
     found: dict[str, None] = {}
     for child in dict.fromkeys(call.graph.name for call in graph.calls):
-        found |= _needed(graphs[child], graphs)
+        found |= _with_called_graphs(graphs[child], graphs)
     return found | {graph.name: None}
 
 
-def _class(graph: Graph, scope: _Outside, names: Mapping[str, str]) -> _Class:
+def _class(graph: Graph, scope: _ImporterScope, names: Mapping[str, str]) -> _Class:
     cls, outside = _Class(names[graph.name], [], [], []), Types(graph, scope)
     for method in bodies(graph, Types(graph, Scope(graph))).methods:
         node = method.node
@@ -74,14 +79,18 @@ def _class(graph: Graph, scope: _Outside, names: Mapping[str, str]) -> _Class:
             continue
         signature = parameters(outside, node)
         cls.methods.append(
-            method._replace(parameters=signature, returns=scope.own(method.returns))
+            method._replace(
+                parameters=signature, returns=scope.class_name(method.returns)
+            )
         )
         todo = f"write `{method.name}`"
         if isinstance(node.exit, Goto):
             todo += f", going to {listing([row.to.name for row in node.rows], 'or')}"
         # Any other exception would leave an irreversible step in doubt.
         error = (
-            scope.own("DidNotHappen") if node.irreversible else "NotImplementedError"
+            scope.class_name("DidNotHappen")
+            if node.irreversible
+            else "NotImplementedError"
         )
-        cls.unwritten.append(f"raise {error}({string(todo)})")
+        cls.placeholders.append(f"raise {error}({string(todo)})")
     return cls

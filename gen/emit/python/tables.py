@@ -70,13 +70,15 @@ class Tables:
         targets = ((edge, string(row.to.name)) for edge, row in rows)
         writes = ((edge, _names(row.writes)) for edge, row in rows if row.writes)
         return [
-            self._table("TRANSITIONS", key, "Node", self._about_edges(), targets),
+            self._table(
+                "TRANSITIONS", key, "Node", self._transitions_comment(), targets
+            ),
             self._table(
                 "_EVENT_WRITES", key, names, "The values an event may carry.", writes
             ),
         ]
 
-    def _about_edges(self) -> str:
+    def _transitions_comment(self) -> str:
         kinds = {edge.kind for edge in self.edges}
         words = {"on": "event", "goto": "goto choice", "next": "None for next"}
         second = " or ".join(word for kind, word in words.items() if kind in kinds)
@@ -98,7 +100,7 @@ class Tables:
         return f"({key}, {name})"
 
     def _function_name(self, words: str) -> str:
-        return self.scope.fresh(identifier(lower(f"_{words}")))
+        return self.scope.unique_name(identifier(lower(f"_{words}")))
 
     def _node_tables(self) -> list[Table]:
         graph, rt = self.graph, self.rt
@@ -124,7 +126,7 @@ class Tables:
             (
                 ("_IRREVERSIBLE", f"{rt}.Irreversible", "What must not happen twice."),
                 (
-                    (k, self._step(n, n.irreversible))
+                    (k, self._irreversible(n, n.irreversible))
                     for k, n in nodes
                     if n.irreversible
                 ),
@@ -152,7 +154,7 @@ class Tables:
             reset=_names(limit.reset) if limit.reset else None,
         )
 
-    def _step(self, node: Node, step: Irreversible) -> str:
+    def _irreversible(self, node: Node, step: Irreversible) -> str:
         assert step.guard is not None
         approvals = self.facts.enforced_approvals[node.name]
         return call(
@@ -196,7 +198,7 @@ class Tables:
         shared = self.facts.round_trip_fields[child.name]
         return call(
             f"{self.rt}.Call",
-            f"{self.scope.sibling(child.graph.name)}._GRAPH",
+            f"{self.scope.called_module(child.graph.name)}._GRAPH",
             input=self._input(node, child) if child.input else None,
             output=f"{{{output}}}" if output else None,
             shared=_names(shared) if shared else None,

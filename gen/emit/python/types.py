@@ -24,7 +24,9 @@ class Dataclass(NamedTuple):
 class Types:
     def __init__(self, graph: Graph, scope: Scope) -> None:
         self.graph, self.scope, self.rt = graph, scope, scope.runtime
-        self._kinds = {name: scope.fresh(f"_{upper(name)}") for name in graph.types}
+        self._kinds = {
+            name: scope.unique_name(f"_{upper(name)}") for name in graph.types
+        }
 
     def annotation(self, type_: t.Type) -> str:
         scope = self.scope
@@ -40,7 +42,7 @@ class Types:
                 return f"{self.annotation(inner)} | None"
             case t.LiteralType(members, None):
                 return f"{scope['Literal']}[{', '.join(map(constant, members))}]"
-        return scope.own(str(type_))
+        return scope.class_name(str(type_))
 
     def kind(self, type_: t.Type) -> str:
         match type_:
@@ -106,7 +108,7 @@ class Types:
         if field.default is None:
             # dataclasses would take `type.mro` for the default of a field called `mro`.
             return f" = {self.scope['field']}()" if hasattr(type, field.name) else ""
-        data, type_ = field.default.value, _required(field.type)
+        data, type_ = field.default.value, _without_none(field.type)
         value = self._value(type_, data)
         imported = isinstance(type_, t.ImportedType) and data is not None
         if not isinstance(data, (list, dict)) and not imported:
@@ -115,13 +117,13 @@ class Types:
         return f" = {self.scope['field']}(default_factory={factory})"
 
     def _value(self, type_: t.Type, data: object) -> str:
-        type_ = _required(type_)
+        type_ = _without_none(type_)
         if isinstance(type_, t.ImportedType) and data is not None:
             return f"{self.kind(type_)}.decode({self._value(t.ANY, data)})"
         if isinstance(type_, t.RecordType) and isinstance(data, dict):
             fields = self.graph.records[type_.name]
             given = (f"{k}={self._value(fields[k].type, v)}" for k, v in data.items())
-            return call(self.scope.own(type_.name), *given)
+            return call(self.scope.class_name(type_.name), *given)
         item = type_.item if isinstance(type_, (t.ListType, t.DictType)) else t.ANY
         if isinstance(data, list):
             items = ", ".join(self._value(item, part) for part in data)
@@ -135,5 +137,5 @@ class Types:
         return constant(data)
 
 
-def _required(type_: t.Type) -> t.Type:
+def _without_none(type_: t.Type) -> t.Type:
     return type_.inner if isinstance(type_, t.OptionalType) else type_

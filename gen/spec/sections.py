@@ -1,23 +1,17 @@
-"""Taking plain values out of a document, with a finding for each that is wrong."""
+"""Reading the keys of one mapping, with a finding for each that is wrong."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
 
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.names import did_you_mean, listing, nearest
-from gen.spec.document import Items, Scalar, Table, Value
-from gen.spec.schema import DEFINITIONS, FLAGS
+from gen.spec.document import Scalar, Value, YamlList, YamlMapping
+from gen.spec.scalars import as_flag, describe, is_null, scalar_data
+from gen.spec.schema import DEFINITIONS
 
-_INT = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,600})")
-_FLOAT = re.compile(
-    r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)"
-)
-_INFINITY = re.compile(r"[-+]?\.(inf|Inf|INF)")
-_BOOLS = {"true": True, "false": False}
-# Looking for the nearest name costs time for every name there is, so it is rationed.
-_NAMES_COMPARED = 100_000
+# A suggestion compares a name with every known one. After this many, a file gets no more.
+_MOST_COMPARISONS = 100_000
 # The mappings that people most often write as a bare value or a list.
-_FORMS = {
+_EXAMPLES = {
     "limit": "{max: 3, else: NODE}",
     "retry": "{attempts: 3}",
     "gate": "{field: FIELD}",
@@ -28,49 +22,15 @@ _FORMS = {
     "on": "{EVENT: NODE}",
     "allow": "{RULE: REASON}",
 }
-_ENDS = ("END", "__end__")  # other libraries' names for the end of a run
-_NOT_KEYS = {
+_END_NAMES = ("END", "__end__")  # other libraries' names for the end of a run
+_HELP_FOR_UNKNOWN_KEYS = {
     "async": "write the body as `async def`; the spec need not say so",
     "timeout": "a spec has no timers: time out in the body, or send an event",
 }
 
 
-def scalar_data(scalar: Scalar) -> object:
-    """A scalar as JSON would have it: `no`, `010` and `1:30` stay text."""
-    text = scalar.text
-    if not scalar.plain:
-        return text
-    if scalar.is_null:
-        return None
-    if _INT.fullmatch(text):
-        return int(text)
-    if len(text) < 1000 and _FLOAT.fullmatch(text):
-        return float(text)
-    if _INFINITY.fullmatch(text):
-        return float(text.replace(".", ""))
-    return _BOOLS.get(text.lower(), text)
-
-
-def as_flag(value: Value | None) -> bool | None:
-    """Quotes make no difference, since a schema cannot tell `no` from `"no"`."""
-    return FLAGS.get(value.text.lower()) if isinstance(value, Scalar) else None
-
-
-def _form(key: str, otherwise: str) -> str:
-    return f"write it like `{key}: {_FORMS[key]}`" if key in _FORMS else otherwise
-
-
-def is_null(value: Value | None) -> bool:
-    return value is None or (isinstance(value, Scalar) and value.is_null)
-
-
-def in_words(value: Value) -> str:
-    if isinstance(value, Scalar):
-        quote = "" if value.plain else '"'
-        return (
-            f"`{quote}{value.text[:60]}{quote}`" if value.text or quote else "nothing"
-        )
-    return "a list" if isinstance(value, Items) else "a mapping"
+def _example(key: str, otherwise: str) -> str:
+    return f"write it like `{key}: {_EXAMPLES[key]}`" if key in _EXAMPLES else otherwise
 
 
 class Reader:
@@ -80,7 +40,7 @@ class Reader:
         self.source, self.findings = source, findings
         self.node: str | None = None
         self.unread: set[str] = set()
-        self._ration = _NAMES_COMPARED
+        self._comparisons_left = _MOST_COMPARISONS
 
     def report(
         self, rule: str, span: Span, message: str, help: str, *also: Ref
@@ -89,33 +49,35 @@ class Reader:
         self.findings.append(finding)
 
     def nearest(self, name: str, choices: Collection[str]) -> str | None:
-        self._ration -= len(choices)
-        return nearest(name, choices) if self._ration > 0 else None
+        self._comparisons_left -= len(choices)
+        return nearest(name, choices) if self._comparisons_left > 0 else None
 
     def suggest(self, name: str, choices: Collection[str], otherwise: str) -> str:
         return did_you_mean(self.nearest(name, choices), otherwise)
 
-    def wrong(self, value: Value, key: str, expected: str, help: str = "") -> None:
-        message = f"`{key}` must be {expected}, not {in_words(value)}"
+    def report_bad_value(
+        self, value: Value, key: str, expected: str, help: str = ""
+    ) -> None:
+        message = f"`{key}` must be {expected}, not {describe(value)}"
         self.report("bad-value", value.span, message, help or f"write {expected}")
         self.unread.add(key)
 
     def entries(self, value: Value | None, key: str) -> Iterator[tuple[Ref, Value]]:
         """The entries of a mapping whose keys are the user's own names."""
-        if isinstance(value, Table):
+        if isinstance(value, YamlMapping):
             for name, item in value.entries.values():
                 yield Ref(name.text, name.span), item
         elif value is not None and not is_null(value):
-            help = _form(key, "write one `name: value` on each line")
-            self.wrong(value, key, "a mapping", help)
+            help = _example(key, "write one `name: value` on each line")
+            self.report_bad_value(value, key, "a mapping", help)
 
     def name(self, value: Value, key: str) -> Ref | None:
         if isinstance(value, Scalar) and value.text:
             return Ref(value.text, value.span)
-        self.wrong(value, key, "a name")
+        self.report_bad_value(value, key, "a name")
         return None
 
-    def known(
+    def resolve(
         self, ref: Ref | None, key: str, what: str, among: Collection[str]
     ) -> Ref | None:
         """The name, if it is among the nodes or the fields."""
@@ -125,14 +87,14 @@ class Reader:
         section = "nodes" if what == "node" else "state"
         if section not in self.unread:
             help = self.suggest(ref.name, among, f"add it under `{section}`")
-            if what == "node" and ref.name in _ENDS:
+            if what == "node" and ref.name in _END_NAMES:
                 help = "a run ends at a node with `terminal: success` or `failure`"
             message = f"there is no {what} `{ref.name}`"
             self.report(f"unknown-{what}", ref.span, message, help)
         return None
 
 
-class Keys:
+class Section:
     """A mapping with the keys of one of the schema's definitions.
 
     A key that is wrong is reported, joins `reader.unread`, and reads as if absent.
@@ -145,7 +107,7 @@ class Keys:
         self.allowed = DEFINITIONS[definition]["properties"]
         self.entries: Mapping[str, tuple[Scalar, Value]] = {}
         self.misspelt: set[str] = set()  # keys that an unknown one may have meant
-        if isinstance(value, Table):
+        if isinstance(value, YamlMapping):
             self.entries = value.entries
             for name, _ in value.entries.values():
                 extension = definition == "graph" and name.text.startswith("x-")
@@ -153,10 +115,10 @@ class Keys:
                     self._unknown(name)
         elif not is_null(value):
             help = f"its keys are {listing(list(self.allowed))}"
-            reader.wrong(value, key, "a mapping", _form(definition, help))
-            self._doubt(self.allowed)
+            reader.report_bad_value(value, key, "a mapping", _example(definition, help))
+            self._mark_unread(self.allowed)
 
-    def _doubt(self, keys: Collection[str]) -> None:
+    def _mark_unread(self, keys: Collection[str]) -> None:
         self.misspelt.update(keys)
         self.reader.unread.update(keys)
 
@@ -164,13 +126,13 @@ class Keys:
         absent = [key for key in self.allowed if key not in self.entries]
         near = self.reader.nearest(name.text, absent)
         keys = f"the keys here are {listing(list(self.allowed), most=20)}"
-        help = did_you_mean(near, _NOT_KEYS.get(name.text, keys))
+        help = did_you_mean(near, _HELP_FOR_UNKNOWN_KEYS.get(name.text, keys))
         if name.text.lower() == "true" and "on" in absent:
             near = "on"
             help = "did you mean `on`? A YAML 1.1 tool rewrites `on:` as `true:`"
         message = f"`{name.text}` is not a key of `{self.key}`"
         self.reader.report("unknown-key", name.span, message, help)
-        self._doubt([] if near is None else [near])
+        self._mark_unread([] if near is None else [near])
         if near is None:
             self.misspelt.update(absent)
 
@@ -200,10 +162,10 @@ class Keys:
         self.reader.report(rule, self.span_of(key), message, help)
         self.reader.unread.add(key)
 
-    def table(self, key: str) -> "Keys | None":
+    def section(self, key: str) -> "Section | None":
         if (value := self.get(key)) is None:
             return None
-        return Keys(self.reader, value, key, key, self.span_of(key))
+        return Section(self.reader, value, key, key, self.span_of(key))
 
     def doc(self) -> str:
         value = self.get("doc")
@@ -211,25 +173,29 @@ class Keys:
             return ""
         if isinstance(value, Scalar):
             return value.text.strip()
-        self.reader.wrong(value, "doc", "text", "quote it")
+        self.reader.report_bad_value(value, "doc", "text", "quote it")
         return ""
 
     def name(self, key: str) -> Ref | None:
         value = self.get(key)
         return None if value is None else self.reader.name(value, key)
 
-    def one(self, key: str, what: str, among: Collection[str]) -> Ref | None:
+    def reference(self, key: str, what: str, among: Collection[str]) -> Ref | None:
         """A node's or a field's name."""
-        return self.reader.known(self.name(key), key, what, among)
+        return self.reader.resolve(self.name(key), key, what, among)
 
-    def many(self, key: str, what: str, among: Collection[str]) -> tuple[Ref, ...]:
+    def references(
+        self, key: str, what: str, among: Collection[str]
+    ) -> tuple[Ref, ...]:
         """A list of names, or one name alone, without repeats."""
         value = self.get(key)
-        if value is None or (is_null(value) and not _names_one(value, among)):
+        if value is None or (is_null(value) and not _is_known_name(value, among)):
             return ()
         refs: dict[str, Ref] = {}
-        for item in value.items if isinstance(value, Items) else [value]:
-            if ref := self.reader.known(self.reader.name(item, key), key, what, among):
+        for item in value.items if isinstance(value, YamlList) else [value]:
+            if ref := self.reader.resolve(
+                self.reader.name(item, key), key, what, among
+            ):
                 refs.setdefault(ref.name, ref)
         return tuple(refs.values())
 
@@ -240,13 +206,13 @@ class Keys:
         if value is not None:
             written = value.text if isinstance(value, Scalar) else ""
             help = self.reader.suggest(written, choices, "")
-            self.reader.wrong(value, key, listing(choices, "or"), help)
+            self.reader.report_bad_value(value, key, listing(choices, "or"), help)
         return None
 
     def flag(self, key: str) -> bool | None:
         value = self.get(key)
         if (flag := as_flag(value)) is None and value is not None:
-            self.reader.wrong(value, key, "`true` or `false`")
+            self.reader.report_bad_value(value, key, "`true` or `false`")
         return flag
 
     def number(self, key: str, whole: bool, least: int, most: float) -> float | None:
@@ -258,9 +224,9 @@ class Keys:
                 return data
         if value is not None:
             kind = "a whole number" if whole else "a number"
-            self.reader.wrong(value, key, f"{kind} from {least} to {most:,}")
+            self.reader.report_bad_value(value, key, f"{kind} from {least} to {most:,}")
         return None
 
 
-def _names_one(value: Value, among: Collection[str]) -> bool:
+def _is_known_name(value: Value, among: Collection[str]) -> bool:
     return isinstance(value, Scalar) and value.text in among
