@@ -20,6 +20,7 @@ from gen.spec.yaml_loader import Loader
 _TOO_DEEP = f"the spec is nested more than {limits.NESTING} levels deep"
 _CORE_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)")
 _LOOKALIKE_SPACE = re.compile(r" *([\w-]+:)?[\xa0\u2000-\u200b\u202f\u3000]")
+_SLASH_COMMENT = re.compile(r"[ \t]*/[/*]")
 _UNQUOTED_TYPE = re.compile(r"""[{,][^"'{]*?:\s*(\w+\[[^}]*\])""")
 
 
@@ -209,6 +210,14 @@ def _span(event: Any, last: Any = None) -> Span:
     return Span(start.line + 1, start.column + 1, length or 1)
 
 
+def _slash_comment(source: Source, line: int) -> Span | None:
+    """YAML takes such a comment for text, and fails up to two lines later."""
+    for number in range(max(line - 2, 1), line + 1):
+        if found := _SLASH_COMMENT.match(source.line(number)):
+            return Span(number, found.end() - 1, 2)
+    return None
+
+
 def _lookalike_space(source: Source, line: int) -> Span | None:
     """A no-break or wide space after a key or in an indent.
 
@@ -239,6 +248,9 @@ def _syntax_finding(source: Source, error: yaml.YAMLError) -> Finding:
         message, help = "a tab is used for indentation", "indent with spaces"
     elif line.startswith("```"):
         message, help = "a Markdown fence is not YAML", "remove both fence lines"
+    elif comment := _slash_comment(source, span.line):
+        span, help = comment, "remove it, or start it with `#`"
+        message = "YAML and JSON have no `//` or `/*` comments"
     elif odd := _lookalike_space(source, span.line):
         span, help = odd, "replace it with an ordinary space"
         message = "this looks like a space, but YAML takes it for text"

@@ -100,6 +100,8 @@ def test_a_folder_with_spaces_and_accents(gen, tmp_path):
         (edit(RETRIEVAL, "  idle:", "\tidle:"), "syntax", "tab", 5),
         (RETRIEVAL + "start: done\n", "duplicate-key", "`start` appears twice", 14),
         ("", "syntax", "empty", 1),
+        ('// a\n{\n  "start": "a"\n}', "syntax", "`//`", 1),
+        ('{\n  "doc": "",\n  /* a */\n  "start": "a"\n}', "syntax", "`/*`", 3),
         (f"```yaml\n{RETRIEVAL}```\n", "syntax", "Markdown fence", 1),
         (edit(RETRIEVAL, "name: ", "name:\xa0"), "syntax", "looks like a space", 1),
         (
