@@ -108,3 +108,32 @@ def test_a_misspelt_field_is_pointed_at():
     line, column, length = finding.span
     assert (finding.rule, finding.help) == ("unknown-field", "did you mean `flag`?")
     assert finding.source.line(line)[column - 1 :][:length] == "falg"
+
+
+GUARDED = """
+kind: machine
+types: {Conditions: [a, b]}
+state: {n: {type: int | None, default: 3}, object: {type: Conditions, default: a}}
+start: wait
+on: {stop: {when: n == null, to: end}}
+nodes:
+  wait:
+    on:
+      go:
+        - {when: n is None, to: end}
+        - {when: 'n>9 or object == "b"', to: end}
+  end: {terminal: success}
+"""
+
+
+def test_a_refusal_quotes_the_conditions_as_the_spec_words_them():
+    module = build(GUARDED)
+    reasons = [module.step(module.start(), e).rejected.reason for e in ("go", "stop")]
+    assert reasons == [
+        'none of its conditions holds: `n is None`, `n>9 or object == "b"`',
+        "none of its conditions holds: `n == null`",
+    ]
+
+
+def test_only_the_conditions_of_events_are_kept_as_text():
+    assert not hasattr(build(spec("n > 1")), "_CONDITIONS")

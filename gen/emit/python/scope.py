@@ -10,8 +10,8 @@ from gen.names import EXPORTED
 
 # What the template itself defines, beyond the exported names.
 _PRIVATE = (
-    *("_BODIES", "_DEFAULTS", "_EVENT_WRITES", "_FIELDS", "_GATES", "_GRAPH"),
-    *("_IRREVERSIBLE", "_TERMINALS", "_async_runner", "_copy", "_runner"),
+    *("_BODIES", "_CONDITIONS", "_DEFAULTS", "_EVENT_WRITES", "_FIELDS", "_GATES"),
+    *("_GRAPH", "_IRREVERSIBLE", "_TERMINALS", "_async_runner", "_copy", "_runner"),
     *("annotations", "event", "happened", "id", "item", "nodes", "retry", "run"),
     *("state", "text", "update", "values", "version"),
 )

@@ -50,6 +50,7 @@ class Tables:
         self.types, self.graph, self.scope = types, types.graph, types.scope
         self.rt = types.rt
         self.functions: list[Function] = []
+        self._condition_texts: list[tuple[str, str]] = []  # function, quoted text
         self.tables = [*self._edge_tables(), *self._node_tables()]
         self.tables = [x for x in self.tables if x.rows or x.name == "TRANSITIONS"]
 
@@ -76,6 +77,13 @@ class Tables:
             self._table(
                 "_EVENT_WRITES", key, names, "The values an event may carry.", writes
             ),
+            self._table(
+                "_CONDITIONS",
+                self.scope["object"],
+                self.scope["str"],
+                "What a refused event quotes.",
+                self._condition_texts,
+            ),
         ]
 
     def _transitions_comment(self) -> str:
@@ -97,6 +105,8 @@ class Tables:
         name = self._function_name("_".join(words))
         signature = f"{name}(state: State) -> {self.scope['bool']}"
         self.functions.append(Function(signature, condition(row.when, self.scope)))
+        if edge.kind == "on":
+            self._condition_texts.append((name, string(row.when.text)))
         return f"({key}, {name})"
 
     def _function_name(self, words: str) -> str:
