@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from gen.analysis.flow import Flow
-from gen.analysis.nesting import nested_loops
 
 # The work allowed for searching over the counters: about one unit for each move tried.
 _BUDGET = 200_000
@@ -72,7 +71,7 @@ def _entry_upper_bounds(flow: Flow) -> tuple[dict[int, int], bool]:
     most N + 1 times: before, between and after them.
     """
     entries = dict.fromkeys(flow.from_start.reached, 1)
-    loops = nested_loops(flow, flow.from_start.reached)
+    loops = flow.loops
     crossings: list[int] = []
     for loop in loops:
         times = 1 if loop.outer is None else crossings[loop.outer]
@@ -136,24 +135,23 @@ class _CounterSearch:
     def explore(self) -> bool:
         """Find every state, unless the budget runs out first."""
         todo: list[tuple[State, list[State] | None]] = [(s, None) for s in self.origins]
+        cost = 1 + len(self.counter_index) // 16  # of one move
         while todo:
             state, after = todo.pop()
             if after is not None:
                 self.moves[state] = after
             elif state not in self.moves and state[0] in self.members:
                 after = self._next_states(state)
-                if not self.budget.spend(
-                    (1 + len(after)) * (1 + len(self.counter_index) // 16)
-                ):
+                if not self.budget.spend((1 + len(after)) * cost):
                     return False
                 todo.append((state, after))
-                todo.extend((later, None) for later in after)
+                todo += [(later, None) for later in after]
         return True
 
     def longest(self, beyond: dict[int, int]) -> dict[int, int]:
         steps: dict[State, int] = {}
         for state, after in self.moves.items():
-            rest = max(steps[s] if s in steps else beyond[s[0]] for s in after)
+            rest = max([steps[s] if s in steps else beyond[s[0]] for s in after])
             steps[state] = rest + (not self.flow.is_limit_test(state[0]))
         return {state[0]: steps[state] for state in self.origins}
 
@@ -161,9 +159,8 @@ class _CounterSearch:
         """The exact entries of the nodes with a body, as far as the budget goes."""
         found = {}
         for vertex in sorted(self.members):
-            costly = self.flow.nodes[vertex].has_body and not self.flow.is_limit_test(
-                vertex
-            )
+            entered = not self.flow.is_limit_test(vertex)
+            costly = entered and self.flow.nodes[vertex].has_body
             if costly and self.budget.spend(len(self.moves)):
                 most: dict[State, int] = {}
                 for state, after in self.moves.items():

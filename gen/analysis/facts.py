@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
@@ -10,8 +10,7 @@ from gen.model.graph import Graph
 from gen.model.node import Call, Each, Node
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     graph: Graph
     edges: Mapping[str, tuple[Edge, ...]]  # by node
     events: tuple[str, ...]  # in the order of the spec

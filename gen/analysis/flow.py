@@ -1,20 +1,19 @@
-"""The moves that a run can make, as numbered vertices, and searches over them.
+"""The moves that a run can make, as numbered vertices and arcs.
 
 A limited node is two vertices: its limit test, which leads to the node or to its `else`,
-and the node itself. Nothing here recurses, so a graph may be as deep as it is large.
+and the node itself.
 """
 
-from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from gen.analysis.facts import Facts
+from gen.analysis.nesting import Loop, is_cycle, nested_loops
+from gen.analysis.search import Search, components
 from gen.analysis.successors import Edge
 from gen.model.node import Node
-
-T = TypeVar("T", bound=Hashable)
 
 
 class Arc(NamedTuple):
@@ -67,7 +66,7 @@ class Flow:
         return incoming
 
     @cached_property
-    def from_start(self) -> "Search[int]":
+    def from_start(self) -> Search[int]:
         return self.search([self.start])
 
     @cached_property
@@ -75,12 +74,23 @@ class Flow:
         """The strongly connected components of the reachable vertices."""
         return components(self.from_start.reached, self.targets.__getitem__)
 
+    @cached_property
+    def loops(self) -> list[Loop]:
+        """The loops among the reachable vertices."""
+        return nested_loops(self.components, self.targets, self.resetters)
+
+    def unbounded_loops(self, vertices: Iterable[int]) -> list[frozenset[int]]:
+        """The sets of these vertices that a run could walk round for ever."""
+        parts = components(set(vertices), self.targets.__getitem__)
+        loops = nested_loops(parts, self.targets, self.resetters)
+        return sorted((loop.members for loop in loops if not loop.limits), key=min)
+
     def is_cycle(self, component: Sequence[int]) -> bool:
-        return len(component) > 1 or component[0] in self.targets[component[0]]
+        return is_cycle(component, self.targets)
 
     def search(
         self, origins: Iterable[int], within: Collection[int] | None = None
-    ) -> "Search[int]":
+    ) -> Search[int]:
         def moves(vertex: int) -> Iterator[tuple[int, bool]]:
             for arc in self.arcs[vertex]:
                 if within is None or arc.target in within:
@@ -101,69 +111,3 @@ class Flow:
 
     def edge(self, source: int, target: int) -> Edge | None:
         return next(arc.edge for arc in self.arcs[source] if arc.target == target)
-
-
-class Search(Generic[T]):
-    """A breadth-first search from some origins.
-
-    `moves` gives each neighbour, and whether going there counts as a step.
-    """
-
-    def __init__(
-        self, origins: Iterable[T], moves: Callable[[T], Iterable[tuple[T, bool]]]
-    ) -> None:
-        self.reached: dict[T, int] = {}  # with the steps to each, nearest first
-        self._before: dict[T, T | None] = {}
-        queue: deque[tuple[T, T | None, int]] = deque((x, None, 0) for x in origins)
-        while queue:
-            here, before, steps = queue.popleft()
-            if here in self.reached:
-                continue
-            self.reached[here], self._before[here] = steps, before
-            for there, counts in moves(here):
-                if not counts:
-                    queue.appendleft((there, here, steps))
-                elif there not in self.reached:
-                    queue.append((there, here, steps + 1))
-
-    def walk_to(self, goal: T) -> list[T]:
-        walk = [goal]
-        while (before := self._before[walk[-1]]) is not None:
-            walk.append(before)
-        return walk[::-1]
-
-
-def components(
-    vertices: Collection[T], after: Callable[[T], Iterable[T]]
-) -> list[list[T]]:
-    """The strongly connected components (Tarjan), in reverse topological order."""
-    found: list[list[T]] = []
-    number: dict[T, int] = {}
-    low: dict[T, int] = {}  # only of the vertices that are not yet in a component
-    pending: list[T] = []
-    for root in vertices:
-        if root in number:
-            continue
-        number[root] = low[root] = len(number)
-        path = [(root, iter(after(root)), len(pending))]
-        pending.append(root)
-        while path:
-            here, onward, position = path[-1]
-            for there in onward:
-                if there in low:
-                    low[here] = min(low[here], number[there])
-                elif there not in number and there in vertices:
-                    number[there] = low[there] = len(number)
-                    path.append((there, iter(after(there)), len(pending)))
-                    pending.append(there)
-                    break
-            else:
-                path.pop()
-                if low[here] < number[here]:
-                    low[path[-1][0]] = min(low[path[-1][0]], low[here])
-                    continue
-                found.append(pending[position:])
-                del pending[position:]
-                for member in found[-1]:
-                    del low[member]
-    return found

@@ -1,9 +1,11 @@
 """Finding a graph's loops, how they nest, and which of them no limit bounds."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from gen.analysis.flow import Flow, components
+from gen.analysis.search import components
+
+Targets = Sequence[Sequence[int]]  # for each vertex, where its arcs lead
 
 
 class Loop(NamedTuple):
@@ -14,31 +16,29 @@ class Loop(NamedTuple):
     outer: int | None  # the index of the loop around it
 
 
-def nested_loops(flow: Flow, vertices: Collection[int]) -> list[Loop]:
-    """Every loop among the vertices, each after the one around it."""
+def is_cycle(component: Sequence[int], targets: Targets) -> bool:
+    return len(component) > 1 or component[0] in targets[component[0]]
+
+
+def nested_loops(
+    outermost: list[list[int]], targets: Targets, resetters: Mapping[int, list[int]]
+) -> list[Loop]:
+    """Every loop in these components, each after the one around it."""
     loops: list[Loop] = []
-    todo: list[tuple[Collection[int], int | None]] = [(vertices, None)]
+    todo: list[tuple[list[list[int]], int | None]] = [(outermost, None)]
     while todo:
-        among, outer = todo.pop()
-        for component in components(among, flow.targets.__getitem__):
-            if not flow.is_cycle(component):
+        parts, outer = todo.pop()
+        for component in parts:
+            if not is_cycle(component, targets):
                 continue
             members = frozenset(component)
             limits = [
                 vertex
                 for vertex in component
-                if vertex in flow.resetters
-                and members.isdisjoint(flow.resetters[vertex])
+                if vertex in resetters and members.isdisjoint(resetters[vertex])
             ]
             if limits:
-                todo.append((members.difference(limits), len(loops)))
+                inner = components(members.difference(limits), targets.__getitem__)
+                todo.append((inner, len(loops)))
             loops.append(Loop(members, limits, outer))
     return loops
-
-
-def unbounded_loops(flow: Flow, vertices: Iterable[int]) -> list[frozenset[int]]:
-    """The sets of these vertices that a run could walk round for ever."""
-    found = [
-        loop.members for loop in nested_loops(flow, set(vertices)) if not loop.limits
-    ]
-    return sorted(found, key=min)

@@ -68,17 +68,12 @@ def _exit_edges(node: Node) -> list[Edge]:
 
 def _row_edges(node: Node, kind: EdgeKind, rows: tuple[Row, ...]) -> list[Edge]:
     conditional = {row.event for row in rows if row.when}
-    return [
-        Edge(
-            node.name,
-            row.to,
-            kind,
-            row,
-            conditional=row.event in conditional,
-            approves=node.gate is not None and row.event == APPROVE,
-        )
-        for row in rows
-    ]
+    name, is_gate = node.name, node.gate is not None
+    edges = []
+    for row in rows:
+        approves = is_gate and row.event == APPROVE
+        edges.append(Edge(name, row.to, kind, row, row.event in conditional, approves))
+    return edges
 
 
 def _can_fail(node: Node) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 
 from gen.analysis.flow import Flow
-from gen.analysis.nesting import unbounded_loops
 
 # Each vertex of a loop is tried as the start of the turn, at the cost of one search.
 # After this many arcs in all, the best route so far is used.
@@ -17,7 +16,7 @@ def endless_walk(
 
     If `through` is given, the second passes one of those vertices.
     """
-    parts = unbounded_loops(flow, loop.difference(flow.resetters))
+    parts = flow.unbounded_loops(loop.difference(flow.resetters))
     unlimited = [part for part in parts if through is None or part & through]
     home = {vertex: part for part in unlimited or [loop] for vertex in part}
     distance = flow.from_start.reached

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gen.analysis.flow import Arc, Flow, Search
+from gen.analysis.flow import Arc, Flow
+from gen.analysis.search import Search
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Ref
 from gen.model.node import Irreversible, Node

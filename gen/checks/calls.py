@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from gen.analysis.flow import components
+from gen.analysis.search import components
 from gen.diagnostics.findings import Finding, Ref
 from gen.model import datatypes as t
 from gen.model.graph import Graph

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gen.analysis.flow import Flow
-from gen.analysis.nesting import unbounded_loops
 from gen.analysis.witness import endless_walk
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
@@ -15,11 +14,7 @@ LOOP, WAIT = "unbounded-loop", "unbounded-wait"
 
 
 def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
-    looping = {
-        vertex
-        for loop in unbounded_loops(flow, flow.from_start.reached)
-        for vertex in loop
-    }
+    looping = {v for loop in flow.loops if not loop.limits for v in loop.members}
     entered = {vertex for vertex in looping if not flow.is_limit_test(vertex)}
     waits = {vertex for vertex in entered if flow.nodes[vertex].waits}
     stops = waits | {vertex for vertex in entered if flow.nodes[vertex].has_body}
@@ -28,19 +23,19 @@ def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
 
     # A vertex is in one finding at most, since one new limit may fix several loops.
     shown: set[int] = set()
-    for loop in unbounded_loops(flow, looping - stops):
+    for loop in flow.unbounded_loops(looping - stops):
         shown |= loop
         yield _finding(flow, LOOP, loop, spins=True)
     for rule, among in ((LOOP, looping - waits), (WAIT, looping if waits else set())):
         waived = set()
-        for loop in unbounded_loops(flow, among):
+        for loop in flow.unbounded_loops(among):
             if rule == WAIT and loop.isdisjoint(waits):
                 continue
             for vertex in loop & entered:
                 if waiver := flow.graph.waiver(rule, flow.nodes[vertex].name):
                     waived.add(vertex)
                     yield WaiverUse(waiver)
-        for loop in unbounded_loops(flow, among - waived - shown):
+        for loop in flow.unbounded_loops(among - waived - shown):
             if rule == LOOP or not loop.isdisjoint(waits):
                 shown |= loop
                 yield _finding(

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from gen.analysis.facts import Facts
-from gen.analysis.flow import Flow, Search, components
+from gen.analysis.flow import Flow
+from gen.analysis.search import Search, components
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.model.node import Node

@@ -56,7 +56,9 @@ def check_parallel_writes(facts: Facts) -> Iterator[Finding]:
 
     rule, help = "parallel-write", "give it a reducer such as `add` or `merge`"
     for node in graph.nodes.values():
-        item_writes = node.work_writes if isinstance(node.work, Each) else ()
+        if node.work is None:
+            continue
+        item_writes = node.work_writes if isinstance(node.work, Each) else []
         for ref in filter(last_wins, item_writes):
             message = f"every item of `{node.name}` writes `{ref.name}`, and one wins"
             yield graph.finding(rule, ref.span, message, help, node.name)

@@ -15,6 +15,7 @@ def _environment() -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.FileSystemLoader(next(filter(Path.is_dir, folders))),
         undefined=jinja2.StrictUndefined,
+        optimized=False,  # folding constants takes longer than it saves in one build
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

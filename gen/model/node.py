@@ -15,8 +15,7 @@ from gen.names import identifier
 APPROVE = "approve"  # the one event that opens a gate; the runtime has its own copy
 
 
-@dataclass(frozen=True)
-class Expression:
+class Expression(NamedTuple):
     text: str
     span: Span
     tree: ast.expr  # checked: each name in it is a field, `len` or `item`
@@ -34,7 +33,7 @@ class Row(NamedTuple):
     writes: tuple[Ref, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Next:
     """Take the first row whose condition holds."""
 
@@ -45,28 +44,28 @@ class Next:
         return any(row.when for row in self.rows)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Goto:
     """Take the row that the body chooses."""
 
     rows: tuple[Row, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class OnEvent:
     """Wait for an event. The rows include those of the graph's own `on`."""
 
     rows: tuple[Row, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Terminal:
     """End the run."""
 
     outcome: Literal["success", "failure"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InvalidExit:
     """The reader refused the exit. The rows that it could read are still checked."""
 
@@ -81,7 +80,7 @@ class Retry(NamedTuple):
     backoff: float = 0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Task:
     name: str  # of its node, or of its branch
     span: Span
@@ -95,12 +94,11 @@ class _Task:
         return identifier(self.name)
 
 
-@dataclass(frozen=True)
 class Body(_Task):
     """Call one of the user's functions."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Call(_Task):
     """Run another graph."""
 
@@ -112,8 +110,7 @@ class Call(_Task):
 Task = Body | Call
 
 
-@dataclass(frozen=True)
-class Each:
+class Each(NamedTuple):
     """Do one task for every item of a list field."""
 
     field: Ref
@@ -122,8 +119,7 @@ class Each:
     task: Task
 
 
-@dataclass(frozen=True)
-class Parallel:
+class Parallel(NamedTuple):
     """Do several tasks at once."""
 
     branches: tuple[Task, ...]
@@ -154,7 +150,7 @@ class Irreversible(NamedTuple):
     reset: tuple[Ref, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Node:
     name: str
     span: Span
@@ -199,11 +195,11 @@ class Node:
                 assert_never(self.work)
 
     @property
-    def work_writes(self) -> tuple[Ref, ...]:
+    def work_writes(self) -> list[Ref]:
         """The fields that its bodies or called graphs may write."""
-        return tuple([ref for task in self.tasks for ref in task.writes])
+        return [ref for task in self.tasks for ref in task.writes]
 
     @property
-    def all_writes(self) -> tuple[Ref, ...]:
+    def all_writes(self) -> list[Ref]:
         """The fields that its work or its events may write."""
-        return (*self.work_writes, *[ref for row in self.rows for ref in row.writes])
+        return self.work_writes + [ref for row in self.rows for ref in row.writes]

@@ -72,7 +72,7 @@ def _without_data(node: Node, known: Collection[str], found: Sketch) -> Node:
         if when and not all(_is_known(other.when, known) for other in alternatives):
             asks = ast.Subscript(ast.Name(found.walker), ast.Constant(len(found.rows)))
             found.rows.append((node.name, alternatives, row))
-            when = replace(when, tree=asks, dynamic=True)
+            when = when._replace(tree=asks, dynamic=True)
         rows.append(row._replace(when=when, writes=()))
     exit = node.exit
     if not isinstance(exit, Terminal):

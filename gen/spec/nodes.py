@@ -39,8 +39,8 @@ def _has_body(keys: Section, exit: Exit, context: Context) -> bool:
         why, help = "this node has `body: false`", "remove one of the two"
     else:
         return True
-    for key in (*_NEED_A_BODY, *(["body"] if wanted else [])):
-        if key in keys:
+    for key in keys.entries:
+        if key in _NEED_A_BODY or (key == "body" and wanted):
             keys.refuse(key, f"`{key}` needs a body, and {why}", help)
     return False
 
