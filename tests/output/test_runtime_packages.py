@@ -1,5 +1,6 @@
 """Which packages of the runtime an output folder gets, and keeps."""
 
+import ast
 import shutil
 import sys
 import zipfile
@@ -184,3 +185,27 @@ def test_projects_with_and_without_runners_can_share_a_folder(tmp_path, gen):
             succeed("gen", *arguments, cwd=tmp_path / folder)
     assert gen("build", "--check", "a", "b").code == 0
     assert_runs(tmp_path, runner=True, temporal=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "packages", "drivers"),
+    [
+        (NO_RUNNER, set(), set()),
+        ("", {"durable", "sqlite"}, {"sqlite3"}),
+        (f"{NO_RUNNER}targets = 'temporal'", {"durable", "temporal"}, {"temporalio"}),
+    ],
+)
+def test_no_code_is_copied_for_what_is_not_used(
+    project, gen, settings, packages, drivers
+):
+    write(project, {"pyproject.toml": settings})
+    assert gen("build").code == 0
+    copied = {path.parent.name for path in project.glob("generated/_runtime/*/*.py")}
+    assert copied == {"values", "machine", "execute", *packages}
+    imported = set()
+    for path in project.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None), *(x.name for x in node.names)]
+                imported |= {name.split(".")[0] for name in names if name}
+    assert imported & {"sqlite3", "temporalio"} == drivers
