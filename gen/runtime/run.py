@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Generic
 
 from .contract import Rejected, Status
-from .machine.frames import FIELDS, Frame, Trail, extend, visited
+from .machine.frames import FIELDS, Frame, Trail, copy_frame, extend, new_frame, visited
 from .machine.graph import N, S
 
 
@@ -94,7 +94,7 @@ def _unflattened(values: dict[str, Any]) -> Frame:
         values["effect_pending"] = values.pop("unsure")
     children = values.get("children", {}).items()
     values["children"] = {key: _unflattened(child) for key, child in children}
-    return Frame(**values)
+    return new_frame(values)
 
 
 def _restore(values: dict[str, Any]) -> Run[Any, Any]:
@@ -115,7 +115,7 @@ def to_run(frame: Frame) -> Run[Any, Any]:
 
 def to_cursor(run: Run[Any, Any]) -> Frame:
     """A copy of the run's frames, for the core to move."""
-    frame = run._rest.copy()
+    frame = copy_frame(run._rest)
     frame.trail = run._trail
     frame.status = run._status
     frame.version = run._version

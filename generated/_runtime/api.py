@@ -10,14 +10,15 @@ from importlib import import_module
 from typing import Any
 
 from .execute.bodies import check_bodies
-from .execute.drive import ALL, drive
+from .execute.drive import drive
 from .execute.effects import IN_MEMORY
 from .execute.starting import new_root
 from .execute.sync_driver import perform
 from .machine import attempts
 from .machine.events import accepted, apply_event
-from .machine.frames import Frame
+from .machine.frames import Frame, copy_frame
 from .machine.graph import AnyGraph, E, Graph, N, S
+from .machine.outcome import call_body
 from .run import Run, to_cursor, to_run
 
 _RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
@@ -68,7 +69,14 @@ def step(
 def advance(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Run[S, N]:
     check_bodies(graph, nodes, False)
     frame = _cursor(graph, run)
-    perform(drive(graph, frame, IN_MEMORY, ALL, False, nodes), nodes)
+    while frame.status == "ready":
+        node = graph.nodes[frame.trail[1]]
+        if work := node.one_call:  # the shortcut: a node that needs no plan
+            outcome = call_body(work, getattr(nodes, work.method), (frame.state,))
+            if failed := attempts.settle(graph, frame, node, None, outcome):
+                attempts.give_up(graph, frame, failed)
+        else:
+            perform(drive(graph, frame, IN_MEMORY, 1), nodes)
     return to_run(frame)
 
 
@@ -78,8 +86,8 @@ def stream(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Iterator[Run
 
     def runs() -> Iterator[Run[S, N]]:
         while frame.status == "ready":
-            perform(drive(graph, frame, nodes=1, bodies=nodes), nodes)
-            yield to_run(frame.copy())
+            perform(drive(graph, frame, nodes=1), nodes)
+            yield to_run(copy_frame(frame))
 
     return runs()
 
@@ -108,7 +116,7 @@ def stream_async(
     async def runs() -> AsyncIterator[Run[S, N]]:
         while frame.status == "ready":
             await async_driver.perform(drive(graph, frame, nodes=1), call)
-            yield to_run(frame.copy())
+            yield to_run(copy_frame(frame))
 
     return runs()
 

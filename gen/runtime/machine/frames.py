@@ -6,12 +6,12 @@ is under way, its items, branches or called graph are that frame's children.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
-from operator import attrgetter
 from typing import Any, Literal, NamedTuple, get_args
 
 from ..contract import Rejected, Status
+from ..readonly import ReadOnlyDict
 from ..values.kinds import BOOL, INT, STR, DictOf, Kind, OneOf, Optional
 
 # The nodes entered, as (earlier trail or None, latest name): adding one copies nothing.
@@ -39,19 +39,25 @@ _COUNT = _Count()
 _STATUS = OneOf(*get_args(Status))
 
 
+class _Empty(ReadOnlyDict):
+    """Hashable, so that a dataclass takes it as a default and all frames can share it."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+
+EMPTY: dict[str, Any] = _Empty()
+
+
 def _saved(kind: Kind, default: Any, compare: bool = True) -> Any:
     """A field that is saved as it is, and checked against `kind` when it is read."""
-    metadata = {"kind": kind, "default": default}
-    if default == {}:
-        return field(default_factory=dict, compare=compare, metadata=metadata)
-    return field(default=default, compare=compare, metadata=metadata)
+    return field(default=default, compare=compare, metadata={"kind": kind})
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, init=False)
 class Frame:
     """Copying, comparing, pickling and saving all follow this one list of fields.
 
-    Copies share their dicts, so a dict is replaced rather than edited.
+    Make one with `new_frame` or `copy_frame`. Copies share their dicts, so a dict is replaced rather than edited.
     """
 
     # Where a graph stands. An item or a branch uses only `status` and `error`.
@@ -61,10 +67,10 @@ class Frame:
     version: int = _saved(_COUNT, 0)
     spec_version: int = _saved(_COUNT, 1)
     # Entries of each limited node since its reset, and resets of each irreversible step.
-    counts: Mapping[str, int] = _saved(DictOf(STR, _COUNT), {})
-    rounds: Mapping[str, int] = _saved(DictOf(STR, _COUNT), {})
+    counts: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
+    rounds: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
     # By gate field, a digest of each value that its approval is tied to.
-    approved: Mapping[str, Any] = _saved(DictOf(STR, DictOf(STR, STR)), {})
+    approved: Mapping[str, Any] = _saved(DictOf(STR, DictOf(STR, STR)), EMPTY)
     error: str = _saved(STR, "")
     failed_at: str | None = _saved(Optional(STR), None)  # its success clears `error`
     # The current irreversible step may have had its effect.
@@ -79,7 +85,7 @@ class Frame:
     # next is due, in microseconds since 1970.
     attempt: int = _saved(_COUNT, 0, compare=False)
     due: int | None = _saved(Optional(INT), None, compare=False)
-    children: dict[str, Frame] = field(default_factory=dict, compare=False)
+    children: dict[str, Frame] = field(default=EMPTY, compare=False)
 
     # A child alone: the state that a called graph began with, or what a finished item
     # or branch will write.
@@ -94,17 +100,43 @@ class Frame:
         name: str = self.trail[1]
         return name
 
-    def copy(self) -> Frame:
-        """Another tree in the same place. Moving one leaves the other where it is."""
-        twin = Frame(*_values(self))
-        if self.children:
-            twin.children = {key: child.copy() for key, child in self.children.items()}
-        return twin
-
 
 FIELDS = [each.name for each in fields(Frame) if each.init]
-SAVED = {each.name: each.metadata for each in fields(Frame) if each.metadata}
-_values = attrgetter(*FIELDS)
+# The name, default and kind of each field that is saved as it is.
+SAVED = [(x.name, x.default, x.metadata["kind"]) for x in fields(Frame) if x.metadata]
+
+
+def _write_copy() -> Callable[[Frame], Frame]:
+    """Straight-line code, as `dataclass` writes `__init__`: a loop is far slower."""
+    lines = [
+        "def copy(old):",
+        "new = Frame()",
+        *(f"new.{name} = old.{name}" for name in FIELDS),
+        "new.moves = None",
+        "if old.children: new.children = {k: copy(x) for k, x in old.children.items()}",
+        "return new",
+    ]
+    names: dict[str, Any] = {"Frame": Frame}
+    exec("\n    ".join(lines), names)  # noqa: S102 - it holds only the names above
+    copy: Callable[[Frame], Frame] = names["copy"]
+    return copy
+
+
+# Gives another tree in the same place. Moving one leaves the other where it is.
+copy_frame = _write_copy()
+
+
+_BLANK = Frame()
+for _each in fields(Frame):
+    setattr(_BLANK, _each.name, _each.default)
+
+
+def new_frame(values: Mapping[str, Any] = EMPTY) -> Frame:
+    """A frame with these values, and the defaults of all its other fields."""
+    frame = copy_frame(_BLANK)
+    for name in values:
+        setattr(frame, name, values[name])
+    return frame
 
 
 def extend(trail: Any, names: Iterable[str]) -> Any:

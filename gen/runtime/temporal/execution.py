@@ -16,7 +16,7 @@ from ..execute.drive import drive
 from ..execute.effects import Invoke, Saving, Scope
 from ..machine import attempts, core
 from ..machine.events import apply_event
-from ..machine.frames import Frame
+from ..machine.frames import Frame, copy_frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import Failure, Outcome, broken, failure
 from ..values.encoding import check_savable, decode_update, encode_update
@@ -216,7 +216,7 @@ class Execution:
             raise Declined(
                 "Busy", f"run {self.frame.id!r} is running `{self.frame.current}`"
             )
-        graph, frame, asked = self.graph, self.frame.copy(), json.loads(request)
+        graph, frame, asked = self.graph, copy_frame(self.frame), json.loads(request)
         try:
             values = asked["values"] and decode_update(graph.schema, asked["values"])
             if "event" not in asked:

@@ -14,7 +14,7 @@ from ..durable.paging import check_page, skip_incompatible
 from ..execute.starting import new_root
 from ..machine import attempts
 from ..machine.events import apply_event, rejection
-from ..machine.frames import Frame
+from ..machine.frames import Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
 from ..run import Run, to_run
 from ..values.encoding import encode_update, to_text
@@ -73,7 +73,7 @@ class Runner(Generic[S, N, E]):
         """For an event that never reached the run: what the run would have said to it."""
         if frame.status == "ready":
             raise Busy(f"run {frame.id!r} is running `{frame.current}`")
-        trial = frame.copy()
+        trial = copy_frame(frame)
         apply_event(self._graph, trial, event, values, version)
         frame.rejected = trial.rejected or rejection(frame, event, str(cause))
         return to_run(frame)

@@ -1,13 +1,12 @@
 """Checking and writing the fields of a `State`."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from itertools import chain
 from operator import is_
 from typing import Any, Literal, NamedTuple
 
 from ..contract import Replace
 from ..readonly import ReadOnlyDict, ReadOnlyList
-from .kinds import Kind, check_field, construct
+from .kinds import Kind, check_field, construct, in_field
 from .wording import Refused, describe, not_among, show
 
 Values = dict[str, Any]
@@ -76,7 +75,10 @@ class Schema:
         for name, kind in self.kinds.items():
             value = getattr(state, name)
             if type(value) is not kind.exact:
-                stored = check_field(kind, value, name)
+                try:
+                    stored = kind.check(value)
+                except (Refused, RecursionError) as error:
+                    raise in_field(name, error) from None
                 if stored is not value:
                     values[name] = stored
         return self.assign(state, values) if values else state
@@ -94,12 +96,15 @@ class Schema:
             if name not in writes:
                 raise not_among(name, writes, "among the fields it writes")
             kind = self.kinds[name]
-            if type(value) is kind.exact:
-                checked[name] = value
-            elif type(value) is Replace:
-                checked[name] = Replace(check_field(kind, value.value, name))
-            else:
-                checked[name] = check_field(kind, value, name)
+            try:
+                if type(value) is kind.exact:
+                    checked[name] = value
+                elif type(value) is Replace:
+                    checked[name] = Replace(kind.check(value.value))
+                else:
+                    checked[name] = kind.check(value)
+            except (Refused, RecursionError) as error:
+                raise in_field(name, error) from None
         return checked
 
     def reduce(self, state: Any, update: Values) -> Values:
@@ -137,7 +142,10 @@ class Schema:
         reducer = self.reducers.get(name)
         if reducer == "add":
             if isinstance(old, list):
-                return ReadOnlyList(chain(old, *writes))
+                joined = ReadOnlyList(old)
+                for new in writes:
+                    list.extend(joined, new)
+                return joined
             if isinstance(old, str):
                 return old + "".join(writes)
             for new in writes:

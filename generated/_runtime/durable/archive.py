@@ -25,7 +25,7 @@ _TRAILS_KEPT = 256
 class Opened(NamedTuple):
     head: Head
     frame: Frame
-    parts: Parts
+    parts: Parts | None
     journal: dict[str, Any]  # of a node interrupted under format 1
 
 
@@ -35,6 +35,9 @@ class _Known(NamedTuple):
     nonce: str = ""
     records: int = 0
     trail: Trail | None = None
+
+
+_UNKNOWN = _Known()
 
 
 class Archive:
@@ -48,17 +51,24 @@ class Archive:
 
     def open(self, id: str, load: Callable[[int], Stored | None]) -> Opened:
         """`load` gives the run, less so many records."""
-        known = self._known.get(id, _Known()) if isinstance(id, str) else None
+        known = self._known.get(id, _UNKNOWN) if isinstance(id, str) else None
         while known is not None and (stored := load(known.records)) is not None:
             document = documents.parse(stored.head.document)
             same = document["nonce"] == known.nonce
             if known.records and not (same and known.records <= stored.head.records):
-                known = _Known()  # another run has taken the id, or a backup is back
+                known = _UNKNOWN  # another run has taken the id, or a backup is back
                 continue
-            trail = extend(known.trail, read_entered(self.store, stored))
-            parts, journal = read_parts(stored)
-            frame = documents.read_root(self.graph, parts.assemble(document), trail)
-            self.remember(frame, stored.head.records)
+            trail = known.trail
+            if stored.history:
+                trail = extend(trail, read_entered(self.store, stored))
+            parts: Parts | None = None
+            journal: dict[str, Any] = {}
+            if stored.parts or "pieces" in document:
+                parts, journal = read_parts(stored)
+                parts.assemble(document)
+            frame = documents.read_root(self.graph, document, trail)
+            if stored.history:
+                self.remember(frame, stored.head.records)
             return Opened(stored.head, frame, parts, journal)
         raise lookup.unknown(self.store, self.graph.name, id)
 

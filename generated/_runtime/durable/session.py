@@ -12,7 +12,7 @@ from ..execute.recorder import Recorder
 from ..execute.starting import new_root
 from ..machine import attempts, documents
 from ..machine.events import apply_event
-from ..machine.frames import Frame
+from ..machine.frames import Frame, copy_frame
 from ..machine.records import Record
 from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
@@ -68,7 +68,7 @@ class Session:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.005)
-        self._take(frame, Parts({}), {})
+        self._take(frame, None, {})
         self._recorder.record("start", self.graph.start)
 
     def open(self, id: str) -> None:
@@ -80,10 +80,12 @@ class Session:
         if attempts.recover(self.graph, frame):
             self._recorder.record("interrupted", frame.current)
 
-    def _take(self, frame: Frame, parts: Parts, journal: dict[str, Any]) -> None:
-        self.frame, self._parts = frame, parts
+    def _take(self, frame: Frame, parts: Parts | None, journal: dict[str, Any]) -> None:
+        self.frame, self._parts = frame, parts or Parts({})
         self._journal, self._addresses = Journal(frame, journal), list(journal)
-        self._recorder = Recorder(self.graph, frame, self._records.append)
+        # The history keeps no values, so changes are worked out only for a listener.
+        schema = self.graph.schema if self.archive.listener else None
+        self._recorder = Recorder(frame, self._records.append, schema)
 
     def send(self, id: str, event: Any, values: Any, version: int | None) -> bool:
         """False if the event is refused, and then there is nothing to save."""
@@ -128,7 +130,6 @@ class Session:
             self._saved = change
         if not part.path:
             self._count += len(self._records)
-            self.archive.remember(self.frame, self._count)
             if listener := self.archive.listener:
                 for record in self._records:
                     listener(record)
@@ -160,7 +161,9 @@ class Session:
             self._due = {k: x for k, x in self._due.items() if k[: len(path)] != path}
         if frame.due is not None:
             self._due[path] = frame.due
-        return min(self._due.values(), default=None)
+        return min(self._due.values()) if self._due else None
 
     def run(self) -> Run[Any, Any]:
-        return to_run(self.frame.copy())
+        if not self._records:
+            self.archive.remember(self.frame, self._count)
+        return to_run(copy_frame(self.frame))

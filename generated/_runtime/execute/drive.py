@@ -11,9 +11,9 @@ from functools import partial
 from typing import Any
 
 from ..machine import attempts, children
-from ..machine.frames import Frame
+from ..machine.frames import Frame, new_frame
 from ..machine.graph import AnyGraph, Work
-from ..machine.outcome import Failure, Outcome, broken, call_body
+from ..machine.outcome import Failure, Outcome, broken
 from ..machine.tables import Call
 from ..values.wording import Refused
 from .effects import IN_MEMORY, Gather, Invoke, Plan, SavePart, Scope, Sleep
@@ -28,22 +28,15 @@ def drive(
     scope: Scope = IN_MEMORY,
     nodes: int = ALL,
     unsaved: bool = False,
-    bodies: object = None,
 ) -> Plan:
     """Do the work of up to this many nodes. The caller saves the last one's result.
 
-    `unsaved` says that the frame has changed since it was saved. `bodies` is the shortcut
-    for a sync driver that neither saves nor listens: plain bodies are called from here.
+    `unsaved` says that the frame has changed since it was saved.
     """
     check = scope.saving.check_write if scope.saving else None
     while frame.status == "ready" and nodes:
         nodes -= 1
         node = graph.nodes[frame.trail[1]]
-        if bodies is not None and (work := node.one_call):
-            outcome = call_body(work, getattr(bodies, work.method), (frame.state,))
-            if failed := attempts.settle(graph, frame, node, None, outcome):
-                attempts.give_up(graph, frame, failed)
-            continue
         # An irreversible step saves its attempt, and that one save does for both.
         if unsaved and node.irreversible is None:
             yield SavePart(scope.path, graph, frame)
@@ -128,7 +121,7 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
 
     def plan(index: int) -> Plan:
         key, own, args = children.part_at(work, state, index)
-        part = started[index] = frames[key] = frames.get(key) or Frame()
+        part = started[index] = frames[key] = frames.get(key) or new_frame()
         return _part(graph, part, own, args, scope.within(key))
 
     if size:

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 from ..machine.frames import Frame
-from ..machine.graph import AnyGraph
 from ..machine.records import Record, RecordKind
+from ..values.schema import Schema
 
 
 class Recorder:
+    """Without a schema, the records leave out `changes`."""
+
     def __init__(
-        self, graph: AnyGraph, frame: Frame, listen: Callable[[Record], None]
+        self, frame: Frame, listen: Callable[[Record], None], schema: Schema | None
     ) -> None:
-        self._schema, self._frame, self._listen = graph.schema, frame, listen
+        self._frame, self._listen, self._schema = frame, listen, schema
         self._state = frame.state
         if frame.moves is None:
             frame.moves = []
@@ -23,8 +25,8 @@ class Recorder:
         """Emit a record, with the moves and the writes since the last one."""
         frame = self._frame
         moves, frame.moves = tuple(frame.moves or ()), []
-        changes, appended = self._schema.changes(self._state, frame.state)
-        self._state = frame.state
-        self._listen(
-            Record(time.time(), kind, node, moves, changes, tuple(appended), **details)
-        )
+        if self._schema is not None:
+            changes, appended = self._schema.changes(self._state, frame.state)
+            details.update(changes=changes, appended=tuple(appended))
+            self._state = frame.state
+        self._listen(Record(time.time(), kind, node, moves, **details))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..values.wording import Refused
 from . import core
-from .frames import Frame
+from .frames import EMPTY, Frame
 from .graph import AnyGraph, CompiledNode, Work
 from .outcome import Failure, Outcome, failure
 from .tables import Irreversible
@@ -69,7 +69,7 @@ def try_again(frame: Frame, work: Work, failed: Failure, was_pending: bool) -> b
     `was_pending` is the frame's `effect_pending` from before this attempt.
     """
     frame.attempt += 1
-    frame.children = core.NO_CHILDREN
+    frame.children = EMPTY
     if work.irreversible is not None:
         if failed.harmless:
             frame.effect_pending = was_pending

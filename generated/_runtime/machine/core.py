@@ -8,10 +8,9 @@ With `events` and `attempts`, this is the core. A function of the core that rais
 from collections.abc import Callable, Collection
 from typing import Any
 
-from ..readonly import ReadOnlyDict
 from ..values.schema import Schema, Values
 from ..values.wording import Refused, describe, listing, show
-from .frames import Frame, Move, Via
+from .frames import EMPTY, Frame, Move, Via, new_frame
 from .graph import AnyGraph, CompiledNode
 from .outcome import failure
 from .tables import Edge
@@ -19,8 +18,6 @@ from .tables import Edge
 # A durable driver's test of a write: (schema, old state, new state, fields written).
 # It raises `Refused` for what the driver could not save.
 CheckSavable = Callable[[Schema, Any, Any, Collection[str]], None]
-
-NO_CHILDREN: dict[str, Frame] = ReadOnlyDict()
 
 
 def start(
@@ -35,7 +32,8 @@ def start(
     for name in graph.max_fields:
         if getattr(state, name) < 1:
             raise Refused(f"`{name}` is a limit, so it must be at least 1")
-    frame = Frame(state)
+    frame = new_frame()
+    frame.state = state
     frame.id, frame.nonce, frame.spec_version = id, nonce, graph.version
     frame.moves = [] if recorded else None
     enter(graph, frame, graph.start, "start")
@@ -174,7 +172,7 @@ def end_work(frame: Frame) -> None:
     frame.effect_pending = False
     frame.attempt = 0
     frame.due = None
-    frame.children = NO_CHILDREN
+    frame.children = EMPTY
 
 
 def fail(graph: AnyGraph, frame: Frame, text: str) -> None:

@@ -3,6 +3,7 @@
 
 import json
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 from ..contract import IncompatibleRun, Rejected
@@ -16,22 +17,23 @@ from ..values.encoding import (
 )
 from ..values.wording import Refused, describe, show
 from .children import count_parts, part_at, start_call
-from .frames import SAVED, Frame, extend, visited
+from .frames import EMPTY, SAVED, Frame, extend, new_frame, visited
 from .graph import AnyGraph, Work
 
 Document = dict[str, Any]
 
 
 def _from_format_1(document: Document) -> Document:
-    added = ("spec_version", "approved", "attempt", "due")
     document["effect_pending"] = document.pop("unsure", None)
-    return document | {name: SAVED[name]["default"] for name in added}
+    return document | {"spec_version": 1, "approved": {}, "attempt": 0, "due": None}
 
 
 # The first turns a document of format 1 into one of format 2, and so on.
 _UPGRADES: list[Callable[[Document], Document]] = [_from_format_1]
 FORMAT = len(_UPGRADES) + 1
 
+_NAMES = [name for name, _, _ in SAVED]
+_saved_values = attrgetter(*_NAMES)
 _ROOT_KEYS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": dict}
 
 
@@ -41,7 +43,7 @@ def root_document(graph: AnyGraph, frame: Frame) -> Document:
         "format": FORMAT,
         "graph": graph.name,
         "current": frame.current,
-        **{name: getattr(frame, name) for name in SAVED},
+        **dict(zip(_NAMES, _saved_values(frame))),
         "state": encode_state(graph.schema, frame.state),
         "types": graph.schema.type_names,
         "gates": graph.gate_nodes,
@@ -52,8 +54,8 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
     """What a child has gained since it began. Its parent's state gives the rest."""
     document = {
         name: value
-        for name, about in SAVED.items()
-        if (value := getattr(frame, name)) != about["default"]
+        for name, default, _ in SAVED
+        if (value := getattr(frame, name)) != default
     }
     if frame.update is not None:
         document["update"] = encode_update(graph.schema, frame.update)
@@ -112,24 +114,30 @@ def parse(text: str | bytes) -> Document:
     for upgrade in _UPGRADES[int(document["format"]) - 1 :]:
         document = upgrade(document)
     for key, expected in _ROOT_KEYS.items():
-        require(type(document.get(key)) is expected, key)
-    for key in SAVED:
-        _check_saved(key, document.get(key, ...))
+        if type(document.get(key)) is not expected:
+            raise _damaged(key)
+    _check_saved(document)
     return document
 
 
 def require(sound: bool, key: str) -> None:
     if not sound:
-        raise IncompatibleRun(f"the saved run is damaged: `{key}` is missing or wrong")
+        raise _damaged(key)
 
 
-def _check_saved(key: str, value: object) -> None:
-    about = SAVED[key]
-    if type(value) is not about["kind"].exact and not (value == {} == about["default"]):
+def _damaged(key: str) -> IncompatibleRun:
+    return IncompatibleRun(f"the saved run is damaged: `{key}` is missing or wrong")
+
+
+def _check_saved(document: Document) -> None:
+    for name, default, kind in SAVED:
+        value = document.get(name, ...)
+        if value is default or type(value) is kind.exact:
+            continue
         try:
-            about["kind"].check(value)
+            document[name] = EMPTY if value == {} == default else kind.check(value)
         except Refused:
-            require(False, key)
+            raise _damaged(name) from None
 
 
 def _is_texts(value: object) -> bool:
@@ -137,7 +145,7 @@ def _is_texts(value: object) -> bool:
 
 
 def read_root(graph: AnyGraph, document: Document, trail: Any) -> Frame:
-    frame = Frame(**{name: document[name] for name in SAVED})
+    frame = new_frame({name: document[name] for name in _NAMES})
     try:
         if document["graph"] != graph.name:
             raise Refused(f"it is a run of `{document['graph']}`")
@@ -149,7 +157,8 @@ def read_root(graph: AnyGraph, document: Document, trail: Any) -> Frame:
         raise IncompatibleRun(f"{problem}; {mend}") from None
     require(trail is not None and trail[1] == document["current"], "visited")
     frame.trail = trail
-    _read_children(graph, frame, document)
+    if "children" in document:
+        _read_children(graph, frame, document)
     return frame
 
 
@@ -176,8 +185,8 @@ def _read_state(graph: AnyGraph, frame: Frame, document: Document) -> Any:
         was, now = document["types"].get(name), schema.kinds[name].name
         if was != now:
             raise Refused(f"its field `{name}` changed type from {was} to {now}")
-    for name in document["types"]:
-        require(name in document["state"], name)
+    for name in document["types"].keys() - document["state"].keys():
+        raise _damaged(name)
     values = decode_values(schema, document["state"])
     for name, node in graph.gate_nodes.items():
         if document["gates"].get(name) != node:
@@ -219,10 +228,9 @@ def _children_of(document: Document) -> Document:
 
 
 def _child_frame(document: Document) -> Frame:
-    saved = {name: document[name] for name in document.keys() & SAVED.keys()}
-    for name, value in saved.items():
-        _check_saved(name, value)
-    return Frame(**saved)
+    saved = {name: document.get(name, default) for name, default, _ in SAVED}
+    _check_saved(saved)
+    return new_frame(saved)
 
 
 def _read_part(work: Work, args: tuple[Any, ...], document: Document) -> Frame | None:

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
 from ..contract import Status
@@ -49,28 +50,30 @@ class Work:
         self.irreversible: Irreversible | None = None
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class CompiledNode:
     """All that the tables say of one node, but for where its edges lead."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.status: Status | None = None  # None: a run passes straight through
-        self.work: Work | None = None
-        self.rows: dict[str | None, list[Edge]] = {}  # by event, choice or None
-        self.event_writes: dict[Edge, tuple[str, ...]] = {}
-        self.terminal: Terminal | None = None
-        self.limit: Limit | None = None
-        self.gate: str | None = None  # the field that `approve` sets
-        self.irreversible: Irreversible | None = None
-        self.resets_limits: list[tuple[str, Limit]] = []
-        self.resets_steps: list[tuple[str, Irreversible]] = []
-        # The shortcuts that it allows.
-        self.entered_idly = False  # to enter it is only to stand there
-        self.left_idly = False  # an event with no values only moves the run
-        self.one_call: Work | None = None  # `work`, if one plain call does it
+    name: str
+    status: Status | None = None  # None: a run passes straight through
+    work: Work | None = None
+    # By event, by `goto` choice, or under None for `next`.
+    rows: dict[str | None, list[Edge]] = field(default_factory=dict)
+    event_writes: dict[Edge, tuple[str, ...]] = field(default_factory=dict)
+    terminal: Terminal | None = None
+    limit: Limit | None = None
+    gate: str | None = None  # the field that `approve` sets
+    irreversible: Irreversible | None = None
+    resets_limits: tuple[tuple[str, Limit], ...] = ()
+    resets_steps: tuple[tuple[str, Irreversible], ...] = ()
+
+    # The shortcuts that it allows.
+    entered_idly: bool = False  # to enter it is only to stand there
+    left_idly: bool = False  # an event with no values only moves the run
+    one_call: Work | None = None  # `work`, if one plain call does it
 
     def choose_shortcuts(self, body: Body) -> None:
-        needs = {name for name, value in vars(self).items() if value}
+        needs = {name for name in self.__dataclass_fields__ if getattr(self, name)}
         needs |= {k for k, v in body._asdict().items() if v != Body._field_defaults[k]}
         if self.terminal is not None:
             needs ^= {"terminal", self.terminal}
@@ -115,10 +118,10 @@ class Graph(Generic[S, N, E]):
             nodes[edge[0]].event_writes[edge] = writes
         for limited, limit in limits.items():
             for other in limit.reset:
-                nodes[other].resets_limits.append((limited, limit))
+                nodes[other].resets_limits += ((limited, limit),)
         for guarded, step in irreversible.items():
             for other in step.reset:
-                nodes[other].resets_steps.append((guarded, step))
+                nodes[other].resets_steps += ((guarded, step),)
 
         self.events: set[str] = set()
         self.callees: dict[str, AnyGraph] = {}
@@ -144,12 +147,12 @@ class Graph(Generic[S, N, E]):
             key: idle if node.left_idly else {} for key, node in nodes.items()
         }
         self.is_callable: bool = not (self.events or irreversible)
-        self.gate_nodes = {field: key for key, field in gates.items()}
+        self.gate_nodes = {gate: key for key, gate in gates.items()}
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
         owned = [*self.gate_nodes, error_field]
         owned += [limit.counter for limit in limits.values()]
         owned += [step.guard for step in irreversible.values()]
-        self.owned = [field for field in owned if field is not None]
+        self.owned = [each for each in owned if each is not None]
 
     def bodies(self) -> Iterator[tuple[tuple[str, ...], Work]]:
         """Every body, in called graphs too, with the attributes that lead to its owner."""

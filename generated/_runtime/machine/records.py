@@ -2,7 +2,6 @@
 """What happened to a run, as its history and its other listeners are told."""
 
 from collections.abc import Mapping
-from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 from ..readonly import ReadOnlyDict
@@ -38,5 +37,9 @@ class Record(NamedTuple):
     @property
     def entered(self) -> list[str]:
         """The nodes moved to, less those whose limit turned the run away."""
-        pairs = zip_longest(self.moves, self.moves[1:])
-        return [move.to for move, then in pairs if not then or then.via != "limit"]
+        names: list[str] = []
+        for via, to in self.moves:
+            if via == "limit":
+                names.pop()
+            names.append(to)
+        return names

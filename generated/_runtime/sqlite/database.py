@@ -36,6 +36,7 @@ class Database:
             raise StorageError("a runner needs a file; without one, use `advance`")
         self.path = os.path.realpath(path)
         self._mutex = threading.Lock()
+        self._upgraded = False  # the file has been seen in the present format
         self._open: list[sqlite3.Connection] = []
         weakref.finalize(self, _close, self._open).atexit = False
         with _registry:
@@ -57,14 +58,15 @@ class Database:
                     self._open.append(self._connect())
                 with self._open[0] as connection:
                     connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
-                    if writes:
-                        formats.upgrade(connection, self.name)
+                    if writes and not self._upgraded:
+                        self._upgraded = not formats.upgrade(connection, self.name)
                     return work(connection)
             except sqlite3.Error as error:
                 cause = _CAUSES.get(_code(error), str(error))
                 raise StorageError(f"{self.name}: {cause}") from error
 
     def _connect(self) -> sqlite3.Connection:
+        self._upgraded = False
         connection = sqlite3.connect(
             self.path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
         )

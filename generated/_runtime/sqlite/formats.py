@@ -69,11 +69,12 @@ def read_format(connection: sqlite3.Connection, name: str) -> int:
     return int(version)
 
 
-def upgrade(connection: sqlite3.Connection, name: str) -> None:
-    """Bring the file to the present format, within the caller's write transaction."""
-    if connection.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
-        return
-    for statements in _UPGRADES[read_format(connection, name) :]:
+def upgrade(connection: sqlite3.Connection, name: str) -> bool:
+    """Upgrade the file within the caller's write transaction. False if there is no need."""
+    if (found := read_format(connection, name)) == FORMAT:
+        return False
+    for statements in _UPGRADES[found:]:
         for statement in statements:
             connection.execute(statement)
     connection.execute(f"PRAGMA user_version = {FORMAT}")
+    return True

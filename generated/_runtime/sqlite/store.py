@@ -95,7 +95,8 @@ class _Lock:
         self._offset: int | None = offset
         # The run's row as this lock last saw it.
         self._key: int | None = None
-        self._status, self._records = "", 0
+        self._records = 0
+        self._indexed: tuple[str, int | None] | None = None  # `status` and `due`
 
     def load(self, skip: int) -> Stored | None:
         found = self._store.database.read(
@@ -104,7 +105,7 @@ class _Lock:
         if found is None:
             return None
         self._key, stored = found
-        self._status, self._records = stored.head.status, stored.head.records
+        self._indexed, self._records = None, stored.head.records
         return stored
 
     def create(self, change: Change) -> None:
@@ -124,27 +125,32 @@ class _Lock:
             return key
 
         self._key = self._database().write(work)
-        self._status, self._records = change.status, len(change.records)
+        self._indexed, self._records = (change.status, change.due), len(change.records)
 
     def update(self, change: Change) -> None:
         records = self._records + len(change.records)
 
         def work(db: sqlite3.Connection) -> None:
-            # Naming `status` rewrites its index, even if it has not changed.
-            moved = change.status != self._status
+            # Naming a column rewrites its index, even if the value is the same.
+            moved = (change.status, change.due) != self._indexed
             query = (
-                f"UPDATE runs SET {'status = ?, ' * moved}records = ?, document = ?,"
-                " node = CAST(? AS TEXT), due = ? WHERE key = ? AND records = ?"
+                f"UPDATE runs SET {'status = ?, due = ?, ' * moved}records = ?,"
+                " document = ?, node = CAST(? AS TEXT) WHERE key = ? AND records = ?"
             )
-            new = (records, change.document, _bytes(change.node), change.due)
-            values = (*[change.status] * moved, *new, self._key, self._records)
+            new = (records, change.document, _bytes(change.node))
+            values = (
+                *[change.status, change.due] * moved,
+                *new,
+                self._key,
+                self._records,
+            )
             # The lock rules this out, unless someone has removed the lock file.
             if db.execute(query, values).rowcount != 1:
                 raise Busy(f"run {self._id!r} was changed by another caller")
             _write_rest(db, self._key, self._records, change)
 
         self._database().write(work)
-        self._status, self._records = change.status, records
+        self._indexed, self._records = (change.status, change.due), records
 
     def delete(self) -> bool:
         def work(db: sqlite3.Connection) -> None:

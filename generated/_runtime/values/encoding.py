@@ -9,7 +9,10 @@ from ..contract import Replace
 from .schema import Schema, Values
 from .wording import Refused, describe
 
-to_text = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+# A checked value is a tree, so there is no cycle to look for.
+to_text = json.JSONEncoder(
+    separators=(",", ":"), allow_nan=False, check_circular=False
+).encode
 
 
 def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:

@@ -40,10 +40,13 @@ def check_field(kind: Kind, value: Any, name: str, whose: str = "") -> Any:
     """`kind.check`, naming the field in a refusal."""
     try:
         return kind.check(value)
-    except Refused as error:
-        raise Refused(f"{whose}`{name}`: {error}") from None
-    except RecursionError:
-        raise Refused(f"{whose}`{name}`: the value is nested too deeply") from None
+    except (Refused, RecursionError) as error:
+        raise in_field(name, error, whose) from None
+
+
+def in_field(name: str, error: Exception, whose: str = "") -> Refused:
+    cause = error if isinstance(error, Refused) else "the value is nested too deeply"
+    return Refused(f"{whose}`{name}`: {cause}")
 
 
 class _Str(Kind):
