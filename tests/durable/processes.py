@@ -133,3 +133,16 @@ def hang_in_research(folder, inside):
     capstone.Runner(nodes, folder / "runs.db").start(
         capstone.State(question="q"), id="1"
     )
+
+
+def die_at_statement(path, number):
+    runs = capstone.Runner(bodies(path.parent), path)
+    [connection], passed = runs._archive.store.database._open, itertools.count()
+    connection.set_trace_callback(lambda _: next(passed) == number and die())
+    runs.send("waiting", "reject", advance=False)
+
+
+def start_one(path, barrier, id):
+    runs = capstone.Runner(bodies(path.parent), path)
+    barrier.wait(60)
+    runs.start(capstone.State(question="q"), id=id)

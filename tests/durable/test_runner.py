@@ -170,6 +170,7 @@ def test_a_value_that_cannot_be_saved_breaks_the_contract_of_its_writer(runner):
 
 def work_done(runs, action):
     """The instructions that SQLite executes: a cost that no clock can disturb."""
+    action()  # so that preparing a statement is not counted
     count = [0]
     [connection] = runs._archive.store.database._open
     connection.set_progress_handler(lambda: count.append(0), 1)
@@ -189,7 +190,7 @@ def test_a_step_and_a_page_cost_no_more_among_many(tmp_path):
             runs.send(runs.start(module.State(), id=f"{size}-{number}").id, "end")
         step = work_done(runs, lambda: runs.send("long", "set"))
         costs.append((step, work_done(runs, lambda: runs.list(status="waiting"))))
-    assert costs[0] == costs[1] and len(runs.get("long").visited) == 1013
+    assert costs[0] == costs[1] and len(runs.get("long").visited) == 1015
 
 
 @pytest.mark.parametrize(
