@@ -41,6 +41,7 @@ tests/mermaid/node_modules: tests/mermaid/package.json
 
 docs: $(VENV)/installed
 	$(BIN)/python -c 'from gen.emit.reference import reference; print(end=reference())' > docs/rules.md
+	$(BIN)/python -m tests.file_list
 
 # The peers live in an environment of their own. This rewrites docs/benchmarks.md.
 bench: $(VENV)-bench/installed

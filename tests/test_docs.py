@@ -14,6 +14,7 @@ import sys
 
 import pytest
 
+from tests import file_list
 from tests.support import ROOT, need, run, succeed, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -106,3 +107,7 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"\(docs/(\w+\.md)", PAGES[0].read_text()))
     assert listed == {page.name for page in PAGES[1:]}
+
+
+def test_the_architecture_page_has_a_line_for_every_file():
+    assert file_list.PAGE.read_text("utf-8") == file_list.page(), "run `make docs`"

@@ -1,4 +1,4 @@
-"""`gen explain`."""
+"""`gen explain`: print a rule's long text."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`gen schema`."""
+"""`gen schema`: print the JSON Schema of a spec."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""A run is a tree of frames.
+"""The frames of a run, which form a tree.
 
 The root frame says where the graph stands. While a node with `each`, `parallel` or `call`
 is under way, its items, branches or called graph are that frame's children.
