@@ -14,6 +14,7 @@ import click
 from gen.cli.asking import Answers, parse_values
 from gen.cli.common import say
 from gen.cli.live import Live
+from gen.cli.printers import padded
 from gen.errors import INTERRUPTED, CannotRun
 from gen.names import printable
 from gen.operate.importing import place_of
@@ -121,7 +122,7 @@ class _Console:
         new: dict[str, Any],
     ) -> None:
         words = [_write(name, old[name], value) for name, value in new.items()]
-        name = click.style(f"{printable(run.current):<16}", bold=True)
+        name = click.style(padded(printable(run.current), 16), bold=True)
         say(f"{name} {seconds * 1000:7.1f} ms  {printable('  '.join(words))}".rstrip())
         place, self.live.places.latest = self.live.places.latest, ""
         if later.error and (place or later.error != run.error):

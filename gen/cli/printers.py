@@ -48,14 +48,14 @@ def _text(finding: Finding) -> Iterator[str]:
     yield f"{margin} {_blue('|')}"
     shown = None
     for place, remark in places:
-        line, indent, width = _excerpt(finding.source, place)
+        line, indent, length = _excerpt(finding.source, place)
         if shown != (place.line, line):
             yield f"{_blue(f'{place.line:>{len(margin)}} |')} {line}".rstrip()
         shown = place.line, line
         mark = (
-            _blue(f"{'-' * width} {remark}")
+            _blue(f"{'-' * length} {remark}")
             if remark
-            else style("^" * width, fg=colour)
+            else style("^" * length, fg=colour)
         )
         yield f"{margin} {_blue('|')} {' ' * indent}{mark}"
     if finding.path:
@@ -75,8 +75,6 @@ def _route(path: Sequence[str]) -> str:
 
 def _excerpt(source: Source, span: Span) -> tuple[str, int, int]:
     """The line as it is shown, and the indent and width of the marks under it."""
-    from wcwidth import wcswidth  # slow to import, and a clean build never needs it
-
     line, at = source.line(span.line), span.column - 1
     first = max(0, at - _WINDOW // 2) if len(line) > _WINDOW else 0
     last = first + _WINDOW
@@ -86,7 +84,18 @@ def _excerpt(source: Source, span: Span) -> tuple[str, int, int]:
         for part in (line[first:at], line[at:end], line[end:last])
     )
     before, after = "..." * (first > 0) + before, after + "..." * (last < len(line))
-    return before + inside + after, wcswidth(before), max(wcswidth(inside), 1)
+    return before + inside + after, width(before), max(width(inside), 1)
+
+
+def width(text: str) -> int:
+    """The columns that printable text takes in a terminal."""
+    from wcwidth import wcswidth  # slow to import, and a clean build never needs it
+
+    return wcswidth(text)
+
+
+def padded(text: str, columns: int) -> str:
+    return text + " " * (columns - width(text))
 
 
 def as_json(project: Project) -> str:

@@ -14,6 +14,7 @@ from gen.cli.asking import Answers, parse_values, split_settings
 from gen.cli.common import db_option, graph_option, json_option, say, set_option
 from gen.cli.console import operate, show_value
 from gen.cli.live import Live
+from gen.cli.printers import padded, width
 from gen.errors import CannotRun
 from gen.names import printable
 from gen.operate.saved_runs import find_run, list_runs, open_store
@@ -53,9 +54,9 @@ def list_(
         return
     columns = ("id", "graph", "status", "current")
     table = [columns, *(tuple(printable(run[key]) for key in columns) for run in runs)]
-    widths = [max(map(len, column)) for column in zip(*table)]
+    widths = [max(map(width, column)) for column in zip(*table)]
     for line in table:
-        say("  ".join(map(str.ljust, line, widths)).rstrip())
+        say("  ".join(map(padded, line, widths)).rstrip())
     if next(found, None) is not None:
         say(f"There are more: add --after {printable(runs[-1]['id'])}", err=True)
 

@@ -168,6 +168,16 @@ def test_the_marks_stand_under_the_fault(text, columns, capsys):
     assert marks.index("^") == len(" 1 | {doc: , start: ") + columns
 
 
+def test_a_table_lines_up_after_wide_text(gen, tmp_path):
+    write(tmp_path, {"specs/retrieval.yaml": RETRIEVAL})
+    assert gen("build").code == 0
+    for id in ("审核审核", "a"):
+        options = ("--db", "runs.db", "--id", id)
+        assert gen("run", "specs/retrieval.yaml", *options, process=True).code == 0
+    _, narrow, wide = gen("runs", "list").out.splitlines()
+    assert narrow.index("retrieval") == wide.index("retrieval") + 4
+
+
 def test_the_default_name_is_the_files_stem():
     nameless = edit(RETRIEVAL, "name: retrieval\n", "")
     assert passed(nameless, file="specs/other.yml")[0].graph.name == "other"
