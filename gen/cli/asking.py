@@ -1,9 +1,7 @@
 """Getting choices and values from the user: typed, piped or on the command line."""
 
-import json
 import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from gen.cli.common import say
 from gen.errors import CannotRun
@@ -66,48 +64,12 @@ def _not_an_option(text: str, node: str, options: Sequence[str]) -> str:
     return f"{choices}, not `{text}`; {suggest(text.strip(), options, 'name one')}"
 
 
-def split_settings(
-    pairs: Sequence[str], fields: Mapping[str, object]
-) -> dict[str, str]:
+def split_pairs(pairs: Sequence[str]) -> dict[str, str]:
     """The texts of `--set field=value`, by field."""
     texts = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")
         if not equals:
             raise CannotRun(f"--set takes field=value, not `{pair}`")
-        if name not in fields:
-            help = suggest(name, fields, "see the spec's `state`")
-            raise CannotRun(f"--set: there is no field `{name}`; {help}")
         texts[name] = text
     return texts
-
-
-def parse_value(name: str, text: str, kind: Any) -> object:
-    """Text as it stands for a `str` field; JSON, or else text, for any other."""
-    readings: list[object] = [text]
-    if kind.exact is not str or text == "null":
-        try:
-            spelt = text.lower() if kind.exact is bool else text
-            readings.insert(0, json.loads(spelt))
-        except (ValueError, RecursionError):
-            pass
-    refusals = []
-    for reading in readings:
-        try:
-            return kind.check(kind.decode(reading))
-        except ValueError as error:
-            refusals.append(error)
-    raise CannotRun(f"`{name}`: {refusals[0]}")
-
-
-def parse_values(texts: Mapping[str, str], module: Any) -> dict[str, object]:
-    kinds = module._GRAPH.schema.kinds
-    return {name: parse_value(name, text, kinds[name]) for name, text in texts.items()}
-
-
-def initial_state(texts: Mapping[str, str], module: Any, **more: object) -> object:
-    values = parse_values(texts, module)
-    try:
-        return module._GRAPH.schema.build(values | more)
-    except ValueError as error:
-        raise CannotRun(f"{error}: give one with --set FIELD=VALUE") from None

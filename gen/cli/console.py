@@ -1,51 +1,69 @@
-"""Driving a saved run in front of the user: its nodes, its gates and how to go on."""
+"""Showing a saved run in the terminal: its steps, its gates and how to go on."""
 
 import json
+import logging
+import shlex
 import signal
 import sys
-import time
 from collections.abc import Callable
-from contextlib import closing, nullcontext, redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import click
 
-from gen.cli.asking import Answers, parse_values
+from gen.cli.asking import Answers
 from gen.cli.common import say
-from gen.cli.live import Live
-from gen.cli.printers import padded
+from gen.cli.printers import padded, require_passed
 from gen.errors import INTERRUPTED, CannotRun
 from gen.names import printable
+from gen.operate.failures import LOGGER
 from gen.operate.importing import place_of
+from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
+from gen.operate.operator import Operator, Run, Step
+from gen.operate.values import parse_values
+from gen.project.specs import Project
 
 _LONGEST_WRITE = 70
+_RUN_KEYS = ("id", "graph", "status", "current", "version", "visited", "state", "error")
+
+
+class Options(NamedTuple):
+    db: Path
+    nodes: str | None
+    out: Path | None
+    as_json: bool
+    tracebacks: bool
+
+    @property
+    def out_words(self) -> list[str]:
+        return ["-o", str(self.out)] if self.out else []
 
 
 def operate(
-    live: Live,
-    db: Path,
-    first: Callable[[], Any],
+    folder: OutputFolder,
+    project: Project,
+    first: Callable[[Operator], Run],
     answers: Answers,
-    as_json: bool,
-    tracebacks: bool,
+    options: Options,
 ) -> None:
     """Make a first change, drive on as far as the answers go, report, and exit."""
-    console = _Console(live, answers, as_json)
-    # With --json, what the bodies print must not get into it.
-    with redirect_stdout(sys.stderr) if as_json else nullcontext(), closing(live):
-        live.connect(db, tracebacks)
-        run = first()
+    # With --json, what the user's code prints must not get into it.
+    with (
+        redirect_stdout(sys.stderr) if options.as_json else nullcontext(),
+        Operator(_load(folder, project, options), options.db) as operator,
+    ):
+        console, run = _Console(operator, answers, options), first(operator)
         stopped: BaseException | None = None
         try:
             run = console.drive(run)
         except KeyboardInterrupt:
-            run, stopped = _wind_down(live, run.id), SystemExit(INTERRUPTED)
+            run, stopped = _after_ctrl_c(operator, run.id), SystemExit(INTERRUPTED)
         except SystemExit as stop:
             say(f"A body exited{place_of(stop)}.")
-            run, stopped = live.call("get", run.id), SystemExit(1)
+            run, stopped = operator.get(run.id), SystemExit(1)
         except CannotRun as error:
-            run, stopped = live.call("get", run.id), error
+            run, stopped = operator.get(run.id), error
     console.report(run)
     if stopped:
         raise stopped
@@ -53,17 +71,27 @@ def operate(
     sys.exit(1 if run.rejected or run.status in ("failed", "in_doubt") else 0)
 
 
-def _wind_down(live: Live, id: str) -> Any:
-    """The run after Ctrl-C, once no thread is left inside an irreversible body."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a saved run survives a sudden end
+def _load(folder: OutputFolder, project: Project, options: Options) -> LoadedGraph:
+    try:
+        loaded = folder.load(require_passed(project), options.nodes)
+    except StaleCode as error:
+        build = ["gen", "build", project.asked[0].graph.source.path, *options.out_words]
+        say(f"{error}\nTo mend, run: {shlex.join(build)}", err=True)
+        sys.exit(1)
+    # If the user's code has set up logging, tracebacks already go there.
+    if options.tracebacks and not LOGGER.hasHandlers():
+        LOGGER.addHandler(logging.StreamHandler())
+    return loaded
+
+
+def _after_ctrl_c(operator: Operator, id: str) -> Run:
+    """The run, once no thread is left inside an irreversible body."""
+    # A second Ctrl-C kills the process, which is safe because the run is saved.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     say("\nInterrupted.")
-    run = live.call("get", id)
-    if run.status == "running":
+    if (run := operator.get(id)).status == "running":
         say(printable(f"Waiting for `{run.current}`. Ctrl-C again ends it at once."))
-    while run.status == "running":
-        time.sleep(0.05)
-        run = live.call("get", id)
-    return run
+    return operator.wait_while_running(id)
 
 
 def show_value(name: str, value: object) -> None:
@@ -78,17 +106,18 @@ def show_value(name: str, value: object) -> None:
 
 
 class _Console:
-    def __init__(self, live: Live, answers: Answers, as_json: bool) -> None:
-        self.live, self.answers, self.as_json = live, answers, as_json
-        self.steps: list[dict[str, object]] = []
+    def __init__(self, operator: Operator, answers: Answers, options: Options) -> None:
+        self.operator, self.answers, self.options = operator, answers, options
+        self.steps: list[dict[str, object]] = []  # for --json
         self.shown: int | None = None  # the version whose gate is on the screen
 
-    def drive(self, run: Any) -> Any:
+    def drive(self, run: Run) -> Run:
         if run.rejected:
             return run
         while True:
-            if run.status == "ready" and self.live.can_advance:
-                run = self._advance(run)
+            for step in self.operator.advance(run):
+                self._show_step(step)
+                run = step.run
             if run.status != "waiting" or (sent := self._ask(run)) is None:
                 return run
             run = sent
@@ -96,53 +125,23 @@ class _Console:
                 if self.answers.script is not None:
                     return run
                 say(printable(str(run.rejected)))
-                run = self.live.call("get", run.id)
+                run = self.operator.get(run.id)
 
-    def _advance(self, run: Any) -> Any:
-        state, began = self._data(run)["state"], time.perf_counter()
-        for later in self.live.stream(run.id):
-            seconds, now = time.perf_counter() - began, self._data(later)["state"]
-            writes = {
-                name: value for name, value in now.items() if value != state[name]
-            }
-            self.steps.append(
-                {"node": run.current, "seconds": seconds, "writes": writes}
-            )
-            if not self.as_json:
-                self._show_step(run, later, seconds, state, writes)
-            run, state, began = later, now, time.perf_counter()
-        return run
-
-    def _show_step(
-        self,
-        run: Any,
-        later: Any,
-        seconds: float,
-        old: dict[str, Any],
-        new: dict[str, Any],
-    ) -> None:
-        words = [_write(name, old[name], value) for name, value in new.items()]
-        name = click.style(padded(printable(run.current), 16), bold=True)
-        say(f"{name} {seconds * 1000:7.1f} ms  {printable('  '.join(words))}".rstrip())
-        place, self.live.places.latest = self.live.places.latest, ""
-        if later.error and (place or later.error != run.error):
-            say(click.style(f"  {printable(later.error + place)}", fg="red"))
-
-    def _data(self, run: Any) -> dict[str, Any]:
-        data: dict[str, Any] = json.loads(self.live.module.dumps(run))
-        return data
-
-    def _covered(self, run: Any) -> dict[str, object]:
-        gate = self.live.graph.nodes[run.current].gate
-        if gate is None or run.status != "waiting":
-            return {}
-        state = self._data(run)["state"]
-        return {name: state[name] for name in self.live.graph.covers(gate)}
-
-    def _show_gate(self, run: Any) -> None:
-        if self.shown == run.version or self.as_json:
+    def _show_step(self, step: Step) -> None:
+        node, seconds, writes = step.node, step.seconds, step.writes
+        if self.options.as_json:
+            self.steps.append({"node": node, "seconds": seconds, "writes": writes})
             return
-        if covered := self._covered(run):
+        words = "  ".join(_write_in_words(step, name) for name in writes)
+        name = click.style(padded(printable(node), 16), bold=True)
+        say(f"{name} {seconds * 1000:7.1f} ms  {printable(words)}".rstrip())
+        if step.error:
+            say(click.style(f"  {printable(step.error)}", fg="red"))
+
+    def _show_gate(self, run: Run) -> None:
+        if self.shown == run.version or self.options.as_json:
+            return
+        if covered := self.operator.covered(run):
             self.shown = run.version
             say(
                 click.style(printable(f"{run.current} asks you to approve:"), bold=True)
@@ -150,64 +149,57 @@ class _Console:
             for name, value in covered.items():
                 show_value(name, value)
 
-    def _ask(self, run: Any) -> Any:
+    def _ask(self, run: Run) -> Run | None:
         """The run after the event that the user chooses, or None if they choose none."""
         self._show_gate(run)
-        event = self.answers.choose(run.current, self.live.module.events(run))
+        events = self.operator.events(run)
+        event = self.answers.choose(run.current, list(events))
         if event is None:
             return None
-        values: dict[str, object] = {}
-        for name in self._event_writes(run, event):
+        texts: dict[str, str] = {}
+        for name in events[event]:
             while text := self.answers.line(f"  {name} (empty to keep it): "):
                 try:
-                    values |= parse_values({name: text}, self.live.module)
+                    parse_values({name: text}, self.operator.module)
+                    texts[name] = text
                     break
                 except CannotRun as error:
                     say(printable(f"  {error}"))
             if text is None and self.answers.may_ask:
                 return None
-        return self.live.call(
-            "send", run.id, event, values, version=run.version, advance=False
-        )
+        return self.operator.send(run.id, event, texts, run.version)
 
-    def _event_writes(self, run: Any, event: str) -> list[str]:
-        rows = (x for x in self.live.graph.nodes[run.current].rows if x.event == event)
-        return list(dict.fromkeys(ref.name for row in rows for ref in row.writes))
+    def _command(self, verb: str, names: list[str], *flags: str) -> str:
+        """A `gen runs` command line that carries this one's options."""
+        options, spec = self.options, self.operator.graph.source.path
+        rest = [*flags, "--db", str(options.db), "--spec", spec, *options.out_words]
+        if options.nodes or not self.operator.can_advance:
+            rest += ["--nodes", options.nodes or "MODULE:OBJECT"]
+        dashed = any(name.startswith("-") for name in names)
+        words = [*rest, "--", *names] if dashed else [*names, *rest]
+        return shlex.join(["gen", "runs", verb, *words])
 
-    def _next_commands(self, run: Any) -> list[str]:
-        command = self.live.command
+    def _next_commands(self, run: Run) -> list[str]:
         if run.status == "in_doubt":
             forms = (["--happened"], ["--not-happened"], ["--not-happened", "--retry"])
-            return [command("resolve", [run.id], *flags) for flags in forms]
+            return [self._command("resolve", [run.id], *flags) for flags in forms]
         if run.status in ("ready", "running"):
-            return [command("resume", [run.id])]
-        version = ("--version", str(run.version))
-        return [
-            command("send", [run.id, x], *version) for x in self.live.module.events(run)
-        ]
+            return [self._command("resume", [run.id])]
+        version, events = ("--version", str(run.version)), self.operator.events(run)
+        return [self._command("send", [run.id, event], *version) for event in events]
 
-    def report(self, run: Any) -> None:
-        commands = self._next_commands(run)
-        if self.as_json:
-            data = self._data(run)
-            keys = (
-                "id",
-                "graph",
-                "status",
-                "current",
-                "version",
-                "visited",
-                "state",
-                "error",
-            )
+    def report(self, run: Run) -> None:
+        commands, events = self._next_commands(run), self.operator.events(run)
+        if self.options.as_json:
+            data = self.operator.data(run)
             more = {
                 "rejected": run.rejected and run.rejected._asdict(),
-                "events": self.live.module.events(run),
-                "covered": self._covered(run),
+                "events": list(events),
+                "covered": self.operator.covered(run),
                 "steps": self.steps,
                 "commands": commands,
             }
-            say(json.dumps({key: data[key] for key in keys} | more))
+            say(json.dumps({key: data[key] for key in _RUN_KEYS} | more))
             return
         if run.rejected:
             say(click.style(printable(str(run.rejected)), fg="red"))
@@ -220,18 +212,12 @@ class _Console:
             )
         for line in commands:
             say(f"  {printable(line)}")
-        for event in self.live.module.events(run):
-            if sets := [f"--set {x}=VALUE" for x in self._event_writes(run, event)]:
+        for event, fields in events.items():
+            if sets := [f"--set {name}=VALUE" for name in fields]:
                 say(printable(f"`{event}` also takes {' '.join(sets)}"))
 
 
-def _write(name: str, old: object, new: object) -> str:
-    if (
-        isinstance(old, list)
-        and isinstance(new, list)
-        and old
-        and new[: len(old)] == old
-    ):
-        name, new = f"{name}+", new[len(old) :]
-    text = json.dumps(new, ensure_ascii=False)
-    return f"{name}={text[:_LONGEST_WRITE]}{'...' * (len(text) > _LONGEST_WRITE)}"
+def _write_in_words(step: Step, name: str) -> str:
+    sign = "+=" if name in step.added else "="
+    text = json.dumps(step.added.get(name, step.writes[name]), ensure_ascii=False)
+    return f"{name}{sign}{text[:_LONGEST_WRITE]}{'...' * (len(text) > _LONGEST_WRITE)}"

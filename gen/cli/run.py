@@ -1,4 +1,4 @@
-"""`gen run`."""
+"""`gen run`: walk a design, or start a saved run."""
 
 from pathlib import Path
 
@@ -6,12 +6,13 @@ import click
 from click.core import ParameterSource
 
 from gen.cli import common
-from gen.cli.asking import Answers, initial_state, split_settings
-from gen.cli.console import operate
-from gen.cli.live import Live
+from gen.cli.asking import Answers, split_pairs
+from gen.cli.console import Options, operate
 from gen.cli.printers import require_passed
 from gen.cli.walk import walk
 from gen.errors import CannotRun
+from gen.operate.loading import OutputFolder
+from gen.operate.operator import Operator, Run
 from gen.project.selection import settings_for
 
 
@@ -37,25 +38,21 @@ def command(
     tracebacks: bool,
 ) -> None:
     """Walk a design by hand; or, with --nodes, run it for real and save it."""
-    settings = settings_for(spec)
-    project = common.load_spec(spec, settings)
+    texts = split_pairs(pairs)
+    project = common.load_spec(spec, settings_for(spec))
     source = click.get_current_context().get_parameter_source("db")
     if nodes is None and id is None and source is ParameterSource.DEFAULT:
         graph = require_passed(project).asked[0].graph
-        texts = split_settings(pairs, graph.fields)
         walk(graph, texts, Answers(choose, not as_json), as_json)
         return
-    settings.require_runner()
-    live = Live(project, settings, out, nodes)
-    if not live.can_advance:
-        raise CannotRun("a walk is not saved: give --nodes, or leave out --db and --id")
-    state = initial_state(split_settings(pairs, live.graph.fields), live.module)
+
+    def start(operator: Operator) -> Run:
+        if not operator.can_advance:
+            raise CannotRun(
+                "a walk is not saved: give --nodes, or leave out --db and --id"
+            )
+        return operator.start(texts, id)
+
     answers = Answers(choose, not as_json and common.on_a_terminal())
-    operate(
-        live,
-        db,
-        lambda: live.call("start", state, id=id, advance=False),
-        answers,
-        as_json,
-        tracebacks,
-    )
+    options = Options(db, nodes, out, as_json, tracebacks)
+    operate(OutputFolder(spec, out), project, start, answers, options)

@@ -1,4 +1,4 @@
-"""`gen runs`."""
+"""`gen runs`: list, show, change and delete saved runs."""
 
 import json
 from collections.abc import Callable
@@ -10,15 +10,14 @@ from typing import Any, TypeVar, get_args
 import click
 
 from gen.cli import common
-from gen.cli.asking import Answers, parse_values, split_settings
+from gen.cli.asking import Answers, split_pairs
 from gen.cli.common import db_option, graph_option, json_option, say, set_option
-from gen.cli.console import operate, show_value
-from gen.cli.live import Live
+from gen.cli.console import Options, operate, show_value
 from gen.cli.printers import padded, width
-from gen.errors import CannotRun
 from gen.names import printable
+from gen.operate.loading import OutputFolder
+from gen.operate.operator import Operator, Run
 from gen.operate.saved_runs import find_run, list_runs, open_store
-from gen.project.settings import load_settings
 from gen.runtime.contract import Status
 from gen.runtime.durable.history import to_data
 from gen.runtime.machine.records import Record
@@ -146,30 +145,22 @@ def _changes_a_run(function: F) -> F:
 
 def _change(
     id: str,
-    first: Callable[[Live], Any],
+    first: Callable[[Operator], Run],
     *,
-    db: Path,
-    nodes: str | None,
     graph: str | None,
     spec: Path | None,
-    out: Path | None,
-    as_json: bool,
-    tracebacks: bool,
     asks: bool = False,
+    **others: Any,
 ) -> None:
-    settings, store = load_settings(), open_store(db)
+    options = Options(**others)
+    folder, store = OutputFolder(spec, options.out), open_store(options.db)
     if spec is not None and graph is None:
-        project = common.load_spec(spec, settings)
+        project = common.load_spec(spec, folder.settings)
     else:
         name = find_run(store, id, graph).head.graph
-        project = common.load_graph(name, [spec] if spec else [], settings)
-    live = Live(project, settings, out, nodes)
-    answers = Answers(None, asks and not as_json and common.on_a_terminal())
-    operate(live, db, lambda: first(live), answers, as_json, tracebacks)
-
-
-def _values(live: Live, pairs: tuple[str, ...]) -> dict[str, object] | None:
-    return parse_values(split_settings(pairs, live.graph.fields), live.module) or None
+        project = common.load_graph(name, [spec] if spec else [], folder.settings)
+    answers = Answers(None, asks and not options.as_json and common.on_a_terminal())
+    operate(folder, project, first, answers, options)
 
 
 @command.command()
@@ -182,12 +173,8 @@ def send(
     id: str, event: str, pairs: tuple[str, ...], version: int | None, **options: Any
 ) -> None:
     """Send an event. With --nodes, also run the bodies that follow."""
-
-    def first(live: Live) -> Any:
-        values = _values(live, pairs)
-        return live.call("send", id, event, values, version=version, advance=False)
-
-    _change(id, first, **options)
+    texts = split_pairs(pairs)
+    _change(id, lambda operator: operator.send(id, event, texts, version), **options)
 
 
 @command.command()
@@ -195,16 +182,7 @@ def send(
 @_changes_a_run
 def resume(id: str, **options: Any) -> None:
     """Drive a run on from where it was last saved. On a terminal, a gate asks."""
-
-    def first(live: Live) -> Any:
-        run = live.call("get", id)
-        if run.status == "running":
-            raise CannotRun(f"run {id!r} is busy: another caller is driving it")
-        if run.status == "ready" and not live.can_advance:
-            raise CannotRun(f"the body of `{run.current}` is due: give --nodes")
-        return run
-
-    _change(id, first, asks=True, **options)
+    _change(id, lambda operator: operator.resume(id), asks=True, **options)
 
 
 @command.command()
@@ -221,11 +199,7 @@ def resolve(
     """Say what came of a step that is in doubt."""
     if happened is None:
         raise click.UsageError("say which: --happened or --not-happened")
-
-    def first(live: Live) -> Any:
-        update = _values(live, pairs)
-        return live.call(
-            "resolve", id, happened=happened, update=update, retry=retry, advance=False
-        )
-
-    _change(id, first, **options)
+    texts = split_pairs(pairs)
+    _change(
+        id, lambda operator: operator.resolve(id, happened, texts, retry), **options
+    )

@@ -1,1 +1,1 @@
-"""What the command line does to runs. Nothing here prints or exits."""
+"""Operating runs and walking designs, for any front end. Nothing here prints or exits."""

@@ -75,7 +75,7 @@ def import_nodes(path: str, settings: Settings) -> object:
 
 
 def import_graph(name: str, settings: Settings) -> ModuleType:
-    """The generated module, and the very one that the bodies use if they import it."""
+    """The generated module. If the bodies have imported it, their copy is reused."""
     file = (settings.out / f"{name}.py").resolve()
     for dotted, module in list(sys.modules.items()):
         path = (

@@ -1,4 +1,4 @@
-"""Saved runs as plain data, which needs neither their spec nor their generated code."""
+"""Reading and deleting saved runs, without their spec or their generated code."""
 
 import heapq
 from collections.abc import Iterator

@@ -11,8 +11,10 @@ import pytest
 from tests.behaviour.test_events import TILL
 from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.behaviour.test_user_types import SPEC as TYPED
+from tests.operate.test_layer import BODIES as SHOP_BODIES
+from tests.operate.test_layer import SPEC as SHOP
 from tests.output.test_diagrams import read_mermaid
-from tests.support import BIN, CAPSTONE, ENV, ROOT, edit, succeed, write
+from tests.support import BIN, CAPSTONE, ENV, ROOT, edit, run, succeed, write
 from tests.tools import assert_clean
 
 SPEC = "specs/announce.yaml"
@@ -384,3 +386,84 @@ def test_a_slip_on_the_command_line_is_named(started, do, words, cause):
     (started / "empty").touch()
     result = do(*words)
     assert result.code == 2 and cause in result.err
+
+
+def test_each_step_shows_what_it_changed_and_where_it_failed(tmp_path, do):
+    write(tmp_path, {"specs/shop.yaml": SHOP, "bodies.py": SHOP_BODIES})
+    do("build")
+    words = ("run", "specs/shop.yaml", "--nodes", "bodies:Sync")
+    words += ("--choose", "again,approve")
+    out = do(*words).out
+    assert 'ms  notes=["n0"]  extra={"a": 1}\n' in out and 'ms  notes+=["n1"]\n' in out
+    assert "OSError: no line (at " in out
+    assert [
+        step["writes"] for step in json.loads(do(*words, "--json").out)["steps"]
+    ] == [
+        {"notes": ["n0"], "extra": {"a": 1}},
+        {"notes": ["n0", "n1"]},
+        {},
+    ]
+    assert "Traceback" in run("gen", *words, "--traceback", cwd=tmp_path).stderr
+
+
+BOX = """
+from dataclasses import dataclass
+
+@dataclass
+class Box:
+    size: int
+
+def note(state):
+    state.box.size += 1
+    return {"box": state.box}
+
+def pay(state, key): ...
+"""
+
+
+def test_an_object_changed_in_place_is_among_the_writes(tmp_path, do):
+    spec = edit(SHOP, "state:", "types: {Box: 'box:Box'}\nstate:\n  box: Box")
+    spec = edit(spec, "writes: [notes", "writes: [box, notes")
+    write(tmp_path, {"specs/shop.yaml": spec, "box.py": BOX})
+    do("build")
+    words = ("--nodes", "box", "--set", 'box={"size": 1}', "--json")
+    [step] = json.loads(do("run", "specs/shop.yaml", *words).out)["steps"]
+    assert step["writes"] == {"box": {"size": 2}}
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        REAL,
+        ("runs", "send", "1", "approve"),
+        ("runs", "resolve", "1", "--happened"),
+        ("runs", "resume", "1"),
+    ],
+)
+def test_without_a_runner_no_run_can_be_saved(started, gen, words):
+    write(started, {"pyproject.toml": "[tool.gen]\nrunner = false\n"})
+    assert gen("build").code == 0
+    result = gen(*words)
+    assert result.code == 2 and "`runner = false` in pyproject.toml" in result.err
+
+
+def test_a_spec_in_another_project_brings_its_settings(tmp_path, do):
+    settings = {
+        "pyproject.toml": "[tool.gen]\nrunner = false\n",
+        "inner/pyproject.toml": "[tool.gen]\nout = 'made'\n",
+    }
+    write(tmp_path, settings)
+    write(tmp_path / "inner", {"specs/shop.yaml": SHOP, "bodies.py": SHOP_BODIES})
+    do("build", "inner/specs")
+    result = do("run", "inner/specs/shop.yaml", "--nodes", "bodies:Sync")
+    assert 'notes+=["n1"]' in do(*printed(result)[1]).out
+
+
+@pytest.mark.parametrize(
+    ("flags", "targets"), [(["--target", "temporal"], []), ([], ["temporal"])]
+)
+def test_a_target_built_or_not_is_not_staleness(started, gen, do, flags, targets):
+    assert gen("build", *flags).code == 0
+    write(started, {"pyproject.toml": f"[tool.gen]\ntargets = {targets}\n"})
+    assert gen("build", "--check").code == 1
+    assert "is done" in do(*printed(do(*REAL))[0]).out

@@ -1,0 +1,46 @@
+"""Loading a graph's generated code and its bodies, if the code matches the spec."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gen.emit import emit_code
+from gen.errors import CannotRun
+from gen.model.graph import Graph
+from gen.operate.importing import import_graph, import_nodes
+from gen.project.output import compare
+from gen.project.selection import settings_for
+from gen.project.specs import Project
+
+
+class StaleCode(CannotRun):
+    """The generated code is not what the spec builds now."""
+
+
+class LoadedGraph(NamedTuple):
+    graph: Graph
+    module: Any
+    bodies: object | None  # None if the user named none
+
+
+class OutputFolder:
+    """The generated code of the project nearest to a spec, or to the working folder."""
+
+    def __init__(self, spec: Path | None = None, out: Path | None = None) -> None:
+        settings = settings_for(spec)
+        settings.require_runner()
+        self.settings = settings._replace(out=out or settings.out)
+
+    def load(self, project: Project, nodes: str | None = None) -> LoadedGraph:
+        """The project's first graph, with the bodies that `module:object` names."""
+        if not project.passed:
+            raise CannotRun("the spec has errors: see `gen check`")
+        changes = compare(
+            self.settings.out, emit_code(project.verdicts), lambda _: False
+        )
+        # Files that a run does not need, such as a target's, are listed as orphans.
+        if stale := [change for change in changes if change.kind != "orphaned"]:
+            path, kind = stale[-1].path, stale[-1].kind
+            raise StaleCode(f"The generated code is stale: {path} is {kind}.")
+        graph = project.asked[0].graph
+        bodies = None if nodes is None else import_nodes(nodes, self.settings)
+        return LoadedGraph(graph, import_graph(graph.name, self.settings), bodies)

@@ -1,0 +1,47 @@
+"""Reading the values of state fields from text that a person typed."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from gen.errors import CannotRun
+from gen.names import suggest
+
+
+def check_fields(names: Iterable[str], fields: Collection[str]) -> None:
+    for name in names:
+        if name not in fields:
+            help = suggest(name, fields, "see the spec's `state`")
+            raise CannotRun(f"there is no field `{name}`; {help}")
+
+
+def parse_values(texts: Mapping[str, str], module: Any) -> dict[str, object]:
+    kinds = module._GRAPH.schema.kinds
+    check_fields(texts, kinds)
+    return {name: _parse(name, text, kinds[name]) for name, text in texts.items()}
+
+
+def initial_state(texts: Mapping[str, str], module: Any, **more: object) -> object:
+    values = parse_values(texts, module)
+    try:
+        return module._GRAPH.schema.build(values | more)
+    except ValueError as error:
+        raise CannotRun(f"{error}: give one with --set FIELD=VALUE") from None
+
+
+def _parse(name: str, text: str, kind: Any) -> object:
+    """Text as it stands for a `str` field; JSON, or else text, for any other."""
+    readings: list[object] = [text]
+    if kind.exact is not str or text == "null":
+        try:
+            spelt = text.lower() if kind.exact is bool else text
+            readings.insert(0, json.loads(spelt))
+        except (ValueError, RecursionError):
+            pass
+    refusals = []
+    for reading in readings:
+        try:
+            return kind.check(kind.decode(reading))
+        except ValueError as error:
+            refusals.append(error)
+    raise CannotRun(f"`{name}`: {refusals[0]}")
