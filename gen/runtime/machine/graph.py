@@ -145,6 +145,9 @@ class Graph(Generic[S, N, E]):
         self.idle_moves: dict[str, Mapping[Any, Any]] = {
             key: idle if node.left_idly else {} for key, node in nodes.items()
         }
+        # The sync and the async bodies that last passed their test, which a loop of
+        # calls then pays for once.
+        self.checked_bodies: list[Callable[[], object] | None] = [None, None]
         self.is_callable: bool = not (self.events or irreversible)
         self.gate_nodes = {gate: key for key, gate in gates.items()}
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]

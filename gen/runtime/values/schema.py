@@ -25,6 +25,8 @@ class Schema:
     ) -> None:
         self.cls, self.copy = cls, copy
         self.kinds = {name: field.kind for name, field in fields.items()}
+        self._checks = [(name, kind, kind.exact) for name, kind in self.kinds.items()]
+        self._exact = {name: exact for name, _, exact in self._checks}
         self.type_names = {name: kind.name for name, kind in self.kinds.items()}
         self.coded = [name for name, kind in self.kinds.items() if not kind.plain]
         self.reducers = {
@@ -72,9 +74,9 @@ class Schema:
         if type(state) is not self.cls:
             raise Refused(f"expected {self.cls.__module__}.State, got {show(state)}")
         values = {}
-        for name, kind in self.kinds.items():
+        for name, kind, exact in self._checks:
             value = getattr(state, name)
-            if type(value) is not kind.exact:
+            if type(value) is not exact:
                 try:
                     stored = kind.check(value)
                 except (Refused, RecursionError) as error:
@@ -95,28 +97,25 @@ class Schema:
         for name, value in update.items():
             if name not in writes:
                 raise not_among(name, writes, "among the fields it writes")
-            kind = self.kinds[name]
             try:
-                if type(value) is kind.exact:
+                if type(value) is self._exact[name]:
                     checked[name] = value
                 elif type(value) is Replace:
-                    checked[name] = Replace(kind.check(value.value))
+                    checked[name] = Replace(self.kinds[name].check(value.value))
                 else:
-                    checked[name] = kind.check(value)
+                    checked[name] = self.kinds[name].check(value)
             except (Refused, RecursionError) as error:
                 raise in_field(name, error) from None
         return checked
 
     def reduce(self, state: Any, update: Values) -> Values:
         """The new value of each field that a checked update writes."""
-        values = {}
-        for name, value in update.items():
-            if type(value) is Replace:
-                values[name] = value.value
+        values = update.copy()
+        for name in update:
+            if type(update[name]) is Replace:
+                values[name] = update[name].value
             elif name in self.reducers:
-                values[name] = self._fold(name, getattr(state, name), (value,))
-            else:
-                values[name] = value
+                values[name] = self._fold(name, getattr(state, name), (update[name],))
         return values
 
     def merge(self, state: Any, updates: Mapping[str, Values]) -> Values:

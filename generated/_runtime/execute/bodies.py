@@ -8,9 +8,6 @@ from typing import Any
 
 from ..machine.graph import AnyGraph, Work
 
-# The object that last passed each test, so that a loop of calls pays for it once.
-_passed: dict[tuple[int, bool], tuple[AnyGraph, weakref.ref[Any]]] = {}
-
 
 def find_body(nodes: Any, owner: tuple[str, ...], work: Work) -> Callable[..., Any]:
     for name in owner:
@@ -21,8 +18,8 @@ def find_body(nodes: Any, owner: tuple[str, ...], work: Work) -> Callable[..., A
 
 def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
     """Raise `TypeError` unless every body is there, in a form the driver can call."""
-    known = _passed.get((id(graph), allow_async))
-    if known is not None and nodes is not None and known[1]() is nodes:
+    known = graph.checked_bodies[allow_async]
+    if known is not None and nodes is not None and known() is nodes:
         return
     missing = []
     for owner, work in graph.bodies():
@@ -42,7 +39,7 @@ def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
     if missing:
         raise TypeError(f"`{graph.name}` lacks a body for {', '.join(missing)}")
     if type(nodes).__weakrefoffset__:
-        _passed[id(graph), allow_async] = graph, weakref.ref(nodes)
+        graph.checked_bodies[allow_async] = weakref.ref(nodes)
 
 
 def _takes_a_key(body: Callable[..., Any]) -> bool:
