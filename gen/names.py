@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from gen import characters
 
+RUNTIME_FOLDER = "_runtime"  # in the output, beside the generated modules
+
 # What every generated module offers. A spec's own types may not take these names.
 _CLASSES = (
     *("AsyncNodes", "AsyncRunner", "Busy", "Command", "DidNotHappen", "Event"),

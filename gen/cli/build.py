@@ -10,9 +10,8 @@ import click
 
 from gen.cli.common import count, no_specs, out_option, paths_argument, say
 from gen.cli.printers import print_findings, tally
-from gen.emit import runtime
 from gen.emit.diagram.mermaid import too_large
-from gen.names import listing, printable
+from gen.names import RUNTIME_FOLDER, listing, printable
 from gen.project.build import Plan, plan
 from gen.project.output import Change, apply, clean_up
 from gen.project.selection import Selection, select
@@ -108,7 +107,7 @@ def _warn(built: Plan) -> None:
         if name.endswith(".mmd") and too_large(text):
             advice = f"use {name.removesuffix('.mmd')}.dot"
             say(f"warning: {name} is too large for Mermaid; {advice}", err=True)
-    shared = built.out / runtime.FOLDER
+    shared = built.out / RUNTIME_FOLDER
     replaced = (c.path for c in built.changes if c.kind == "changed")
     if built.neighbours and any(path.is_relative_to(shared) for path in replaced):
         names = listing([printable(path.name) for path in built.neighbours])

@@ -12,10 +12,11 @@ from gen.emit.python.module import python
 from gen.emit.sheet import sheet
 from gen.emit.templating import render
 from gen.model.graph import Graph
+from gen.names import RUNTIME_FOLDER
 
 _PACKAGE_INIT = "__init__.py"
 # Has GitHub fold the runtime in a pull request. It is out of the way of the user's own.
-_ATTRIBUTES = f"{runtime.FOLDER}/.gitattributes"
+_ATTRIBUTES = f"{RUNTIME_FOLDER}/.gitattributes"
 # A file of the user's own may stand in for either.
 REPLACEABLE = (_PACKAGE_INIT, _ATTRIBUTES)
 

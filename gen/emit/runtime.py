@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-FOLDER = "_runtime"
+from gen.names import RUNTIME_FOLDER
+
 RUNNER = "runner"
 _SOURCE = Path(__file__).parent.parent / "runtime"
 
@@ -12,7 +13,9 @@ _SOURCE = Path(__file__).parent.parent / "runtime"
 _PACKAGES = {RUNNER: {"durable", "sqlite"}, "temporal": {"durable", "temporal"}}
 # What a generated module imports for each. An older gen's modules import `runner`.
 _IMPORTED = {"durable": RUNNER, "runner": RUNNER, "temporal": "temporal"}
-_IMPORT = re.compile(rf"^\s*from \.{FOLDER}(?:\.| import[\s(]+)(\w+)", re.MULTILINE)
+_IMPORT = re.compile(
+    rf"^\s*from \.{RUNTIME_FOLDER}(?:\.| import[\s(]+)(\w+)", re.MULTILINE
+)
 
 
 def runtime_files(features: Collection[str]) -> dict[str, str]:
@@ -21,7 +24,9 @@ def runtime_files(features: Collection[str]) -> dict[str, str]:
     left_out -= {name for each in features for name in _PACKAGES.get(each, ())}
     paths = sorted(path.relative_to(_SOURCE) for path in _SOURCE.rglob("*.py"))
     return {
-        f"{FOLDER}/{path.as_posix()}": (_SOURCE / path).read_text(encoding="utf-8")
+        f"{RUNTIME_FOLDER}/{path.as_posix()}": (_SOURCE / path).read_text(
+            encoding="utf-8"
+        )
         for path in paths
         if path.parts[0] not in left_out
     }

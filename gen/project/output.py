@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from gen.emit import REPLACEABLE, runtime
+from gen.emit import REPLACEABLE
 from gen.emit.header import can_have_header, read_header
 from gen.errors import CannotRun
+from gen.names import RUNTIME_FOLDER
 from gen.project.formatting import same_but_for_formatting
 from gen.project.writing import remove_temporaries, write_all
-
-__all__ = ["write_all"]
 
 
 class Change(NamedTuple):
@@ -71,7 +70,7 @@ def generated_files(
 def _entries(folder: Path, nested: bool = True) -> list[Path]:
     """What is in the folder, and at any depth in its runtime. Other folders are not gen's."""
     paths = list(folder.glob("*"))
-    for parent, folders, files in os.walk(folder / runtime.FOLDER) if nested else ():
+    for parent, folders, files in os.walk(folder / RUNTIME_FOLDER) if nested else ():
         paths += [Path(parent, name) for name in (*folders, *files)]
         folders[:] = [name for name in folders if name != "__pycache__"]
     return sorted(paths)

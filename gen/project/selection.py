@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gen.emit import runtime
 from gen.errors import CannotRun
+from gen.names import RUNTIME_FOLDER
 from gen.project.git import ask_git
 from gen.project.settings import (
     PYPROJECT,
@@ -92,7 +92,7 @@ def _finder() -> Callable[[Path], Settings]:
 def _project_at(root: Path) -> Settings | None:
     """Without `[tool.gen]`, a folder is a project once it has been built by default."""
     defaults = from_table({}, root)
-    built = (defaults.out / runtime.FOLDER).is_dir() and defaults.specs[0].is_dir()
+    built = (defaults.out / RUNTIME_FOLDER).is_dir() and defaults.specs[0].is_dir()
     return read_settings(root) or (defaults if built else None)
 
 
