@@ -153,9 +153,9 @@ LIMITS: dict[Node, _rt.Limit] = {
     "think": _rt.Limit(max=4, otherwise="give_up", reset=("listen",)),
 }
 
-# The field that `approve` sets at a gate.
-_GATES: dict[Node, str] = {
-    "confirm": "approved",
+# The field that `approve` sets, and the values that it approves.
+_GATES: dict[Node, _rt.Gate] = {
+    "confirm": _rt.Gate("approved", covers=("refund",)),
 }
 
 # What must not happen twice.
@@ -237,10 +237,11 @@ def step(
     event: Event,
     values: Mapping[str, object] | None = None,
     *,
+    at: str | None = None,
     version: int | None = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
-    return _rt.step(_GRAPH, run, event, values, version)
+    return _rt.step(_GRAPH, run, event, values, version, at)
 
 
 def advance(run: Run, nodes: Nodes) -> Run:
@@ -269,9 +270,11 @@ def resolve(
     happened: bool,
     update: Mapping[str, object] | None = None,
     retry: bool = False,
+    at: str | None = None,
+    version: int | None = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
-    return _rt.resolve(_GRAPH, run, happened, update, retry)
+    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version)
 
 
 def events(run: Run) -> tuple[Event, ...]:

@@ -219,10 +219,11 @@ def step(
     event: Event,
     values: Mapping[str, object] | None = None,
     *,
+    at: str | None = None,
     version: int | None = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
-    return _rt.step(_GRAPH, run, event, values, version)
+    return _rt.step(_GRAPH, run, event, values, version, at)
 
 
 def advance(run: Run, nodes: Nodes) -> Run:
@@ -251,9 +252,11 @@ def resolve(
     happened: bool,
     update: Mapping[str, object] | None = None,
     retry: bool = False,
+    at: str | None = None,
+    version: int | None = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
-    return _rt.resolve(_GRAPH, run, happened, update, retry)
+    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version)
 
 
 def events(run: Run) -> tuple[Event, ...]:

@@ -14,8 +14,8 @@ class Facts(NamedTuple):
     graph: Graph
     edges: Mapping[str, tuple[Edge, ...]]  # by node
     events: tuple[str, ...]  # in the order of the spec
-    # By irreversible step: the approvals that the running code tests before the body.
-    enforced_approvals: Mapping[str, tuple[Ref, ...]]
+    # By irreversible step: the rules whose test before the body is waived.
+    waived_tests: Mapping[str, tuple[str, ...]]
     # By call: the accumulating fields that go into the child and come back. Only what
     # the child adds to one is written, or its old contents would double.
     round_trip_fields: Mapping[str, tuple[Ref, ...]]
@@ -32,8 +32,12 @@ def analyse(graph: Graph) -> Facts:
         graph,
         edges={node.name: successors(graph, node) for node in nodes},
         events=tuple(event for event in events if event is not None),
-        enforced_approvals={
-            node.name: () if graph.waiver("gate-bypass", node.name) else step.approval
+        waived_tests={
+            node.name: tuple(
+                rule
+                for rule in ("gate-bypass", "stale-approval")
+                if step.approval and graph.waiver(rule, node.name)
+            )
             for node in nodes
             if (step := node.irreversible)
         },

@@ -20,7 +20,7 @@ from gen.names import printable
 from gen.operate.failures import LOGGER
 from gen.operate.importing import place_of
 from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
-from gen.operate.operator import Operator, Run, Step
+from gen.operate.operator import Operator, Run, Step, Wait
 from gen.operate.values import parse_values
 from gen.project.specs import Project
 
@@ -167,7 +167,7 @@ class _Console:
                     say(printable(f"  {error}"))
             if text is None and self.answers.may_ask:
                 return None
-        return self.operator.send(run.id, event, texts, run.version)
+        return self.operator.send(run.id, event, texts, Wait(run.current, run.version))
 
     def _command(self, verb: str, names: list[str], *flags: str) -> str:
         """A `gen runs` command line that carries this one's options."""
@@ -180,12 +180,14 @@ class _Console:
         return shlex.join(["gen", "runs", verb, *words])
 
     def _next_commands(self, run: Run) -> list[str]:
+        version, events = ("--version", str(run.version)), self.operator.events(run)
         if run.status == "in_doubt":
             forms = (["--happened"], ["--not-happened"], ["--not-happened", "--retry"])
-            return [self._command("resolve", [run.id], *flags) for flags in forms]
+            return [
+                self._command("resolve", [run.id], *flags, *version) for flags in forms
+            ]
         if run.status in ("ready", "running"):
             return [self._command("resume", [run.id])]
-        version, events = ("--version", str(run.version)), self.operator.events(run)
         return [self._command("send", [run.id, event], *version) for event in events]
 
     def report(self, run: Run) -> None:

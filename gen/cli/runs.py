@@ -16,13 +16,19 @@ from gen.cli.console import Options, operate, show_value
 from gen.cli.printers import padded, width
 from gen.names import printable
 from gen.operate.loading import OutputFolder
-from gen.operate.operator import Operator, Run
+from gen.operate.operator import Operator, Run, Wait
 from gen.operate.saved_runs import find_run, list_runs, open_store
 from gen.runtime.contract import Status
 from gen.runtime.durable.history import to_data
 from gen.runtime.machine.records import Record
 
 F = TypeVar("F", bound=Callable[..., None])
+_at_option = click.option(
+    "--at", metavar="NODE", help="Only if the run is at this node."
+)
+_version_option = click.option(
+    "--version", type=int, help="Only if the run is still at this version."
+)
 
 
 @click.group("runs")
@@ -167,14 +173,20 @@ def _change(
 @click.argument("id")
 @click.argument("event")
 @set_option
-@click.option("--version", type=int, help="Only if the run is still at this version.")
+@_at_option
+@_version_option
 @_changes_a_run
 def send(
-    id: str, event: str, pairs: tuple[str, ...], version: int | None, **options: Any
+    id: str,
+    event: str,
+    pairs: tuple[str, ...],
+    at: str | None,
+    version: int | None,
+    **options: Any,
 ) -> None:
     """Send an event. With --nodes, also run the bodies that follow."""
-    texts = split_pairs(pairs)
-    _change(id, lambda operator: operator.send(id, event, texts, version), **options)
+    texts, wait = split_pairs(pairs), Wait(at, version)
+    _change(id, lambda operator: operator.send(id, event, texts, wait), **options)
 
 
 @command.command()
@@ -192,14 +204,24 @@ def resume(id: str, **options: Any) -> None:
 )
 @click.option("--retry", is_flag=True, help="With --not-happened: call the body again.")
 @set_option
+@_at_option
+@_version_option
 @_changes_a_run
 def resolve(
-    id: str, happened: bool | None, retry: bool, pairs: tuple[str, ...], **options: Any
+    id: str,
+    happened: bool | None,
+    retry: bool,
+    pairs: tuple[str, ...],
+    at: str | None,
+    version: int | None,
+    **options: Any,
 ) -> None:
     """Say what came of a step that is in doubt."""
     if happened is None:
         raise click.UsageError("say which: --happened or --not-happened")
-    texts = split_pairs(pairs)
+    texts, wait = split_pairs(pairs), Wait(at, version)
     _change(
-        id, lambda operator: operator.resolve(id, happened, texts, retry), **options
+        id,
+        lambda operator: operator.resolve(id, happened, texts, retry, wait),
+        **options,
     )

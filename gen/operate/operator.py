@@ -20,6 +20,13 @@ Run = Any  # each output folder has a `Run` class of its own
 Texts = Mapping[str, str]  # values as they were typed, by field
 
 
+class Wait(NamedTuple):
+    """What an answer is for."""
+
+    at: str | None = None
+    version: int | None = None
+
+
 class Step(NamedTuple):
     """What the work of one node did. Values are JSON data."""
 
@@ -66,20 +73,24 @@ class Operator:
         state = initial_state(texts, self.module)
         return self._await(self._runner.start(state, id=id, advance=False))
 
-    def send(self, id: str, event: str, texts: Texts, version: int | None) -> Run:
+    def send(self, id: str, event: str, texts: Texts, wait: Wait) -> Run:
         """A refused event is in the run's `rejected`."""
         values = parse_values(texts, self.module) or None
-        return self._await(
-            self._runner.send(id, event, values, version=version, advance=False)
-        )
+        named = self._named(id, wait)
+        return self._await(self._runner.send(id, event, values, **named, advance=False))
 
-    def resolve(self, id: str, happened: bool, texts: Texts, retry: bool) -> Run:
+    def resolve(
+        self, id: str, happened: bool, texts: Texts, retry: bool, wait: Wait
+    ) -> Run:
         update = parse_values(texts, self.module) or None
-        return self._await(
-            self._runner.resolve(
-                id, happened=happened, update=update, retry=retry, advance=False
-            )
-        )
+        answer = {"happened": happened, "update": update, "retry": retry}
+        named = self._named(id, wait)
+        return self._await(self._runner.resolve(id, **answer, **named, advance=False))
+
+    def _named(self, id: str, wait: Wait) -> dict[str, Any]:
+        """An answer always names its wait: by default, the one that stands now."""
+        version = self.get(id).version if wait.version is None else wait.version
+        return {"at": wait.at, "version": version}
 
     def resume(self, id: str) -> Run:
         """The run to pass to `advance`. Refuses one that cannot be driven from here."""

@@ -10,10 +10,12 @@ from gen.errors import CannotRun
 from gen.names import listing
 from gen.runtime.contract import Status
 from gen.runtime.durable import lookup
-from gen.runtime.durable.archive import read_parts
+from gen.runtime.durable.archive import read_head, read_parts
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Head, Store
-from gen.runtime.machine.documents import parse
+from gen.runtime.machine.attempts import recover
+from gen.runtime.machine.documents import Document, bare_frame
+from gen.runtime.machine.frames import Frame
 from gen.runtime.machine.records import Record
 from gen.runtime.sqlite.store import SqliteStore
 
@@ -44,17 +46,25 @@ class SavedRun(NamedTuple):
     status: Status
 
     def summary(self) -> dict[str, Any]:
-        document = parse(self.head.document)
-        shown = {key: document[key] for key in ("current", "version", "error")}
-        head = self.head
+        head, frame = self.head, self._frame(read_head(self.head))
+        shown = {key: getattr(frame, key) for key in ("current", "version", "error")}
         return {"id": head.id, "graph": head.graph, "status": self.status, **shown}
 
     def details(self) -> Details:
         stored = self.store.load(self.head.graph, self.head.id, 0)
         if stored is None:
             raise lookup.unknown(self.store, self.head.graph, self.head.id)
-        document = read_parts(stored)[0].assemble(parse(stored.head.document))
+        document = read_parts(stored)[0].assemble(read_head(stored.head))
+        if field := document.get("error_field"):
+            document["state"][field] = self._frame(document).error
         return Details(document["state"], read_records(self.store, stored))
+
+    def _frame(self, document: Document) -> Frame:
+        """As a runner would find it, so that both give one version and one error."""
+        frame = bare_frame(document)
+        if self.status != "running":
+            recover(None, frame)
+        return frame
 
     def delete(self) -> None:
         lookup.delete(self.store, self.head.graph, self.head.id)

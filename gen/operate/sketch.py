@@ -78,7 +78,10 @@ def _without_data(node: Node, known: Collection[str], found: Sketch) -> Node:
     if not isinstance(exit, Terminal):
         exit = replace(exit, rows=tuple(rows))
     work = Body(node.name, node.span, node.doc, (), Retry()) if node.work else None
-    return replace(node, exit=exit, work=work)
+    gate = node.gate and node.gate._replace(
+        covers=()
+    )  # a walk has no values to approve
+    return replace(node, exit=exit, work=work, gate=gate)
 
 
 def _is_known(when: Expression | None, known: Collection[str]) -> bool:

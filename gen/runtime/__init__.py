@@ -26,7 +26,7 @@ from .contract import (
     UnknownRun,
 )
 from .machine.graph import Graph, Terminal
-from .machine.tables import Body, Call, Each, Edge, Irreversible, Limit
+from .machine.tables import Body, Call, Each, Edge, Gate, Irreversible, Limit
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .run import Run
 from .values.imported import Imported
@@ -60,6 +60,7 @@ __all__ = [
     "Each",
     "Edge",
     "Field",
+    "Gate",
     "Graph",
     "Imported",
     "IncompatibleRun",

@@ -39,12 +39,14 @@ def step(
     event: E,
     values: Mapping[str, object] | None,
     version: int | None,
+    at: str | None = None,
 ) -> Run[S, N]:
     # The shortcut: an event with no values, between nodes that need nothing of it.
     try:
         if (
             values is None
             and version is None
+            and at is None
             and run._status == "waiting"
             and type(run._rest.state) is graph.schema.cls
         ):
@@ -61,7 +63,7 @@ def step(
     except (AttributeError, TypeError, ValueError):
         pass  # not a run, or not an event: the core says which
     frame = _cursor(graph, run)
-    apply_event(graph, frame, event, values, version)
+    apply_event(graph, frame, event, values, version, None, at)
     return to_run(frame)
 
 
@@ -126,9 +128,11 @@ def resolve(
     happened: bool,
     update: Mapping[str, object] | None,
     retry: bool,
+    at: str | None = None,
+    version: int | None = None,
 ) -> Run[S, N]:
     frame = _cursor(graph, run)
-    attempts.resolve(graph, frame, happened, update, retry)
+    attempts.resolve(graph, frame, happened, update, retry, None, at, version)
     return to_run(frame)
 
 

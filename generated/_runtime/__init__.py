@@ -27,7 +27,7 @@ from .contract import (
     UnknownRun,
 )
 from .machine.graph import Graph, Terminal
-from .machine.tables import Body, Call, Each, Edge, Irreversible, Limit
+from .machine.tables import Body, Call, Each, Edge, Gate, Irreversible, Limit
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .run import Run
 from .values.imported import Imported
@@ -61,6 +61,7 @@ __all__ = [
     "Each",
     "Edge",
     "Field",
+    "Gate",
     "Graph",
     "Imported",
     "IncompatibleRun",

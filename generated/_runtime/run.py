@@ -92,7 +92,8 @@ def _flattened(frame: Frame) -> dict[str, Any]:
 def _unflattened(values: dict[str, Any]) -> Frame:
     values = dict(values, trail=extend(None, values["trail"]))
     if "unsure" in values:  # its name in format 1
-        values["effect_pending"] = values.pop("unsure")
+        values["effect_pending"] = pending = values.pop("unsure")
+        values["repeatable"] = pending and values["status"] == "ready"
     children = values.get("children", {}).items()
     values["children"] = {key: _unflattened(child) for key, child in children}
     return new_frame(values)

@@ -55,7 +55,7 @@ import logging, sys
 from pathlib import Path
 from gen.errors import CannotRun
 from gen.operate.loading import OutputFolder, StaleCode
-from gen.operate.operator import Operator
+from gen.operate.operator import Operator, Wait
 from gen.operate.walking import Walk
 from gen.project.specs import load
 
@@ -73,15 +73,15 @@ with Operator(folder.load(load([spec]), sys.argv[1]), db) as operator:
     assert not db.exists()
     [step] = operator.advance(operator.start({}, "a"))
     assert step.writes == {"notes": ["n0"], "extra": {"a": 1}} and not step.added
-    [step] = operator.advance(operator.send("a", "again", {}, None))
+    [step] = operator.advance(operator.send("a", "again", {}, Wait()))
     assert (step.writes, step.added) == ({"notes": ["n0", "n1"]}, {"notes": ["n1"]})
     assert operator.covered(step.run) == {"notes": ["n0", "n1"]}
     assert operator.events(step.run) == {"approve": ["cents"], "again": [], "reject": []}
-    assert operator.send("a", "approve", {}, 0).rejected
-    assert operator.send("a", "approve", {"cents": "7"}, step.run.version).state.cents == 7
+    assert operator.send("a", "approve", {}, Wait(version=0)).rejected
+    assert operator.send("a", "approve", {"cents": "7"}, Wait(version=step.run.version)).state.cents == 7
     [step] = operator.advance(operator.resume("a"))
     assert step.run.status == "in_doubt" and step.error.endswith("bodies.py:7)")
-    assert operator.resolve("a", True, {}, False).status == "done"
+    assert operator.resolve("a", True, {}, False, Wait()).status == "done"
 
 with Operator(folder.load(load([spec])), db) as operator:
     assert not list(operator.advance(operator.start({}, "b")))

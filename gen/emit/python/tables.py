@@ -15,6 +15,7 @@ from gen.model.node import (
     Body,
     Call,
     Each,
+    Gate,
     Irreversible,
     Limit,
     Node,
@@ -128,10 +129,10 @@ class Tables:
             (
                 (
                     "_GATES",
-                    self.scope["str"],
-                    "The field that `approve` sets at a gate.",
+                    f"{rt}.Gate",
+                    "The field that `approve` sets, and the values that it approves.",
                 ),
-                ((key, string(n.gate.field.name)) for key, n in nodes if n.gate),
+                ((key, self._gate(n.gate)) for key, n in nodes if n.gate),
             ),
             (
                 ("_IRREVERSIBLE", f"{rt}.Irreversible", "What must not happen twice."),
@@ -164,15 +165,20 @@ class Tables:
             reset=_names(limit.reset) if limit.reset else None,
         )
 
+    def _gate(self, gate: Gate) -> str:
+        covers = None if gate.covers is None else _names(gate.covers)
+        return call(f"{self.rt}.Gate", string(gate.field.name), covers=covers)
+
     def _irreversible(self, node: Node, step: Irreversible) -> str:
         assert step.guard is not None
-        approvals = self.facts.enforced_approvals[node.name]
+        waived = self.facts.waived_tests[node.name]
         return call(
             f"{self.rt}.Irreversible",
             guard=string(step.guard.name),
-            approval=_names(approvals) if approvals else None,
+            approval=_names(step.approval) if step.approval else None,
             idempotent="True" if step.idempotent else None,
             reset=_names(step.reset) if step.reset else None,
+            waived=strings(waived) if waived else None,
         )
 
     def _work(self, node: Node, work: Work) -> str:

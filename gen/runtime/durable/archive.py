@@ -52,7 +52,7 @@ class Archive:
         """`load` gives the run, less so many records."""
         known = self._known.get(id, _UNKNOWN) if isinstance(id, str) else None
         while known is not None and (stored := load(known.records)) is not None:
-            document = documents.parse(stored.head.document)
+            document = read_head(stored.head)
             same = document["nonce"] == known.nonce
             if known.records and not (same and known.records <= stored.head.records):
                 known = _UNKNOWN  # another run has taken the id, or a backup is back
@@ -116,6 +116,13 @@ class Archive:
 
     def delete(self, id: str) -> None:
         lookup.delete(self.store, self.graph.name, id)
+
+
+def read_head(head: Head) -> documents.Document:
+    document = documents.parse(head.document)
+    # A document of format 1 does not say whether its attempt was idempotent.
+    document["repeatable"] &= head.status == "ready"
+    return document
 
 
 def read_parts(stored: Stored) -> tuple[Parts, dict[str, Any]]:

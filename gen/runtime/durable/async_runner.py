@@ -49,11 +49,12 @@ class AsyncRunner(Generic[S, N, E, B]):
         event: E,
         values: Mapping[str, object] | None = None,
         *,
+        at: str | None = None,
         version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         with _Session(self._archive) as session:
-            accepted = await _off_loop(session.send, id, event, values, version)
+            accepted = await _off_loop(session.send, id, event, values, at, version)
             return await self._drive(session, ALL if advance and accepted else 0)
 
     async def resolve(
@@ -63,10 +64,12 @@ class AsyncRunner(Generic[S, N, E, B]):
         happened: bool,
         update: Mapping[str, object] | None = None,
         retry: bool = False,
+        at: str | None = None,
+        version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         with _Session(self._archive) as session:
-            await _off_loop(session.resolve, id, happened, update, retry)
+            await _off_loop(session.resolve, id, happened, update, retry, at, version)
             return await self._drive(session, ALL if advance else 0)
 
     async def resume(self, id: str) -> Run[S, N]:

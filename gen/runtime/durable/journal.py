@@ -24,7 +24,7 @@ def is_address(key: str) -> bool:
 def decode_outcome(work: Work, data: Mapping[str, Any]) -> Outcome:
     """An outcome as the journal holds it. A Temporal activity returns the same form."""
     if "failure" in data:
-        return Failure(data["failure"], data["harmless"])
+        return Failure(data["failure"], data["harmless"], data.get("final", False))
     if (work.goto or data["goto"]) and data["goto"] not in work.goto:
         raise not_among(data["goto"], work.goto, "among its `goto` targets")
     update = decode_update(work.schema, data)

@@ -45,12 +45,13 @@ class Runner(Generic[S, N, E, B]):
         event: E,
         values: Mapping[str, object] | None = None,
         *,
+        at: str | None = None,
         version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Apply an event, and drive on. A refusal is in `rejected` and saves nothing."""
         with Session(self._archive) as session:
-            accepted = session.send(id, event, values, version)
+            accepted = session.send(id, event, values, at, version)
             return self._drive(session, ALL if advance and accepted else 0)
 
     def resolve(
@@ -60,11 +61,13 @@ class Runner(Generic[S, N, E, B]):
         happened: bool,
         update: Mapping[str, object] | None = None,
         retry: bool = False,
+        at: str | None = None,
+        version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Settle a run that is `in_doubt`, and drive on."""
         with Session(self._archive) as session:
-            session.resolve(id, happened, update, retry)
+            session.resolve(id, happened, update, retry, at, version)
             return self._drive(session, ALL if advance else 0)
 
     def resume(self, id: str) -> Run[S, N]:

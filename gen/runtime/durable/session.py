@@ -4,7 +4,7 @@ import threading
 import time
 from typing import Any, Self
 
-from ..contract import Busy, RunExists
+from ..contract import Busy, RunExists, StorageError
 from ..execute.drive import drive
 from ..execute.effects import Plan, SavePart, Saving, Scope
 from ..execute.recorder import Recorder
@@ -15,6 +15,7 @@ from ..machine.frames import Frame, copy_frame
 from ..machine.records import Record
 from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
+from ..values.wording import Unsavable
 from . import history
 from .archive import Archive
 from .journal import Journal
@@ -38,6 +39,7 @@ class Session:
         self._lock: Lock | None = None
         self._mutex = threading.Lock()  # the items of an `each` save from many threads
         self._saved: Change | None = None  # the head as it is in the store
+        self._is_resuming = False  # the run was opened with a body due
         self._count = 0  # of saved records
         self._records: list[Record] = []  # not yet saved
         self._addresses: list[str] = []  # of the journal, while it is in the store
@@ -75,7 +77,7 @@ class Session:
         head, frame, parts, journal = self.archive.open(id, self._lock.load)
         self._take(frame, parts, journal)
         self._saved = Change(head.status, frame.current, None, head.document, (), {})
-        self._count = head.records
+        self._count, self._is_resuming = head.records, head.status == "ready"
         if attempts.recover(self.graph, frame):
             self._recorder.record("interrupted", frame.current)
 
@@ -86,21 +88,33 @@ class Session:
         schema = self.graph.schema if self.archive.listener else None
         self._recorder = Recorder(frame, self._records.append, schema)
 
-    def send(self, id: str, event: Any, values: Any, version: int | None) -> bool:
+    def send(
+        self, id: str, event: Any, values: Any, at: str | None, version: int | None
+    ) -> bool:
         """False if the event is refused, and then there is nothing to save."""
         self.open(id)
         node = self.frame.current
-        apply_event(self.graph, self.frame, event, values, version, check_savable)
+        apply_event(self.graph, self.frame, event, values, version, check_savable, at)
         if self.frame.rejected is not None:
             self._records.clear()
             return False
         self._recorder.record("event", node, event=event, fields=tuple(values or ()))
         return True
 
-    def resolve(self, id: str, happened: bool, update: Any, retry: bool) -> None:
+    def resolve(
+        self,
+        id: str,
+        happened: bool,
+        update: Any,
+        retry: bool,
+        at: str | None,
+        version: int | None,
+    ) -> None:
         self.open(id)
-        node = self.frame.current
-        attempts.resolve(self.graph, self.frame, happened, update, retry, check_savable)
+        graph, frame, node = self.graph, self.frame, self.frame.current
+        attempts.resolve(
+            graph, frame, happened, update, retry, check_savable, at, version
+        )
         self._recorder.record("resolve", node, happened=happened, retry=retry)
 
     @property
@@ -113,15 +127,37 @@ class Session:
         scope = Scope(
             (), (), Saving(check_savable, encode_update, time.time), self._recorder
         )
-        plan = drive(self.graph, self.frame, scope, nodes, bool(self._records))
+        unsaved = bool(self._records)
+        if nodes and self._is_resuming:
+            # Saving first lets the next driver count it, if this one dies in the node.
+            self._is_resuming, unsaved = False, True
+            if self._note_interruption() and nodes == 1:
+                nodes = 0
+        plan = drive(self.graph, self.frame, scope, nodes, unsaved)
         yield from self._journal.answering(plan)
         if self._records:
             yield SavePart((), self.graph, self.frame)
 
+    def _note_interruption(self) -> bool:
+        """Record that the last driver died in this node. True if that ends the node."""
+        node = self.frame.current
+        if self.frame.starts:
+            self._recorder.record("interrupted", node)
+        if failed := attempts.give_up_if_fatal(self.graph, self.frame):
+            self._recorder.record("node", node, seconds=0.0, error=failed.text)
+        return failed is not None
+
     def save(self, part: SavePart) -> None:
         assert self._lock is not None
         with self._mutex:
-            change = self._child_change(part) if part.path else self._root_change()
+            try:
+                change = self._child_change(part) if part.path else self._root_change()
+            except Unsavable as error:
+                if self._saved is None:
+                    raise  # the state that `start` was given
+                # Every write was checked, so a body has edited the value in place.
+                cause = f"run {self.frame.id!r} is left as it was last saved: {error}"
+                raise StorageError(cause) from None
             if self._saved is None:
                 self._lock.create(change)
             else:
@@ -140,7 +176,7 @@ class Session:
         text, parts = self._parts.write((), document, bool(frame.children))
         if self._addresses and not self._journal.outcomes:
             parts, self._addresses = dict.fromkeys(self._addresses) | parts, []
-        in_doubt = attempts.crash_leaves_doubt(graph, frame)
+        in_doubt = attempts.crash_leaves_doubt(frame)
         status = "in_doubt" if in_doubt else frame.status
         records = [to_text(history.to_data(record)) for record in self._records]
         due = self._earliest_due((), frame)
@@ -153,6 +189,12 @@ class Session:
         text, parts = self._parts.write(path, document, bool(frame.children))
         parts["/".join(path)] = text
         due = self._earliest_due(path, frame)
+        if (
+            self.frame.starts > 1
+        ):  # it has advanced, so its interruptions were not fatal
+            self.frame.starts = 1
+            root = self._root_change()
+            return root._replace(due=due, parts={**root.parts, **parts})
         return self._saved._replace(due=due, records=(), parts=parts)
 
     def _earliest_due(self, path: tuple[str, ...], frame: Frame) -> int | None:

@@ -36,6 +36,8 @@ def drive(
     while frame.status == "ready" and nodes:
         nodes -= 1
         node = graph.nodes[frame.trail[1]]
+        if check and not scope.path:
+            frame.starts += 1
         # An irreversible step saves its attempt, and that one save does for both.
         if unsaved and node.irreversible is None:
             yield SavePart(scope.path, graph, frame)
@@ -70,12 +72,15 @@ def _retry(
     wait = attempts.backoff(frame, work) if frame.attempt else 0
     if scope.saving and frame.due:  # some of the wait has passed since it was saved
         wait = min(wait, frame.due / _MICROSECONDS - scope.saving.clock())
+    failed: Failure | None = None
     while True:
-        if wait > 0:
+        if wait > 0 and not scope.is_lost:
             yield Sleep(scope, work, wait)
+        if failed and scope.is_lost:
+            return failed
         frame.due, was_pending = None, frame.effect_pending
         if work.irreversible is not None:
-            key = attempts.begin_effect(frame, work.irreversible)
+            key = attempts.begin_effect(graph, frame, work.irreversible)
             if isinstance(key, Failure):
                 return key
             if scope.recorder:
@@ -116,6 +121,8 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
     """Do the parts that are not yet done, up to a failure. Gives their frames in order."""
     state, size = frame.state, children.count_parts(work, frame.state)
     frame.children = frames = dict(frame.children)
+    failed = [part for part in frames.values() if part.status == "failed"]
+    scope = scope._replace(failures=(*scope.failures, failed))
     started: dict[int, Frame] = {}
 
     def plan(index: int) -> Plan:
@@ -123,10 +130,12 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
         part = started[index] = frames[key] = frames.get(key) or new_frame()
         return _part(graph, part, own, args, scope.within(key))
 
+    if failed and not scope.keeps_trying:  # before the frame was saved
+        keys = (children.part_at(work, state, index).key for index in range(size))
+        return [frames.get(key) or new_frame() for key in keys]
     if size:
-        yield Gather(
-            plan, size, min(work.each.concurrency, size) if work.each else size
-        )
+        width = min(work.each.concurrency, size) if work.each else size
+        yield Gather(plan, size, width)
     return [started[index] for index in range(len(started))]
 
 
@@ -146,7 +155,12 @@ def _part(
 
     if frame.status == "ready":
         if failed := (yield from _retry(graph, frame, work, args, scope, settle)):
+            if scope.failures[-1] and scope.is_lost and frame.attempt < work.attempts:
+                return (
+                    failed  # it was cut short, so the node names its sibling's failure
+                )
             children.end_part(frame, failed)
+            scope.failures[-1].append(frame)
         if scope.saving:
             yield SavePart(scope.path, graph, frame)
     return Failure(frame.error) if frame.update is None else None

@@ -1,6 +1,6 @@
 """How a frame moves: entering a node, leaving it, and failing at it.
 
-With `events` and `attempts`, this is the core. A function of the core that raises
+With `events`, `attempts` and `approvals`, this is the core. A function of the core that raises
 `Refused` has left its frame as it was.
 """
 
@@ -9,6 +9,7 @@ from typing import Any
 
 from ..values.schema import Schema, Values
 from ..values.wording import Refused, describe, listing, show
+from . import approvals
 from .frames import EMPTY, Frame, Move, Via, new_frame
 from .graph import AnyGraph, CompiledNode
 from .outcome import failure
@@ -93,6 +94,7 @@ def _record_entry(graph: AnyGraph, frame: Frame, node: CompiledNode) -> None:
             owned[node.limit.counter] = count
     if node.gate is not None and getattr(frame.state, node.gate):
         owned[node.gate] = False
+        frame.approved = {k: x for k, x in frame.approved.items() if k != node.gate}
     if owned:
         frame.state = graph.schema.assign(frame.state, owned)
 
@@ -130,6 +132,8 @@ def complete(
     if node.irreversible is not None:
         values[node.irreversible.guard] = True
     target = _leave(graph, frame, node, values, goto, check)
+    if node.irreversible is not None and node.irreversible.waived:
+        approvals.use(frame, node.irreversible)
     end_work(frame)
     if target is not None:
         enter(graph, frame, target, "exit")
@@ -168,8 +172,8 @@ def _leave(
 def end_work(frame: Frame) -> None:
     """Count a change of the run, and forget its progress within the current work."""
     frame.version += 1
-    frame.effect_pending = False
-    frame.attempt = 0
+    frame.effect_pending = frame.repeatable = False
+    frame.attempt = frame.starts = 0
     frame.due = None
     frame.children = EMPTY
 
@@ -192,5 +196,18 @@ def _record_failure(graph: AnyGraph, frame: Frame, text: str) -> str | None:
 
 def set_error(graph: AnyGraph, frame: Frame, text: str, node: str | None) -> None:
     frame.error, frame.failed_at = text, node
+    mirror_error(graph, frame)
+
+
+def mirror_error(graph: AnyGraph, frame: Frame) -> None:
     if graph.error_field is not None:
-        frame.state = graph.schema.assign(frame.state, {graph.error_field: text})
+        frame.state = graph.schema.assign(frame.state, {graph.error_field: frame.error})
+
+
+def check_answer(frame: Frame, at: object, version: object) -> None:
+    """Refuse an event or a resolution that was meant for another wait than this one."""
+    if at is not None and at != frame.current:
+        named = f"`{at[:200]}`" if isinstance(at, str) else show(at)
+        raise Refused(f"it is for {named}, not `{frame.current}`")
+    if version is not None and version != frame.version:
+        raise Refused(f"it is for version {show(version)}, not {frame.version}")

@@ -4,7 +4,8 @@ from typing import Any
 
 from ..contract import Rejected
 from ..values.wording import Refused, describe, listing, show
-from .core import CheckSavable, enter, first_row
+from . import approvals
+from .core import CheckSavable, check_answer, enter, first_row
 from .frames import Frame
 from .graph import AnyGraph, CompiledNode
 from .tables import Edge
@@ -19,17 +20,23 @@ def apply_event(
     values: Any,
     version: object,
     check: CheckSavable | None = None,
+    at: object = None,
 ) -> None:
     """Follow the event's row, or change nothing but `rejected`."""
     node = graph.nodes[frame.trail[1]]
     try:
-        edge, state = _accept(graph, frame, node, event, values, version, check)
+        if frame.status != "waiting":
+            raise Refused(f"the run is {frame.status}, not waiting for an event")
+        if at is not None or version is not None:
+            check_answer(frame, at, version)
+        edge, state = _accept(graph, frame, node, event, values, check)
     except Exception as error:  # noqa: BLE001 - no event raises, whatever it carries
         frame.rejected = rejection(frame, event, describe(error))
         return
-    if node.gate is not None and edge[1] == _APPROVE:
-        state = graph.schema.assign(state, {node.gate: True})
     frame.state = state
+    if node.gate is not None and edge[1] == _APPROVE:
+        frame.state = graph.schema.assign(state, {node.gate: True})
+        approvals.record(graph, frame, node.gate)
     frame.rejected = None
     frame.version += 1
     enter(graph, frame, graph.transitions[edge], "exit", edge[1])
@@ -46,14 +53,9 @@ def _accept(
     node: CompiledNode,
     event: Any,
     values: Any,
-    version: object,
     check: CheckSavable | None,
 ) -> tuple[Edge, Any]:
     """The row that the event takes, and the state with its values applied."""
-    if frame.status != "waiting":
-        raise Refused(f"the run is {frame.status}, not waiting for an event")
-    if version is not None and version != frame.version:
-        raise Refused(f"it is for version {show(version)}, not {frame.version}")
     rows = node.rows.get(event) if isinstance(event, str) else None
     if rows is None:
         raise Refused(f"`{node.name}` accepts only {listing(accepted(graph, frame))}")

@@ -48,9 +48,14 @@ class _Empty(ReadOnlyDict):
 EMPTY: dict[str, Any] = _Empty()
 
 
-def _saved(kind: Kind, default: Any, compare: bool = True) -> Any:
+def _saved(kind: Kind, default: Any) -> Any:
     """A field that is saved as it is, and checked against `kind` when it is read."""
-    return field(default=default, compare=compare, metadata={"kind": kind})
+    return field(default=default, metadata={"kind": kind, "always": True})
+
+
+def _hidden(kind: Kind, default: Any) -> Any:
+    """The same, but left out at its default, and of no account when runs are compared."""
+    return field(default=default, compare=False, metadata={"kind": kind})
 
 
 @dataclass(slots=True, init=False)
@@ -65,26 +70,30 @@ class Frame:
     trail: Any = field(default=None, compare=False)
     status: Status = _saved(_STATUS, "ready")  # noqa: RUF009 - it gives a `field`
     version: int = _saved(_COUNT, 0)
-    spec_version: int = _saved(_COUNT, 1)
+    spec_version: int = _hidden(_COUNT, 1)
     # Entries of each limited node since its reset, and resets of each irreversible step.
     counts: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
     rounds: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
-    # By gate field, a digest of each value that its approval is tied to.
-    approved: Mapping[str, Any] = _saved(DictOf(STR, DictOf(STR, STR)), EMPTY)
+    # By gate field, the fingerprint of each value that was approved.
+    approved: Mapping[str, Any] = _hidden(DictOf(STR, DictOf(STR, STR)), EMPTY)
     error: str = _saved(STR, "")
     failed_at: str | None = _saved(Optional(STR), None)  # its success clears `error`
-    # The current irreversible step may have had its effect.
+    # The current irreversible step may have had its effect; and it was idempotent then.
     effect_pending: bool = _saved(BOOL, False)
+    repeatable: bool = _hidden(BOOL, False)
 
     # The root alone. The random nonce gives a reused id new idempotency keys.
     id: str = _saved(STR, "")
-    nonce: str = _saved(STR, "", compare=False)
+    nonce: str = _hidden(STR, "")
     rejected: Rejected | None = None
+    starts: int = _hidden(
+        _COUNT, 0
+    )  # drivers that began the node since it last advanced
 
     # Progress within the current work: how many attempts have failed, and when the
     # next is due, in microseconds since 1970.
-    attempt: int = _saved(_COUNT, 0, compare=False)
-    due: int | None = _saved(Optional(INT), None, compare=False)
+    attempt: int = _hidden(_COUNT, 0)
+    due: int | None = _hidden(Optional(INT), None)
     children: dict[str, Frame] = field(default=EMPTY, compare=False)
 
     # A child alone: the state that a called graph began with, or what a finished item
@@ -102,8 +111,13 @@ class Frame:
 
 
 FIELDS = [each.name for each in fields(Frame) if each.init]
-# The name, default and kind of each field that is saved as it is.
-SAVED = [(x.name, x.default, x.metadata["kind"]) for x in fields(Frame) if x.metadata]
+# For each field that is saved as it is: its name, default and kind, and whether it is
+# written even at its default.
+SAVED = [
+    (each.name, each.default, each.metadata["kind"], "always" in each.metadata)
+    for each in fields(Frame)
+    if each.metadata
+]
 
 
 def _write_copy() -> Callable[[Frame], Frame]:

@@ -165,7 +165,7 @@ class Execution:
                 return broken(work, error)
             except _Lost as lost:
                 cause = f"`{work.name}` was lost with its worker ({lost})"
-                if attempts.crash_leaves_doubt(self.graph, self.frame):
+                if attempts.crash_leaves_doubt(self.frame):
                     break
             else:
                 # This call may have done nothing, but a lost one may have acted.

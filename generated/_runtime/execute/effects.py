@@ -30,9 +30,19 @@ class Scope(NamedTuple):
     owner: tuple[str, ...] = ()  # the attributes that lead to its graph's bodies
     saving: Saving | None = None
     recorder: Recorder | None = None  # only the root frame has one
+    # For each `each` or `parallel` around the frame, its parts that have failed for good.
+    failures: tuple[list[Frame], ...] = ()
+    # Format 1 went on retrying beside such a failure, and its Temporal histories must.
+    keeps_trying: bool = False
 
     def within(self, key: str, *owner: str) -> Scope:
-        return Scope((*self.path, key), self.owner + owner, self.saving)
+        path, owner = (*self.path, key), self.owner + owner
+        return Scope(path, owner, self.saving, None, self.failures, self.keeps_trying)
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether a node around the frame will fail, whatever comes of it."""
+        return any(self.failures) and not self.keeps_trying
 
 
 IN_MEMORY = Scope()

@@ -5,11 +5,13 @@ from functools import cache
 from typing import Any
 
 from ..values.wording import Refused
-from . import core
+from . import approvals, core
 from .frames import EMPTY, Frame
 from .graph import AnyGraph, CompiledNode, Work
 from .outcome import Failure, Outcome, failure
 from .tables import Irreversible
+
+MOST_INTERRUPTIONS = 10
 
 
 def skip_if_done(graph: AnyGraph, frame: Frame, node: CompiledNode) -> bool:
@@ -23,16 +25,15 @@ def skip_if_done(graph: AnyGraph, frame: Frame, node: CompiledNode) -> bool:
     return True
 
 
-def begin_effect(frame: Frame, step: Irreversible) -> str | Failure:
+def begin_effect(graph: AnyGraph, frame: Frame, step: Irreversible) -> str | Failure:
     """The key to call an irreversible body with, or why it must not be called.
 
     There is no other way to a key, so no driver can call the body without this test.
     """
     name = frame.trail[1]
-    for gate in step.approval:
-        if not getattr(frame.state, gate):
-            return Failure(f"`{name}` was not called: `{gate}` is false")
-    frame.effect_pending = True
+    if objection := approvals.objection(graph, frame, step):
+        return Failure(f"`{name}` was not called: {objection}")
+    frame.effect_pending, frame.repeatable = True, step.idempotent
     return f"{frame.nonce}-{_tag(name)}-{frame.rounds.get(name, 0)}"
 
 
@@ -69,13 +70,15 @@ def try_again(frame: Frame, work: Work, failed: Failure, was_pending: bool) -> b
     `was_pending` is the frame's `effect_pending` from before this attempt.
     """
     frame.attempt += 1
+    frame.starts = min(frame.starts, 1)
     frame.children = EMPTY
     if work.irreversible is not None:
         if failed.harmless:
-            frame.effect_pending = was_pending
+            # An earlier attempt whose outcome is unknown was one that may be repeated.
+            frame.effect_pending = frame.repeatable = was_pending
         elif not work.irreversible.idempotent:
             return False
-    return frame.attempt < work.attempts
+    return frame.attempt < work.attempts and not failed.final
 
 
 def backoff(frame: Frame, work: Work) -> float:
@@ -86,28 +89,44 @@ def backoff(frame: Frame, work: Work) -> float:
 
 def give_up(graph: AnyGraph, frame: Frame, failed: Failure) -> None:
     """No attempt is left: the node fails, or is in doubt if it may have had its effect."""
-    if not frame.effect_pending:
+    if frame.effect_pending:
+        _doubt(frame, failed.text)
+        core.mirror_error(graph, frame)
+    else:
         core.fail(graph, frame, failed.text)
-        return
+
+
+def _doubt(frame: Frame, text: str) -> None:
     core.end_work(frame)
     frame.status, frame.effect_pending = "in_doubt", True
-    core.set_error(graph, frame, failed.text, frame.current)
+    frame.error, frame.failed_at = text, frame.current
 
 
-def crash_leaves_doubt(graph: AnyGraph, frame: Frame) -> bool:
-    if frame.status != "ready" or not frame.effect_pending:
+def crash_leaves_doubt(frame: Frame) -> bool:
+    """An attempt is judged as it was made, whatever the spec has said since."""
+    return frame.status == "ready" and frame.effect_pending and not frame.repeatable
+
+
+def recover(graph: AnyGraph | None, frame: Frame) -> bool:
+    """Put a frame in doubt if its driver died inside an irreversible body.
+
+    It needs the graph only if the frame has a state.
+    """
+    if not crash_leaves_doubt(frame):
         return False
-    step = graph.nodes[frame.current].irreversible
-    return step is None or not step.idempotent
-
-
-def recover(graph: AnyGraph, frame: Frame) -> bool:
-    """Put a frame in doubt if its driver died inside an irreversible body."""
-    if not crash_leaves_doubt(graph, frame):
-        return False
-    text = f"`{frame.current}` was interrupted, so its outcome is unknown"
-    give_up(graph, frame, Failure(text))
+    _doubt(frame, f"`{frame.current}` was interrupted, so its outcome is unknown")
+    if graph is not None:
+        core.mirror_error(graph, frame)
     return True
+
+
+def give_up_if_fatal(graph: AnyGraph, frame: Frame) -> Failure | None:
+    """A body that kills every process it meets must not be called for ever."""
+    if frame.starts < MOST_INTERRUPTIONS:
+        return None
+    failed = Failure(f"`{frame.current}` was interrupted {frame.starts} times in a row")
+    give_up(graph, frame, failed)
+    return failed
 
 
 def resolve(
@@ -117,10 +136,16 @@ def resolve(
     update: Any,
     retry: object,
     check: core.CheckSavable | None = None,
+    at: object = None,
+    version: object = None,
 ) -> None:
     """Settle a frame that is in doubt."""
     if frame.status != "in_doubt":
         raise Refused(f"the run is {frame.status}, not in_doubt: nothing to resolve")
+    try:
+        core.check_answer(frame, at, version)
+    except Refused as error:
+        raise Refused(f"the resolution was refused: {error}") from None
     if not isinstance(happened, bool) or not isinstance(retry, bool):
         raise Refused("`happened` and `retry` must each be True or False")
     if happened and retry:

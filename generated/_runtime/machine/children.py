@@ -55,9 +55,9 @@ def join(
     branches, updates = node.work.branches, {}
     for index, part in enumerate(parts):
         name = f"`{branches[index].name}`" if branches else f"item {index}"
-        if part.update is None:
+        if part.status == "failed":
             return Failure(f"`{node.name}` failed in {name}: {part.error}")
-        updates[name] = part.update
+        updates[name] = part.update or {}
     try:
         values = graph.schema.merge(frame.state, updates)
         core.complete(graph, frame, node, values, None, check)

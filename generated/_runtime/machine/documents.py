@@ -16,6 +16,7 @@ from ..values.encoding import (
     text_around,
 )
 from ..values.wording import Refused, describe, show
+from . import attempts, fitting
 from .children import count_parts, part_at, start_call
 from .frames import EMPTY, SAVED, Frame, extend, new_frame, visited
 from .graph import AnyGraph, Work
@@ -24,37 +25,46 @@ Document = dict[str, Any]
 
 
 def _from_format_1(document: Document) -> Document:
-    document["effect_pending"] = document.pop("unsure", None)
-    return document | {"spec_version": 1, "approved": {}, "attempt": 0, "due": None}
+    document["effect_pending"] = pending = document.pop("unsure", None)
+    # Its runs were put in doubt as they were read, unless the step was idempotent.
+    document["repeatable"] = pending is True and document.get("status") == "ready"
+    return document
 
 
 # The first turns a document of format 1 into one of format 2, and so on.
 _UPGRADES: list[Callable[[Document], Document]] = [_from_format_1]
 FORMAT = len(_UPGRADES) + 1
 
-_NAMES = [name for name, _, _ in SAVED]
-_saved_values = attrgetter(*_NAMES)
+_saved_values = attrgetter(*(name for name, *_ in SAVED))
 _ROOT_KEYS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": dict}
 
 
 def root_document(graph: AnyGraph, frame: Frame) -> Document:
     """The root frame, less what grows with a run: `visited` and `children`."""
-    return {
-        "format": FORMAT,
-        "graph": graph.name,
-        "current": frame.current,
-        **dict(zip(_NAMES, _saved_values(frame))),
-        "state": encode_state(graph.schema, frame.state),
-        "types": graph.schema.type_names,
-        "gates": graph.gate_nodes,
-    }
+    document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
+    for (name, default, _, always), value in zip(SAVED, _saved_values(frame)):
+        if always or (value is not default and value != default):
+            document[name] = value
+    document["state"] = encode_state(graph.schema, frame.state)
+    document["types"] = graph.schema.type_names
+    document["gates"], document["guards"] = graph.gate_nodes, graph.guard_nodes
+    if frame.effect_pending:  # for a reader that has no graph, and must show the doubt
+        document["error_field"] = graph.error_field
+    return _with_each(document, graph.nodes[frame.trail[1]].work)
+
+
+def _with_each(document: Document, work: Work | None) -> Document:
+    """Items are saved by their index, so the frame says which list they are of."""
+    if work is not None and work.each is not None:
+        document["each"] = work.each.field
+    return document
 
 
 def child_document(graph: AnyGraph, frame: Frame) -> Document:
     """What a child has gained since it began. Its parent's state gives the rest."""
     document = {
         name: value
-        for name, default, _ in SAVED
+        for name, default, _, _ in SAVED
         if (value := getattr(frame, name)) != default
     }
     if frame.update is not None:
@@ -63,6 +73,7 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
         changes, document["appended"] = graph.schema.changes(frame.given, frame.state)
         document["state"] = encode_values(graph.schema, changes)
         document["current"] = frame.current
+        _with_each(document, graph.nodes[frame.current].work)
     return document
 
 
@@ -95,6 +106,9 @@ def loads(graph: AnyGraph, text: str | bytes) -> Frame:
     if rejected is not None:
         require(_is_texts(rejected) and len(rejected) == 3, "rejected")
         frame.rejected = Rejected(*rejected)
+    if frame.status == "running":  # this copy has no driver, as after a crash
+        frame.status = "ready"
+        attempts.recover(graph, frame)
     return frame
 
 
@@ -116,7 +130,11 @@ def parse(text: str | bytes) -> Document:
     for key, expected in _ROOT_KEYS.items():
         if type(document.get(key)) is not expected:
             raise _damaged(key)
-    _check_saved(document)
+    _check_saved(document, True)
+    require(bool(document["nonce"]), "nonce")
+    require(type(document.get("guards", {})) is dict, "guards")
+    for name in document["types"].keys() ^ document["state"].keys():
+        raise _damaged(name)
     return document
 
 
@@ -129,15 +147,28 @@ def _damaged(key: str) -> IncompatibleRun:
     return IncompatibleRun(f"the saved run is damaged: `{key}` is missing or wrong")
 
 
-def _check_saved(document: Document) -> None:
-    for name, default, kind in SAVED:
-        value = document.get(name, ...)
-        if value is default or type(value) is kind.exact:
+def _check_saved(document: Document, is_root: bool) -> None:
+    """Fill in the keys that were left out, and check the others."""
+    for name, default, kind, always in SAVED:
+        if name not in document:
+            require(not (always and is_root), name)
+            document[name] = default
+        elif (value := document[name]) is default or type(value) is kind.exact:
             continue
-        try:
-            document[name] = EMPTY if value == {} == default else kind.check(value)
-        except Refused:
-            raise _damaged(name) from None
+        else:
+            try:
+                document[name] = EMPTY if value == {} == default else kind.check(value)
+            except Refused:
+                raise _damaged(name) from None
+
+
+def bare_frame(document: Document) -> Frame:
+    """The frame of a checked document, as far as it can be read without its graph."""
+    frame = new_frame()
+    for name, _, _, _ in SAVED:
+        setattr(frame, name, document[name])
+    frame.trail = (None, document["current"]) if "current" in document else None
+    return frame
 
 
 def _is_texts(value: object) -> bool:
@@ -145,64 +176,21 @@ def _is_texts(value: object) -> bool:
 
 
 def read_root(graph: AnyGraph, document: Document, trail: Any) -> Frame:
-    frame = new_frame({name: document[name] for name in _NAMES})
+    frame = bare_frame(document)
     try:
         if document["graph"] != graph.name:
             raise Refused(f"it is a run of `{document['graph']}`")
-        _check_position(graph, frame, document["current"])
-        frame.state = _read_state(graph, frame, document)
+        fitting.fit_position(graph, frame, document["current"])
+        require(trail is not None and trail[1] == document["current"], "visited")
+        frame.trail = trail
+        fitting.fit_state(graph, frame, document)
+        if "children" in document:
+            _read_children(graph, frame, document)
     except Refused as error:
         problem = f"run {frame.id!r} does not fit `{graph.name}`: {error}"
         mend = "open it with code built from the spec that saved it"
         raise IncompatibleRun(f"{problem}; {mend}") from None
-    require(trail is not None and trail[1] == document["current"], "visited")
-    frame.trail = trail
-    if "children" in document:
-        _read_children(graph, frame, document)
     return frame
-
-
-def _check_position(graph: AnyGraph, frame: Frame, name: str) -> None:
-    if frame.spec_version > graph.version:
-        raise Refused(f"it is of version {frame.spec_version}, not {graph.version}")
-    frame.spec_version = graph.version
-    node = graph.nodes.get(name)
-    if node is None:
-        raise Refused(f"it is at `{name}`, and that node is gone")
-    if frame.status == "waiting" and node.status != "waiting":
-        raise Refused(f"it waits at `{name}`, which no longer waits for events")
-    if frame.status in ("ready", "running") and node.work is None:
-        raise Refused(f"the body of `{name}` is due, and that node no longer has one")
-    if (frame.effect_pending or frame.status == "in_doubt") and not node.irreversible:
-        raise Refused(f"`{name}` may have happened, and it is no longer irreversible")
-
-
-def _read_state(graph: AnyGraph, frame: Frame, document: Document) -> Any:
-    schema = graph.schema
-    for name in document["state"]:
-        if name not in schema.kinds:
-            raise Refused(f"its field `{name}` was removed")
-        was, now = document["types"].get(name), schema.kinds[name].name
-        if was != now:
-            raise Refused(f"its field `{name}` changed type from {was} to {now}")
-    for name in document["types"].keys() - document["state"].keys():
-        raise _damaged(name)
-    values = decode_values(schema, document["state"])
-    for name, node in graph.gate_nodes.items():
-        if document["gates"].get(name) != node:
-            values[name] = False  # whoever set it, no person approved at this gate
-    return schema.build(values | _owned_values(graph, frame))
-
-
-def _owned_values(graph: AnyGraph, frame: Frame) -> dict[str, Any]:
-    """Counters and `error_field` mirror the frame, even if the spec gained them later."""
-    limits = graph.limits.items()
-    values: dict[str, Any] = {
-        x.counter: frame.counts.get(node, 0) for node, x in limits if x.counter
-    }
-    if graph.error_field is not None:
-        values[graph.error_field] = frame.error
-    return values
 
 
 def _read_children(graph: AnyGraph, frame: Frame, document: Document) -> None:
@@ -213,6 +201,10 @@ def _read_children(graph: AnyGraph, frame: Frame, document: Document) -> None:
     if not work.fans_out:
         _read_call(frame, work, (frame.state,), documents)
         return
+    if work.each and document.get("each", work.each.field) != work.each.field:
+        raise Refused(
+            f"`{work.name}` is part way through another list than it now takes"
+        )
     frame.children = {}
     for index in range(count_parts(work, frame.state)):
         key, own, args = part_at(work, frame.state, index)
@@ -228,13 +220,13 @@ def _children_of(document: Document) -> Document:
 
 
 def _child_frame(document: Document) -> Frame:
-    saved = {name: document.get(name, default) for name, default, _ in SAVED}
-    _check_saved(saved)
-    return new_frame(saved)
+    _check_saved(document, False)
+    return bare_frame(document)
 
 
 def _read_part(work: Work, args: tuple[Any, ...], document: Document) -> Frame | None:
     part = _child_frame(document)
+    require(part.trail is None, "current")
     if part.status == "done":
         try:
             update = decode_update(work.schema, document.get("update"))
@@ -256,11 +248,11 @@ def _read_call(
         return
     if "current" in document:  # or else it is still in its first node
         given, child = child.given, _child_frame(document)
-        child.given, child.trail = given, (None, document["current"])
+        child.given = given
         for key, expected in {"current": str, "state": dict, "appended": list}.items():
             require(type(document.get(key)) is expected, key)
         try:
-            _check_position(graph, child, child.current)
+            fitting.fit_position(graph, child, child.current)
             child.state = _read_changes(graph, child, document)
         except Refused:
             return
@@ -270,7 +262,7 @@ def _read_call(
 
 def _read_changes(graph: AnyGraph, child: Frame, document: Document) -> Any:
     schema = graph.schema
-    changes = decode_values(schema, document["state"]) | _owned_values(graph, child)
+    changes = decode_values(schema, document["state"]) | fitting.mirrored(graph, child)
     values = schema.check_update(changes, schema.kinds)
     for name in document["appended"]:
         if not isinstance(name, str) or not isinstance(values.get(name), list):

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, TypeVar
 from ..contract import Status
 from ..readonly import ReadOnlyDict
 from ..values.schema import Field, Schema
-from .tables import Body, Edge, Irreversible, Limit
+from .tables import Body, Edge, Gate, Irreversible, Limit
 
 S = TypeVar("S")
 N = TypeVar("N", bound=str)
@@ -101,7 +101,7 @@ class Graph(Generic[S, N, E]):
         conditions: Mapping[Any, str] = _NONE,
         on_error: Mapping[Any, str] = _NONE,
         limits: Mapping[Any, Limit] = _NONE,
-        gates: Mapping[Any, str] = _NONE,
+        gates: Mapping[Any, Gate | str] = _NONE,
         irreversible: Mapping[Any, Irreversible] = _NONE,
         error_field: str | None = None,
     ) -> None:
@@ -123,11 +123,25 @@ class Graph(Generic[S, N, E]):
             for other in step.reset:
                 nodes[other].resets_steps += ((guarded, step),)
 
+        # A module that an older gen built names only each gate's field.
+        rows = {k: Gate(x, ()) if isinstance(x, str) else x for k, x in gates.items()}
+        self.gate_nodes = {gate.field: key for key, gate in rows.items()}
+        self.guard_nodes = {step.guard: key for key, step in irreversible.items()}
+        counters = (limit.counter for limit in limits.values())
+        owned = [*self.gate_nodes, error_field, *counters, *self.guard_nodes]
+        self.owned = [each for each in owned if each is not None]
+        unowned = tuple(each for each in fields if each not in self.owned)
+        self.covers = {
+            gate.field: unowned if gate.covers is None else gate.covers
+            for gate in rows.values()
+        }
+
         self.events: set[str] = set()
         self.callees: dict[str, AnyGraph] = {}
         for key, node in nodes.items():
             node.terminal, node.limit = terminals.get(key), limits.get(key)
-            node.gate, node.irreversible = gates.get(key), irreversible.get(key)
+            node.gate = rows[key].field if key in rows else None
+            node.irreversible = irreversible.get(key)
             triggers = [trigger for trigger in node.rows if trigger is not None]
             if key in bodies:
                 node.status = "ready"
@@ -150,12 +164,7 @@ class Graph(Generic[S, N, E]):
         # calls then pays for once.
         self.checked_bodies: list[Callable[[], object] | None] = [None, None]
         self.is_callable: bool = not (self.events or irreversible)
-        self.gate_nodes = {gate: key for key, gate in gates.items()}
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
-        owned = [*self.gate_nodes, error_field]
-        owned += [limit.counter for limit in limits.values()]
-        owned += [step.guard for step in irreversible.values()]
-        self.owned = [each for each in owned if each is not None]
 
     def bodies(self) -> Iterator[tuple[tuple[str, ...], Work]]:
         """Every body, in called graphs too, with the attributes that lead to its owner."""

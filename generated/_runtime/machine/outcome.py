@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 from ..contract import Command, DidNotHappen
 from ..values.schema import Values
-from ..values.wording import Refused, describe, not_among, show
+from ..values.wording import Refused, Unsavable, describe, not_among, show
 from .graph import Work
 
 
 class Failure(NamedTuple):
     text: str
     harmless: bool = False  # the body said that nothing happened
+    final: bool = False  # another attempt would fail in the same way
 
 
 # The `goto` choice, if the node has one, and the checked update.
@@ -26,7 +27,7 @@ def failure(name: str, verb: str, error: Exception, harmless: bool = False) -> F
 
     text = f"`{name}` {verb} {describe(error)}"
     logging.getLogger("gen").error("%s", text, exc_info=error)
-    return Failure(text, harmless)
+    return Failure(text, harmless, isinstance(error, Unsavable))
 
 
 def raised(work: Work, error: Exception) -> Failure:

@@ -23,11 +23,17 @@ class Limit(NamedTuple):
     reset: tuple[str, ...] = ()
 
 
+class Gate(NamedTuple):
+    field: str  # `approve` sets it
+    covers: tuple[str, ...] | None = None  # by default, every field that is not owned
+
+
 class Irreversible(NamedTuple):
     guard: str
     approval: tuple[str, ...] = ()
     idempotent: bool = False
     reset: tuple[str, ...] = ()
+    waived: tuple[str, ...] = ()  # `gate-bypass`, `stale-approval` or both
 
 
 class Each(NamedTuple):

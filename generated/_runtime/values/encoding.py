@@ -7,7 +7,7 @@ from typing import Any
 
 from ..contract import Replace
 from .schema import Schema, Values
-from .wording import Refused, describe
+from .wording import Refused, Unsavable, describe
 
 # A checked value is a tree, so there is no cycle to look for.
 to_text = json.JSONEncoder(
@@ -16,13 +16,13 @@ to_text = json.JSONEncoder(
 
 
 def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:
-    """Stored values as JSON data. Raises `Refused`, naming one that cannot be."""
+    """Stored values as JSON data. Raises `Unsavable`, naming one that cannot be."""
     data = {}
     for name, value in values.items():
         try:
             data[name] = schema.kinds[name].encode(value)
         except (Refused, RecursionError) as error:
-            raise Refused(f"`{name}`: {describe(error)}") from None
+            raise Unsavable(f"`{name}`: {describe(error)}") from None
     return data
 
 
@@ -48,7 +48,7 @@ def check_writable(data: Values) -> None:
         try:
             to_text(value)
         except (ValueError, RecursionError) as error:
-            raise Refused(f"`{name}` cannot be saved: {describe(error)}") from None
+            raise Unsavable(f"`{name}` cannot be saved: {describe(error)}") from None
 
 
 def text_around(whole: Any, values: Values) -> str:
@@ -63,7 +63,10 @@ def text_around(whole: Any, values: Values) -> str:
 def check_savable(schema: Schema, old: Any, new: Any, names: Collection[str]) -> None:
     """Refuse a write to these fields that could not be saved."""
     if risky := [name for name in names if schema.kinds[name].exact not in (str, bool)]:
-        check_writable(encode_values(schema, schema.changes(old, new, risky)[0]))
+        values = schema.changes(old, new, risky)[0]
+        # A body may have edited an object in place, and then written that same object.
+        values |= {k: x for k in risky if (x := getattr(new, k)) is getattr(old, k)}
+        check_writable(encode_values(schema, values))
 
 
 def encode_update(schema: Schema, update: Values) -> Values:

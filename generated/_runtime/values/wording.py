@@ -12,6 +12,10 @@ class Refused(ValueError):
     """A value or an update that the spec does not allow. The message says why."""
 
 
+class Unsavable(Refused):
+    """A value that a store cannot keep. The body that gave it is not called again."""
+
+
 def show(value: object) -> str:
     """A short form of any value, even one whose `repr` raises."""
     try:

@@ -1,0 +1,56 @@
+"""An approval is of values: a step is called only with those that were approved."""
+
+from typing import Any
+
+from ..values.fingerprint import DIGEST, fingerprint
+from .frames import Frame
+from .graph import AnyGraph
+from .tables import Irreversible
+
+
+def record(graph: AnyGraph, frame: Frame, gate: str) -> None:
+    """Tie the approval in this gate field to the values that it covers now."""
+    kinds, prints = graph.schema.kinds, {}
+    for name in graph.covers[gate]:
+        prints[name] = fingerprint(kinds[name], getattr(frame.state, name))
+    frame.approved = {**frame.approved, gate: prints}
+
+
+def objection(graph: AnyGraph, frame: Frame, step: Irreversible) -> str | None:
+    """Why the current step must not be called, if it must not."""
+    state, kinds, waived = frame.state, graph.schema.kinds, step.waived
+    for gate in step.approval:
+        if not getattr(state, gate):
+            if "gate-bypass" not in waived:
+                return f"`{gate}` is false"
+        # A pickle of format 1 has an approval but no values.
+        elif (prints := frame.approved.get(gate)) is not None:
+            if waived and ("stale-approval" in waived or _used(frame) in prints):
+                continue
+            for name in graph.covers.get(gate, ()):
+                now = fingerprint(kinds[name], getattr(state, name))
+                if now != prints.get(name):
+                    return _changed(graph, gate, name, prints.get(name, DIGEST), now)
+    return None
+
+
+def _changed(graph: AnyGraph, gate: str, name: str, was: str, now: str) -> str:
+    text = f"`{name}` has changed since it was approved at `{graph.gate_nodes[gate]}`"
+    shown = not (was.startswith(DIGEST) or now.startswith(DIGEST))
+    return f"{text}, from {was} to {now}" if shown else text
+
+
+def use(frame: Frame, step: Irreversible) -> None:
+    """Waiving `gate-bypass` lets a step run again on one approval, with any values."""
+    if "gate-bypass" in step.waived:
+        used: dict[str, Any] = {
+            gate: {**frame.approved[gate], _used(frame): ""}
+            for gate in step.approval
+            if gate in frame.approved
+        }
+        frame.approved = {**frame.approved, **used}
+
+
+def _used(frame: Frame) -> str:
+    """A key among the fingerprints. With a space in it, it is no field's name."""
+    return f"used by {frame.current}"
