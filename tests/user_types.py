@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+import uuid
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -79,3 +81,27 @@ def union(old: Any, new: Any) -> Any:
     if "boom" in new:
         raise KeyError("boom")
     return 7 if "junk" in new else sorted({*old, *new})
+
+
+class Order(BaseModel):
+    cents: int
+
+
+class Unsavable:
+    """It has no JSON, and a part that not even pickle can read."""
+
+    def __init__(self, cents: int) -> None:
+        self.cents, self.lock, self.hook = cents, threading.Lock(), lambda: None
+        self.me = self
+
+
+def newest(old: Any, new: Any) -> Any:
+    return new or old
+
+
+def last_three(old: Any, new: Any) -> Any:
+    return [*old, *new][-3:]
+
+
+def stamped(old: Any, new: Any) -> Any:
+    return [*old, *(f"{text} {uuid.uuid4()}" for text in new)]

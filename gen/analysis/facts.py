@@ -16,8 +16,8 @@ class Facts(NamedTuple):
     events: tuple[str, ...]  # in the order of the spec
     # By irreversible step: the rules whose test before the body is waived.
     waived_tests: Mapping[str, tuple[str, ...]]
-    # By call: the accumulating fields that go into the child and come back. Only what
-    # the child adds to one is written, or its old contents would double.
+    # By call: the fields with a reducer that go into the child and come back. Only
+    # the child's change to one is written, or its old contents would double.
     round_trip_fields: Mapping[str, tuple[Ref, ...]]
 
     def error_edges(self, node: Node) -> list[Edge]:
@@ -58,5 +58,6 @@ def _round_trips(graph: Graph, node: Node, call: Call) -> tuple[Ref, ...]:
     return tuple(
         ours
         for ours, theirs in call.output
-        if (ours.name, theirs.name) in passed_in and graph.fields[ours.name].accumulates
+        if (ours.name, theirs.name) in passed_in
+        and graph.fields[ours.name].reducer != "last"
     )

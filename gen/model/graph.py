@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gen.diagnostics.findings import Finding, Ref, Source, Span
-from gen.model.datatypes import Import, ListType, NamedType, Type
+from gen.model.datatypes import Import, NamedType, Type
 from gen.model.node import Call, Gate, Node
 
 
@@ -27,13 +27,6 @@ class Field:
     reducer: str | Import = "last"
     default: Default | None = None
     doc: str = ""
-
-    @property
-    def accumulates(self) -> bool:
-        """Whether a write adds to the value. A list's own reducer is taken to do so."""
-        if isinstance(self.reducer, Import):
-            return isinstance(self.type, ListType)
-        return self.reducer in ("add", "merge")
 
 
 class Waiver(NamedTuple):

@@ -128,7 +128,7 @@ def test_children_have_stable_paths_and_a_run_stays_a_value(tmp_path):
     frame = json.loads(text)
     for key in ("all[0]", "middle", "inner", "count[0]"):
         frame = frame["children"][key]
-    assert frame["update"]["values"] == {"log": ["a 1"]}
+    assert frame["writes"] == {"log": [["a 1"]]}
     assert module.advance(run, Bodies()) == module.advance(run, Bodies())
     assert module.dumps(run) == text
 
@@ -155,7 +155,7 @@ def _damaged(data):
     """The data with each of its values in turn, at any depth, made wrong."""
     for key, value in data.items():
         deeper = _damaged(value) if isinstance(value, dict) else ()
-        for wrong in itertools.chain([1.5, [[]], None], deeper):
+        for wrong in itertools.chain([1.5, [1.5], None], deeper):
             yield data | {key: wrong}
 
 

@@ -74,6 +74,11 @@ class Parts:
         return held.text, changed
 
 
+def _section(document: Document) -> str:
+    """Where a frame's document holds values by field."""
+    return "state" if "state" in document else "writes"
+
+
 def _keys_below(held: _Held, name: str) -> Iterator[str]:
     for key, child in held.below.items():
         path = f"{name}/{key}" if name else key
@@ -87,13 +92,14 @@ def _assemble(held: _Held, document: Document) -> Document:
     counts = {field: len(pieces) for field, pieces in held.pieces.items()}
     require(document.pop("pieces", {}) == counts, "pieces")
     for field, texts in held.pieces.items():
-        pieces = [*map(json.loads, texts), document["state"][field]]
+        values = document[_section(document)]
+        pieces = [*map(json.loads, texts), values[field]]
         if isinstance(pieces[0], list):
-            document["state"][field] = [item for piece in pieces for item in piece]
+            values[field] = [item for piece in pieces for item in piece]
         elif isinstance(pieces[0], dict):
-            document["state"][field] = {k: v for x in pieces for k, v in x.items()}
+            values[field] = {k: v for x in pieces for k, v in x.items()}
         else:
-            document["state"][field] = pieces[0]
+            values[field] = pieces[0]
     if held.below:
         # A frame is not saved until it changes, but its children may be.
         document["children"] = {
@@ -107,7 +113,11 @@ def _take_pieces(
     held: _Held, name: str, document: Document, changed: dict[str, str | None]
 ) -> Document:
     """The document without its large values, whose changed pieces go to `changed`."""
-    state, before, written = document.get("state", {}), held.pieces, held.written
+    state, before, written = (
+        document.get(_section(document), {}),
+        held.pieces,
+        held.written,
+    )
     held.pieces, held.written = {}, {}
     for field, data in state.items():
         pieces = before.get(field, [])
@@ -127,7 +137,9 @@ def _take_pieces(
     if not held.pieces:
         return document
     return document | {
-        "state": {field: inline for field, (_, inline) in held.written.items()},
+        _section(document): {
+            field: inline for field, (_, inline) in held.written.items()
+        },
         "pieces": {field: len(pieces) for field, pieces in held.pieces.items()},
     }
 

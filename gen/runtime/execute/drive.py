@@ -9,13 +9,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..machine import attempts, children
+from ..machine import attempts, calls, children
 from ..machine.frames import Frame, new_frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, Outcome, broken
 from ..machine.tables import Call
+from ..values.schema import as_writes
 from ..values.wording import Refused
-from .effects import IN_MEMORY, Gather, Invoke, Plan, SavePart, Scope, Sleep
+from .effects import IN_MEMORY, Gather, Invoke, Plan, SavePart, Saving, Scope, Sleep
 
 ALL = -1  # as a number of nodes
 _MICROSECONDS = 1_000_000
@@ -32,11 +33,12 @@ def drive(
 
     `unsaved` says that the frame has changed since it was saved.
     """
-    check = scope.saving.check_write if scope.saving else None
+    # Only the root is saved as a whole state.
+    check = scope.saving.check_write if scope.saving and not scope.path else None
     while frame.status == "ready" and nodes:
         nodes -= 1
         node = graph.nodes[frame.trail[1]]
-        if check and not scope.path:
+        if check:
             frame.starts += 1
         # An irreversible step saves its attempt, and that one save does for both.
         if unsaved and node.irreversible is None:
@@ -69,10 +71,14 @@ def _retry(
     settle: Callable[[Outcome], Failure | None],
 ) -> Plan:
     """Attempt the work until `settle` takes an outcome, or else give the last failure."""
-    wait = attempts.backoff(frame, work) if frame.attempt else 0
-    if scope.saving and frame.due:  # some of the wait has passed since it was saved
-        wait = min(wait, frame.due / _MICROSECONDS - scope.saving.clock())
     failed: Failure | None = None
+    wait = 0.0
+    if frame.attempt:  # it was saved between two attempts
+        if used_up := attempts.used_up(frame, work):
+            return used_up
+        wait = attempts.backoff(frame, work)
+        if scope.saving and frame.due:
+            wait = min(wait, frame.due / _MICROSECONDS - scope.saving.clock())
     while True:
         if wait > 0 and not scope.is_lost:
             yield Sleep(scope, work, wait)
@@ -92,6 +98,8 @@ def _retry(
             outcome = yield from _call(frame, work, work.call, args, scope)
         else:
             outcome = yield Invoke(scope, work, args)
+        if scope.path and scope.saving:
+            outcome = _if_savable(work, outcome, scope.saving)
         failed = settle(outcome)
         if failed is None or not attempts.try_again(frame, work, failed, was_pending):
             return failed
@@ -104,17 +112,29 @@ def _retry(
             yield SavePart(scope.path, graph, frame)
 
 
+def _if_savable(work: Work, outcome: Outcome, saving: Saving) -> Outcome:
+    """A child is saved as its writes, so one that cannot be saved is a failure."""
+    if not isinstance(outcome, Failure):
+        try:
+            for name, writes in as_writes(outcome[1]).items():
+                for write in writes:
+                    saving.check_update(work.schema, {name: write})
+        except Refused as error:
+            return broken(work, error)
+    return outcome
+
+
 def _call(
     frame: Frame, work: Work, call: Call, args: tuple[Any, ...], scope: Scope
 ) -> Plan:
     """One attempt at a called graph, from where it had got to."""
     key = call.graph.name
-    child = frame.children.get(key) or children.start_call(work, call, args)
+    child = frame.children.get(key) or calls.start_call(work, call, args)
     if isinstance(child, Failure):
         return child
     frame.children = {key: child}
     yield from drive(call.graph, child, scope.within(key, work.method))
-    return children.end_call(work, call, args[0], child)
+    return calls.end_call(work, call, args[0], child)
 
 
 def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
@@ -142,25 +162,15 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
 def _part(
     graph: AnyGraph, frame: Frame, work: Work, args: tuple[Any, ...], scope: Scope
 ) -> Plan:
-    def settle(outcome: Outcome) -> Failure | None:
-        if isinstance(outcome, Failure):
-            return outcome
-        if scope.saving:
-            try:
-                scope.saving.check_update(graph.schema, outcome[1])
-            except Refused as error:
-                return broken(work, error)
-        children.end_part(frame, outcome)
-        return None
-
+    settle = partial(children.settle_part, frame)
     if frame.status == "ready":
         if failed := (yield from _retry(graph, frame, work, args, scope, settle)):
             if scope.failures[-1] and scope.is_lost and frame.attempt < work.attempts:
                 return (
                     failed  # it was cut short, so the node names its sibling's failure
                 )
-            children.end_part(frame, failed)
+            children.fail_part(frame, failed)
             scope.failures[-1].append(frame)
         if scope.saving:
             yield SavePart(scope.path, graph, frame)
-    return Failure(frame.error) if frame.update is None else None
+    return Failure(frame.error) if frame.status == "failed" else None

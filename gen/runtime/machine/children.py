@@ -1,19 +1,16 @@
-"""A frame's children, and how their results reach it.
+"""The items of an `each` and the branches of a `parallel`, and joining their writes.
 
-A *part* is one item of an `each`, or one branch of a `parallel`. Its key among the
-children is `method[index]` or `method`. A called graph's key is its name.
+Each is a *part*: a child frame whose key is `method[index]` or `method`.
 """
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..contract import Replace
-from ..values.kinds import by_fields
+from ..values.schema import as_writes
 from . import core
-from .frames import Frame
+from .frames import EMPTY, Frame
 from .graph import AnyGraph, CompiledNode, Work
-from .outcome import Failure, Outcome, broken, failure
-from .tables import Call
+from .outcome import Failure, Outcome, failure
 
 
 class Part(NamedTuple):
@@ -34,12 +31,17 @@ def part_at(work: Work, state: Any, index: int) -> Part:
     return Part(f"{work.method}[{index}]", work, (state, item))
 
 
-def end_part(frame: Frame, outcome: Outcome) -> None:
-    core.end_work(frame)
+def settle_part(frame: Frame, outcome: Outcome) -> Failure | None:
     if isinstance(outcome, Failure):
-        frame.status, frame.error = "failed", outcome.text
-    else:
-        frame.status, frame.update = "done", outcome[1]
+        return outcome
+    frame.status, frame.writes = "done", as_writes(outcome[1])
+    frame.attempt, frame.children = 0, EMPTY
+    return None
+
+
+def fail_part(frame: Frame, failed: Failure) -> None:
+    frame.status, frame.error = "failed", failed.text
+    frame.attempt, frame.children = 0, EMPTY
 
 
 def join(
@@ -56,50 +58,12 @@ def join(
         name = f"`{branches[index].name}`" if branches else f"item {index}"
         if part.status == "failed":
             return Failure(f"`{node.name}` failed in {name}: {part.error}")
-        updates[name] = part.update or {}
+        updates[name] = part.writes or {}
     try:
         values = graph.schema.merge(frame.state, updates)
         core.complete(graph, frame, node, values, None, check)
     except Exception as error:  # noqa: BLE001 - comparing values may run their code
         return failure(node.name, "failed:", error)
+    if frame.writes is not None:
+        core.log_writes(graph, frame, updates.values())
     return None
-
-
-def start_call(work: Work, call: Call, args: tuple[Any, ...]) -> Frame | Failure:
-    """The called graph's frame, at its start."""
-    try:
-        inputs = call.input(*args) if call.input else {}
-        given = call.graph.schema.build({k: by_fields(v) for k, v in inputs.items()})
-        child = core.start(call.graph, given)
-    except Exception as error:  # noqa: BLE001 - an `input` expression may raise
-        return failure(work.name, f"could not start `{call.graph.name}`:", error)
-    child.given = given
-    return child
-
-
-def end_call(work: Work, call: Call, state: Any, child: Frame) -> Outcome:
-    """What a called graph that has ended writes to its caller's state."""
-    if child.status == "failed":
-        called = f"`{work.name}` called `{call.graph.name}`, which failed"
-        return Failure(f"{called}: {child.error}")
-    try:
-        output = (call.output or {}).items()
-        raw = {ours: by_fields(getattr(child.state, theirs)) for ours, theirs in output}
-        update = work.schema.check_update(raw, work.writes)
-        for name in call.shared:
-            update[name] = _delta(getattr(state, name), update[name])
-    except Exception as error:  # noqa: BLE001 - comparing values may run their code
-        return broken(work, error)
-    return None, update
-
-
-def _delta(old: Any, new: Any) -> Any:
-    """The write that turns `old` into `new`, so that nothing is added twice."""
-    if isinstance(old, (int, float)):
-        return new - old
-    if isinstance(old, dict):
-        if old.keys() <= new.keys():
-            return {k: v for k, v in new.items() if k not in old or old[k] != v}
-    elif new[: len(old)] == old:
-        return new[len(old) :]
-    return Replace(new)

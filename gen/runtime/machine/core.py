@@ -4,10 +4,11 @@ With `events`, `attempts` and `approvals`, this is the core. A function of the c
 `Refused` has left its frame as it was.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from ..values.schema import Schema, Values
+from ..contract import Replace
+from ..values.schema import Schema, Values, Writes
 from ..values.wording import Refused, describe, listing, show
 from . import approvals
 from .frames import EMPTY, Frame, Move, Via, new_frame
@@ -167,6 +168,19 @@ def _leave(
     if clears_error:
         frame.error, frame.failed_at = "", None
     return target
+
+
+def log_writes(graph: AnyGraph, frame: Frame, updates: Iterable[Writes]) -> None:
+    """Add to a called graph's writes, dropping those that no longer count."""
+    log = {name: list(writes) for name, writes in (frame.writes or {}).items()}
+    for update in updates:
+        for name, writes in update.items():
+            for write in writes:
+                if type(write) is Replace or name not in graph.schema.reducers:
+                    log[name] = [write]
+                else:
+                    log.setdefault(name, []).append(write)
+    frame.writes = {name: tuple(writes) for name, writes in log.items()}
 
 
 def end_work(frame: Frame) -> None:

@@ -96,10 +96,9 @@ class Frame:
     due: int | None = _hidden(Optional(INT), None)
     children: dict[str, Frame] = field(default=EMPTY, compare=False)
 
-    # A child alone: the state that a called graph began with, or what a finished item
-    # or branch will write.
-    given: Any = field(default=None, compare=False)
-    update: dict[str, Any] | None = field(default=None, compare=False)
+    # A child alone: what it has written. A called graph is saved as these writes, since
+    # its caller's state gives what it began with.
+    writes: dict[str, tuple[Any, ...]] | None = field(default=None, compare=False)
 
     # While someone listens, the core lists its moves here. A copy has no listener.
     moves: list[Move] | None = field(default=None, init=False, compare=False)

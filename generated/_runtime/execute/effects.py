@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 class Saving(NamedTuple):
     """What a driver that saves its runs provides. A check raises `Refused`."""
 
-    check_write: CheckSavable
-    check_update: Callable[[Schema, Values], object]  # of an item or a branch
+    check_write: CheckSavable  # of the root frame
+    check_update: Callable[[Schema, Values], object]  # of a child
     clock: Callable[[], float]  # seconds since 1970
 
 

@@ -4,6 +4,7 @@
 from functools import cache
 from typing import Any
 
+from ..values.schema import as_writes
 from ..values.wording import Refused
 from . import approvals, core
 from .frames import EMPTY, Frame
@@ -61,6 +62,8 @@ def settle(
         core.complete(graph, frame, node, values, goto, check)
     except Refused as error:
         return failure(node.name, "failed:", error)
+    if frame.writes is not None:
+        core.log_writes(graph, frame, [as_writes(update)])
     return None
 
 
@@ -81,10 +84,16 @@ def try_again(frame: Frame, work: Work, failed: Failure, was_pending: bool) -> b
     return frame.attempt < work.attempts and not failed.final
 
 
+def used_up(frame: Frame, work: Work) -> Failure | None:
+    """A saved frame may have failed more often than a changed spec allows."""
+    if frame.attempt < work.attempts:
+        return None
+    return Failure(f"`{work.name}` has failed {frame.attempt} times")
+
+
 def backoff(frame: Frame, work: Work) -> float:
     """The seconds to wait before the next attempt."""
-    failures = min(frame.attempt, work.attempts - 1)
-    return work.backoff * 2.0 ** (failures - 1) if failures and work.backoff else 0
+    return work.backoff * 2.0 ** (frame.attempt - 1) if work.backoff else 0
 
 
 def give_up(graph: AnyGraph, frame: Frame, failed: Failure) -> None:

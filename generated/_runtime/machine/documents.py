@@ -8,16 +8,15 @@ from typing import Any
 
 from ..contract import IncompatibleRun, Rejected
 from ..values.encoding import (
-    decode_update,
-    decode_values,
+    decode_writes,
     encode_state,
-    encode_update,
-    encode_values,
+    encode_writes,
     text_around,
 )
 from ..values.wording import Refused, describe, show
 from . import attempts, fitting
-from .children import count_parts, part_at, start_call
+from .calls import start_call
+from .children import count_parts, part_at
 from .frames import EMPTY, SAVED, Frame, extend, new_frame, visited
 from .graph import AnyGraph, Work
 
@@ -67,11 +66,9 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
         for name, default, _, _ in SAVED
         if (value := getattr(frame, name)) != default
     }
-    if frame.update is not None:
-        document["update"] = encode_update(graph.schema, frame.update)
-    elif frame.trail is not None:
-        changes, document["appended"] = graph.schema.changes(frame.given, frame.state)
-        document["state"] = encode_values(graph.schema, changes)
+    if frame.writes is not None:
+        document |= encode_writes(graph.schema, frame.writes)
+    if frame.trail is not None:
         document["current"] = frame.current
         _with_each(document, graph.nodes[frame.current].work)
     return document
@@ -229,8 +226,7 @@ def _read_part(work: Work, args: tuple[Any, ...], document: Document) -> Frame |
     require(part.trail is None, "current")
     if part.status == "done":
         try:
-            update = decode_update(work.schema, document.get("update"))
-            part.update = work.schema.check_update(update, work.writes)
+            part.writes = decode_writes(work.schema, document, work.writes)
         except Refused:
             return None
     _read_call(part, work, args, _children_of(document))
@@ -247,25 +243,17 @@ def _read_call(
     if not isinstance(child, Frame):
         return
     if "current" in document:  # or else it is still in its first node
-        given, child = child.given, _child_frame(document)
-        child.given = given
-        for key, expected in {"current": str, "state": dict, "appended": list}.items():
-            require(type(document.get(key)) is expected, key)
+        require(type(document["current"]) is str, "current")
+        given, child = child.state, _child_frame(document)
         try:
             fitting.fit_position(graph, child, child.current)
-            child.state = _read_changes(graph, child, document)
+            writable = graph.schema.kinds.keys() - graph.owned
+            child.writes = decode_writes(graph.schema, document, writable)
+            values = graph.schema.replay(given, child.writes)
         except Refused:
             return
+        child.state = graph.schema.assign(
+            given, values | fitting.mirrored(graph, child)
+        )
     _read_children(graph, child, document)
     frame.children = {graph.name: child}
-
-
-def _read_changes(graph: AnyGraph, child: Frame, document: Document) -> Any:
-    schema = graph.schema
-    changes = decode_values(schema, document["state"]) | fitting.mirrored(graph, child)
-    values = schema.check_update(changes, schema.kinds)
-    for name in document["appended"]:
-        if not isinstance(name, str) or not isinstance(values.get(name), list):
-            raise Refused(f"{show(name)} is no list")
-        values[name] = [*(getattr(child.given, name) or ()), *values[name]]
-    return schema.check_state(schema.assign(child.given, values))

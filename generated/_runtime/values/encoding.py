@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..contract import Replace
-from .schema import Schema, Values
+from .schema import Schema, Values, Writes
 from .wording import Refused, Unsavable, describe
 
 # A checked value is a tree, so there is no cycle to look for.
@@ -83,3 +83,30 @@ def decode_update(schema: Schema, data: Any) -> Values:
             values = decode_values(schema, encoded)
             return {k: Replace(v) if k in replaced else v for k, v in values.items()}
     raise Refused("it is not a saved update")
+
+
+def encode_writes(schema: Schema, log: Writes) -> Values:
+    """Writes that `encode_update` has passed, as JSON data."""
+    data, replaced = {}, []
+    for name, writes in log.items():
+        if writes and type(writes[0]) is Replace:
+            writes = (writes[0].value, *writes[1:])
+            replaced.append(name)
+        data[name] = [encode_values(schema, {name: write})[name] for write in writes]
+    return {"writes": data, "replace": replaced} if replaced else {"writes": data}
+
+
+def decode_writes(schema: Schema, data: Values, allowed: Collection[str]) -> Writes:
+    saved, replaced, log = data.get("writes"), data.get("replace", []), {}
+    if not isinstance(saved, dict) or not isinstance(replaced, list):
+        raise Refused("its writes are damaged")
+    for name, writes in saved.items():
+        if not isinstance(writes, list):
+            raise Refused("its writes are damaged")
+        updates = (decode_values(schema, {name: write}) for write in writes)
+        checked = [schema.check_update(update, allowed)[name] for update in updates]
+        if checked and name in replaced:
+            checked[0] = Replace(checked[0])
+        if checked:
+            log[name] = tuple(checked)
+    return log

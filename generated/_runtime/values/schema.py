@@ -11,6 +11,21 @@ from .kinds import Kind, check_field, construct, in_field
 from .wording import Refused, describe, not_among, show
 
 Values = dict[str, Any]
+Writes = dict[str, tuple[Any, ...]]  # by field, in order, before any reducer
+
+
+class Relayed(NamedTuple):
+    """In an update, a called graph's result for a field that it shares with its caller."""
+
+    value: Any  # the field's new value, if nothing else writes it
+    writes: tuple[Any, ...]  # what goes through the reducer, among other parts' writes
+
+
+def as_writes(update: Values) -> Writes:
+    return {k: x.writes if type(x) is Relayed else (x,) for k, x in update.items()}
+
+
+_FINAL = (Replace, Relayed)  # what skips the reducer
 
 
 class Field(NamedTuple):
@@ -113,31 +128,46 @@ class Schema:
         """The new value of each field that a checked update writes."""
         values = update.copy()
         for name in update:
-            if type(update[name]) is Replace:
+            if type(update[name]) in _FINAL:
                 values[name] = update[name].value
             elif name in self.reducers:
-                values[name] = self._fold(name, getattr(state, name), (update[name],))
+                values[name] = self.fold(name, getattr(state, name), (update[name],))
         return values
 
-    def merge(self, state: Any, updates: Mapping[str, Values]) -> Values:
-        """`reduce` for concurrent updates, keyed by who made them, in declared order."""
-        writes: dict[str, list[Any]] = {}
+    def merge(self, state: Any, updates: Mapping[str, Writes]) -> Values:
+        """`reduce` for concurrent writes, keyed by who made them, in declared order."""
+        merged: dict[str, list[Any]] = {}
         keys: dict[tuple[str, Any], tuple[str, Any]] = {}
         for who, update in updates.items():
-            for name, value in update.items():
-                if type(value) is Replace:
-                    raise Refused(f"{who} may not `Replace` `{name}` in parallel work")
-                writes.setdefault(name, []).append(value)
-                if self.reducers.get(name) != "merge":
-                    continue
-                for key, item in value.items():
-                    first, known = keys.setdefault((name, key), (who, item))
-                    if known is not item and not _identical(known, item):
-                        clash = f"set key {show(key)} of `{name}` differently"
-                        raise Refused(f"{first} and {who} {clash}")
-        return {k: self._fold(k, getattr(state, k), new) for k, new in writes.items()}
+            for name, writes in update.items():
+                for value in writes:
+                    if type(value) is Replace:
+                        cause = f"may not `Replace` `{name}` in parallel work"
+                        raise Refused(f"{who} {cause}")
+                    merged.setdefault(name, []).append(value)
+                    if self.reducers.get(name) == "merge":
+                        self._claim(keys, who, name, value)
+        return {k: self.fold(k, getattr(state, k), new) for k, new in merged.items()}
 
-    def _fold(self, name: str, old: Any, writes: Sequence[Any]) -> Any:
+    def _claim(self, keys: dict[Any, Any], who: str, name: str, write: Any) -> None:
+        """Refuse a key of a `merge` field that another part has set differently."""
+        for key, item in write.items():
+            first, known = keys.setdefault((name, key), (who, item))
+            if known is not item and not _identical(known, item):
+                clash = f"set key {show(key)} of `{name}` differently"
+                raise Refused(f"{first} and {who} {clash}")
+
+    def replay(self, state: Any, log: Writes) -> Values:
+        """The value of each field after these writes, of which the first may `Replace`."""
+        values = {}
+        for name, writes in log.items():
+            old = getattr(state, name)
+            if writes and type(writes[0]) is Replace:
+                old, writes = writes[0].value, writes[1:]
+            values[name] = self.fold(name, old, writes) if writes else old
+        return values
+
+    def fold(self, name: str, old: Any, writes: Sequence[Any]) -> Any:
         """All writes to one field in one pass, so that many take linear time."""
         reducer = self.reducers.get(name)
         if reducer == "add":
@@ -173,5 +203,9 @@ def _extends(new: Any, old: Any) -> bool:
 
 
 def _identical(one: Any, other: Any) -> bool:
-    """Equal, and not merely as `True` equals `1`."""
-    return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
+    """Equal, and at no depth merely as `True` equals `1`."""
+    if isinstance(one, bool) != isinstance(other, bool) or one != other:
+        return False
+    if isinstance(one, dict):
+        return all(_identical(one[key], other[key]) for key in one)
+    return not isinstance(one, list) or all(map(_identical, one, other))
