@@ -4,10 +4,12 @@ import json
 import shlex
 import shutil
 import signal
+import textwrap
 
 import pexpect
 import pytest
 
+from tests.behaviour.test_answers import TWO
 from tests.behaviour.test_events import TILL
 from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.behaviour.test_user_types import SPEC as TYPED
@@ -467,3 +469,23 @@ def test_a_target_built_or_not_is_not_staleness(started, gen, do, flags, targets
     write(started, {"pyproject.toml": f"[tool.gen]\ntargets = {targets}\n"})
     assert gen("build", "--check").code == 1
     assert "is done" in do(*printed(do(*REAL))[0]).out
+
+
+def test_an_answer_at_the_command_line_names_its_wait(gen, tmp_path):
+    bodies = "def pay(state, key):\n    raise OSError\n\nship = pay\n"
+    write(tmp_path, {"specs/two.yaml": textwrap.dedent(TWO), "bodies.py": bodies})
+    gen("build")
+
+    def runs(*words):
+        return gen(*words, "--nodes", "bodies", "--json", process=True)
+
+    runs("run", "specs/two.yaml", "--id", "1")
+    approve = ("runs", "send", "1", "approve")
+    assert [runs(*approve, "--at", "manager").code for _ in range(2)] == [0, 1]
+    printed = json.loads(runs(*approve).out)["commands"][0]
+    resolve = shlex.split(printed)[1:]
+    assert json.loads(runs(*resolve).out)["current"] == "ship"
+    for again in (resolve, ["runs", "resolve", "1", "--happened", "--at", "pay"]):
+        refused = runs(*again)
+        assert refused.code == 2 and "it is for" in refused.err
+    assert json.loads(gen("runs", "show", "1", "--json").out)["status"] == "in_doubt"

@@ -146,3 +146,13 @@ def start_one(path, barrier, id):
     runs = capstone.Runner(bodies(path.parent), path)
     barrier.wait(60)
     runs.start(capstone.State(question="q"), id=id)
+
+
+def die_in_research(folder):
+    nodes = bodies(folder)
+    nodes.research = lambda state: die()
+    runs = capstone.Runner(nodes, folder / "runs.db")
+    try:
+        runs.start(capstone.State(question="q"), id="1")
+    except capstone.RunExists:
+        runs.resume("1")
