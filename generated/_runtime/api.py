@@ -7,7 +7,6 @@ What only some programs use (asyncio, JSON, SQLite) is imported when first neede
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cache, partial
 from importlib import import_module
-from typing import Any
 
 from .execute.bodies import check_bodies
 from .execute.drive import drive
@@ -16,18 +15,12 @@ from .execute.starting import new_root
 from .execute.sync_driver import perform
 from .machine import attempts
 from .machine.events import accepted, apply_event
-from .machine.frames import Frame, copy_frame
+from .machine.frames import copy_frame
 from .machine.graph import AnyGraph, E, Graph, N, S
 from .machine.outcome import call_body
 from .run import Run, to_cursor, to_run
 
 _RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
-
-
-def _cursor(graph: AnyGraph, run: Run[Any, Any]) -> Frame:
-    if not isinstance(run, Run) or type(run._rest.state) is not graph.schema.cls:
-        raise TypeError(f"expected a run of `{graph.name}`")
-    return to_cursor(run)
 
 
 def start(graph: Graph[S, N, E], state: S, id: str | None) -> Run[S, N]:
@@ -63,14 +56,14 @@ def step(
                 return moved
     except (AttributeError, TypeError, ValueError):
         pass  # not a run, or not an event: the core says which
-    frame = _cursor(graph, run)
+    frame = to_cursor(run, graph)
     apply_event(graph, frame, event, values, version, None, at)
     return to_run(frame)
 
 
 def advance(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Run[S, N]:
     check_bodies(graph, nodes, False)
-    frame = _cursor(graph, run)
+    frame = to_cursor(run, graph)
     while frame.status == "ready":
         node = graph.nodes[frame.trail[1]]
         if work := node.one_call:  # the shortcut: a node that needs no plan
@@ -84,7 +77,7 @@ def advance(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Run[S, N]:
 
 def stream(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Iterator[Run[S, N]]:
     check_bodies(graph, nodes, False)
-    frame = _cursor(graph, run)
+    frame = to_cursor(run, graph)
 
     def runs() -> Iterator[Run[S, N]]:
         while frame.status == "ready":
@@ -100,7 +93,7 @@ async def advance_async(
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    frame = _cursor(graph, run)
+    frame = to_cursor(run, graph)
     call = partial(async_driver.call_body, nodes)
     await async_driver.perform(drive(graph, frame), call)
     return to_run(frame)
@@ -112,7 +105,7 @@ def stream_async(
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    frame = _cursor(graph, run)
+    frame = to_cursor(run, graph)
     call = partial(async_driver.call_body, nodes)
 
     async def runs() -> AsyncIterator[Run[S, N]]:
@@ -132,13 +125,13 @@ def resolve(
     at: str | None = None,
     version: int | None = None,
 ) -> Run[S, N]:
-    frame = _cursor(graph, run)
+    frame = to_cursor(run, graph)
     attempts.resolve(graph, frame, happened, update, retry, None, at, version)
     return to_run(frame)
 
 
 def events(graph: Graph[S, N, E], run: Run[S, N]) -> tuple[E, ...]:
-    return accepted(graph, _cursor(graph, run))
+    return accepted(graph, to_cursor(run, graph))
 
 
 def is_event(graph: AnyGraph, text: object) -> bool:
@@ -148,7 +141,7 @@ def is_event(graph: AnyGraph, text: object) -> bool:
 def dumps(graph: Graph[S, N, E], run: Run[S, N]) -> str:
     from .machine import documents
 
-    return documents.dumps(graph, _cursor(graph, run))
+    return documents.dumps(graph, to_cursor(run, graph))
 
 
 def loads(graph: Graph[S, N, E], text: str | bytes) -> Run[S, N]:

@@ -7,7 +7,7 @@ from typing import Any, Generic
 
 from .contract import Rejected, Status
 from .machine.frames import FIELDS, Frame, Trail, copy_frame, extend, new_frame, visited
-from .machine.graph import N, S
+from .machine.graph import AnyGraph, N, S
 
 
 class Run(Generic[S, N]):
@@ -115,8 +115,12 @@ def to_run(frame: Frame) -> Run[Any, Any]:
     return run
 
 
-def to_cursor(run: Run[Any, Any]) -> Frame:
-    """A copy of the run's frames, for the core to move."""
+def to_cursor(run: Run[Any, Any], graph: AnyGraph | None = None) -> Frame:
+    """A copy of the run's frames, for the core to move in that graph."""
+    if graph and not (
+        isinstance(run, Run) and type(run._rest.state) is graph.schema.cls
+    ):
+        raise TypeError(f"expected a run of `{graph.name}`")
     frame = copy_frame(run._rest)
     frame.trail = run._trail
     frame.status = run._status

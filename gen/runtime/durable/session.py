@@ -189,9 +189,8 @@ class Session:
         text, parts = self._parts.write(path, document, bool(frame.children))
         parts["/".join(path)] = text
         due = self._earliest_due(path, frame)
-        if (
-            self.frame.starts > 1
-        ):  # it has advanced, so its interruptions were not fatal
+        if self.frame.starts > 1:
+            # The node has advanced, so its interruptions are no longer in a row.
             self.frame.starts = 1
             root = self._root_change()
             return root._replace(due=due, parts={**root.parts, **parts})

@@ -130,11 +130,11 @@ def complete(
     check: CheckSavable | None = None,
 ) -> None:
     """The node's work succeeded: write the reduced values and take its exit."""
-    if node.irreversible is not None:
-        values[node.irreversible.guard] = True
+    if (step := node.irreversible) is not None:
+        values[step.guard] = True
     target = _leave(graph, frame, node, values, goto, check)
-    if node.irreversible is not None and node.irreversible.waived:
-        approvals.use(frame, node.irreversible)
+    if step is not None and step.waived:
+        approvals.use(frame, step)
     end_work(frame)
     if target is not None:
         enter(graph, frame, target, "exit")

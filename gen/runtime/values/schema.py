@@ -24,9 +24,6 @@ def as_writes(update: Values) -> Writes:
     return {k: x.writes if type(x) is Relayed else (x,) for k, x in update.items()}
 
 
-_FINAL = (Replace, Relayed)  # what skips the reducer
-
-
 class Field(NamedTuple):
     kind: Kind
     reducer: Literal["last", "add", "merge", "const"] | Callable[..., Any] = "last"
@@ -125,12 +122,14 @@ class Schema:
 
     def reduce(self, state: Any, update: Values) -> Values:
         """The new value of each field that a checked update writes."""
-        values = update.copy()
+        values = {}
         for name in update:
-            if type(update[name]) in _FINAL:
-                values[name] = update[name].value
+            value = update[name]
+            if type(value) is Replace or type(value) is Relayed:
+                value = value.value
             elif name in self.reducers:
-                values[name] = self.fold(name, getattr(state, name), (update[name],))
+                value = self.fold(name, getattr(state, name), (value,))
+            values[name] = value
         return values
 
     def merge(self, state: Any, updates: Mapping[str, Writes]) -> Values:

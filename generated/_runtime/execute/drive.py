@@ -151,7 +151,7 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
         part = started[index] = frames[key] = frames.get(key) or new_frame()
         return _part(graph, part, own, args, scope.within(key))
 
-    if failed and not scope.keeps_trying:  # before the frame was saved
+    if failed and not scope.keeps_trying:  # one had failed when the run was saved
         keys = (children.part_at(work, state, index).key for index in range(size))
         return [frames.get(key) or new_frame() for key in keys]
     if size:
@@ -167,9 +167,7 @@ def _part(
     if frame.status == "ready":
         if failed := (yield from _retry(graph, frame, work, args, scope, settle)):
             if scope.failures[-1] and scope.is_lost and frame.attempt < work.attempts:
-                return (
-                    failed  # it was cut short, so the node names its sibling's failure
-                )
+                return failed  # cut short: the node names its sibling's failure
             children.fail_part(frame, failed)
             scope.failures[-1].append(frame)
         if scope.saving:

@@ -38,8 +38,12 @@ def broken(work: Work, error: Exception) -> Failure:
     return failure(work.name, "broke its contract:", error)
 
 
-def returned(work: Work, value: Any) -> Outcome:
-    """Hold what a body returned to its contract."""
+def call_body(work: Work, body: Callable[..., Any], args: tuple[Any, ...]) -> Outcome:
+    """Call a `def` body once, and hold what it returns to its contract."""
+    try:
+        value = body(*args)
+    except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
+        return raised(work, error)
     goto = None
     try:
         if work.goto:
@@ -55,10 +59,6 @@ def returned(work: Work, value: Any) -> Outcome:
         return broken(work, error)
 
 
-def call_body(work: Work, body: Callable[..., Any], args: tuple[Any, ...]) -> Outcome:
-    """Call a `def` body once."""
-    try:
-        value = body(*args)
-    except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
-        return raised(work, error)
-    return returned(work, value)
+def returned(work: Work, value: Any) -> Outcome:
+    """The outcome of a body that was called in some other way."""
+    return call_body(work, lambda: value, ())
