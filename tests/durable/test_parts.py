@@ -2,7 +2,10 @@
 
 import json
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from generated._runtime.durable import parts
+from generated._runtime.durable.store import Change
+from generated._runtime.durable.writer import Writer
 from tests import user_types as user
 from tests.behaviour.test_subgraphs import ALONE, CHILD
 from tests.behaviour.test_user_types import SPEC as TYPED
@@ -161,3 +166,34 @@ def test_any_series_of_values_reads_back_exactly(monkeypatch):
 
     holds()
     assert max(most) > 3
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_changes_that_wait_share_a_commit_and_its_failure(fails):
+    commits, prepared = [], threading.Semaphore(0)
+
+    def update(change):
+        commits.append(dict(change.parts))
+        if len(commits) == 1:  # the disk is busy until all the others are waiting
+            assert all(prepared.acquire(timeout=60) for _ in range(6))
+        elif fails:
+            raise OSError("full")
+
+    def write(name):
+        def prepare():
+            prepared.release()
+            return head._replace(parts={name: "done"})
+
+        writer.write(prepare)
+        return any(name in commit for commit in commits)
+
+    head = Change("ready", "node", None, "{}", (), {})
+    writer = Writer(SimpleNamespace(update=update), head)
+    with ThreadPoolExecutor(6) as pool:
+        futures = dict(zip("abcdef", (pool.submit(write, x) for x in "abcdef")))
+    assert len(commits) <= 2 and sorted(chain(*commits)) == list("abcdef")
+    for name, future in futures.items():
+        if fails and name not in commits[0]:
+            assert isinstance(future.exception(), OSError)
+        elif not fails:
+            assert future.result()

@@ -1,7 +1,7 @@
 """One caller's turn at a saved run: its lock, its changes and when they are saved."""
 
-import threading
 import time
+from functools import partial
 from typing import Any, Self
 
 from ..contract import Busy, RunExists, StorageError
@@ -22,6 +22,7 @@ from .journal import Journal
 from .lookup import take_lock
 from .parts import Parts
 from .store import Change, Lock
+from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
 
@@ -33,12 +34,11 @@ class Session:
     _parts: Parts
     _journal: Journal
     _recorder: Recorder
+    _writer: Writer
 
     def __init__(self, archive: Archive) -> None:
         self.archive, self.graph, self.store = archive, archive.graph, archive.store
         self._lock: Lock | None = None
-        self._mutex = threading.Lock()  # the items of an `each` save from many threads
-        self._saved: Change | None = None  # the head as it is in the store
         self._is_resuming = False  # the run was opened with a body due
         self._count = 0  # of saved records
         self._records: list[Record] = []  # not yet saved
@@ -70,13 +70,15 @@ class Session:
                     raise
                 time.sleep(0.005)
         self._take(frame, None, {})
+        self._writer = Writer(self._lock, None)
         self._recorder.record("start", self.graph.start)
 
     def open(self, id: str) -> None:
         self._lock = take_lock(self.store, self.graph.name, id)
         head, frame, parts, journal = self.archive.open(id, self._lock.load)
         self._take(frame, parts, journal)
-        self._saved = Change(head.status, frame.current, None, head.document, (), {})
+        saved = Change(head.status, frame.current, None, head.document, (), {})
+        self._writer = Writer(self._lock, saved)
         self._count, self._is_resuming = head.records, head.status == "ready"
         if attempts.recover(self.graph, frame):
             self._recorder.record("interrupted", frame.current)
@@ -148,21 +150,15 @@ class Session:
         return failed is not None
 
     def save(self, part: SavePart) -> None:
-        assert self._lock is not None
-        with self._mutex:
-            try:
-                change = self._child_change(part) if part.path else self._root_change()
-            except Unsavable as error:
-                if self._saved is None:
-                    raise  # the state that `start` was given
-                # Every write was checked, so a body has edited the value in place.
-                cause = f"run {self.frame.id!r} is left as it was last saved: {error}"
-                raise StorageError(cause) from None
-            if self._saved is None:
-                self._lock.create(change)
-            else:
-                self._lock.update(change)
-            self._saved = change
+        prepare = partial(self._child_change, part) if part.path else self._root_change
+        try:
+            self._writer.write(prepare)
+        except Unsavable as error:
+            if self._writer.head is None:
+                raise  # the state that `start` was given
+            # Every write was checked, so a body has edited the value in place.
+            cause = f"run {self.frame.id!r} is left as it was last saved: {error}"
+            raise StorageError(cause) from None
         if not part.path:
             self._count += len(self._records)
             if listener := self.archive.listener:
@@ -183,7 +179,7 @@ class Session:
         return Change(status, frame.current, due, text, records, parts)
 
     def _child_change(self, part: SavePart) -> Change:
-        assert self._saved is not None
+        assert self._writer.head is not None
         path, graph, frame = part
         document = documents.child_document(graph, frame)
         text, parts = self._parts.write(path, document, bool(frame.children))
@@ -194,7 +190,7 @@ class Session:
             self.frame.starts = 1
             root = self._root_change()
             return root._replace(due=due, parts={**root.parts, **parts})
-        return self._saved._replace(due=due, records=(), parts=parts)
+        return self._writer.head._replace(due=due, records=(), parts=parts)
 
     def _earliest_due(self, path: tuple[str, ...], frame: Frame) -> int | None:
         if self._due and not frame.children:
