@@ -1,0 +1,79 @@
+"""Play episodes until there are enough, under a cap on memory and time."""
+
+import argparse
+import itertools
+import resource
+import signal
+import sys
+from collections import Counter
+from pathlib import Path
+
+from tests.stateful.episodes import KNOWN_FAULTS, Options, application, play
+from tests.stateful.processes import ROOT
+from tests.stateful.stores import STORES
+
+
+def parse():
+    parser = argparse.ArgumentParser("python -m tests.stateful", description=__doc__)
+    add, usual = parser.add_argument, Options()
+    add("--seed", type=int, default=0, help="of the first episode")
+    add("--episodes", type=int, default=1, help="play at least this many")
+    add("--kills", type=int, default=0, help="go on until this many real kills")
+    add("--actions", type=int, default=usual.actions, help="in each episode")
+    add(
+        "--crashes",
+        type=float,
+        default=usual.crashes,
+        help="the share of calls at risk",
+    )
+    add(
+        "--real-kills", type=float, default=usual.real_kills, help="their share, 0 to 1"
+    )
+    add("--without", action="append", default=[], help="an action, trouble or design")
+    add("--known-faults", action="store_true", help=f"include {KNOWN_FAULTS}")
+    add("--store", choices=STORES, default=usual.store)
+    add("--gen", type=Path, default=ROOT, help="the checkout whose gen is tested")
+    add("--keep-going", action="store_true", help="print one line for each failure")
+    add(
+        "--megabytes", type=int, default=1024, help="of address space, for each process"
+    )
+    add("--minutes", type=int, default=60)
+    given = parser.parse_args()
+    if not (given.gen / "gen" / "__init__.py").exists():
+        parser.error(f"{given.gen} is not a checkout of gen")
+    return given
+
+
+def main():
+    given = parse()
+    without = (*given.without, *(() if given.known_faults else KNOWN_FAULTS))
+    options = Options(
+        given.store, given.actions, given.crashes, given.real_kills, without
+    )
+    resource.setrlimit(resource.RLIMIT_AS, (given.megabytes << 20,) * 2)
+    signal.signal(signal.SIGALRM, lambda *_: sys.exit("Out of time."))
+    signal.alarm(given.minutes * 60)
+    counts, failed = Counter(), False
+    try:
+        with application(given.gen.resolve()) as server:
+            for seed in itertools.count(given.seed):
+                episode = play(server, seed, options)
+                counts += episode.counts + Counter(episodes=1)
+                if episode.broken:
+                    failed = True
+                    if not given.keep_going:
+                        print(episode.report())
+                        break
+                    where = f"Seed {seed}, action {episode.counts['actions']}"
+                    print(f"{where}: {episode.broken}", flush=True)
+                if (
+                    counts["episodes"] >= given.episodes
+                    and counts["kill"] >= given.kills
+                ):
+                    break
+    finally:
+        print(", ".join(f"{kind}: {n}" for kind, n in sorted(counts.items())))
+    return failed
+
+
+sys.exit(main())

@@ -1,0 +1,197 @@
+"""The spec under test, the changes that a deploy may make to it, and their code."""
+
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import yaml
+
+ORDER = """
+types:
+  Payout: {account: {type: str, default: house}}
+  Basket: tests.stateful.bodies:Basket
+state:
+  items: {type: "list[str]", reducer: const}
+  basket: Basket
+  payout: Payout
+  lap: {type: int, reducer: add}
+  quotes: {type: "list[str]", reducer: add}
+  receipts: {type: "list[str]", reducer: add}
+  memo: {type: str, default: ""}
+  notified: {type: bool, default: false}
+  manager_ok: bool
+  finance_ok: bool
+  paid: bool
+  shipped: {type: bool, default: false}
+start: draft
+on_error: failed
+allow: {unbounded-wait: People may amend an order as often as they like.}
+nodes:
+  draft:
+    limit: {max: 3, else: done}
+    writes: [lap, quotes, notified]
+    next: collect
+  collect:
+    each: {in: items, concurrency: 1}  # one at a time, so that a seed can be replayed
+    call: {graph: quote, input: {item: item}, output: {quotes: found}}
+    next: manager
+  manager:
+    gate: {field: manager_ok, covers: [basket, payout, quotes]}
+    "on":
+      approve: {to: annotate, writes: [payout]}
+      amend: {to: manager, writes: [basket, payout]}
+      reject: failed
+  annotate: {writes: [memo], next: finance}
+  finance:
+    gate: {field: finance_ok, covers: [basket, payout, memo]}
+    "on": {approve: pay, revise: manager, reject: failed}
+  pay:
+    irreversible: {guard: paid, approval: [manager_ok, finance_ok], reset: draft}
+    retry: {attempts: 2}
+    writes: [receipts]
+    next: pack
+  pack: {writes: [], next: ship}
+  ship:
+    irreversible: {guard: shipped, approval: manager_ok, idempotent: true, reset: draft}
+    retry: {attempts: 2}
+    writes: [receipts]
+    next: delivered
+  delivered:
+    "on": {repeat: draft, close: done}
+  done: {terminal: success, body: false}
+  failed: {terminal: failure, body: false}
+"""
+
+QUOTE = """
+state:
+  item: str
+  found: {type: "list[str]", reducer: add}
+start: ask
+on_error: failed
+nodes:
+  ask: {limit: {max: 3, else: done}, writes: [found], next: ask}
+  done: {terminal: success, body: false}
+  failed: {terminal: failure, body: false}
+"""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The two specs with some edits, each of which replaces every `old` with `new`."""
+
+    order_edits: dict = field(default_factory=dict)
+    quote_edits: dict = field(default_factory=dict)
+    # A node's name here, and in the first design.
+    renamed: dict = field(default_factory=dict)
+    # Whether the manual lets a swap to or from this design refuse a run; or fail one.
+    may_refuse: bool = True
+    may_fail: bool = False
+
+    @cached_property
+    def texts(self):
+        return {
+            "order": _edited(ORDER, self.order_edits),
+            "quote": _edited(QUOTE, self.quote_edits),
+        }
+
+    @cached_property
+    def spec(self):
+        return yaml.safe_load(self.texts["order"])
+
+    def step(self, node):
+        """The node's `irreversible`, if it has one."""
+        return self.spec["nodes"].get(node, {}).get("irreversible")
+
+    def gates_of(self, node):
+        """What each gate that a step needs covers, by the gate's field."""
+        needed = self.step(node)["approval"]
+        needed = [needed] if isinstance(needed, str) else needed
+        gates = [x["gate"] for x in self.spec["nodes"].values() if "gate" in x]
+        return {x["field"]: x["covers"] for x in gates if x["field"] in needed}
+
+
+def _edited(text, edits):
+    for old, new in edits.items():
+        assert old in text, old
+        text = text.replace(old, new)
+    return text
+
+
+def _renaming(old, new, **options):
+    edits = {f"  {old}:": f"  {new}:"}
+    edits |= {
+        f": {old}{end}": f": {new}{end}" for end in ",}" if f": {old}{end}" in ORDER
+    }
+    return Design(edits, renamed={new: old}, **options)
+
+
+DESIGNS = {
+    "first": Design(may_refuse=False),
+    "covers_widened": Design(
+        {"payout, quotes]": "payout, quotes, memo]", "writes: [memo]": "writes: []"}
+    ),
+    "field_gained": Design({"house}}": "house}, bank: {type: str, default: any}}"}),
+    "field_renamed": Design({"{account:": "{iban:"}),
+    "flag_is_guard": Design(
+        {"guard: shipped": "guard: notified", "quotes, notified]": "quotes]"}
+    ),
+    "idempotent_added": Design(
+        {"guard: paid,": "guard: paid, idempotent: true,"}, may_refuse=False
+    ),
+    "idempotent_removed": Design({" idempotent: true,": ""}, may_refuse=False),
+    "node_added": Design(
+        {"next: ship}": "next: label}\n  label: {writes: [], next: ship}"}
+    ),
+    "node_renamed": _renaming("annotate", "remark"),
+    "gate_renamed": _renaming("finance", "treasury", may_fail=True),
+    "step_renamed": _renaming("pay", "charge"),
+    "child_grown": Design(
+        quote_edits={
+            "start: ask": "start: greet",
+            "nodes:": "nodes:\n  greet: {writes: [], next: ask}",
+        },
+        may_refuse=False,
+    ),
+}
+_FIRST_NAMES = {k: x for design in DESIGNS.values() for k, x in design.renamed.items()}
+
+
+def first_name(node):
+    """What the first design calls a node."""
+    return _FIRST_NAMES.get(node, node)
+
+
+_BUILD = """
+import sys
+from gen.cli import main
+for name in sys.argv[1:]:
+    try:
+        main(["build", f"specs/{name}", "--out", name])
+    except SystemExit as stop:
+        if stop.code:
+            raise
+"""
+
+
+def build(folder, checkout):
+    """Make a package for each design in the folder, with the gen of that checkout."""
+    for name, design in DESIGNS.items():
+        (folder / "specs" / name).mkdir(parents=True)
+        for graph, text in design.texts.items():
+            (folder / "specs" / name / f"{graph}.yaml").write_text(text)
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", _BUILD, *DESIGNS],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(checkout)},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    first, *others = DESIGNS
+    for name in others:  # so that Python compiles the runtime only once
+        shutil.rmtree(folder / name / "_runtime")
+        (folder / name / "_runtime").symlink_to(folder / first / "_runtime")

@@ -1,0 +1,70 @@
+"""An episode is the actions that one seed gives, on a new store."""
+
+import tempfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.stateful.actions import Actions
+from tests.stateful.designs import DESIGNS, build
+from tests.stateful.ledger import Broken
+from tests.stateful.processes import ROOT, ForkServer
+from tests.stateful.stores import STORES
+from tests.stateful.world import World
+
+# What the product is known to fail on. The quick run and the soak leave these out.
+KNOWN_FAULTS = ("copy", "step_renamed")
+
+
+class Options(NamedTuple):
+    store: str = "sqlite"
+    actions: int = 150  # in one episode
+    crashes: float = 0.5  # the share of calls that may crash
+    real_kills: float = 0.15  # the share of crashes that are not simulated
+    without: tuple = ()  # names of actions, of trouble and of designs to leave out
+
+    @property
+    def designs(self):
+        return [name for name in DESIGNS if name not in self.without]
+
+
+class Episode(NamedTuple):
+    seed: int
+    options: Options
+    log: list
+    counts: dict
+    broken: Broken | None
+
+    def report(self):
+        options = self.options
+        replay = (
+            f"python -m tests.stateful --seed {self.seed} --store {options.store}"
+            f" --actions {options.actions} --crashes {options.crashes}"
+            f" --real-kills {options.real_kills} --known-faults"
+            + "".join(f" --without '{name}'" for name in options.without)
+        )
+        return "\n".join([*self.log, str(self.broken or "ok"), f"To replay: {replay}"])
+
+
+@contextmanager
+def application(checkout=ROOT):
+    """A fork server for the designs, as the gen of that checkout builds them."""
+    with tempfile.TemporaryDirectory() as folder:
+        build(Path(folder), checkout)
+        with ForkServer(folder) as server:
+            yield server
+
+
+def play(server, seed, options):
+    broken = None
+    with tempfile.TemporaryDirectory() as folder:
+        store = STORES[options.store](Path(folder))
+        with closing(World(server, store, seed)) as world:
+            actions = Actions(world, options)
+            try:
+                for _ in range(options.actions):
+                    actions.take_one()
+                actions.finish()
+            except Broken as error:
+                broken = error
+    return Episode(seed, options, world.log, world.counts, broken)
