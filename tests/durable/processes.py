@@ -8,6 +8,7 @@ import time
 from types import SimpleNamespace
 
 from generated import capstone
+from generated._runtime.durable.store import Change
 from generated._runtime.sqlite.database import Database
 
 CONTEXT = multiprocessing.get_context("forkserver")
@@ -25,6 +26,10 @@ def finish(process):
     code = process.exitcode
     process.kill()
     return code
+
+
+def connection_of(runs):
+    return runs._archive.store.database._slot.connection.sql
 
 
 def die():
@@ -137,7 +142,7 @@ def hang_in_research(folder, inside):
 
 def die_at_statement(path, number):
     runs = capstone.Runner(bodies(path.parent), path)
-    [connection], passed = runs._archive.store.database._open, itertools.count()
+    connection, passed = connection_of(runs), itertools.count()
     connection.set_trace_callback(lambda _: next(passed) == number and die())
     runs.send("waiting", "reject", advance=False)
 
@@ -156,3 +161,12 @@ def die_in_research(folder):
         runs.start(capstone.State(question="q"), id="1")
     except capstone.RunExists:
         runs.resume("1")
+
+
+def count_up(store, id, times):
+    """Save a run of the graph `g` so many times."""
+    lock = store.lock("g", id)
+    for number in range(times):
+        change = Change("ready", "node", None, "x" * 3000, [str(number)], {})
+        (lock.update if number else lock.create)(change)
+    lock.release()

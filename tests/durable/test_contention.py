@@ -2,12 +2,13 @@ import asyncio
 import multiprocessing
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from generated import capstone
 from tests.durable import processes as p
-from tests.support import CAPSTONE, build, capstone_bodies
+from tests.support import CAPSTONE, build, capstone_bodies, nothing
 
 STATE = capstone.State(question="q")
 
@@ -90,17 +91,21 @@ def test_two_copies_of_the_runtime_in_one_process_share_their_locks(tmp_path):
     assert seen == ["running"]
 
 
-def test_even_with_the_lock_file_gone_a_stale_driver_cannot_publish(tmp_path):
-    nodes = capstone_bodies(capstone)
+def test_even_with_its_lock_lost_a_stale_driver_cannot_publish(tmp_path):
+    nodes, stale = capstone_bodies(capstone), SimpleNamespace(release=nothing)
     runs = capstone.Runner(nodes, tmp_path / "runs.db")
-    runs.start(STATE, id="1", advance=False)
-    stale = runs.stream("1")
-    next(stale)
-    runs._archive.store.lock_file.acquire = lambda offset: True
-    runs.resume("1")
-    runs.send("1", "approve")
+    stale.is_held = lambda: True
+
+    def overtaken(state):
+        runs.resume("1")
+        runs.send("1", "approve")
+
+    other = capstone.Runner(
+        capstone_bodies(capstone, research=overtaken), tmp_path / "runs.db"
+    )
+    other._archive.store.lock_file.acquire = lambda offset: stale
     with pytest.raises(capstone.Busy):
-        list(stale)
+        other.start(STATE, id="1")
     assert (len(nodes.keys()), runs.get("1").status) == (1, "done")
 
 

@@ -172,7 +172,7 @@ def work_done(runs, action):
     """The instructions that SQLite executes: a cost that no clock can disturb."""
     action()  # so that preparing a statement is not counted
     count = [0]
-    [connection] = runs._archive.store.database._open
+    connection = p.connection_of(runs)
     connection.set_progress_handler(lambda: count.append(0), 1)
     action()
     connection.set_progress_handler(None, 1)
@@ -182,7 +182,7 @@ def work_done(runs, action):
 def test_a_step_and_a_page_cost_no_more_among_many(tmp_path):
     module = build(test_values.SPEC)
     runs, costs = module.Runner(None, tmp_path / "runs.db"), []
-    runs._archive.store.database._open[0].execute("PRAGMA synchronous = OFF")
+    p.connection_of(runs).execute("PRAGMA synchronous = OFF")
     runs.start(module.State(), id="long")
     for size in (10, 1000):
         for number in range(size):

@@ -6,6 +6,7 @@ therefore use only what every format has.
 """
 
 import sqlite3
+from contextlib import closing
 
 from ..contract import StorageError
 
@@ -36,7 +37,6 @@ _UPGRADES = (
             outcome TEXT NOT NULL,
             PRIMARY KEY (run, address)
         ) WITHOUT ROWID""",
-        f"PRAGMA application_id = {_APPLICATION_ID}",
     ),
     (  # to format 2. Each run keeps its old document until it is next saved.
         "ALTER TABLE runs ADD COLUMN node TEXT",
@@ -57,6 +57,8 @@ def read_format(connection: sqlite3.Connection, name: str) -> int:
     ).fetchone()
     if not (owner or version or tables):
         return 0
+    if not (owner or version) and (restored := _format_by_columns(connection)):
+        return restored
     if owner != _APPLICATION_ID:
         cause = "the database belongs to another program; give the runs their own"
         raise StorageError(f"{name}: {cause}")
@@ -68,12 +70,31 @@ def read_format(connection: sqlite3.Connection, name: str) -> int:
     return int(version)
 
 
+def _format_by_columns(connection: sqlite3.Connection) -> int:
+    """For a file restored from an SQL dump, which leaves out the owner and the format."""
+    query = "SELECT name, type FROM pragma_table_info(?)"
+    with closing(sqlite3.connect(":memory:")) as model:
+        for number, statements in enumerate(_UPGRADES, 1):
+            for statement in statements:
+                model.execute(statement)
+            tables = model.execute("SELECT DISTINCT tbl_name FROM sqlite_master")
+            if all(
+                connection.execute(query, table).fetchall()
+                == model.execute(query, table).fetchall()
+                for table in tables.fetchall()
+            ):
+                return number
+    return 0
+
+
 def upgrade(connection: sqlite3.Connection, name: str) -> bool:
     """Upgrade the file within the caller's write transaction. False if there is no need."""
-    if (found := read_format(connection, name)) == FORMAT:
+    found = read_format(connection, name)
+    if connection.execute("PRAGMA user_version").fetchone() == (FORMAT,):
         return False
     for statements in _UPGRADES[found:]:
         for statement in statements:
             connection.execute(statement)
+    connection.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {FORMAT}")
     return True

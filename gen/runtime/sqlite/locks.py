@@ -1,57 +1,37 @@
 """One lock for each run, which dies with the process that holds it.
 
-A lock is one byte of an empty file beside the database, locked by the operating system.
+A lock is one byte of an empty file beside the database, which is where every release of
+gen looks for it. Where it can be, it is also a byte of the database itself, so that
+removing the lock file frees no run.
 """
 
-import errno
 import hashlib
 import os
 import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
 
 from ..contract import StorageError
+from .database import Database
+from .files import EXCLUSIVE, FREE, File, identify, request
+from .guard import RUNS
 
-_TAKEN = (errno.EACCES, errno.EAGAIN, errno.EDEADLK)
+# Each file that a run is locked in, with the byte at which its runs begin.
+Places = list[tuple[File, int]]
 
-# POSIX locks belong to the process: they do not keep its threads apart, and closing any
-# descriptor of the file drops them all. So a process has one table of what it holds,
-# shared by every copy of this module. Its layout is fixed for that reason:
-# {"mutex": Lock, "files": {path: (descriptor, offsets held)}}.
-_shared: dict[str, Any] = sys.__dict__.setdefault(
-    "_gen_run_locks", {"mutex": threading.Lock(), "files": {}}
-)
+# What this process holds, by lock file and offset, since a descriptor's locks do not keep
+# its own users apart. Every copy of this module shares it. A signal handler may come here
+# at any moment, so `setdefault` stands in for a mutex.
+_held: dict[tuple[str, int], object] = sys.__dict__.setdefault("_gen_held_runs", {})
+_process = object()  # replaced in a forked child, which has none of its parent's locks
 
-if sys.platform == "win32":
-    import msvcrt
 
-    def _lock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+def _forget() -> None:
+    global _process
+    _process = object()
+    _held.clear()
 
-    def _unlock(descriptor: int) -> None:
-        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
 
-    def _test(descriptor: int) -> None:
-        _lock(descriptor)
-        _unlock(descriptor)
-
-else:
-
-    def _lock(descriptor: int) -> None:
-        os.lockf(descriptor, os.F_TLOCK, 1)
-
-    def _unlock(descriptor: int) -> None:
-        os.lockf(descriptor, os.F_ULOCK, 1)
-
-    def _test(descriptor: int) -> None:
-        os.lockf(descriptor, os.F_TEST, 1)
-
-    # A child inherits none of its parent's locks.
-    os.register_at_fork(
-        after_in_child=lambda: _shared.update(mutex=threading.Lock(), files={})
-    )
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_forget)
 
 
 def offset_of(graph: str, id: str) -> int:
@@ -60,51 +40,75 @@ def offset_of(graph: str, id: str) -> int:
     return int.from_bytes(hashlib.blake2b(name, digest_size=5).digest())
 
 
+class RunLock:
+    def __init__(self, key: tuple[str, int]) -> None:
+        self.key = key
+        self.places: Places = []
+
+    def is_held(self) -> bool:
+        return _held.get(self.key) is self
+
+    def release(self) -> None:
+        if _held.get(self.key) is self:
+            try:
+                while self.places:
+                    file, first = self.places.pop()
+                    file.set(request(FREE, first + self.key[1]))
+            finally:
+                del _held[self.key]
+
+
 class LockFile:
-    def __init__(self, path: str) -> None:
-        self._path = path
+    """Any number of locks share its two descriptors."""
 
-    def acquire(self, offset: int) -> bool:
-        with self._file(os.O_RDWR | os.O_CREAT) as (descriptor, held):
-            if offset in held or not _succeeds(_lock, descriptor, offset):
-                return False
-            held.add(offset)
-            return True
+    def __init__(self, database: Database) -> None:
+        self._database, self._path = database, f"{database.path}-lock"
+        self._places: Places = []
+        self._opened_by: object = None
 
-    def release(self, offset: int) -> None:
-        with self._file(os.O_RDWR) as (descriptor, held):
-            held.discard(offset)
-            if held:  # or else closing the file does it
-                _succeeds(_unlock, descriptor, offset)
+    def acquire(self, offset: int) -> RunLock | None:
+        lock, taken = RunLock((self._path, offset)), False
+        try:
+            if _held.setdefault(lock.key, lock) is not lock:
+                return None
+            for place in self._open(create=True):
+                lock.places.append(place)  # first, in case an interrupt comes next
+                if not place[0].set(request(EXCLUSIVE, place[1] + offset)):
+                    return None
+            taken = True
+            return lock
+        except OSError as error:
+            raise StorageError(f"{self._path}: {error.strerror}") from error
+        finally:
+            if not taken:
+                lock.release()
 
     def is_held(self, offset: int) -> bool:
-        if not os.path.exists(self._path):
-            return False
-        with self._file(os.O_RDONLY) as (descriptor, held):
-            return offset in held or not _succeeds(_test, descriptor, offset)
+        if (self._path, offset) in _held:
+            return True
+        try:
+            places = self._open(create=False)
+            return any(file.is_locked(first + offset) for file, first in places)
+        except OSError as error:
+            raise StorageError(f"{self._path}: {error.strerror}") from error
 
-    @contextmanager
-    def _file(self, flags: int) -> Iterator[tuple[int, set[int]]]:
-        """The file is open for just as long as this process holds a lock in it."""
-        with _shared["mutex"]:
-            files = _shared["files"]
-            try:
-                if self._path not in files:
-                    files[self._path] = os.open(self._path, flags, 0o666), set()
-                yield files[self._path]
-            except OSError as error:
-                raise StorageError(f"{self._path}: {error.strerror}") from error
-            finally:
-                if self._path in files and not files[self._path][1]:
-                    os.close(files.pop(self._path)[0])
+    def _open(self, create: bool) -> Places:
+        """The files stay open from one lock to the next, unless the lock file changes."""
+        identity, places = identify(self._path), self._places
+        if self._opened_by is _process and places[0][0].identity == identity:
+            return places
+        # Within a query, a fork waits until the new descriptors are on record.
+        places = self._database.query(lambda _: self._reopen(create, bool(identity)))
+        if (create or identity) and all(file.writable for file, _ in places):
+            self._places, self._opened_by = places, _process
+        return places
 
-
-def _succeeds(operation: Any, descriptor: int, offset: int) -> bool:
-    os.lseek(descriptor, offset, os.SEEK_SET)
-    try:
-        operation(descriptor)
-    except OSError as error:
-        if error.errno not in _TAKEN:
-            raise
-        return False
-    return True
+    def _reopen(self, create: bool, exists: bool) -> Places:
+        try:
+            places = [(File(self._path, create), 0)] if create or exists else []
+        except OSError as error:
+            raise StorageError(f"{self._path}: {error.strerror}") from error
+        database = File(self._database.path)
+        if database.can_guard and (database.writable or not create):
+            places.append((database, RUNS))
+        return places

@@ -8,7 +8,7 @@ from typing import Any
 from ..contract import Busy, RunExists
 from ..durable.store import Change, Head, Lock, Stored
 from .database import Database
-from .locks import LockFile, offset_of
+from .locks import LockFile, RunLock, offset_of
 
 # An id may hold a NUL or a lone surrogate, so it travels to and from SQLite as bytes.
 _SELECT = (
@@ -33,12 +33,11 @@ class SqliteStore:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.database = Database(path)
         self.name = self.database.name
-        self.lock_file = LockFile(f"{self.database.path}-lock")
+        self.lock_file = LockFile(self.database)
 
     def lock(self, graph: str, id: str) -> Lock | None:
-        offset = offset_of(graph, id)
-        taken = self.lock_file.acquire(offset)
-        return _Lock(self, graph, id, offset) if taken else None
+        held = self.lock_file.acquire(offset_of(graph, id))
+        return _Lock(self, graph, id, held) if held else None
 
     def is_locked(self, graph: str, id: str) -> bool:
         return self.lock_file.is_held(offset_of(graph, id))
@@ -67,7 +66,7 @@ class SqliteStore:
         return [name for (name,) in self._select("SELECT DISTINCT graph FROM runs")]
 
     def _select(self, query: str, *values: object) -> list[Any]:
-        return self.database.read(lambda db: db.execute(query, values).fetchall())
+        return self.database.query(lambda db: db.execute(query, values).fetchall())
 
 
 def _load(
@@ -89,9 +88,9 @@ def _load(
 
 
 class _Lock:
-    def __init__(self, store: SqliteStore, graph: str, id: str, offset: int) -> None:
+    def __init__(self, store: SqliteStore, graph: str, id: str, held: RunLock) -> None:
         self._store, self._graph, self._id = store, graph, id
-        self._offset: int | None = offset
+        self._held = held
         # The run's row as this lock last saw it.
         self._key: int | None = None
         self._records = 0
@@ -143,7 +142,7 @@ class _Lock:
                 self._key,
                 self._records,
             )
-            # The lock rules this out, unless someone has removed the lock file.
+            # The lock rules this out, unless the platform has let it be lost.
             if db.execute(query, values).rowcount != 1:
                 raise Busy(f"run {self._id!r} was changed by another caller")
             _write_rest(db, self._key, self._records, change)
@@ -166,13 +165,11 @@ class _Lock:
         return True
 
     def release(self) -> None:
-        offset, self._offset = self._offset, None
-        if offset is not None:
-            self._store.lock_file.release(offset)
+        self._held.release()
 
     def _database(self) -> Database:
         """The way to write, while the lock lasts."""
-        if self._offset is None:
+        if not self._held.is_held():
             raise Busy(f"the lock of run {self._id!r} has been given up")
         return self._store.database
 

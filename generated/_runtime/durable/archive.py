@@ -3,6 +3,7 @@
 
 import json
 import threading
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -46,8 +47,8 @@ class Archive:
         # Called with each record once it is saved.
         self.listener: Callable[[Record], None] | None = None
         # For recent runs, by id. A long history is read once, then only what it gains.
-        self._known: dict[str, _Known] = {}
-        self._mutex = threading.Lock()
+        self._known: OrderedDict[str, _Known] = OrderedDict()
+        self._mutex = threading.RLock()  # a signal handler may list runs
 
     def open(self, id: str, load: Callable[[int], Stored | None]) -> Opened:
         """`load` gives the run, less so many records."""
@@ -77,7 +78,7 @@ class Archive:
             self._known.pop(frame.id, None)
             self._known[frame.id] = _Known(frame.nonce, records, frame.trail)
             if len(self._known) > _TRAILS_KEPT:
-                del self._known[next(iter(self._known))]
+                self._known.popitem(last=False)
 
     def get(self, id: str, head: Head | None = None) -> Run[Any, Any]:
         """`head`, if it has just been read, may save a visit to the store."""
