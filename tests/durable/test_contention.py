@@ -1,4 +1,3 @@
-import asyncio
 import multiprocessing
 import threading
 import time
@@ -107,28 +106,3 @@ def test_even_with_its_lock_lost_a_stale_driver_cannot_publish(tmp_path):
     with pytest.raises(capstone.Busy):
         other.start(STATE, id="1")
     assert (len(nodes.keys()), runs.get("1").status) == (1, "done")
-
-
-def test_a_cancelled_step_keeps_its_run_locked_until_its_thread_ends(tmp_path):
-    inside, release = threading.Event(), threading.Event()
-    nodes = capstone_bodies(
-        capstone, publish=lambda *_: inside.set() or release.wait(60)
-    )
-
-    async def main():
-        runs = capstone.AsyncRunner(nodes, tmp_path / "runs.db")
-        await runs.start(STATE, id="1")
-        sending = asyncio.create_task(runs.send("1", "approve"))
-        await asyncio.to_thread(inside.wait, 60)
-        sending.cancel()
-        with pytest.raises(asyncio.CancelledError):
-            await sending
-        with pytest.raises(capstone.Busy):
-            await runs.resolve("1", happened=False, retry=True)
-        release.set()
-        async with asyncio.timeout(60):
-            while (run := await runs.get("1")).status == "running":
-                await asyncio.sleep(0.01)
-        assert run.status == "in_doubt"
-
-    asyncio.run(main())

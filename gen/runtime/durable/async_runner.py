@@ -2,31 +2,33 @@
 
 from __future__ import annotations
 
-import asyncio
 import builtins
 import os
-from collections.abc import AsyncIterator, Callable, Mapping
-from concurrent.futures import Future
-from contextlib import suppress
-from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import AsyncIterator, Mapping
+from contextlib import ExitStack
+from typing import ClassVar, Generic, TypeVar
 
 from ..contract import Status
 from ..execute.async_driver import call_body, perform
 from ..execute.bodies import check_bodies
 from ..execute.drive import ALL
+from ..execute.effects import Invoke, SavePart
 from ..machine.graph import AnyGraph, E, N, S
+from ..machine.outcome import Outcome
 from ..run import Run
 from .archive import Archive
+from .cancelling import Postponement, off_loop, start_off_loop
 from .session import Session
 from .store import OpenStore
 
 B = TypeVar("B")
-T = TypeVar("T")
 
 
 class AsyncRunner(Generic[S, N, E, B]):
-    """`Runner`, with each method awaited. The disk is used off the event loop."""
+    """`Runner`, with each method awaited. The disk is used off the event loop.
+
+    A call that is cancelled during an irreversible step first finishes and saves the step.
+    """
 
     _graph: ClassVar[AnyGraph]
     _open_store: ClassVar[OpenStore]
@@ -39,8 +41,8 @@ class AsyncRunner(Generic[S, N, E, B]):
     async def start(
         self, state: S, *, id: str | None = None, advance: bool = True
     ) -> Run[S, N]:
-        with _Session(self._archive) as session:
-            await _off_loop(session.begin, state, id)
+        with Session(self._archive) as session:
+            await off_loop(session.begin, state, id)
             return await self._drive(session, ALL if advance else 0)
 
     async def send(
@@ -53,8 +55,8 @@ class AsyncRunner(Generic[S, N, E, B]):
         version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
-        with _Session(self._archive) as session:
-            accepted = await _off_loop(session.send, id, event, values, at, version)
+        with Session(self._archive) as session:
+            accepted = await off_loop(session.send, id, event, values, at, version)
             return await self._drive(session, ALL if advance and accepted else 0)
 
     async def resolve(
@@ -68,26 +70,33 @@ class AsyncRunner(Generic[S, N, E, B]):
         version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
-        with _Session(self._archive) as session:
-            await _off_loop(session.resolve, id, happened, update, retry, at, version)
+        with Session(self._archive) as session:
+            await off_loop(session.resolve, id, happened, update, retry, at, version)
             return await self._drive(session, ALL if advance else 0)
 
     async def resume(self, id: str) -> Run[S, N]:
-        with _Session(self._archive) as session:
-            await _off_loop(session.open, id)
+        with Session(self._archive) as session:
+            await off_loop(session.open, id)
             return await self._drive(session, ALL)
 
     async def stream(self, id: str) -> AsyncIterator[Run[S, N]]:
-        with _Session(self._archive) as session:
-            await _off_loop(session.open, id)
-            if not session.would_change:
+        session: Session | None = None
+        while True:
+            with ExitStack() as turn:
+                if session is None or not await off_loop(
+                    turn.enter_context(session).reopen
+                ):
+                    session = turn.enter_context(Session(self._archive))
+                    await off_loop(session.open, id)
+                if not session.would_change:
+                    return
+                run = await self._drive(session, 1)
+            yield run
+            if run.status != "ready":
                 return
-            while (run := await self._drive(session, 1)).status == "ready":
-                yield run
-        yield run
 
     async def get(self, id: str) -> Run[S, N]:
-        return await _off_loop(self._archive.get, id)
+        return await off_loop(self._archive.get, id)
 
     async def list(
         self,
@@ -96,42 +105,26 @@ class AsyncRunner(Generic[S, N, E, B]):
         limit: int = 100,
         after: str | None = None,
     ) -> builtins.list[Run[S, N]]:
-        return await _off_loop(self._archive.page, status, limit, after)
+        return await off_loop(self._archive.page, status, limit, after)
 
     async def delete(self, id: str) -> None:
-        await _off_loop(self._archive.delete, id)
+        await off_loop(self._archive.delete, id)
 
-    async def _drive(self, session: _Session, nodes: int) -> Run[S, N]:
-        call = partial(call_body, self._nodes, on_thread=session.watch)
-        await perform(session.drive(nodes), call, partial(_off_loop, session.save))
+    async def _drive(self, session: Session, nodes: int) -> Run[S, N]:
+        postponed = Postponement()
+
+        async def call(effect: Invoke) -> Outcome:
+            calling = call_body(self._nodes, effect)
+            is_step = effect.work.irreversible is not None
+            return await (postponed.protect(calling) if is_step else calling)
+
+        async def save(part: SavePart) -> None:
+            if part.path:  # perhaps in a task of its own, which must stop afterwards
+                await off_loop(session.save, part)
+            else:
+                await postponed.finish(start_off_loop(session.save, part))
+
+        with postponed:
+            plan = session.drive(nodes, postponed.is_cancelled)
+            await perform(postponed.cut_short(plan), call, save)
         return session.run()
-
-
-class _Session(Session):
-    """A thread cannot be cancelled. While one is still inside an irreversible body, the
-    run stays locked, or it could be resolved and the body called again beside it."""
-
-    _effect: Future[Any] | None = None
-
-    def watch(self, thread: Future[Any]) -> None:
-        if self.frame.effect_pending:
-            self._effect = thread
-
-    def release(self) -> None:
-        effect, self._effect = self._effect, None
-        if effect is None:
-            super().release()
-        else:
-            effect.add_done_callback(lambda _: self.release())
-
-
-async def _off_loop(work: Callable[..., T], *args: object) -> T:
-    """Do blocking work in a thread. If cancelled, wait for it: it holds the run's lock."""
-    future = asyncio.get_running_loop().run_in_executor(None, work, *args)
-    try:
-        return await asyncio.shield(future)
-    except asyncio.CancelledError:
-        while not future.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([future])
-        raise

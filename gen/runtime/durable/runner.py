@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from typing import ClassVar, Generic, TypeVar
 
 from ..contract import Status
@@ -77,14 +78,19 @@ class Runner(Generic[S, N, E, B]):
             return self._drive(session, ALL)
 
     def stream(self, id: str) -> Iterator[Run[S, N]]:
-        """`resume`, yielding the run after each node. It holds the run while it lasts."""
-        with Session(self._archive) as session:
-            session.open(id)
-            if not session.would_change:
+        """`resume`, yielding the run after each node. Between nodes, the run is free."""
+        session: Session | None = None
+        while True:
+            with ExitStack() as turn:
+                if session is None or not turn.enter_context(session).reopen():
+                    session = turn.enter_context(Session(self._archive))
+                    session.open(id)
+                if not session.would_change:
+                    return
+                run = self._drive(session, 1)
+            yield run
+            if run.status != "ready":
                 return
-            while (run := self._drive(session, 1)).status == "ready":
-                yield run
-        yield run
 
     def get(self, id: str) -> Run[S, N]:
         """The run as last saved. Raises `UnknownRun`."""

@@ -1,6 +1,7 @@
 """One caller's turn at a saved run: its lock, its changes and when they are saved."""
 
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -83,6 +84,17 @@ class Session:
         if attempts.recover(self.graph, frame):
             self._recorder.record("interrupted", frame.current)
 
+    def reopen(self) -> bool:
+        """Take the lock again. False, with no lock, if another caller has used the run."""
+        self._lock = take_lock(self.store, self.graph.name, self.frame.id)
+        stored, saved = self._lock.load(self._count), self._writer.head
+        assert saved is not None
+        if stored is None or stored.history or stored.head.document != saved.document:
+            self.release()
+            return False
+        self._writer = Writer(self._lock, saved)
+        return True
+
     def _take(self, frame: Frame, parts: Parts | None, journal: dict[str, Any]) -> None:
         self.frame, self._parts = frame, parts or Parts({})
         self._journal, self._addresses = Journal(frame, journal), list(journal)
@@ -124,10 +136,13 @@ class Session:
         """Whether driving would change the saved run."""
         return self.frame.status == "ready" or bool(self._records)
 
-    def drive(self, nodes: int) -> Plan:
+    def drive(self, nodes: int, should_stop: Callable[[], bool] | None = None) -> Plan:
         """Do the work of up to this many nodes, saving before and after each."""
         scope = Scope(
-            (), (), Saving(check_savable, encode_update, time.time), self._recorder
+            (),
+            (),
+            Saving(check_savable, encode_update, time.time, should_stop),
+            self._recorder,
         )
         unsaved = bool(self._records)
         if nodes and self._is_resuming:

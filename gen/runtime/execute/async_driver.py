@@ -2,18 +2,23 @@
 
 import asyncio
 import contextvars
-import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from inspect import isawaitable, iscoroutinefunction
 from typing import Any
+from weakref import WeakKeyDictionary
 
+from ..contract import DidNotHappen
 from ..machine.outcome import Failure, Outcome, raised, returned
 from .bodies import find_body
 from .effects import Gather, Invoke, Plan, SavePart, Sleep
+from .threads import Crew
 
 Call = Callable[[Invoke], Awaitable[Outcome]]
 Save = Callable[[SavePart], Awaitable[None]]
+
+# One for each loop, so that a body that runs a loop of its own never waits for itself.
+_crews: WeakKeyDictionary[asyncio.AbstractEventLoop, Crew] = WeakKeyDictionary()
 
 
 async def perform(
@@ -65,21 +70,14 @@ async def _gather(
         raise
 
 
-async def call_body(
-    nodes: object,
-    effect: Invoke,
-    on_thread: Callable[[Future[Any]], None] | None = None,
-) -> Outcome:
-    """Call a body once. A `def` body gets a thread, which `on_thread` is told of."""
+async def call_body(nodes: object, effect: Invoke) -> Outcome:
+    """Call a body once. A `def` body gets a thread."""
     body = find_body(nodes, effect.scope.owner, effect.work)
     try:
         if iscoroutinefunction(body):
             value = await body(*effect.args)
         else:
-            future = _in_thread(body, effect.args)
-            if on_thread is not None:
-                on_thread(future)
-            value, error = await asyncio.wrap_future(future)
+            value, error = await asyncio.wrap_future(_in_thread(body, effect.args))
             if error is not None:
                 raise error
             if isawaitable(value):
@@ -92,13 +90,15 @@ async def call_body(
 def _in_thread(body: Callable[..., Any], args: tuple[Any, ...]) -> Future[Any]:
     """A future of (value, exception). A shared pool would cap a node's concurrency."""
     future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
+    context, loop = contextvars.copy_context(), asyncio.get_running_loop()
 
     def run() -> None:
-        try:
-            future.set_result((body(*args), None))
-        except BaseException as error:  # noqa: BLE001 - raised again by `call_body`
-            future.set_result((None, error))
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result((context.run(body, *args), None))
+            except BaseException as error:  # noqa: BLE001 - raised again by `call_body`
+                future.set_result((None, error))
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,)).start()
+    if not (_crews.get(loop) or _crews.setdefault(loop, Crew())).take(run):
+        raise DidNotHappen("the system has no thread or memory left to call it with")
     return future

@@ -20,6 +20,8 @@ class Saving(NamedTuple):
     check_write: CheckSavable  # of the root frame
     check_update: Callable[[Schema, Values], object]  # of a child
     clock: Callable[[], float]  # seconds since 1970
+    # Asked after an irreversible step: True leaves the next node for another caller.
+    should_stop: Callable[[], bool] | None = None
 
 
 class Scope(NamedTuple):

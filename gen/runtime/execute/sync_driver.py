@@ -44,10 +44,11 @@ def _gather(
     import contextvars
     import threading
 
+    from .threads import try_thread
+
     context = contextvars.copy_context()
-    queue = deque(
-        range(effect.size)
-    )  # safe without a lock, which threads would queue on
+    # A deque is safe without a lock, which threads would queue on.
+    queue = deque(range(effect.size))
     escaped: list[BaseException] = []
     failed = threading.Event()
 
@@ -68,10 +69,12 @@ def _gather(
         except BaseException as error:  # noqa: BLE001 - raised again by the caller
             escaped.append(error)
 
-    threads = [threading.Thread(target=work) for _ in range(effect.width)]
+    threads: list[threading.Thread] = []
     try:
-        for thread in threads:
-            thread.start()
+        while len(threads) < effect.width and (thread := try_thread(work)):
+            threads.append(thread)
+        if not threads:
+            work()
         for thread in threads:
             thread.join()
     except BaseException as error:

@@ -61,6 +61,9 @@ def drive(
             seconds, error = round(time.monotonic() - began, 6), failed and failed.text
             scope.recorder.record("node", node.name, seconds=seconds, error=error)
         unsaved = scope.saving is not None
+        stop = node.irreversible and scope.saving and scope.saving.should_stop
+        if stop and stop():
+            return
 
 
 def _retry(
