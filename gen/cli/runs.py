@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from gen.cli import common
+from gen.cli import backup, common
 from gen.cli.asking import Answers, split_pairs
 from gen.cli.common import db_option, graph_option, json_option, say, set_option
 from gen.cli.console import Options, operate, show_value
@@ -34,6 +34,9 @@ _version_option = click.option(
 @click.group("runs")
 def command() -> None:
     """List, show and operate saved runs."""
+
+
+command.add_command(backup.command)
 
 
 @command.command("list")

@@ -70,7 +70,7 @@ class SavedRun(NamedTuple):
         lookup.delete(self.store, self.head.graph, self.head.id)
 
 
-def open_store(path: Path) -> Store:
+def open_store(path: Path) -> SqliteStore:
     if not path.exists() or not path.stat().st_size:
         fault = "is empty" if path.exists() else "does not exist"
         raise CannotRun(f"{path} {fault}: name the file of saved runs with --db")

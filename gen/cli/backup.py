@@ -1,0 +1,19 @@
+"""`gen runs backup`: a safe copy of the file of saved runs."""
+
+from pathlib import Path
+
+import click
+
+from gen.cli.common import PATH, count, db_option, say
+from gen.names import printable
+from gen.operate.backup import back_up
+
+
+@click.command("backup")
+@click.argument("dest", type=PATH)
+@db_option
+@click.option("--force", is_flag=True, help="Replace DEST, if it is an older backup.")
+def command(dest: Path, db: Path, force: bool) -> None:
+    """Copy the saved runs to one new file. Programs may go on using them."""
+    copied = back_up(db, dest, force)
+    say(printable(f"Copied {count(copied, 'run')} to {dest}."))
