@@ -94,7 +94,7 @@ def _home():
     """A folder on the import path, with one copy of the runtime for all to link to."""
     home = Path(tempfile.mkdtemp())
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    shared = shared_files({"runner", *TARGETS})
+    shared = shared_files({"runner", "classes", *TARGETS})
     write(home, {name: text for name, text in shared.items() if "/" in name})
     sys.path.insert(0, str(home))
     return home

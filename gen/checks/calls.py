@@ -1,13 +1,14 @@
 """The rules of `call`: which graphs may be called, and that the values passed fit."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from gen.analysis.search import components
+from gen.checks.fit import Misfit, Passage
 from gen.diagnostics.findings import Finding, Ref
-from gen.model import datatypes as t
 from gen.model.graph import Graph
 from gen.model.node import Call
-from gen.names import listing, suggest
+from gen.names import suggest
 
 MAX_CALL_DEPTH = 32  # graphs within graphs; each level takes stack when it runs
 Graphs = Mapping[str, Graph]
@@ -50,6 +51,9 @@ def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Findin
             problems = []
         for rule, at, message, help in problems:
             yield graph.finding(rule, at.span, message, help, node.name)
+        for at, misfit in _misfits(graph, call, child) if child else ():
+            found = graph.finding("bad-type", at.span, *misfit[:2], node.name)
+            yield replace(found, only_warns=misfit.only_warns)
 
 
 _Problem = tuple[str, Ref, str, str]
@@ -82,75 +86,16 @@ def _check_fields(graph: Graph, call: Call, child: Graph) -> Iterator[_Problem]:
         if ref.name in child.owned:
             message = f"`{ref.name}` is {child.owned[ref.name]}, so it cannot be preset"
             yield "protected-field", ref, message, "take it out of `input`"
-        elif ref not in unknown:
-            yield from _check_fit(
-                ref, value.type, graph, child.fields[ref.name].type, child
-            )
+
+
+def _misfits(graph: Graph, call: Call, child: Graph) -> Iterator[tuple[Ref, Misfit]]:
+    inward, outward = Passage(graph, child), Passage(child, graph)
+    for ref, value in call.input:
+        field = None if ref.name in child.owned else child.fields.get(ref.name)
+        if field and (misfit := inward.of_value(ref.name, value, field.type)):
+            yield ref, misfit
     for ours, ref in call.output:
-        if ref not in unknown:
+        if ref.name in child.fields:
             source, target = child.fields[ref.name].type, graph.fields[ours.name].type
-            yield from _check_fit(ours, source, child, target, graph)
-
-
-def _check_fit(
-    ref: Ref, source: t.Type, sender: Graph, target: t.Type, receiver: Graph
-) -> Iterator[_Problem]:
-    """Refuse a type whose values can never fit. If some can, the runtime checks each."""
-    todo, seen = [(source, target)], set()
-    while todo:
-        pair = todo.pop()
-        if pair in seen:
-            continue
-        seen.add(pair)
-        parts = _inner_pairs(*pair, sender, receiver)
-        if parts is None:
-            have = f"{pair[0]} from `{sender.name}`"
-            message = f"`{ref.name}` is {target}, and {have} does not fit {pair[1]}"
-            help = "make the two types agree"
-            if isinstance(pair[0], t.RecordType) and isinstance(pair[1], t.RecordType):
-                help = _record_help(pair[0], pair[1], sender, receiver) or help
-            yield "bad-type", ref, message, help
-            return
-        todo += parts
-
-
-def _record_help(
-    source: t.RecordType, target: t.RecordType, sender: Graph, receiver: Graph
-) -> str | None:
-    """Which fields to add so that `source` fits `target`, or None if it has them all."""
-    ours, theirs = sender.records[source.name], receiver.records[target.name]
-    if extra := [key for key in ours if key not in theirs]:
-        return f"add {listing(extra)} to {target} in `{receiver.name}`"
-    if lacking := [k for k, f in theirs.items() if f.default is None and k not in ours]:
-        return f"add {listing(lacking)} to {source} in `{sender.name}`"
-    return None
-
-
-def _inner_pairs(
-    source: t.Type, target: t.Type, sender: Graph, receiver: Graph
-) -> list[tuple[t.Type, t.Type]] | None:
-    """The inner types that must fit for `source` to fit `target`; None if it cannot."""
-    match source, target:
-        case (t.ANY | t.UNKNOWN, _) | (_, t.ANY | t.UNKNOWN):
-            return []
-        case (t.NONE, t.OptionalType()) | (t.DictType(), t.RecordType()):
-            return []
-        case t.OptionalType(inner), _:
-            return [(inner, target)]
-        case _, t.OptionalType(inner):
-            return [(source, inner)]
-        case t.ListType(one), t.ListType(other):
-            return [(one, other)]
-        case t.DictType(key, one), t.DictType(other_key, other):
-            return [(key, other_key), (one, other)]
-        case t.RecordType(), t.RecordType():
-            if _record_help(source, target, sender, receiver):
-                return None
-            ours, theirs = sender.records[source.name], receiver.records[target.name]
-            return [(field.type, theirs[key].type) for key, field in ours.items()]
-        case t.LiteralType(members), t.LiteralType() as literal:
-            return [] if any(map(literal.has, members)) else None
-        case t.ImportedType(), t.ImportedType():
-            return []
-    source, target = t.widen(source), t.widen(target)
-    return [] if source == target or (source, target) == (t.INT, t.FLOAT) else None
+            if misfit := outward.of_type(ours.name, source, target):
+                yield ours, misfit

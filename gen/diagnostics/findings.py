@@ -52,10 +52,11 @@ class Finding:
     node: str | None = None
     path: tuple[str, ...] = ()  # the shortest route that shows it
     also: tuple[Ref, ...] = ()  # other places, each with a few words on its part
+    only_warns: bool = False  # whatever its rule, since such a spec has always built
 
     @property
     def severity(self) -> str:
-        return RULES[self.rule].severity
+        return "warning" if self.only_warns else RULES[self.rule].severity
 
     @property
     def is_error(self) -> bool:

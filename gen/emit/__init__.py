@@ -25,17 +25,18 @@ def emit(
     verdicts: Sequence[Verdict], targets: Collection[str] = (), runner: bool = True
 ) -> dict[str, str]:
     """Every file of the output folder, for graphs that passed."""
+    files = graph_files(verdicts, targets, runner)
+    features = features_for(targets, runner) | runtime.features_used_in(files)
     # Shared files come first, so that no module is written before what it imports.
-    shared = folder_files(features_for(targets, runner))
-    return shared | graph_files(verdicts, targets, runner)
+    return folder_files(features) | files
 
 
 def emit_code(verdicts: Sequence[Verdict]) -> dict[str, str]:
     """Just the files that it takes to run these graphs with `Runner`."""
-    files = shared_files()
+    files: dict[str, str] = {}
     for verdict in verdicts:
         files |= _with_headers(verdict.graph, {".py": python(verdict.facts)})
-    return files
+    return shared_files({runtime.RUNNER} | runtime.features_used_in(files)) | files
 
 
 def features_for(targets: Collection[str], runner: bool) -> set[str]:

@@ -1,18 +1,28 @@
 """The copy of the runtime in an output folder, and which of its packages go there."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from gen.names import RUNTIME_FOLDER
 
 RUNNER = "runner"
+CLASSES = "classes"
 _SOURCE = Path(__file__).parent.parent / "runtime"
 
-# The packages that are copied only for a feature: RUNNER, or a target's name.
-_PACKAGES = {RUNNER: {"durable", "sqlite"}, "temporal": {"durable", "temporal"}}
+# The packages that are copied only for a feature: RUNNER, CLASSES or a target's name.
+_PACKAGES = {
+    RUNNER: {"durable", "sqlite"},
+    "temporal": {"durable", "temporal"},
+    CLASSES: {"classes"},
+}
 # What a generated module imports for each. An older gen's modules import `runner`.
-_IMPORTED = {"durable": RUNNER, "runner": RUNNER, "temporal": "temporal"}
+_IMPORTED = {
+    "durable": RUNNER,
+    "runner": RUNNER,
+    "temporal": "temporal",
+    "classes": CLASSES,
+}
 _IMPORT = re.compile(
     rf"^\s*from \.{RUNTIME_FOLDER}(?:\.| import[\s(]+)(\w+)", re.MULTILINE
 )
@@ -30,6 +40,12 @@ def runtime_files(features: Collection[str]) -> dict[str, str]:
         for path in paths
         if path.parts[0] not in left_out
     }
+
+
+def features_used_in(files: Mapping[str, str]) -> set[str]:
+    """The features that the modules among these generated files need."""
+    modules = (text for name, text in files.items() if name.endswith(".py"))
+    return {feature for text in modules for feature in features_imported_by(text)}
 
 
 def features_imported_by(module: str) -> set[str]:

@@ -17,3 +17,5 @@ class Environment(NamedTuple):
     complete: bool = True
     # The help for an unknown name, given the known ones and a help to fall back on.
     suggest: Callable[[str, Collection[str], str], str] = names.suggest
+    # Whether types are taken as `datatypes.opaque` gives them.
+    opaque: bool = False

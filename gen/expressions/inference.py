@@ -2,12 +2,15 @@
 
 import ast
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 
 from gen.diagnostics.findings import Span
-from gen.expressions import operators
+from gen.expressions import operators, standard
 from gen.expressions.environment import Environment
+from gen.expressions.exactness import Exactness
 from gen.expressions.narrowing import NotNone, not_none_when
-from gen.expressions.syntax import ExpressionError, parse
+from gen.expressions.syntax import ExpressionError, parse, source
 from gen.model import datatypes as t
 from gen.model.node import Expression
 
@@ -26,26 +29,63 @@ def check_expression(
     `not_none` is what earlier rows have shown not to be None. Where the expression
     relies on that, the test is repeated in it, so that it stands alone for mypy.
     """
-    checker = _TypeChecker(environment, not_none or {})
+    checker = _TypeChecker(text, environment, not_none or {})
     tree = _YamlConstants(environment).visit(parse(text, "the expression", _ALLOWED))
     type_ = checker.type_of(tree, {})
+    checker.exactness.apply()
+    parts, opaque_type = checker.parts(tree, span), None
+    if any(map(t.is_declared_standard, checker.all_types())):
+        with suppress(ExpressionError):
+            loose = environment._replace(opaque=True)
+            opaque_type = check_expression(text, span, loose, not_none).type
     if checker.assumed:
         tests = [
             ast.Compare(part, [ast.IsNot()], [ast.Constant(None)])
             for part in checker.assumed.values()
         ]
         tree = ast.BoolOp(ast.And(), [*tests, tree])
-    return Expression(text.strip(), span, tree, type_, checker.dynamic)
+    return Expression(
+        text.strip(), span, tree, type_, checker.dynamic, opaque_type, parts
+    )
 
 
 class _TypeChecker:
-    def __init__(self, environment: Environment, from_earlier_rows: NotNone) -> None:
+    def __init__(
+        self, text: str, environment: Environment, from_earlier_rows: NotNone
+    ) -> None:
         self.environment, self.from_earlier_rows = environment, from_earlier_rows
         self.assumed: dict[str, ast.expr] = {}  # those of them that were needed
         self.dynamic = False
+        self.types: dict[ast.expr, t.Type] = {}
+        self.exactness = Exactness(source(text), self.types)
+
+    def all_types(self) -> Iterator[t.Type]:
+        return (inner for type_ in self.types.values() for inner in t.within(type_))
+
+    def parts(
+        self, node: ast.expr, span: Span
+    ) -> tuple[tuple[str | None, Expression], ...]:
+        """As in `Expression.parts`."""
+        match node:
+            case ast.List(items):
+                keys: list[object] = [None] * len(items)
+            case ast.Dict(written, items):
+                keys = [
+                    x.value if isinstance(x, ast.Constant) else None for x in written
+                ]
+            case _:
+                return ()
+        return tuple(
+            (
+                key if isinstance(key, str) else None,
+                Expression("", span, x, self.types[x], True, None, self.parts(x, span)),
+            )
+            for key, x in zip(keys, items, strict=True)
+        )
 
     def type_of(self, node: ast.expr, not_none: NotNone) -> t.Type:
         type_ = self._infer(node, not_none)
+        type_ = self.types[node] = t.opaque(type_) if self.environment.opaque else type_
         self.dynamic = self.dynamic or operators.is_dynamic(type_)
         return type_
 
@@ -85,8 +125,10 @@ class _TypeChecker:
             case ast.UnaryOp(ast.USub() | ast.UAdd(), operand):
                 return operators.signed(self._operand(operand, not_none), node)
             case ast.BinOp(left, _, right):
-                types = self._operand(left, not_none), self._operand(right, not_none)
-                return operators.arithmetic(*types, node)
+                for operand in (left, right):
+                    self._operand(operand, not_none)
+                one, other = map(t.required, self._side_by_side(left, right))
+                return operators.arithmetic(one, other, node)
             case ast.BoolOp(op, parts):
                 found = []
                 for part in parts:
@@ -107,6 +149,11 @@ class _TypeChecker:
                 key = self._common_type([key for key in keys if key], not_none)
                 return t.DictType(key, self._common_type(values, not_none))
         raise ExpressionError("this is not allowed in an expression", _ALLOWED, node)
+
+    def _side_by_side(self, left: ast.expr, right: ast.expr) -> tuple[t.Type, t.Type]:
+        """The types of two checked operands, once a written number is made exact."""
+        beside, types = self.exactness.beside, self.types
+        return beside(left, types[right]), beside(right, types[left])
 
     def _common_type(self, nodes: list[ast.expr], not_none: NotNone) -> t.Type:
         types = [self.type_of(node, not_none) for node in nodes]
@@ -137,9 +184,11 @@ class _TypeChecker:
         if base == t.UNKNOWN or isinstance(base, t.ImportedType):
             return t.UNKNOWN
         records = self.environment.records
-        fields = records[base.name] if isinstance(base, t.RecordType) else {}
+        fields = standard.ATTRIBUTES.get(base, {})
+        if isinstance(base, t.RecordType):
+            fields = {key: field.type for key, field in records[base.name].items()}
         if name in fields:
-            return fields[name].type
+            return fields[name]
         index = f"for a dict's key, write `['{name}']`"
         help = self.environment.suggest(
             name, fields, "check its fields" if fields else index
@@ -152,6 +201,7 @@ class _TypeChecker:
         if isinstance(op, (ast.Lt, ast.LtE, ast.Gt, ast.GtE)):
             types = self._operand(left, not_none), self._operand(right, not_none)
             operators.check_order(*types, right)
+            self._side_by_side(left, right)
         elif not isinstance(op, (ast.In, ast.NotIn)):
             singleton = isinstance(right, ast.Constant) and (
                 right.value is None or isinstance(right.value, bool)
@@ -160,14 +210,18 @@ class _TypeChecker:
                 raise ExpressionError("`is` compares only with None", "use `==`", right)
             types = self.type_of(left, not_none), self.type_of(right, not_none)
             operators.check_equality(*types, right)
+            self._side_by_side(left, right)
         elif isinstance(right, (ast.List, ast.Tuple, ast.Set)):
             sought = self.type_of(left, not_none)
             for item in right.elts:
                 operators.check_equality(sought, self.type_of(item, not_none), item)
+                self._side_by_side(left, item)
         else:
             container = self._operand(right, not_none)
             type_of = self._operand if t.widen(container) == t.STR else self.type_of
             operators.check_membership(type_of(left, not_none), container, left)
+            held = container.item if isinstance(container, t.ListType) else container
+            self.exactness.beside(left, held)
 
 
 class _YamlConstants(ast.NodeTransformer):

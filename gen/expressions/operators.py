@@ -2,6 +2,7 @@
 
 import ast
 
+from gen.expressions import standard
 from gen.expressions.syntax import ExpressionError
 from gen.model import datatypes as t
 from gen.names import listing, suggest
@@ -9,6 +10,7 @@ from gen.names import listing, suggest
 _ARITHMETIC = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow)
 _CHECK_TYPES = "check the types of the fields"
 _HIGHEST_POWER = 64
+_NUMBERS = (t.INT, t.FLOAT, t.DECIMAL)
 
 
 def is_dynamic(type_: t.Type) -> bool:
@@ -17,7 +19,7 @@ def is_dynamic(type_: t.Type) -> bool:
 
 
 def _is_number(type_: t.Type) -> bool:
-    return t.widen(type_) in (t.INT, t.FLOAT, t.BOOL) or is_dynamic(type_)
+    return t.widen(type_) in (*_NUMBERS, t.BOOL) or is_dynamic(type_)
 
 
 def _is_text(type_: t.Type) -> bool:
@@ -29,12 +31,18 @@ def _is_index(type_: t.Type) -> bool:
 
 
 def length(type_: t.Type, node: ast.expr) -> t.Type:
-    if _is_text(type_) or isinstance(type_, (t.ListType, t.DictType)):
+    if (
+        _is_text(type_)
+        or type_ == t.BYTES
+        or isinstance(type_, (t.ListType, t.DictType))
+    ):
         return t.INT
     raise ExpressionError(f"{t.widen(type_)} has no length", _CHECK_TYPES, node)
 
 
 def signed(type_: t.Type, node: ast.expr) -> t.Type:
+    if type_ in (t.DECIMAL, t.TIMEDELTA):
+        return type_
     if not _is_number(type_):
         raise ExpressionError(f"{t.widen(type_)} is not a number", _CHECK_TYPES, node)
     return t.UNKNOWN if is_dynamic(type_) else t.FLOAT if type_ == t.FLOAT else t.INT
@@ -47,11 +55,20 @@ def arithmetic(left: t.Type, right: t.Type, node: ast.BinOp) -> t.Type:
     if isinstance(node.op, ast.Pow):
         _check_power(node)
     dynamic = is_dynamic(left) or is_dynamic(right)
+    if {left, right} == {t.DECIMAL, t.FLOAT}:
+        help = "make both fields Decimal: only a written number is exact"
+        raise ExpressionError("a Decimal and a float cannot be mixed", help, node)
     if _is_number(left) and _is_number(right):
+        if t.DECIMAL in (left, right) and not dynamic:
+            return t.DECIMAL
         real = t.FLOAT in (left, right) or isinstance(node.op, ast.Div)
         return t.UNKNOWN if dynamic else t.FLOAT if real else t.INT
     if isinstance(node.op, ast.Add) and _is_text(left) and _is_text(right):
         return t.STR
+    if found := standard.ARITHMETIC.get((t.widen(left), type(node.op), t.widen(right))):
+        return found
+    if dynamic and any(isinstance(x, t.StandardType) for x in (left, right)):
+        return t.UNKNOWN
     message = f"this arithmetic cannot be done on {t.widen(left)} and {t.widen(right)}"
     raise ExpressionError(message, _CHECK_TYPES, node)
 
@@ -72,11 +89,13 @@ def indexed(base: t.Type, index: t.Type, node: ast.Subscript) -> t.Type:
         check_equality(base.key, index, node.slice)
         return base.item
     whole = sliced(base, [index], node)
+    if whole == t.BYTES:
+        return t.INT
     return whole.item if isinstance(whole, t.ListType) else whole
 
 
 def sliced(base: t.Type, bounds: list[t.Type], node: ast.expr) -> t.Type:
-    if not (_is_text(base) or isinstance(base, t.ListType)):
+    if not (_is_text(base) or base == t.BYTES or isinstance(base, t.ListType)):
         help = "for a record's field, write `.name`"
         raise ExpressionError(
             f"{t.widen(base)} cannot be indexed like this", help, node
@@ -87,6 +106,9 @@ def sliced(base: t.Type, bounds: list[t.Type], node: ast.expr) -> t.Type:
 
 
 def check_order(left: t.Type, right: t.Type, node: ast.expr) -> None:
+    known = {x for x in (left, right) if not is_dynamic(x)}
+    if len(known) == 1 and isinstance(known.pop(), t.StandardType):
+        return
     if not any(test(left) and test(right) for test in (_is_number, _is_text)):
         message = f"{t.widen(left)} and {t.widen(right)} cannot be put in order"
         raise ExpressionError(message, _CHECK_TYPES, node)
@@ -97,6 +119,8 @@ def check_membership(sought: t.Type, container: t.Type, node: ast.expr) -> None:
         check_equality(container.item, sought, node)
     elif isinstance(container, t.DictType):
         check_equality(container.key, sought, node)
+    elif container == t.BYTES and (sought == t.BYTES or _is_index(sought)):
+        return
     elif not is_dynamic(container) and not (_is_text(container) and _is_text(sought)):
         message = f"{t.widen(sought)} cannot be looked for in {t.widen(container)}"
         raise ExpressionError(message, _CHECK_TYPES, node)
@@ -106,7 +130,7 @@ def check_equality(left: t.Type, right: t.Type, node: ast.expr) -> None:
     """Refuse a comparison that could never be true."""
     if _can_be_equal(left, right):
         return
-    left, right = _without_none(left), _without_none(right)
+    left, right = t.required(left), t.required(right)
     if isinstance(left, t.LiteralType) and isinstance(right, t.LiteralType):
         one, many = sorted((right, left), key=lambda literal: len(literal.members))
         members = list(map(str, many.members))
@@ -114,10 +138,6 @@ def check_equality(left: t.Type, right: t.Type, node: ast.expr) -> None:
         raise ExpressionError(f"{many} is never {one.members[0]!r}", help, node)
     message = f"{t.widen(left)} is never equal to {t.widen(right)}"
     raise ExpressionError(message, _CHECK_TYPES, node)
-
-
-def _without_none(type_: t.Type) -> t.Type:
-    return type_.inner if isinstance(type_, t.OptionalType) else type_
 
 
 def _can_be_equal(left: t.Type, right: t.Type) -> bool:
@@ -137,4 +157,4 @@ def _can_be_equal(left: t.Type, right: t.Type) -> bool:
             return _can_be_equal(one, other)
         case t.DictType(key, one), t.DictType(other_key, other):
             return _can_be_equal(key, other_key) and _can_be_equal(one, other)
-    return left in (t.INT, t.FLOAT) and right in (t.INT, t.FLOAT)
+    return left in _NUMBERS and right in _NUMBERS

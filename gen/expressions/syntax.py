@@ -20,6 +20,12 @@ class ExpressionError(Exception):
         self.message, self.help, self.at, self.rule = message, help, at, rule
 
 
+def source(text: str) -> str:
+    """The text that the positions in a parsed tree refer to."""
+    text = text.strip()
+    return f"({text}\n)" if "\n" in text else text
+
+
 def parse(text: str, what: str, help: str) -> ast.expr:
     """The syntax tree. Nothing is evaluated. `what` and `help` word a syntax error."""
     too_large = ExpressionError(
@@ -27,10 +33,9 @@ def parse(text: str, what: str, help: str) -> ast.expr:
     )
     if len(text) > MAX_CHARACTERS:
         raise too_large
-    text = text.strip()
     try:
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(f"({text}\n)" if "\n" in text else text, mode="eval").body
+            tree = ast.parse(source(text), mode="eval").body
     except (SyntaxError, ValueError) as error:
         cause = error.msg if isinstance(error, SyntaxError) else error
         raise ExpressionError(f"{what} cannot be read: {cause}", help) from None

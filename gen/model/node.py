@@ -15,12 +15,24 @@ from gen.names import identifier
 APPROVE = "approve"  # the one event that opens a gate; the runtime has its own copy
 
 
+@dataclass(frozen=True)
+class WrittenNumber:
+    """In a tree, a number whose neighbour may or may not be a `Decimal`."""
+
+    digits: str
+
+
 class Expression(NamedTuple):
     text: str
     span: Span
     tree: ast.expr  # checked: each name in it is a field, `len` or `item`
     type: Type
     dynamic: bool  # it touches a value whose type is not known
+    opaque_type: Type | None = (
+        None  # its type under `datatypes.opaque`, if that applies
+    )
+    # The items of a written list or dict, each with its key if that is written text.
+    parts: tuple[tuple[str | None, "Expression"], ...] = ()
 
 
 class Row(NamedTuple):

@@ -39,7 +39,7 @@ def sketch(graph: Graph, given: Collection[str]) -> Sketch:
     while name in graph.types:
         name += "_"
     kind = t.ImportedType(name, t.Import("builtins", "object"))
-    types = {k: v for k, v in graph.types.items() if isinstance(v, t.LiteralType)}
+    types = {k: v for k, v in graph.types.items() if _is_plain(v)}
     found = Sketch(graph, walker, [])
     stripped = replace(
         graph,
@@ -61,7 +61,7 @@ def _is_plain(type_: t.Type) -> bool:
         return _is_plain(type_.item)
     if isinstance(type_, t.OptionalType):
         return _is_plain(type_.inner)
-    return isinstance(type_, (t.Basic, t.LiteralType))
+    return isinstance(type_, (t.Basic, t.LiteralType, t.StandardType))
 
 
 def _without_data(node: Node, known: Collection[str], found: Sketch) -> Node:

@@ -8,6 +8,19 @@ from gen.errors import CannotRun
 from gen.names import suggest
 
 
+class _Written(float):
+    """A JSON number that remembers its digits, in case it is meant for a `Decimal`."""
+
+    def __init__(self, digits: str) -> None:
+        self._digits = digits
+
+    def __str__(self) -> str:
+        return self._digits
+
+
+_Written.__name__ = "float"  # as a refusal names it
+
+
 def check_fields(names: Iterable[str], fields: Collection[str]) -> None:
     for name in names:
         if name not in fields:
@@ -35,13 +48,13 @@ def _parse(name: str, text: str, kind: Any) -> object:
     if kind.exact is not str or text == "null":
         try:
             spelt = text.lower() if kind.exact is bool else text
-            readings.insert(0, json.loads(spelt))
+            readings.insert(0, json.loads(spelt, parse_float=_Written))
         except (ValueError, RecursionError):
             pass
     refusals = []
     for reading in readings:
         try:
-            return kind.check(kind.decode(reading))
+            return kind.parse(reading)
         except ValueError as error:
             refusals.append(error)
     raise CannotRun(f"`{name}`: {refusals[0]}")

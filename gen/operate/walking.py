@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from gen.analysis.facts import analyse
 from gen.emit import shared_files
 from gen.emit.python.module import python
+from gen.emit.runtime import features_used_in
 from gen.errors import CannotRun
 from gen.model.graph import Graph
 from gen.model.node import Goto, Node, Row
@@ -128,7 +129,8 @@ class _Walker:
 @contextmanager
 def _compiled(graph: Graph) -> Iterator[Any]:
     """The graph's module, in a temporary package with a name of its own."""
-    files = shared_files() | {"graph.py": python(analyse(graph))}
+    files = {"graph.py": python(analyse(graph))}
+    files |= shared_files(features_used_in(files))
     with tempfile.TemporaryDirectory(prefix="_gen_walk_") as folder:
         write_all({Path(folder, name): text.encode() for name, text in files.items()})
         package = Path(folder).name

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gen.emit import features_for, folder_files, graph_files
 from gen.emit.header import source_name
-from gen.emit.runtime import features_imported_by
+from gen.emit.runtime import features_imported_by, features_used_in
 from gen.errors import CannotRun
 from gen.project.output import Change, compare, generated_files, read_text
 from gen.project.selection import Selection
@@ -61,7 +61,7 @@ def _plan_folder(projects: list[Checked]) -> Plan:
     ]
     for path in neighbours:
         features |= features_imported_by(read_text(path))
-    files = folder_files(features) | files
+    files = folder_files(features | features_used_in(files)) | files
     graphs = len({v.graph.name for _, project in projects for v in project.verdicts})
     return Plan(out, graphs, files, compare(out, files, owns), neighbours)
 

@@ -70,6 +70,8 @@ class DefaultReader:
                 return self._record(name, value)
             case t.LiteralType(), Scalar():
                 return self._member(type_, value)
+            case t.StandardType(), Scalar() if not is_null(value):
+                return _standard(type_, value)
             case t.Basic(), Scalar():
                 return _basic(type_, value)
         raise _mismatch(type_, value)
@@ -118,6 +120,22 @@ def _basic(type_: t.Basic, value: Scalar) -> object:
     if type_ == t.STR:
         raise _mismatch(type_, value, f'quote it: "{value.text[:60]}"')
     raise _mismatch(type_, value)
+
+
+def _standard(type_: t.StandardType, value: Scalar) -> str:
+    """The text as it is written, if the generated code will be able to read it."""
+    from gen.runtime.classes.standard import standard
+    from gen.runtime.classes.texts import TEXTS
+
+    cls = next(cls for cls in TEXTS if cls.__name__ == type_.target.name)
+    try:
+        standard(cls).parse(value.text)
+    except ValueError as error:
+        help = f'write it like "{TEXTS[cls].example}"'
+        raise _mismatch(
+            type_, value, str(error) if "zone" in str(error) else help
+        ) from None
+    return value.text
 
 
 def _mismatch(type_: t.Type, value: Value, help: str = "") -> _BadDefault:

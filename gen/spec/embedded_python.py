@@ -1,6 +1,7 @@
 """Reading the Python inside a spec, with findings: expressions and import paths."""
 
 import ast
+from contextlib import suppress
 
 from gen.diagnostics.findings import Span
 from gen.expressions.environment import Environment
@@ -26,6 +27,12 @@ def read_expression(
         try:
             return check_expression(value.text, value.span, environment, not_none)
         except ExpressionError as error:
+            with suppress(ExpressionError):
+                loose = environment._replace(opaque=True)
+                expression = check_expression(value.text, value.span, loose, not_none)
+                span = _span_within(value, error.at)
+                reader.warn("bad-condition", span, error.message, error.help)
+                return expression
             report_error(reader, error, "bad-condition", value)
     else:
         message = "an expression is expected here"

@@ -18,6 +18,7 @@ from gen.spec.sections import Reader, Section
 from gen.spec.types import BUILT_IN, literal_of, read_type
 
 ZERO_VALUES = {t.STR: "", t.INT: 0, t.FLOAT: 0.0, t.BOOL: False}
+_STANDARD_ZEROS: dict[t.Type, object] = {t.DECIMAL: "0", t.TIMEDELTA: "PT0S"}
 
 # Each field, and its default as written: it is read once every record is known.
 _Pending = dict[str, tuple[Field, Value | None]]
@@ -82,7 +83,7 @@ def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:
         return t.RecordType(name)
     if isinstance(value, Scalar):
         target = read_import(reader, value, "bad-type")
-        return t.ImportedType(name, target) if target else t.UNKNOWN
+        return _imported(name, target) if target else t.UNKNOWN
     keys = Section(reader, value, name, "import", ref.span)
     if "dump" in keys or "load" in keys:
         keys.require("dump", "load")
@@ -90,7 +91,14 @@ def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:
         read_import(reader, keys.get(key), "bad-type")
         for key in ("import", "dump", "load")
     )
-    return t.ImportedType(name, target, dump, load) if target else t.UNKNOWN
+    if target and dump and load:
+        return t.ImportedType(name, target, dump, load)
+    return _imported(name, target) if target else t.UNKNOWN
+
+
+def _imported(name: str, target: t.Import) -> t.Type:
+    standard = t.StandardType(target, name)
+    return standard if standard in t.STANDARD.values() else t.ImportedType(name, target)
 
 
 def _literal(reader: Reader, name: str, value: YamlList) -> t.Type:
@@ -148,9 +156,14 @@ def _reducer(keys: Section, type_: t.Type) -> str | t.Import:
         reader.report("bad-value", ref.span, f"there is no reducer `{ref.name}`", help)
         reader.unread.add("reducer")
         return "last"
-    addable = isinstance(type_, t.ListType) or type_ in (t.STR, t.INT, t.FLOAT)
+    addable = isinstance(type_, t.ListType) or type_ in (
+        t.STR,
+        t.INT,
+        t.FLOAT,
+        *_STANDARD_ZEROS,
+    )
     needs = {
-        "add": None if addable else "a list, text or a number",
+        "add": None if addable else "a list, text, a number or a timedelta",
         "merge": None if isinstance(type_, t.DictType) else "a dict",
     }.get(ref.name)
     if needs and type_ != t.UNKNOWN:
@@ -166,4 +179,4 @@ def _implied_default(field: Field) -> Default | None:
     if field.reducer != "add":
         return None
     empty = ZERO_VALUES.get(field.type) if isinstance(field.type, t.Basic) else []
-    return Default(empty, field.span)
+    return Default(_STANDARD_ZEROS.get(field.type, empty), field.span)

@@ -69,7 +69,7 @@ def _object(keys: dict[str, tuple[Schema, str]], *required: str) -> Schema:
 _NAMES = _one_or_list(_TEXT)
 _FLAG = _flag(True, False)
 _DOC = (_TEXT_OR_NULL | {"minLength": 0}, "Free text, carried into the output.")
-_TYPE = (_TYPE_TEXT, "Such as str, list[int], Face or Finding | None.")
+_TYPE = (_TYPE_TEXT, "Such as str, Decimal, list[int], Face or Finding | None.")
 _DEFAULT: tuple[Schema, str] = ({}, "The value to start with, if none is given.")
 _TO = (_TEXT, "The node that this row leads to.")
 _WHEN = (_EXPRESSION, "A Python expression over the fields: take the row if it holds.")

@@ -48,6 +48,11 @@ class Reader:
         finding = Finding(rule, self.source, span, message, help, self.node, (), also)
         self.findings.append(finding)
 
+    def warn(self, rule: str, span: Span, message: str, help: str) -> None:
+        self.findings.append(
+            Finding(rule, self.source, span, message, help, self.node, only_warns=True)
+        )
+
     def nearest(self, name: str, choices: Collection[str]) -> str | None:
         self._comparisons_left -= len(choices)
         return nearest(name, choices) if self._comparisons_left > 0 else None

@@ -12,7 +12,7 @@ from gen.spec.sections import Reader
 
 _FORMS = (
     "a type is str, int, float, bool, Any, list[T], dict[K, T], T | None, "
-    "Literal[...] or a name from `types`"
+    f"Literal[...], {', '.join(t.STANDARD)} or a name from `types`"
 )
 _SUGGESTED_TYPES = {
     **dict.fromkeys(("list", "List", "Sequence", "set", "tuple", "array"), "list[str]"),
@@ -23,12 +23,6 @@ _SUGGESTED_TYPES = {
     "integer": "int",
     "number": "float",
     "boolean": "bool",
-}
-_STANDARD_MODULES = {
-    "Decimal": "decimal",
-    "UUID": "uuid",
-    "Path": "pathlib",
-    **dict.fromkeys(("date", "time", "datetime"), "datetime"),
 }
 BUILT_IN = frozenset((*t.BASIC, "list", "dict", "Literal"))
 
@@ -83,11 +77,13 @@ class _TypeReader:
             return found
         if "types" in self.reader.unread:
             return t.UNKNOWN
-        help = self.reader.suggest(name, [*t.BASIC, *self.named], _FORMS)
+        if name in t.STANDARD:
+            return t.STANDARD[name]
+        help = self.reader.suggest(name, [*t.BASIC, *t.STANDARD, *self.named], _FORMS)
         if name in _SUGGESTED_TYPES:
             help = f"write it like `{_SUGGESTED_TYPES[name]}`"
-        elif name in _STANDARD_MODULES:
-            help = f"add `{name}: {_STANDARD_MODULES[name]}:{name}` under `types`"
+        elif name == "Path":
+            help = "add `Path: pathlib:Path` under `types`"
         raise ExpressionError(f"`{name}` is not a type here", help, node)
 
     def _key(self, node: ast.expr) -> t.Type:
@@ -101,9 +97,9 @@ class _TypeReader:
                 return key
             help = "rename one: keys are saved as text, and `True` equals `1`"
             raise ExpressionError(f"two members of {key} would be one key", help, node)
-        if key not in (t.STR, t.UNKNOWN):
+        if key not in (t.STR, t.INT, t.UNKNOWN):
             raise ExpressionError(
-                f"{key} cannot be a dict's key", "use str or a Literal", node
+                f"{key} cannot be a dict's key", "use str, int or a Literal", node
             )
         return key
 

@@ -30,7 +30,6 @@ from .machine.graph import Graph, Terminal
 from .machine.tables import Body, Call, Each, Edge, Gate, Irreversible, Limit
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .run import Run
-from .values.imported import Imported
 from .values.kinds import (
     ANY,
     BOOL,
@@ -63,7 +62,6 @@ __all__ = [
     "Field",
     "Gate",
     "Graph",
-    "Imported",
     "IncompatibleRun",
     "Irreversible",
     "Kind",

@@ -8,6 +8,7 @@ from typing import Any, Generic
 from .contract import Rejected, Status
 from .machine.frames import FIELDS, Frame, Trail, copy_frame, extend, new_frame, visited
 from .machine.graph import AnyGraph, N, S
+from .readonly import read_only_copy
 
 
 class Run(Generic[S, N]):
@@ -77,6 +78,9 @@ class Run(Generic[S, N]):
         shown = ["id", "status", "current", "version", "state"]
         shown += [name for name in ("error", "rejected") if getattr(self, name)]
         return f"Run({', '.join(f'{k}={getattr(self, k)!r}' for k in shown)})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Run[S, N]:
+        return _restore(read_only_copy(_flattened(to_cursor(self))))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (_flattened(to_cursor(self)),)

@@ -144,12 +144,12 @@ def test_a_run_that_no_longer_fits_does_not_hide_the_others_and_can_be_deleted(
 
 
 def test_a_value_that_cannot_be_saved_breaks_the_contract_of_its_writer(runner):
-    module, bad = build(TYPED), {"bare": [AIMessage("hi")]}
+    module, bad = build(TYPED), {"bare": [AIMessage("hi", on_end=print)]}
     run = runner(module, SimpleNamespace(work=lambda state: bad)).start(module.State())
     assert (run.current, run.state.bare) == (
         "failed",
         [],
-    ) and "`bare`: AIMessage cannot be saved" in run.error
+    ) and "`bare`: item 0: AIMessage cannot be saved" in run.error
     runs = runner(module, SimpleNamespace(work=lambda state: None))
     assert (
         "cannot be saved"

@@ -11,7 +11,7 @@ from tests.support import CAPSTONE, build, edit, only_finding, rules
         ("next: review", "next: review\n    retry: 3", "bad-value", "{attempts: 3}"),
         ("next: review", "next: review\n    timeout: 3", "unknown-key", "no timers"),
         ("writes: [findings]", "parallel: [a, b]", "bad-value", "`parallel: {BRANCH"),
-        ("state:", "state:\n  due: Decimal", "bad-type", "`Decimal: decimal:Decimal`"),
+        ("state:", "state:\n  due: Path", "bad-type", "`Path: pathlib:Path`"),
         (
             "start: research",
             "start: reserch",
@@ -86,7 +86,7 @@ from tests.support import CAPSTONE, build, edit, only_finding, rules
             "bad-type",
             "`str`",
         ),
-        ('"list[str]"', '"dict[int, str]"', "bad-type", "key"),
+        ('"list[str]"', '"dict[float, str]"', "bad-type", "key"),
         ('"list[str]"', "int | str", "bad-type", "T | None"),
         ("state:", "types: {State: [a]}\nstate:", "bad-name", "`State`"),
         ("state:", "types: {T: 'os:sys;tem'}\nstate:", "bad-type", "import path"),

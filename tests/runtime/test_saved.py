@@ -236,13 +236,16 @@ def test_flags_and_classes_that_compare_by_identity_survive():
 @pytest.mark.parametrize(
     ("values", "words"),
     [
-        ({"bare": [AIMessage("hi")]}, "`bare`: AIMessage cannot be saved as Bare"),
-        ({"shape": user.Shape((user.Point3(1),))}, "Point3 is not exactly Point"),
-        ({"shape": user.Shape((), extra=(1, 2))}, "not come back equal"),
+        (
+            {"bare": [AIMessage("hi", additional_kwargs={"on_end": print})]},
+            "`bare`: item 0: AIMessage cannot be saved as Bare",
+        ),
+        ({"shape": user.Shape((user.Point3(user.Handle(1)),))}, r"`corners\[0\].x`"),
+        ({"shape": user.Shape((), extra=(1, range(2)))}, r"`extra\[1\]`, range is no"),
         ({"shape": user.Shape((), extra=object())}, "object is no dataclass"),
         (
-            {"docs": {"d": user.Document(Title="t", author=user.Editor(name="n"))}},
-            "`docs`: Document cannot be saved",
+            {"docs": {"d": user.Document.model_construct(title=len)}},
+            "`docs`: key 'd': Document cannot be saved",
         ),
     ],
 )

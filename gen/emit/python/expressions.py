@@ -2,11 +2,12 @@
 
 import ast
 import copy
+from decimal import Decimal
 
-from gen.emit.python.quoting import constant
+from gen.emit.python.quoting import constant, string
 from gen.emit.python.scope import Scope
 from gen.model import datatypes as t
-from gen.model.node import Expression
+from gen.model.node import Expression, WrittenNumber
 
 
 def expression(value: Expression, scope: Scope, has_item: bool = False) -> str:
@@ -30,7 +31,21 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Constant(self, node: ast.Constant) -> ast.expr:
         # `unparse` writes a name as it is, so this is quoted like all other text.
-        return ast.Name(constant(node.value))
+        value: object = node.value
+        if isinstance(value, WrittenNumber):
+            number = self.scope.from_classes("numbers", "number")
+            return ast.Name(f"{number}({string(value.digits)})")
+        if isinstance(value, Decimal):
+            digits = str(value) if str(value).isdigit() else string(str(value))
+            return ast.Name(f"{self.scope['Decimal']}({digits})")
+        return ast.Name(constant(value))
+
+    def visit_Set(self, node: ast.Set) -> ast.AST:
+        # A `WrittenNumber` has no hash, since it equals two numbers.
+        constants = (x for x in ast.walk(node) if isinstance(x, ast.Constant))
+        values: list[object] = [x.value for x in constants]
+        unhashable = any(isinstance(value, WrittenNumber) for value in values)
+        return self.generic_visit(ast.Tuple(node.elts) if unhashable else node)
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         return ast.Call(ast.Name(self.scope["len"]), [self.visit(node.args[0])], [])

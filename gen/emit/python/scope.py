@@ -19,7 +19,10 @@ _STANDARD = {
     "builtins": "bool bytes dict float int len object property str tuple",
     "collections.abc": "AsyncIterator Awaitable Iterator Mapping Sequence",
     "dataclasses": "dataclass field",
+    "datetime": "date datetime time timedelta",
+    "decimal": "Decimal",
     "typing": "TYPE_CHECKING Any Literal Never Protocol TypedDict TypeGuard get_args",
+    "uuid": "UUID",
 }
 _MODULE_OF = {
     name: module for module, names in _STANDARD.items() for name in names.split()
@@ -59,12 +62,20 @@ class Scope:
         head, dot, rest = target.name.partition(".")
         return self._import(target.module, head, f"_{head.lstrip('_')}") + dot + rest
 
+    def from_classes(self, module: str, name: str) -> str:
+        """A name from the runtime's `classes`, which is copied only if one is used."""
+        return self._import(f"._runtime.classes.{module}", name, f"_{name}")
+
     def called_module(self, graph: str) -> str:
         return self._import(".", graph, graph)
 
+    def is_hidden(self, name: str) -> bool:
+        """Whether a field or a body takes this name inside its class."""
+        return name in self._members
+
     def class_name(self, name: str) -> str:
         """One of the module's own classes, for use inside another."""
-        if name in self._members and name not in self._aliases:
+        if self.is_hidden(name) and name not in self._aliases:
             self._aliases[name] = self.unique_name(name)
         return self._aliases.get(name, name)
 

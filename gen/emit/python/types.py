@@ -42,6 +42,8 @@ class Types:
                 return f"{self.annotation(inner)} | None"
             case t.LiteralType(members, None):
                 return f"{scope['Literal']}[{', '.join(map(constant, members))}]"
+            case t.StandardType(target, None):
+                return scope[target.name]
         return scope.class_name(str(type_))
 
     def kind(self, type_: t.Type) -> str:
@@ -56,7 +58,12 @@ class Types:
                 return f"{self.rt}.Optional({self.kind(inner)})"
             case t.LiteralType(members, None):
                 return call(f"{self.rt}.OneOf", *map(constant, members))
+            case t.StandardType(target, None):
+                return self._standard_kind(self.scope[target.name])
         return self._kinds[str(type_)]
+
+    def _standard_kind(self, *arguments: str) -> str:
+        return call(self.scope.from_classes("standard", "standard"), *arguments)
 
     def aliases(self) -> list[str]:
         """The named types that need no class of their own."""
@@ -65,7 +72,7 @@ class Types:
             if isinstance(type_, t.LiteralType):
                 head = f"{name} = {self.scope['Literal']}["
                 lines.append(bracketed(head, map(constant, type_.members), "]"))
-            elif isinstance(type_, t.ImportedType):
+            elif isinstance(type_, (t.ImportedType, t.StandardType)):
                 lines.append(f"{name} = {self.scope.imported(type_.target)}")
         return lines
 
@@ -80,7 +87,10 @@ class Types:
             return f"{self.rt}.OneOf(*{self.scope['get_args']}({name}))"
         if isinstance(type_, t.ImportedType):
             pair = [self.scope.imported(x) for x in (type_.dump, type_.load) if x]
-            return call(f"{self.rt}.Imported", string(name), name, *pair)
+            imported = self.scope.from_classes("imported", "Imported")
+            return call(imported, string(name), name, *pair)
+        if isinstance(type_, t.StandardType):
+            return self._standard_kind(name, string(name))
         fields = self.graph.records[name].values()
         kinds = ", ".join(f"{string(f.name)}: {self.kind(f.type)}" for f in fields)
         later = f"lambda: {{{kinds}}}" if kinds else self.scope["dict"]
@@ -108,22 +118,26 @@ class Types:
         if field.default is None:
             # dataclasses would take `type.mro` for the default of a field called `mro`.
             return f" = {self.scope['field']}()" if hasattr(type, field.name) else ""
-        data, type_ = field.default.value, _without_none(field.type)
+        data, type_ = field.default.value, t.required(field.type)
         value = self._value(type_, data)
-        imported = isinstance(type_, t.ImportedType) and data is not None
-        if not isinstance(data, (list, dict)) and not imported:
+        if not isinstance(data, (list, dict)) and not _is_parsed(type_, data):
             return f" = {value}"
-        factory = value[:-2] if value.endswith("()") else f"lambda: {value}"
+        # A record may be defined further down, so its name is looked up late.
+        is_ready = value.endswith("()") and not isinstance(type_, t.RecordType)
+        factory = value[:-2] if is_ready else f"lambda: {value}"
         return f" = {self.scope['field']}(default_factory={factory})"
 
     def _value(self, type_: t.Type, data: object) -> str:
-        type_ = _without_none(type_)
-        if isinstance(type_, t.ImportedType) and data is not None:
-            return f"{self.kind(type_)}.decode({self._value(t.ANY, data)})"
+        type_ = t.required(type_)
+        if _is_parsed(type_, data):
+            return f"{self.kind(type_)}.parse({self._value(t.ANY, data)})"
         if isinstance(type_, t.RecordType) and isinstance(data, dict):
             fields = self.graph.records[type_.name]
-            given = (f"{k}={self._value(fields[k].type, v)}" for k, v in data.items())
-            return call(self.scope.class_name(type_.name), *given)
+            given = {k: self._value(fields[k].type, v) for k, v in data.items()}
+            if not self.scope.is_hidden(type_.name):
+                return call(type_.name, **given)
+            by_name = ", ".join(f"{string(k)}: {v}" for k, v in given.items())
+            return f"{self.kind(type_)}.check({{{by_name}}})"
         item = type_.item if isinstance(type_, (t.ListType, t.DictType)) else t.ANY
         if isinstance(data, list):
             items = ", ".join(self._value(item, part) for part in data)
@@ -137,5 +151,6 @@ class Types:
         return constant(data)
 
 
-def _without_none(type_: t.Type) -> t.Type:
-    return type_.inner if isinstance(type_, t.OptionalType) else type_
+def _is_parsed(type_: t.Type, data: object) -> bool:
+    """Whether a default is JSON that its kind turns into the value."""
+    return isinstance(type_, (t.ImportedType, t.StandardType)) and data is not None

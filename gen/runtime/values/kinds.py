@@ -1,6 +1,7 @@
 """Field types at run time: how a value is checked, and how it becomes JSON."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import MISSING
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ from ..readonly import ReadOnlyDict, ReadOnlyList
 from .wording import Refused, not_among, show
 
 _INFINITY = float("inf")
+_OWN_MODULES = ("builtins", "decimal")  # their values are refused only as NaN
 _RECORD_CLASSES: set[type] = set()
 
 
@@ -26,13 +28,38 @@ class Kind:
         """A stored value as JSON data."""
         return value
 
-    def decode(self, data: Any) -> Any:
-        """JSON data as a value for `check`. What it cannot read, it leaves to `check`."""
+    def decode(self, data: Any, given: bool = False) -> Any:
+        """JSON data as a value for `check`. What it cannot read, it may leave to `check`.
+
+        `given` data is a person's, such as a default, and was never a stored value. So
+        a class's own validators run on it.
+        """
         return data
 
+    def parse(self, data: Any) -> Any:
+        """JSON data that a person wrote, as a stored value."""
+        return self.check(self.decode(data, given=True))
+
     def refuse(self, value: object) -> Refused:
-        got = f"{type(value).__name__} {show(value)}"
+        cls = type(value)
+        namesake = cls.__name__ == self.name and cls.__module__ not in _OWN_MODULES
+        got = f"{f'{cls.__module__}.' * namesake}{cls.__name__} {show(value)}"
         return Refused(f"expected {self.name}, got {'None' if value is None else got}")
+
+    def check_numpy(self, value: Any) -> Any:
+        """The last resort of `check`: a numpy scalar will do as its plain value."""
+        if (plain := _from_numpy(value)) is value:
+            raise self.refuse(value)
+        return self.check(plain)
+
+
+def _from_numpy(value: Any) -> Any:
+    """numpy's bool, int or float as Python's. Any other value stays as it is."""
+    cls = type(value)
+    if cls.__module__ != "numpy" or not any(x.__name__ == "generic" for x in cls.mro()):
+        return value
+    plain = {"b": bool, "i": int, "u": int, "f": float}.get(value.dtype.kind)
+    return value if plain is None else plain(value)
 
 
 def check_field(kind: Kind, value: Any, name: str, whose: str = "") -> Any:
@@ -63,7 +90,7 @@ class _Bool(Kind):
     def check(self, value: Any) -> bool:
         if value is True or value is False:
             return value
-        raise self.refuse(value)
+        return bool(self.check_numpy(value))
 
 
 class _Int(Kind):
@@ -72,7 +99,7 @@ class _Int(Kind):
     def check(self, value: Any) -> int:
         if isinstance(value, int) and not isinstance(value, bool):
             return int.__int__(value)
-        raise self.refuse(value)
+        return int(self.check_numpy(value))
 
 
 class _Float(Kind):
@@ -90,12 +117,12 @@ class _Float(Kind):
                 return int.__float__(value)
             except OverflowError:
                 pass
-        raise self.refuse(value)
+        return float(self.check_numpy(value))
 
     def encode(self, value: float) -> float | str:
         return value if -_INFINITY < value < _INFINITY else str(value)
 
-    def decode(self, data: Any) -> Any:
+    def decode(self, data: Any, given: bool = False) -> Any:
         return float(data) if data in ("inf", "-inf") else data
 
 
@@ -115,6 +142,8 @@ class _Json(Kind):
             return _JSON_LIST.check(value)
         if isinstance(value, Mapping):
             return _JSON_DICT.check(value)
+        if (plain := _from_numpy(value)) is not value:
+            return self.check(plain)
         raise Refused(f"expected JSON data, got {type(value).__name__} {show(value)}")
 
 
@@ -134,6 +163,8 @@ class OneOf(Kind):
                 return self._texts[value]
         elif isinstance(value, int) and (type(value), value) in self._others:
             return value
+        elif (plain := _from_numpy(value)) is not value:
+            return self.check(plain)
         members = ", ".join(map(repr, self.members))
         raise Refused(f"expected one of {members}, got {show(value)}")
 
@@ -150,8 +181,32 @@ class Optional(Kind):
     def encode(self, value: Any) -> Any:
         return None if value is None else self.inner.encode(value)
 
-    def decode(self, data: Any) -> Any:
-        return None if data is None else self.inner.decode(data)
+    def decode(self, data: Any, given: bool = False) -> Any:
+        return None if data is None else self.inner.decode(data, given)
+
+
+def _each_item(convert: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+    done: list[Any] = []
+    try:
+        for item in items:
+            done.append(convert(item))
+    except Refused as error:
+        raise Refused(f"item {len(done)}: {error}") from None
+    return done
+
+
+def _each_entry(
+    convert_key: Callable[[Any], Any],
+    convert_item: Callable[[Any], Any],
+    entries: Mapping[Any, Any],
+) -> dict[Any, Any]:
+    done = {}
+    for key, item in entries.items():
+        try:
+            done[convert_key(key)] = convert_item(item)
+        except Refused as error:
+            raise Refused(f"key {show(key)}: {error}") from None
+    return done
 
 
 class ListOf(Kind):
@@ -167,59 +222,55 @@ class ListOf(Kind):
         exact = self.item.exact
         for item in items:
             if type(item) is not exact:
-                return self._check_items(items)
+                return ReadOnlyList(_each_item(self.item.check, items))
         return items
 
-    def _check_items(self, items: list[Any]) -> ReadOnlyList:
-        checked: list[Any] = []
-        try:
-            for item in items:
-                checked.append(self.item.check(item))
-        except Refused as error:
-            raise Refused(f"item {len(checked)}: {error}") from None
-        return ReadOnlyList(checked)
-
     def encode(self, value: Any) -> Any:
-        return value if self.plain else [self.item.encode(item) for item in value]
+        return value if self.plain else _each_item(self.item.encode, value)
 
-    def decode(self, data: Any) -> Any:
+    def decode(self, data: Any, given: bool = False) -> Any:
         if self.plain or not isinstance(data, list):
             return data
-        return [self.item.decode(item) for item in data]
+        return _each_item(lambda item: self.item.decode(item, given), data)
 
 
 class DictOf(Kind):
     def __init__(self, key: Kind, item: Kind) -> None:
         self.key, self.item = key, item
         self.name = f"dict[{key.name}, {item.name}]"
-        # JSON keys are text, so the other members of a Literal go by their spelling.
+        # JSON keys are text, so an int and the other members of a Literal go by their spelling.
         members = key.members if isinstance(key, OneOf) else ()
         self._spelt = {str(m): m for m in members if not isinstance(m, str)}
-        self.plain = item.plain and not self._spelt
+        self.plain = item.plain and not self._spelt and key.exact is not int
 
     def check(self, value: Any) -> ReadOnlyDict:
         if type(value) is not dict and not isinstance(value, Mapping):
             raise self.refuse(value)
         if type(value) is ReadOnlyDict and not value:
             return value
-        check_key, check_item = self.key.check, self.item.check
-        checked = {}
-        for key, item in value.items():
-            try:
-                checked[check_key(key)] = check_item(item)
-            except Refused as error:
-                raise Refused(f"key {show(key)}: {error}") from None
-        return ReadOnlyDict(checked)
+        return ReadOnlyDict(_each_entry(self.key.check, self.item.check, value))
 
     def encode(self, value: Any) -> Any:
-        if self.plain:
-            return value
-        return {str(key): self.item.encode(item) for key, item in value.items()}
+        return value if self.plain else _each_entry(_spell, self.item.encode, value)
 
-    def decode(self, data: Any) -> Any:
+    def decode(self, data: Any, given: bool = False) -> Any:
         if self.plain or not isinstance(data, dict):
             return data
-        return {self._spelt.get(k, k): self.item.decode(v) for k, v in data.items()}
+        return _each_entry(self._key, lambda item: self.item.decode(item, given), data)
+
+    def _key(self, text: str) -> Any:
+        if self.key.exact is int:
+            with suppress(ValueError):
+                if str(int(text)) == text:  # or `1` and `01` would be one key
+                    return int(text)
+        return self._spelt.get(text, text)
+
+
+def _spell(key: object) -> str:
+    try:
+        return str(key)
+    except ValueError:
+        raise Refused("the number has too many digits to be saved") from None
 
 
 def construct(cls: Any, values: Mapping[Any, Any]) -> Any:
@@ -261,13 +312,25 @@ class Record(Kind):
         return value if same else self.cls(**checked)
 
     def encode(self, value: Any) -> Any:
-        return {k: kind.encode(getattr(value, k)) for k, kind in self.fields.items()}
+        data = {}
+        for name, kind in self.fields.items():
+            try:
+                data[name] = kind.encode(getattr(value, name))
+            except Refused as error:
+                raise in_field(name, error) from None
+        return data
 
-    def decode(self, data: Any) -> Any:
+    def decode(self, data: Any, given: bool = False) -> Any:
         if not isinstance(data, dict):
             return data
-        fields = self.fields
-        return {k: fields[k].decode(v) if k in fields else v for k, v in data.items()}
+        values = dict(data)
+        for name, kind in self.fields.items():
+            if name in data and not kind.plain:
+                try:
+                    values[name] = kind.decode(data[name], given)
+                except Refused as error:
+                    raise in_field(name, error) from None
+        return values
 
 
 def by_fields(value: Any) -> Any:
@@ -277,7 +340,7 @@ def by_fields(value: Any) -> Any:
         return {name: by_fields(getattr(value, name)) for name in names}
     if type(value) in (ReadOnlyList, list, tuple):
         return [by_fields(item) for item in value]
-    if type(value) is ReadOnlyDict:
+    if type(value) in (ReadOnlyDict, dict):
         return {key: by_fields(item) for key, item in value.items()}
     return value
 

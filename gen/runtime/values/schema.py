@@ -176,8 +176,12 @@ class Schema:
                 return joined
             if isinstance(old, str):
                 return old + "".join(writes)
-            for new in writes:
-                old += new
+            try:
+                for new in writes:
+                    old += new
+            except ArithmeticError as error:  # a Decimal or a timedelta out of range
+                cause = describe(error)
+                raise Refused(f"the reducer of `{name}` raised {cause}") from None
         elif reducer == "merge":
             merged = dict(old)
             for new in writes:
