@@ -291,12 +291,12 @@ def test_the_command_line_reads_and_prints_them(project, gen):
     assert gen("run", "specs/till.yaml", *options, "--db", "x.db", "--id", "1").code < 2
     shown = gen("runs", "show", "1", "--db", "x.db").out
     for text in (
-        '"0.10"',
+        "amount: 0.10\n",
         "567890.10",
         values["at"],
         "2026-01-02",
         "PT1H30M",
-        '"1234"',
+        "raw: 1234",
     ):
         assert text in shown
 
