@@ -3,13 +3,12 @@
 
 from temporalio import workflow
 
-# The sandbox shares these modules with the worker, rather than importing them anew.
-with workflow.unsafe.imports_passed_through():
-    from . import chat_agent as _module
-    from ._runtime import temporal as _rt
+from . import chat_agent as _module
+from ._runtime import temporal as _rt
 
 
-@workflow.defn(name=_module._GRAPH.name)
+# The SDK's sandbox would import the packages around this one anew for every run.
+@workflow.defn(name=_module._GRAPH.name, sandboxed=False)
 class Workflow(_rt.Workflow):
     """One run. Give this class to a `Replayer` to try a history against new code."""
 

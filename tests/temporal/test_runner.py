@@ -1,15 +1,11 @@
 """What the Temporal driver adds to the behaviour that all drivers share."""
 
 import asyncio
-import functools
-import importlib
 import time
-import uuid
-from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
-from temporalio.client import Client, WorkflowHistory
+from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
 from generated import capstone
@@ -18,30 +14,9 @@ from tests.behaviour.test_parallel import FAN, bodies
 from tests.runtime import test_values
 from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit, need
 from tests.temporal.server import Server
+from tests.temporal.serving import on_a_loop, remote, serving
 
 STATE = capstone.State(question="q")
-
-
-def remote(module):
-    return importlib.import_module(f"{module.__name__}_temporal")
-
-
-@asynccontextmanager
-async def serving(server, module, nodes, **options):
-    client, queue = await Client.connect(server.address), f"it's {uuid.uuid4().hex}"
-    async with (
-        asyncio.timeout(180),
-        remote(module).worker(client, nodes, task_queue=queue, **options),
-    ):
-        yield remote(module).Runner(client, task_queue=queue)
-
-
-def on_a_loop(test):
-    @functools.wraps(test)
-    def run(**fixtures):
-        asyncio.run(test(**fixtures))
-
-    return run
 
 
 @pytest.fixture(scope="module")
@@ -236,7 +211,7 @@ async def test_no_event_is_lost_while_a_machine_continues_as_new(impatient_serve
 
 @pytest.mark.parametrize("name", ["capstone", "fan"])
 @on_a_loop
-async def test_a_checked_in_history_replays_in_the_default_sandbox(name):
+async def test_a_checked_in_history_replays(name):
     folder = DATA / "format1"
     history = WorkflowHistory.from_json(
         "1", (folder / f"{name}_history.json").read_text()

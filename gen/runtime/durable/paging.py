@@ -3,7 +3,7 @@
 import logging
 from typing import get_args
 
-from ..contract import IncompatibleRun, Status
+from ..contract import Status
 from ..values.wording import listing, show
 
 
@@ -17,6 +17,6 @@ def check_page(status: object, limit: object, after: object) -> None:
         raise ValueError(f"`after` is the id of a run, not {show(after)}")
 
 
-def skip_incompatible(error: IncompatibleRun) -> None:
+def skip_incompatible(error: Exception) -> None:
     """One run that no longer fits must not hide all the others from `list`."""
     logging.getLogger("gen").warning("left out of the list: %s", error)

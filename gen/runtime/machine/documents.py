@@ -37,13 +37,18 @@ _saved_values = attrgetter(*(name for name, *_ in SAVED))
 _ROOT_KEYS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": dict}
 
 
-def root_document(graph: AnyGraph, frame: Frame) -> Document:
-    """The root frame, less what grows with a run: `visited` and `children`."""
+def root_document(
+    graph: AnyGraph, frame: Frame, state: Document | None = None
+) -> Document:
+    """The root frame, less what grows with a run: `visited` and `children`.
+
+    `state` is its state, if the caller has that encoded already.
+    """
     document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
     for (name, default, _, always), value in zip(SAVED, _saved_values(frame)):
         if always or (value is not default and value != default):
             document[name] = value
-    document["state"] = encode_state(graph.schema, frame.state)
+    document["state"] = state or encode_state(graph.schema, frame.state)
     document["types"] = graph.schema.type_names
     document["gates"], document["guards"] = graph.gate_nodes, graph.guard_nodes
     if frame.effect_pending:  # for a reader that has no graph, and must show the doubt

@@ -12,7 +12,7 @@ from temporalio.client import Client
 from ..contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
 from ..durable.paging import check_page, skip_incompatible
 from ..execute.starting import new_root
-from ..machine import attempts
+from ..machine import attempts, core
 from ..machine.events import apply_event, rejection
 from ..machine.frames import Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
@@ -20,6 +20,9 @@ from ..run import Run, to_run
 from ..values.encoding import encode_update, to_text
 from ..values.wording import Refused, describe
 from .payloads import (
+    ENDED,
+    LOOK,
+    MOVING,
     STATE_LIMIT,
     Declined,
     check_state,
@@ -27,7 +30,8 @@ from .payloads import (
     unpack_run,
     within_limit,
 )
-from .server import Server
+from .server import Seen, Server, Stuck
+from .states import States
 
 
 class Runner(Generic[S, N, E]):
@@ -41,11 +45,12 @@ class Runner(Generic[S, N, E]):
     ) -> Run[S, N]:
         """Start a run, and return when it waits or ends. Raises `RunExists`."""
         frame = new_root(self._graph, state, id)
-        check_state(self._graph, frame.state)
-        await self._server.launch(
-            frame.id, within_limit(pack_run(self._graph, frame), "the run")
-        )
-        return await self._settled(frame) if advance else to_run(frame)
+        encoded = States().encode(self._graph.schema, frame.state)
+        check_state(encoded)
+        await self._server.launch(frame.id, pack_run(self._graph, frame, encoded))
+        if advance and frame.status == "ready":
+            return await self._answer(frame.id, MOVING, True)
+        return to_run(frame)
 
     async def send(
         self,
@@ -53,11 +58,12 @@ class Runner(Generic[S, N, E]):
         event: E,
         values: Mapping[str, object] | None = None,
         *,
+        at: str | None = None,
         version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Apply an event, and return when the run waits or ends, or refuses it."""
-        asked = {"event": event, "version": version, "wait": advance}
+        asked = {"event": event, "at": at, "version": version, "wait": advance}
         try:
             return await self._change(id, asked, values)
         except Declined as declined:
@@ -65,16 +71,16 @@ class Runner(Generic[S, N, E]):
             if declined.kind == "Rejected":
                 frame.rejected = Rejected(*json.loads(str(declined)))
                 return _shown(frame)
-            return self._refuse_event(frame, event, values, version, declined)
+            return self._refuse_event(frame, asked, values, declined)
 
     def _refuse_event(
-        self, frame: Frame, event: Any, values: Any, version: Any, cause: Declined
+        self, frame: Frame, asked: dict[str, Any], values: Any, cause: Declined
     ) -> Run[S, N]:
         """For an event that never reached the run: what the run would have said to it."""
         if frame.status == "ready":
             raise Busy(f"run {frame.id!r} is running `{frame.current}`")
-        trial = copy_frame(frame)
-        apply_event(self._graph, trial, event, values, version)
+        trial, event = copy_frame(frame), asked["event"]
+        apply_event(self._graph, trial, event, values, asked["version"], at=asked["at"])
         frame.rejected = trial.rejected or rejection(frame, event, str(cause))
         return to_run(frame)
 
@@ -85,16 +91,17 @@ class Runner(Generic[S, N, E]):
         happened: bool,
         update: Mapping[str, object] | None = None,
         retry: bool = False,
+        at: str | None = None,
+        version: int | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Settle a run that is `in_doubt`, and return when it waits or ends."""
-        asked = {"happened": happened, "retry": retry, "wait": advance}
+        asked = {"happened": happened, "retry": retry, "at": at, "version": version}
         try:
-            return await self._change(id, asked, update)
+            return await self._change(id, asked | {"wait": advance}, update)
         except Declined as declined:
-            attempts.resolve(
-                self._graph, await self._frame(id), happened, update, retry
-            )
+            graph, frame = self._graph, await self._frame(id)
+            attempts.resolve(graph, frame, happened, update, retry, None, at, version)
             raise Refused(str(declined)) from None
 
     async def _change(self, id: str, asked: dict[str, Any], values: Any) -> Run[S, N]:
@@ -110,30 +117,38 @@ class Runner(Generic[S, N, E]):
         except (TypeError, ValueError) as error:
             raise Declined("Refused", describe(error)) from None
         try:
-            reply = await self._server.update(id, "change", request)
+            reply = await self._server.change(id, request)
         except Declined as declined:
             if declined.kind == "Busy":
                 raise Busy(str(declined)) from None
             raise
-        frame = await self._from_reply(id, reply)
-        return await self._settled(frame) if asked["wait"] else to_run(frame)
+        return await self._answer(id, reply, asked["wait"])
 
-    async def _settled(self, frame: Frame) -> Run[S, N]:
-        """A reply may come early, when the workflow continues as new."""
-        while frame.status == "ready":
-            try:
-                frame = await self._from_reply(
-                    frame.id, await self._server.update(frame.id, "settle")
-                )
-            except Declined:
-                frame = await self._frame(frame.id)
-        return to_run(frame)
+    async def _answer(self, id: str, reply: str, wait: bool) -> Run[S, N]:
+        """The run that a reply stands for; if `wait`, once no body is due."""
+        while True:
+            if reply != MOVING:
+                frame = await self._from_reply(id, reply)
+                if not wait or frame.status != "ready":
+                    return to_run(frame)
+            reply = await self._server.settle(id)
 
     async def _from_reply(self, id: str, reply: str) -> Frame:
-        return unpack_run(self._graph, reply or await self._server.read(id, True))[0]
+        if reply == LOOK:
+            return await self._frame(id)
+        ended = reply == ENDED
+        return self._unpack(await self._server.result(id) if ended else Seen(reply))
 
     async def _frame(self, id: str) -> Frame:
-        return unpack_run(self._graph, await self._server.read(id, False))[0]
+        return self._unpack(await self._server.read(id))
+
+    def _unpack(self, seen: Seen) -> Frame:
+        frame = unpack_run(self._graph, seen.packed)[0]
+        if seen.cut_short:
+            doubt = f"; `{frame.current}` may have happened" * frame.effect_pending
+            frame.status = "failed"
+            core.set_error(self._graph, frame, seen.cut_short + doubt, None)
+        return frame
 
     async def get(self, id: str) -> Run[S, N]:
         """The run as it is now. Raises `UnknownRun`."""
@@ -160,7 +175,7 @@ class Runner(Generic[S, N, E]):
                 break
             try:
                 run = await self.get(id)
-            except IncompatibleRun as error:
+            except (IncompatibleRun, Stuck) as error:
                 skip_incompatible(error)
             except UnknownRun:
                 pass  # deleted, or past the namespace's retention

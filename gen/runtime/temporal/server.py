@@ -1,16 +1,17 @@
 """A client's calls to the Temporal server, with its errors as ours."""
 
+import asyncio
 import hashlib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from temporalio import exceptions
 from temporalio.client import (
     Client,
+    RPCTimeoutOrCancelledError,
     WorkflowExecutionStatus,
-    WorkflowFailureError,
     WorkflowHandle,
     WorkflowQueryFailedError,
     WorkflowUpdateFailedError,
@@ -19,10 +20,22 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 
 from ..contract import RunExists, StorageError, UnknownRun
-from .payloads import DECLINED, Declined
+from .payloads import DECLINED, LOOK, MOVING, Declined
+
+T = TypeVar("T")
 
 _LONGEST_ID = 120  # servers allow a workflow's id from 255 characters up
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+_TRIES = 20  # while the server says that a workflow has too many callers
+
+
+class Stuck(StorageError):
+    """One run's workflow cannot go on with the code that its workers have."""
+
+
+class Seen(NamedTuple):
+    packed: str
+    cut_short: str = ""  # what ended the workflow before its run had ended
 
 
 class Server:
@@ -51,43 +64,118 @@ class Server:
             except exceptions.WorkflowAlreadyStartedError:
                 raise RunExists(f"`{self._graph}` already has a run {id!r}") from None
 
-    async def update(self, id: str, name: str, *request: str) -> str:
-        """The reply to an update. Raises `Declined`, also if the workflow has closed."""
+    async def change(self, id: str, request: str) -> str:
+        """The reply to an event or a resolution. Raises `Declined`."""
         with self._reaching(f"reach run {id!r}"):
+            try:
+                return await self._update(id, "change", request)
+            except RPCError as error:
+                if error.status is RPCStatusCode.RESOURCE_EXHAUSTED:
+                    text = f"run {id!r} has too many callers at once: {error}"
+                    raise Declined("Busy", text) from None
+                raise
+
+    async def settle(self, id: str) -> str:
+        """The reply once the run waits or ends, or its history closes."""
+        with self._reaching(f"reach run {id!r}"):
+            try:
+                return await patiently(lambda: self._update(id, "settle"))
+            except Declined:
+                return LOOK
+
+    async def _update(self, id: str, name: str, *request: str) -> str:
+        """Raises `Declined`, also if the workflow has closed."""
+        pauses = _pauses()
+        while True:
             try:
                 return str(await self.handle(id).execute_update(name, args=request))
             except WorkflowUpdateFailedError as error:
-                match error.cause:
-                    case exceptions.ApplicationError() as cause if (
-                        cause.type == DECLINED
-                    ):
-                        raise Declined(cause.details[0], cause.message) from None
-                raise _cut_short(id, error.cause) from None
+                cause = error.cause
+                kind = getattr(cause, "type", None)
+                if kind == "AcceptedUpdateCompletedWorkflow":
+                    return LOOK
+                if kind != DECLINED or not isinstance(
+                    cause, exceptions.ApplicationError
+                ):
+                    text = f"the workflow of run {id!r} failed to answer: {cause}"
+                    raise StorageError(text) from error
+                if cause.details[0] != "Later":
+                    raise Declined(cause.details[0], cause.message) from None
             except RPCError as error:
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise Declined("Refused", "its workflow has closed") from None
+                await self._check_not_stuck(id)
                 raise
+            await asyncio.sleep(next(pauses))
 
-    async def read(self, id: str, ending: bool) -> str:
-        """The packed run; if `ending`, the workflow's result. Raises `UnknownRun`."""
-        handle = self.handle(id)
+    async def read(self, id: str) -> Seen:
+        """The run as it is now. Raises `UnknownRun`."""
         with self._reaching(f"read run {id!r}"):
             try:
-                if not ending and (await handle.describe()).status in _OPEN:
-                    return str(await handle.query("read"))
-                return await handle.result()
-            except WorkflowFailureError as error:
-                raise _cut_short(id, error.cause) from None
+                pauses = _pauses()
+                while (seen := await self._look(id)).packed == MOVING:
+                    await asyncio.sleep(next(pauses))
             except RPCError as error:
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise self._unknown(id) from None
                 raise
+        return seen
+
+    async def result(self, id: str) -> Seen:
+        """The run of a workflow that is known to have completed."""
+        with self._reaching(f"read run {id!r}"):
+            return Seen(await self.handle(id).result())
+
+    async def _look(self, id: str) -> Seen:
+        handle = self.handle(id)
+        status = (await handle.describe()).status
+        if status is WorkflowExecutionStatus.COMPLETED:
+            return await self.result(id)
+        if status not in _OPEN:
+            return await self._last_seen(handle)
+        try:
+            return Seen(await patiently(lambda: handle.query("read")))
+        except WorkflowQueryFailedError as error:
+            raise _stuck(id, str(error)) from error
+        except RPCError:
+            await self._check_not_stuck(id)
+            raise
+
+    async def _last_seen(self, handle: WorkflowHandle[Any, str]) -> Seen:
+        """The run of a workflow that was cancelled or terminated, or that failed."""
+        first, *_, last = (await handle.fetch_history()).events
+        if last.HasField("workflow_execution_terminated_event_attributes"):
+            reason = last.workflow_execution_terminated_event_attributes.reason
+            how = f"was terminated: {reason}" if reason else "was terminated"
+        elif last.HasField("workflow_execution_failed_event_attributes"):
+            failure = last.workflow_execution_failed_event_attributes.failure
+            how = f"failed: {failure.message}"
+        elif last.HasField("workflow_execution_canceled_event_attributes"):
+            how = "was cancelled"
+        else:
+            how = "timed out"
+        with suppress(RPCError, WorkflowQueryFailedError):
+            if (packed := await handle.query("read")) != MOVING:
+                return Seen(packed, f"its workflow {how}")
+        payloads = first.workflow_execution_started_event_attributes.input.payloads
+        [packed] = await self._client.data_converter.decode(payloads)
+        stale = (
+            "no worker could replay it, so this is the run as its last history began"
+        )
+        return Seen(packed, f"its workflow {how}; {stale}")
+
+    async def _check_not_stuck(self, id: str) -> None:
+        """Raise `Stuck` if the workflow's task keeps failing."""
+        handle = self.handle(id)
+        if (await handle.describe()).raw_description.pending_workflow_task.attempt > 1:
+            for event in reversed((await handle.fetch_history()).events):
+                if text := event.workflow_task_failed_event_attributes.failure.message:
+                    raise _stuck(id, text)
 
     async def ids(self, only_open: bool) -> AsyncIterator[str]:
         """The ids of the runs, in any order."""
-        wanted = ("Running",) if only_open else ("Running", "Completed")
-        statuses = f"ExecutionStatus IN ({', '.join(map(repr, wanted))})"
-        query = f"WorkflowId STARTS_WITH '{self._prefix}' AND {statuses}"
+        status = "= 'Running'" if only_open else "!= 'ContinuedAsNew'"
+        query = f"WorkflowId STARTS_WITH '{self._prefix}' AND ExecutionStatus {status}"
         with self._reaching("list the runs"):
             async for found in self._client.list_workflows(query):
                 if found.id.startswith(self._prefix):
@@ -106,13 +194,36 @@ class Server:
     def _reaching(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (RPCError, WorkflowQueryFailedError) as error:
+        except (RPCError, RPCTimeoutOrCancelledError) as error:
+            # The SDK wraps a cancellation, which `asyncio.timeout` must see as it is.
+            if isinstance(error.__cause__, asyncio.CancelledError):
+                raise error.__cause__ from None
             hint = f"are the server and a worker for {self._task_queue!r} up?"
             raise StorageError(f"Temporal could not {what}: {error}; {hint}") from error
 
 
-def _cut_short(id: str, cause: BaseException | None) -> StorageError:
-    return StorageError(f"the workflow of run {id!r} was cut short: {cause}")
+async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+    """Call again while the server says that the workflow has too many callers."""
+    for _, pause in zip(range(_TRIES), _pauses()):
+        try:
+            return await call()
+        except RPCError as error:
+            if error.status is not RPCStatusCode.RESOURCE_EXHAUSTED:
+                raise
+        await asyncio.sleep(pause)
+    return await call()
+
+
+def _pauses() -> Iterator[float]:
+    pause = 0.01
+    while True:
+        yield pause
+        pause = min(pause * 2, 1)
+
+
+def _stuck(id: str, cause: str) -> Stuck:
+    mend = "it goes on when a worker has the code that it began with"
+    return Stuck(f"run {id!r} is stuck: {cause}; {mend}")
 
 
 def _shortened(text: str, safe: str) -> str:

@@ -8,7 +8,7 @@ from temporalio import exceptions, workflow
 
 from ..machine.graph import AnyGraph
 from .execution import Execution
-from .payloads import DECLINED, Declined
+from .payloads import DECLINED, Declined, printable
 
 
 class Workflow:
@@ -24,7 +24,7 @@ class Workflow:
         try:
             packed = await self._execution.drive()
         except ValueError as error:
-            raise exceptions.ApplicationError(str(error)) from None
+            raise exceptions.ApplicationError(printable(str(error))) from None
         if not self._execution.ended:
             workflow.continue_as_new(packed)
         return packed
@@ -39,15 +39,25 @@ class Workflow:
     def _validate(self, request: str) -> None:
         """What is refused here leaves no trace in the history."""
         with _declining():
-            self._execution.after(request)
+            self._execution.validate(request)
 
     @workflow.update
     async def settle(self) -> str:
         return await self._execution.settled()
 
+    @settle.validator
+    def _validate_settle(self) -> None:
+        with _declining():
+            self._execution.validate_settle()
+
+    @workflow.update
+    def make_room(self, weight: int) -> bool:
+        """An activity asks before it returns a large outcome."""
+        return self._execution.budget.give_extra_room(weight)
+
     @workflow.query
     def read(self) -> str:
-        return self._execution.packed()
+        return self._execution.read()
 
 
 @contextmanager
@@ -56,5 +66,5 @@ def _declining() -> Iterator[None]:
         yield
     except Declined as declined:
         raise exceptions.ApplicationError(
-            str(declined), declined.kind, type=DECLINED
+            printable(str(declined)), declined.kind, type=DECLINED
         ) from None

@@ -105,6 +105,8 @@ def _retry(
         if scope.path and scope.saving:
             outcome = _if_savable(work, outcome, scope.saving)
         failed = settle(outcome)
+        if failed and scope.keeps_trying:
+            failed = failed._replace(final=False)
         if failed is None or not attempts.try_again(frame, work, failed, was_pending):
             return failed
         wait = attempts.backoff(frame, work)

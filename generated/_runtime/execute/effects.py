@@ -34,7 +34,8 @@ class Scope(NamedTuple):
     recorder: Recorder | None = None  # only the root frame has one
     # For each `each` or `parallel` around the frame, its parts that have failed for good.
     failures: tuple[list[Frame], ...] = ()
-    # Format 1 went on retrying beside such a failure, and its Temporal histories must.
+    # Format 1 went on retrying beside such a failure, and after a final one, and so
+    # must its Temporal histories.
     keeps_trying: bool = False
 
     def within(self, key: str, *owner: str) -> Scope:

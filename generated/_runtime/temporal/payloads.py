@@ -4,111 +4,121 @@
 Each payload is JSON as text, since the SDK's own encoder would sort a dict's keys.
 """
 
-import base64
 import json
-import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..execute.effects import Invoke, Scope
+from ..execute.effects import Invoke
 from ..machine import documents
 from ..machine.frames import Frame, extend, visited
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, Outcome, broken
-from ..values.encoding import (
-    decode_values,
-    encode_state,
-    encode_update,
-    text_around,
-    to_text,
-)
+from ..values.encoding import encode_update, to_text
 from ..values.kinds import STR, Kind, ListOf
-from ..values.wording import Refused
+from ..values.wording import Refused, Unsavable
+from .states import Encoded, States, compress, expand, size
 
 # The types of the SDK's `ApplicationError` that carry a failed body and a `Declined`.
 BODY_FAILED, DECLINED = "BodyFailed", "Declined"
 
+# An update's reply is the run, or one of these.
+ENDED = ""  # the run is the workflow's result
+MOVING = "moving"  # the history is closing, and the next one goes on with the run
+LOOK = "look"  # the task had no room for the run, so ask for it by a query
+
 PAYLOAD_LIMIT = 2_000_000  # the server refuses more than 2 MiB
 STATE_LIMIT = 1_800_000  # which leaves room for the rest of a run
+_PROGRESS_LIMIT = 8_000_000  # before it is compressed, since each history reads it all
 
 
 class Declined(Exception):
-    """A workflow's refusal of an event or a resolution, on its way to the sender."""
+    """A workflow's refusal of an update, on its way to the sender."""
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
-        self.kind = kind  # Busy, Rejected or Refused
+        self.kind = kind  # Busy, Rejected, Refused, or Later for "send it again"
 
 
-def size(text: str) -> int:
-    """The bytes that the text takes once the SDK has quoted it."""
-    return len(text) + text.count('"') + text.count("\\")
+def printable(text: str) -> str:
+    """Text for a message of the SDK's, which cannot hold a lone surrogate."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def check_size(weight: int, what: str, limit: int = PAYLOAD_LIMIT) -> None:
+    if weight > limit:
+        raise Unsavable(
+            f"{what} is too large: {weight:,} bytes, past the payload limit of "
+            f"{limit:,}; keep large values in a store of their own, and their keys here"
+        )
 
 
 def within_limit(text: str, what: str, limit: int = PAYLOAD_LIMIT) -> str:
-    if size(text) > limit:
-        raise Refused(
-            f"{what} is too large: {size(text):,} bytes, past the payload limit of "
-            f"{limit:,}; keep large values in a store of their own, and their keys here"
-        )
+    check_size(size(text), what, limit)
     return text
 
 
-def check_state(graph: AnyGraph, state: Any) -> None:
-    data = encode_state(graph.schema, state)
-    within_limit(text_around(data, data), "the state", STATE_LIMIT)
+def check_state(state: Encoded) -> None:
+    check_size(state.size, "the state", STATE_LIMIT)
 
 
 def pack_run(
-    graph: AnyGraph, frame: Frame, journal: Mapping[str, Any] | None = None
+    graph: AnyGraph,
+    frame: Frame,
+    state: Encoded,
+    notes: Mapping[str, Any] | None = None,
 ) -> str:
-    """The run, with what grows compressed. Its children go only with a `journal`.
+    """The run, with what grows compressed. Raises `Unsavable` if it is too large.
 
-    That is empty, unless the current node was begun under format 1.
+    `notes` are for the next history, and the frame's children go only with them.
     """
-    bulk: dict[str, Any] = {"visited": visited(frame.trail), "kept": journal or {}}
-    if journal is not None:
-        bulk["children"] = documents.children_documents(graph, frame)
-    packed = base64.b64encode(zlib.compress(to_text(bulk).encode())).decode()
-    document = documents.root_document(graph, frame) | {"packed": packed}
-    return documents.document_text(document)
+    bulk: dict[str, Any] = {"visited": visited(frame.trail), "kept": {}}
+    if notes is not None:
+        bulk |= {**notes, "children": documents.children_documents(graph, frame)}
+    text = to_text(bulk)
+    if notes is not None and frame.children:
+        check_size(len(text), "what its parts have returned", _PROGRESS_LIMIT)
+    document = documents.root_document(graph, frame, state.data)
+    document["packed"] = compress(text)
+    return within_limit(documents.document_text(document), "the run")
 
 
-def unpack_run(graph: AnyGraph, text: str) -> tuple[Frame, dict[str, Any]]:
-    """The run, and its journal."""
+def unpack_run(graph: AnyGraph, text: str) -> tuple[Frame, documents.Document]:
+    """The run, and its document, which holds the notes."""
     document = documents.parse(text)
-    document |= json.loads(zlib.decompress(base64.b64decode(document["packed"])))
+    document |= json.loads(expand(document["packed"]))
     trail = extend(None, document["visited"])
-    return documents.read_root(graph, document, trail), document["kept"]
+    return documents.read_root(graph, document, trail), document
 
 
 def activity_name(owner: tuple[str, ...], work: Work) -> str:
     return "/".join([*owner, work.name])[:200]
 
 
-def _second_kind(work: Work) -> Kind:
+def second_kind(work: Work) -> Kind:
     """That of a body's second argument: an item, or else an idempotency key."""
     listed = work.schema.kinds[work.each.field] if work.each else None
     return listed.item if isinstance(listed, ListOf) else STR
 
 
-def pack_call(effect: Invoke) -> str:
+class Call(NamedTuple):
+    """An activity's input."""
+
+    data: dict[str, Any]
+    weight: int  # its bytes before compression, which are the same on any machine
+    room: int = PAYLOAD_LIMIT  # a larger outcome has to ask the workflow first
+
+
+def pack_call(effect: Invoke, states: States) -> Call:
     work, (state, *rest) = effect.work, effect.args
-    call = {
+    encoded = states.encode(work.schema, state)
+    data: dict[str, Any] = {
         "body": [*effect.scope.owner, work.method],
-        "state": encode_state(work.schema, state),
-        "rest": [_second_kind(work).encode(value) for value in rest],
+        "state": {},
+        "rest": [second_kind(work).encode(value) for value in rest],
     }
-    return within_limit(to_text(call), "its input")
-
-
-def unpack_call(bodies: dict[tuple[str, ...], Work], text: str) -> Invoke:
-    call = json.loads(text)
-    work = bodies[tuple(call["body"])]
-    state = work.schema.build(decode_values(work.schema, call["state"]))
-    kind = _second_kind(work)
-    rest = [kind.check(kind.decode(data)) for data in call["rest"]]
-    return Invoke(Scope(owner=tuple(call["body"][:-1])), work, (state, *rest))
+    weight = size(to_text(data)) - len("{}") + encoded.size
+    check_size(weight, "its input")
+    return Call(data | {"state": encoded.shortest}, weight)
 
 
 def pack_outcome(work: Work, outcome: Outcome) -> tuple[str, Failure | None]:
@@ -119,4 +129,9 @@ def pack_outcome(work: Work, outcome: Outcome) -> tuple[str, Failure | None]:
             return within_limit(to_text(data), "its update"), None
         except Refused as error:
             outcome = broken(work, error)
-    return to_text({"failure": outcome.text, "harmless": outcome.harmless}), outcome
+    return pack_failure(outcome), outcome
+
+
+def pack_failure(failed: Failure, **more: object) -> str:
+    text, harmless, final = failed
+    return to_text({"failure": text, "harmless": harmless, "final": final, **more})

@@ -1,0 +1,140 @@
+"""What one workflow task and one history may still take, so that no limit is passed.
+
+The server terminates a workflow whose task sends or stores more than 4 MiB, or whose
+history passes 50 MiB, and the SDK fails a task that computes for 2 seconds. So all
+that the workflow sends or computes is first counted here. What does not fit waits for
+the next task, or for the next history.
+
+A replay must decide as the first run did. It sees no refused update and no query, so
+those may read the budget but never change it.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+from temporalio import workflow
+
+from ..execute.effects import Invoke
+from .payloads import PAYLOAD_LIMIT, Call
+
+# Half of what a task may send. The other half is for one query's answer, the run that
+# a closing history hands on, or the 2 MiB of results that the server stores with it.
+_TASK_BYTES = PAYLOAD_LIMIT + 50_000
+_ENVELOPE = 1_000  # what the server adds to a payload, generously
+
+# A clock would differ on replay, so computing is counted in bytes of JSON handled.
+_TASK_EFFORT = 1_000_000
+_MOST_PARTS = 1_000  # under way at once, where one `each` runs inside another
+STEP = 400  # the effort of starting an item or a branch
+
+# A history starts no call once it is long. What is then in flight adds at most
+# 8 * 2 MB of outcomes, 192 * 50 kB of smaller ones, and the extra room.
+_LONG_HISTORY_BYTES = 6_000_000
+_LONG_HISTORY_EVENTS = 10_000
+MOST_CALLS = 200
+_ROOMY_CALLS = 8
+_SMALL_OUTCOME = 50_000
+EXTRA_ROOM = 12_000_000
+
+
+class Budget:
+    keeps_trying = False  # for `Scope`
+
+    def __init__(self) -> None:
+        self.calls = 0  # in flight
+        self.leaving = False  # the history closes once no call is in flight
+        self.progressed = False  # a fresh history is not given up before it is used
+        self._task = 0  # known by the length of the history as it began
+        self._bytes = self._effort = 0  # of that task
+        self._is_full = self._is_long = False
+        self._roomy_calls = self._extra_given = 0
+
+    def observe(self) -> None:
+        """Look at the history. Only what the history records may lead here."""
+        info = workflow.info()
+        if (length := info.get_current_history_length()) != self._task:
+            self._task, self._bytes, self._effort, self._is_full = length, 0, 0, False
+            self._is_long = (
+                info.is_continue_as_new_suggested()
+                or info.get_current_history_size() > _LONG_HISTORY_BYTES
+                or length > _LONG_HISTORY_EVENTS
+            )
+
+    def fits(self, weight: int) -> bool:
+        """Whether the present task can send this many bytes more."""
+        is_new = workflow.info().get_current_history_length() != self._task
+        return is_new or self._bytes + weight + _ENVELOPE <= _TASK_BYTES
+
+    def spend(self, weight: int) -> None:
+        self.observe()
+        self._bytes += weight + _ENVELOPE
+
+    def give_extra_room(self, weight: int) -> bool:
+        """Whether the history will take an outcome that is past its call's `room`."""
+        self.spend(0)
+        given = self._extra_given + weight <= EXTRA_ROOM
+        self._extra_given += weight if given else 0
+        return given
+
+    def should_leave(self) -> bool:
+        return self.leaving or (self.progressed and self._is_long)
+
+    def leave_early(self) -> None:
+        """Close this history although it is not long."""
+        self.leaving = True
+
+    def narrow(self, width: int, around: int) -> int:
+        """How many of a node's parts to start, when `around` such nodes run at once."""
+        return min(width, MOST_CALLS, max(1, _MOST_PARTS // around))
+
+    async def stop_if_long(self) -> None:
+        """If the history is long, never return: the rest is for the next one."""
+        if self.should_leave():
+            self.leaving = True
+            await asyncio.Future()
+
+    async def compute(self, effort: int) -> None:
+        """Wait for a task that has time left."""
+        self.observe()
+        while True:
+            if self._effort > _TASK_EFFORT:
+                self._end_task()
+            if not self._is_full:
+                break
+            await workflow.wait_condition(lambda: not self._is_full)
+        self._effort += effort
+
+    async def admit(
+        self, effect: Invoke, pack: Callable[[], Call], is_first: bool
+    ) -> Call:
+        """Wait until the call can be sent, and count it as in flight until `release`."""
+        call = None
+        while True:
+            await self.compute(0)
+            # The frame already says that an irreversible step has been attempted.
+            if not (is_first and effect.work.irreversible):
+                await self.stop_if_long()
+            if self.calls >= MOST_CALLS:
+                await workflow.wait_condition(lambda: self.calls < MOST_CALLS)
+                continue
+            call = call or pack()
+            if self.fits(call.weight):
+                break
+            self._end_task()
+        self.spend(call.weight)
+        self.calls += 1
+        if self._roomy_calls >= _ROOMY_CALLS:
+            return call._replace(room=_SMALL_OUTCOME)
+        self._roomy_calls += 1
+        return call
+
+    def release(self, effect: Invoke, call: Call) -> None:
+        self.calls -= 1
+        self._roomy_calls -= call.room == PAYLOAD_LIMIT
+        self.progressed = True
+
+    def _end_task(self) -> None:
+        """A timer brings the next task, unless something else does first."""
+        if not self._is_full:
+            self._is_full = True
+            asyncio.get_running_loop().call_later(0.001, self.observe)

@@ -1,0 +1,130 @@
+"""Calling a body from a workflow: as an activity, and again if its worker is lost."""
+
+import json
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import partial
+from typing import Any, NamedTuple
+
+from temporalio import exceptions, workflow
+from temporalio.common import RetryPolicy
+
+from ..durable.journal import decode_outcome
+from ..execute.effects import Invoke
+from ..machine.attempts import MOST_INTERRUPTIONS
+from ..machine.outcome import Failure, Outcome, broken, failure
+from ..values.encoding import to_text
+from ..values.wording import Refused
+from .budget import Budget
+from .payloads import BODY_FAILED, Call, activity_name, pack_call
+from .states import States
+
+
+class Timeouts(NamedTuple):
+    body: timedelta = timedelta(hours=1)
+    heartbeat: timedelta = timedelta(seconds=5)
+
+
+# By graph and task queue. A workflow reads here the settings of the worker that runs it.
+TIMEOUTS: dict[tuple[str, str], Timeouts] = {}
+
+
+class _Lost(Exception):
+    """The worker died, or stopped, before the body's outcome was known."""
+
+
+class Calls:
+    def __init__(
+        self, budget: Budget, states: States, notes: Mapping[str, Any]
+    ) -> None:
+        self._budget, self._states = budget, states
+        # By a frame's path, how often its current attempt has been lost.
+        self._losses: dict[str, int] = dict(notes.get("losses", {}))
+        # A reset discards part of a history, and with it the record of any effect there.
+        # So afterwards each step is in doubt once, and `_doubted` is the last one's key.
+        # These two decide only what is in a payload, which a replay does not compare.
+        info = workflow.info()
+        is_reset = info.run_id != info.original_execution_run_id
+        self._was_reset: bool = is_reset or notes.get("was_reset", False)
+        self._doubted: str | None = None if is_reset else notes.get("doubted")
+
+    def notes(self) -> dict[str, Any]:
+        """What the next history must know."""
+        losses, was_reset, doubted = self._losses, self._was_reset, self._doubted
+        return {"losses": losses, "was_reset": was_reset, "doubted": doubted}
+
+    def forget_losses(self) -> None:
+        self._losses = {}
+
+    async def make(self, effect: Invoke) -> Outcome:
+        """The loss of a worker is a crash: the body is called again if that is safe."""
+        path, step = "/".join(effect.scope.path), effect.work.irreversible
+        while True:
+            losses = self._losses.get(path, 0)
+            try:
+                outcome = await self._once(effect, not losses)
+            except _Lost as lost:
+                self._losses[path] = losses = losses + 1
+                if losses < MOST_INTERRUPTIONS and (step is None or step.idempotent):
+                    continue
+                name = effect.work.name
+                outcome = Failure(f"`{name}` was lost with its worker ({lost})")
+            self._losses.pop(path, None)
+            if losses and isinstance(outcome, Failure):
+                # This call may have done nothing, but a lost one may have acted.
+                return outcome._replace(harmless=False)
+            return outcome
+
+    async def _once(self, effect: Invoke, is_first: bool) -> Outcome:
+        work, pack = effect.work, partial(pack_call, effect, self._states)
+        try:
+            call = await self._budget.admit(effect, pack, is_first)
+        except ValueError as error:
+            return failure(work.name, "was not called:", error, harmless=True)
+        try:
+            text = await self._activity(effect, call)
+            if text is None:
+                return Failure(f"`{work.name}` timed out")
+            await self._budget.compute(len(text))
+            data = json.loads(text)
+            if data.get("doubted_in") == workflow.info().run_id:
+                self._doubted = effect.args[1]
+            return decode_outcome(work, data)
+        except Refused as error:
+            return broken(work, error)
+        finally:
+            self._budget.release(effect, call)
+
+    async def _activity(self, effect: Invoke, call: Call) -> str | None:
+        """Run an activity once. Gives None if it timed out, and may raise `_Lost`."""
+        info, step = workflow.info(), effect.work.irreversible
+        data = call.data | {"room": call.room}
+        if step is not None and not step.idempotent:
+            is_safe = not self._was_reset or self._doubted == effect.args[1]
+            data["safe_in"] = info.run_id if is_safe else ""
+        allowed = TIMEOUTS.get((info.workflow_type, info.task_queue), Timeouts())
+        beats = allowed.heartbeat if allowed.heartbeat < allowed.body else None
+        try:
+            outcome: str = await workflow.execute_activity(
+                activity_name(effect.scope.owner, effect.work),
+                to_text(data),
+                result_type=str,
+                start_to_close_timeout=allowed.body,
+                heartbeat_timeout=beats,
+                retry_policy=RetryPolicy(maximum_attempts=1),  # the spec's own apply
+            )
+        except exceptions.ActivityError as error:
+            self._budget.observe()
+            match error.cause:
+                case exceptions.ApplicationError() as cause if (
+                    cause.type == BODY_FAILED
+                ):
+                    return str(cause.details[0])
+                case exceptions.TimeoutError(
+                    type=exceptions.TimeoutType.START_TO_CLOSE
+                ):
+                    return None
+                case exceptions.CancelledError():
+                    raise
+            raise _Lost(str(error.cause)[:200]) from None
+        return outcome

@@ -1,0 +1,63 @@
+"""How a history that began under format 1 is paced, until it continues as new.
+
+A replay must give the commands that the history holds, so nothing here may change.
+"""
+
+from collections.abc import Callable
+
+from temporalio import workflow
+
+from ..execute.effects import Invoke
+from .budget import MOST_CALLS, Budget
+from .payloads import Call
+
+_BYTES_IN_FLIGHT = 3_000_000
+
+
+class Format1Budget(Budget):
+    """It sets no timer, and leaves only between nodes or parts, when the server says."""
+
+    keeps_trying = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._bytes_in_flight = 0
+
+    def should_leave(self) -> bool:
+        is_long = workflow.info().is_continue_as_new_suggested()
+        return self.leaving or (self.progressed and is_long)
+
+    def leave_early(self) -> None:
+        pass
+
+    def narrow(self, width: int, around: int) -> int:
+        return min(width, MOST_CALLS)
+
+    async def stop_if_long(self) -> None:
+        pass
+
+    async def compute(self, effort: int) -> None:
+        pass
+
+    async def admit(
+        self, effect: Invoke, pack: Callable[[], Call], is_first: bool
+    ) -> Call:
+        call = pack()
+
+        def has_room() -> bool:
+            in_flight = self._bytes_in_flight + call.weight
+            return self.calls < MOST_CALLS and in_flight <= _BYTES_IN_FLIGHT
+
+        while not has_room():
+            await workflow.wait_condition(has_room)
+        if is_first and effect.scope.path:
+            await super().stop_if_long()
+        self.spend(call.weight)
+        self.calls += 1
+        self._bytes_in_flight += call.weight
+        return call
+
+    def release(self, effect: Invoke, call: Call) -> None:
+        self.calls -= 1
+        self._bytes_in_flight -= call.weight
+        self.progressed = self.progressed or bool(effect.scope.path)
