@@ -1,7 +1,6 @@
 """Runs within our limits stay within those of a server with its default settings."""
 
 import asyncio
-from collections import Counter
 from types import SimpleNamespace
 
 import pytest
@@ -82,7 +81,8 @@ async def test_events_at_once_are_all_applied(temporal_server, state, event, cou
     await asyncio.sleep(1)  # so that one task gets them all
     async with queue.worker(SimpleNamespace()):
         readers = asyncio.gather(*(queue.runs.get("1") for _ in range(3)))
-        assert all(run.state.count and not run.rejected for run in await sending)
+        answers = {(run.status, run.error, run.rejected) for run in await sending}
+        assert answers == {("waiting", "", None)}
         assert {run.status for run in await readers} == {"waiting"}
         assert (await queue.runs.send("1", "end")).state.count == count
     await queue.assert_replays("1")
@@ -101,6 +101,18 @@ async def test_large_events_in_turn_are_all_applied(temporal_server):
             ).state.blob == blob
 
 
+@on_a_loop
+async def test_large_events_that_are_refused_block_no_other(temporal_server):
+    module, values = build(MACHINE), {"blob": noise(1_500_000)}
+    queue = await Queue.on(temporal_server, module)
+    async with queue.worker(SimpleNamespace()):
+        await queue.runs.start(module.State(), id="1")
+        sends = [queue.runs.send("1", "set", values, version=9) for _ in range(3)]
+        assert all(run.rejected for run in await asyncio.gather(*sends))
+        assert (await queue.runs.send("1", "set", values)).state.blob == values["blob"]
+    await queue.assert_replays("1")
+
+
 @soak
 @on_a_loop
 async def test_each_of_100_senders_is_applied_or_told_busy(temporal_server):
@@ -111,11 +123,10 @@ async def test_each_of_100_senders_is_applied_or_told_busy(temporal_server):
     tasks = [asyncio.create_task(send) for send in sends]
     await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     async with queue.worker(SimpleNamespace()):
-        answers = Counter(
-            map(type, await asyncio.gather(*tasks, return_exceptions=True))
-        )
-        assert answers.keys() == {module.Run, module.Busy}
-        assert (await queue.runs.get("1")).state.count == answers[module.Run]
+        answers = await asyncio.gather(*tasks, return_exceptions=True)
+        told = [answer for answer in answers if isinstance(answer, Exception)]
+        assert {type(error) for error in told} == {module.Busy}, set(map(str, told))
+        assert (await queue.runs.get("1")).state.count == 100 - len(told) > 0
 
 
 @pytest.mark.parametrize("success", [15, pytest.param(90, marks=soak)])

@@ -1,6 +1,7 @@
 """What workers, operators and impatient senders do to a run."""
 
 import asyncio
+import json
 import sys
 import uuid
 
@@ -82,6 +83,23 @@ async def test_what_an_impure_reducer_showed_is_what_is_paid(temporal_server, sp
         run = await queue.runs.send("1", "approve", version=shown.version)
     assert (run.status, bank.paid) == ("done", [shown.state.lines])
     await queue.assert_replays("1")
+
+
+@on_a_loop
+async def test_an_update_sent_again_to_the_next_history_applies_once(temporal_server):
+    more = (
+        "reject: failed, more: {to: ask, writes: lines}}, allow: {unbounded-wait: Any.}"
+    )
+    module = build(edit(PAY, "reducer: add", STAMPED, "reject: failed}", more))
+    values = {"values": {"lines": ["tip"]}, "replace": []}
+    request = json.dumps({"event": "more", "values": values, "wait": True})
+    queue = await Queue.on(temporal_server, module)
+    async with queue.worker(Bank()):
+        await queue.runs.start(module.State(), id="1")
+        for _ in range(2):  # as the SDK does when a reply is lost
+            await queue.handle("1").execute_update("change", request, id="same")
+        assert len((await queue.runs.get("1")).state.lines) == 2
+    assert len(await queue.histories("1")) == 3
 
 
 @on_a_loop

@@ -19,7 +19,7 @@ from .payloads import PAYLOAD_LIMIT, Call
 
 # Half of what a task may send. The other half is for one query's answer, the run that
 # a closing history hands on, or the 2 MiB of results that the server stores with it.
-_TASK_BYTES = PAYLOAD_LIMIT + 50_000
+_TASK_BYTES = PAYLOAD_LIMIT + 10_000
 _ENVELOPE = 1_000  # what the server adds to a payload, generously
 
 # A clock would differ on replay, so computing is counted in bytes of JSON handled.
@@ -28,13 +28,15 @@ _MOST_PARTS = 1_000  # under way at once, where one `each` runs inside another
 STEP = 400  # the effort of starting an item or a branch
 
 # A history starts no call once it is long. What is then in flight adds at most
-# 8 * 2 MB of outcomes, 192 * 50 kB of smaller ones, and the extra room.
-_LONG_HISTORY_BYTES = 6_000_000
+# 6 * 2 MB of outcomes, 194 * 50 kB of smaller ones, the extra room and the parcels.
+_LONG_HISTORY_BYTES = 5_000_000
 _LONG_HISTORY_EVENTS = 10_000
 MOST_CALLS = 200
-_ROOMY_CALLS = 8
+_ROOMY_CALLS = 6
 _SMALL_OUTCOME = 50_000
 EXTRA_ROOM = 12_000_000
+_PARCEL_BYTES = 4_000_000
+_PARCEL_SECONDS = 10  # for its sender to use it
 
 
 class Budget:
@@ -47,7 +49,7 @@ class Budget:
         self._task = 0  # known by the length of the history as it began
         self._bytes = self._effort = 0  # of that task
         self._is_full = self._is_long = False
-        self._roomy_calls = self._extra_given = 0
+        self._roomy_calls = self._extra_given = self._parcel_bytes = 0
 
     def observe(self) -> None:
         """Look at the history. Only what the history records may lead here."""
@@ -76,8 +78,27 @@ class Budget:
         self._extra_given += weight if given else 0
         return given
 
+    def takes_parcels(self) -> bool:
+        return self._parcel_bytes <= _PARCEL_BYTES
+
+    def expect_parcel(self, weight: int) -> None:
+        self.spend(0)
+        self._parcel_bytes += weight
+        if not self.takes_parcels():
+            # Even if no parcel is ever applied, the next senders need a new history.
+            asyncio.get_running_loop().call_later(
+                _PARCEL_SECONDS, self._give_up_parcels
+            )
+
+    def _give_up_parcels(self) -> None:
+        self.progressed = True
+
     def should_leave(self) -> bool:
-        return self.leaving or (self.progressed and self._is_long)
+        is_used_up = self._history_is_long() or not self.takes_parcels()
+        return self.leaving or (self.progressed and is_used_up)
+
+    def _history_is_long(self) -> bool:
+        return self._is_long
 
     def leave_early(self) -> None:
         """Close this history although it is not long."""

@@ -23,9 +23,8 @@ class Format1Budget(Budget):
         super().__init__()
         self._bytes_in_flight = 0
 
-    def should_leave(self) -> bool:
-        is_long = workflow.info().is_continue_as_new_suggested()
-        return self.leaving or (self.progressed and is_long)
+    def _history_is_long(self) -> bool:
+        return workflow.info().is_continue_as_new_suggested()
 
     def leave_early(self) -> None:
         pass

@@ -18,13 +18,14 @@ from ..machine.events import apply_event
 from ..machine.frames import Frame, copy_frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import failure
-from ..values.encoding import check_savable, decode_update
+from ..values.encoding import decode_update
 from ..values.schema import Schema
 from ..values.wording import Refused
 from .budget import STEP, Budget
 from .calls import Calls
 from .format1 import Format1Budget
 from .payloads import ENDED, LOOK, MOVING, Declined, check_state, pack_run, unpack_run
+from .replays import may_differ, reduced_by_import
 from .states import Encoded, States, size
 
 
@@ -32,14 +33,6 @@ class _Compute(NamedTuple):
     """An effect of our own. `perform` hands it to `save`, as any that it does not know."""
 
     effort: int
-
-
-class _Change(NamedTuple):
-    """What an event or a resolution would make of the run."""
-
-    request: str
-    frame: Frame
-    has_reduced: bool
 
 
 class Execution:
@@ -52,8 +45,9 @@ class Execution:
         self._calls = Calls(self.budget, self._states, document)
         self._journal = Journal(self.frame, document["kept"])
         self._attempt = self.frame.attempt
-        self._has_reduced = False  # an imported reducer has run in this history
-        self._validated: _Change | None = None
+        self._has_reduced = False  # an imported reducer may have run in this history
+        self._parcels: dict[str, str] = {}
+        self._validated: tuple[str, Frame] | None = None  # a request, and its result
         self._is_closed = False
 
     @property
@@ -105,7 +99,9 @@ class Execution:
     async def _node(self) -> None:
         """Finish the current node, or as much of it as this history can take."""
         budget, self._attempt = self.budget, self.frame.attempt
-        # A part's update needs no test: it came as JSON, or from a tested state.
+        work = self.graph.nodes[self.frame.current].work
+        assert work is not None
+        # A child's update is tested as it leaves its activity, and again as it is joined.
         saving = Saving(self._check_savable, lambda *_: None, workflow.time)
         scope = Scope(saving=saving, keeps_trying=budget.keeps_trying)
         plan = self._journal.answering(drive(self.graph, self.frame, scope, 1))
@@ -118,6 +114,7 @@ class Execution:
         if task.done():
             task.result()
             budget.progressed = True
+            self._has_reduced = self._has_reduced or may_differ(work)
             self._calls.forget_losses()
         else:
             task.cancel()
@@ -155,37 +152,50 @@ class Execution:
     def _check_savable(
         self, schema: Schema, old: Any, new: Any, names: Collection[str]
     ) -> None:
-        reduced = [name for name in names if callable(schema.reducers.get(name))]
-        self._has_reduced = self._has_reduced or bool(reduced)
-        if schema is not self.graph.schema:  # a called graph's
-            check_savable(schema, old, new, names)
-            if reduced:
-                self._states.encode(schema, new, reduced)
-        elif names:
-            check_state(self._states.encode(schema, new, reduced))
+        if names:
+            edited = reduced_by_import(schema, names)
+            check_state(self._states.encode(schema, new, edited))
 
-    def validate(self, request: str) -> None:
-        """Raises `Declined` unless `change` would take the request now."""
-        if not self._is_busy() and not self.budget.fits(size(request)):
-            raise Declined("Later", "this task is full")
-        self._validated = self._after(request)
-
-    def _after(self, request: str) -> _Change:
-        """It changes nothing, and raises `Declined`."""
+    def _check_not_busy(self) -> None:
         if self._is_busy():
             raise Declined(
                 "Busy", f"run {self.frame.id!r} is running `{self.frame.current}`"
             )
-        frame, had_reduced = copy_frame(self.frame), self._has_reduced
+
+    def validate_parcel(self) -> None:
+        self._check_not_busy()
+        if not self.budget.takes_parcels():
+            raise Declined("Later", "this history takes no more parcels")
+
+    def keep_parcel(self, name: str, request: str) -> None:
+        self._parcels[name] = request
+
+    def _opened(self, request: str) -> str:
+        """The request itself, or the parcel that it names."""
+        name = json.loads(request).get("parcel")
+        if name is not None and name not in self._parcels:
+            raise Declined("Lost", "the parcel went to an earlier history")
+        return self._parcels.get(name, request)
+
+    def validate(self, request: str) -> None:
+        """Raises `Declined` unless `change` would take the request now."""
+        self._check_not_busy()
+        request = self._opened(request)
+        if not self.budget.fits(size(request)):
+            raise Declined("Later", "this task is full")
+        self._validated = request, self._after(request)
+
+    def _after(self, request: str) -> Frame:
+        """The run after an event or a resolution; it changes nothing. Raises `Declined`."""
+        self._check_not_busy()
+        frame = copy_frame(self.frame)
         try:
             self._apply(frame, json.loads(request))
-            if frame.rejected is not None:
-                raise Declined("Rejected", json.dumps(frame.rejected))
-            return _Change(request, frame, self._has_reduced)
         except Refused as error:
             raise Declined("Refused", str(error)) from None
-        finally:
-            self._has_reduced = had_reduced
+        if frame.rejected is not None:
+            raise Declined("Rejected", json.dumps(frame.rejected))
+        return frame
 
     def _apply(self, frame: Frame, asked: dict[str, Any]) -> None:
         graph, check = self.graph, self._check_savable
@@ -198,13 +208,18 @@ class Execution:
             attempts.resolve(graph, frame, happened, values, retry, check, at, version)
 
     async def change(self, request: str) -> str:
+        request = self._opened(request)
         self.budget.spend(size(request))
-        change, self._validated = self._validated, None
-        if change is None or change.request != request:  # a replay does not validate
-            change = self._after(request)
-        self.frame, self._has_reduced = change.frame, change.has_reduced
+        validated, self._validated = self._validated, None  # a replay has none
+        is_known = validated is not None and validated[0] == request
+        self.frame = validated[1] if validated and is_known else self._after(request)
+        asked = json.loads(request)
+        if asked["values"] and reduced_by_import(
+            self.graph.schema, asked["values"]["values"]
+        ):
+            self._has_reduced = True
         self.budget.progressed = True
-        return await self.settled() if json.loads(request)["wait"] else self._reply()
+        return await self.settled() if asked["wait"] else self._reply()
 
     def validate_settle(self) -> None:
         """A sender that came back at once would only lengthen a closing history."""

@@ -16,6 +16,7 @@ from ..machine.outcome import Failure, Outcome, broken
 from ..values.encoding import encode_update, to_text
 from ..values.kinds import STR, Kind, ListOf
 from ..values.wording import Refused, Unsavable
+from .replays import reduced_by_import
 from .states import Encoded, States, compress, expand, size
 
 # The types of the SDK's `ApplicationError` that carry a failed body and a `Declined`.
@@ -28,6 +29,9 @@ LOOK = "look"  # the task had no room for the run, so ask for it by a query
 
 PAYLOAD_LIMIT = 2_000_000  # the server refuses more than 2 MiB
 STATE_LIMIT = 1_800_000  # which leaves room for the rest of a run
+# A task echoes up to ten updates, even those that it refuses. So a larger request goes
+# ahead as a *parcel*, in a signal, and its update only names it.
+REQUEST_LIMIT = 10_000
 _PROGRESS_LIMIT = 8_000_000  # before it is compressed, since each history reads it all
 
 
@@ -36,7 +40,8 @@ class Declined(Exception):
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
-        self.kind = kind  # Busy, Rejected, Refused, or Later for "send it again"
+        # Busy, Rejected or Refused. Later asks for the update again, and Lost its parcel.
+        self.kind = kind
 
 
 def printable(text: str) -> str:
@@ -110,7 +115,11 @@ class Call(NamedTuple):
 
 def pack_call(effect: Invoke, states: States) -> Call:
     work, (state, *rest) = effect.work, effect.args
-    encoded = states.encode(work.schema, state)
+    # The workflow is not told which fields a called graph has written.
+    edited = reduced_by_import(
+        work.schema, work.schema.coded if effect.scope.owner else ()
+    )
+    encoded = states.encode(work.schema, state, edited)
     data: dict[str, Any] = {
         "body": [*effect.scope.owner, work.method],
         "state": {},

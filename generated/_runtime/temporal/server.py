@@ -3,6 +3,7 @@
 
 import asyncio
 import hashlib
+import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
@@ -21,7 +22,9 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 
 from ..contract import RunExists, StorageError, UnknownRun
-from .payloads import DECLINED, LOOK, MOVING, Declined
+from ..values.encoding import to_text
+from .payloads import DECLINED, LOOK, MOVING, REQUEST_LIMIT, Declined
+from .states import size
 
 T = TypeVar("T")
 
@@ -32,6 +35,10 @@ _TRIES = 20  # while the server says that a workflow has too many callers
 
 class Stuck(StorageError):
     """One run's workflow cannot go on with the code that its workers have."""
+
+
+class _UnknownUpdate(StorageError):
+    """The workflow has no handler for an update."""
 
 
 class Seen(NamedTuple):
@@ -69,12 +76,37 @@ class Server:
         """The reply to an event or a resolution. Raises `Declined`."""
         with self._reaching(f"reach run {id!r}"):
             try:
-                return await self._update(id, "change", request)
+                if size(request) <= REQUEST_LIMIT:
+                    return await self._update(id, "change", request)
+                return await self._change_by_parcel(id, request)
             except RPCError as error:
                 if error.status is RPCStatusCode.RESOURCE_EXHAUSTED:
                     text = f"run {id!r} has too many callers at once: {error}"
                     raise Declined("Busy", text) from None
                 raise
+
+    async def _change_by_parcel(self, id: str, request: str) -> str:
+        """A history may close at any step, and then the next one is asked."""
+        while True:
+            try:
+                run_id = await self._update(id, "expect_parcel", size(request))
+            except _UnknownUpdate:  # its worker is of format 1
+                return await self._update(id, "change", request)
+            if run_id == LOOK:
+                continue
+            handle = self._client.get_workflow_handle(
+                self._workflow_id(id), run_id=run_id
+            )
+            name = uuid.uuid4().hex
+            try:
+                await handle.signal("parcel", args=[name, request])
+                return await self._update(id, "change", to_text({"parcel": name}))
+            except Declined as declined:
+                if declined.kind != "Lost":
+                    raise
+            except RPCError as error:
+                if error.status is not RPCStatusCode.NOT_FOUND:
+                    raise
 
     async def settle(self, id: str) -> str:
         """The reply once the run waits or ends, or its history closes."""
@@ -84,7 +116,7 @@ class Server:
             except Declined:
                 return LOOK
 
-    async def _update(self, id: str, name: str, *request: str) -> str:
+    async def _update(self, id: str, name: str, *request: object) -> str:
         """Raises `Declined`, also if the workflow has closed."""
         pauses = _pauses()
         while True:
@@ -99,7 +131,10 @@ class Server:
                     cause, exceptions.ApplicationError
                 ):
                     text = f"the workflow of run {id!r} failed to answer: {cause}"
-                    raise StorageError(text) from error
+                    is_unknown = "expected but not found" in str(cause)
+                    raise (_UnknownUpdate if is_unknown else StorageError)(
+                        text
+                    ) from error
                 if cause.details[0] != "Later":
                     raise Declined(cause.details[0], cause.message) from None
             except RPCError as error:

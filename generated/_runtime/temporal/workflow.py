@@ -56,6 +56,21 @@ class Workflow:
         """An activity asks before it returns a large outcome."""
         return self._execution.budget.give_extra_room(weight)
 
+    @workflow.update
+    def expect_parcel(self, weight: int) -> str:
+        """A sender asks before it sends a large request. Gives the history to send it to."""
+        self._execution.budget.expect_parcel(weight)
+        return workflow.info().run_id
+
+    @expect_parcel.validator
+    def _validate_parcel(self, weight: int) -> None:
+        with _declining():
+            self._execution.validate_parcel()
+
+    @workflow.signal
+    def parcel(self, name: str, request: str) -> None:
+        self._execution.keep_parcel(name, request)
+
     @workflow.query
     def read(self) -> str:
         return self._execution.read()
