@@ -121,7 +121,7 @@ async def test_each_of_100_senders_is_applied_or_told_busy(temporal_server):
     await queue.runs.start(module.State(), id="1")
     sends = [queue.runs.send("1", "set", {"count": 1}) for _ in range(100)]
     tasks = [asyncio.create_task(send) for send in sends]
-    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.sleep(15)  # longer than the SDK tries, while ten are in flight
     async with queue.worker(SimpleNamespace()):
         answers = await asyncio.gather(*tasks, return_exceptions=True)
         told = [answer for answer in answers if isinstance(answer, Exception)]

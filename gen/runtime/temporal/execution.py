@@ -28,7 +28,7 @@ from .payloads import ENDED, LOOK, MOVING, Declined, check_state, pack_run, unpa
 from .replays import may_differ, reduced_by_import
 from .states import Encoded, States, size
 
-_UPDATES_REMEMBERED = 100
+_UPDATES_REMEMBERED = 1_000
 
 
 class _Compute(NamedTuple):
@@ -52,7 +52,7 @@ class Execution:
         self._validated: tuple[str, Frame] | None = None  # a request, and its result
         self._is_closed = False
         # The server knows an update that comes twice only within one history.
-        self._applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
+        self.applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
 
     @property
     def ended(self) -> bool:
@@ -75,7 +75,7 @@ class Execution:
         await workflow.wait_condition(workflow.all_handlers_finished)
         self._is_closed = True
         notes = self._calls.notes() | {"kept": self._journal.outcomes}
-        notes["applied"] = [*self._applied]
+        notes["applied"] = [*self.applied]
         try:
             return pack_run(self.graph, self.frame, self._state(), notes)
         except Refused as error:
@@ -184,7 +184,7 @@ class Execution:
 
     def validate(self, request: str) -> None:
         """Raises `Declined` unless `change` would take the request now."""
-        if _update_id() in self._applied:
+        if _update_id() in self.applied:
             return
         self._check_not_busy()
         request = self._opened(request)
@@ -215,7 +215,7 @@ class Execution:
             attempts.resolve(graph, frame, happened, values, retry, check, at, version)
 
     async def change(self, request: str) -> str:
-        if _update_id() in self._applied:
+        if _update_id() in self.applied:
             return LOOK
         request = self._opened(request)
         self.budget.spend(size(request))
@@ -227,7 +227,7 @@ class Execution:
             self.graph.schema, asked["values"]["values"]
         ):
             self._has_reduced = True
-        self._applied.append(_update_id())
+        self.applied.append(_update_id())
         self.budget.progressed = True
         return await self.settled() if asked["wait"] else self._reply()
 

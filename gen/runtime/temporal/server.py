@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-import uuid
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -85,33 +85,39 @@ class Server:
 
     async def change(self, id: str, request: str) -> str:
         """The reply to an event or a resolution. Raises `Declined`."""
+        # Every try has this name, so the workflow applies no more than one.
+        name = os.urandom(8).hex()
         with self._reaching(f"reach run {id!r}"):
             try:
                 if size(request) <= REQUEST_LIMIT:
-                    return await self._update(id, "change", request)
-                return await self._change_by_parcel(id, request)
+                    return await self._update(id, "change", request, name=name)
+                return await self._change_by_parcel(id, request, name)
             except RPCError as error:
-                if error.status is RPCStatusCode.RESOURCE_EXHAUSTED:
-                    text = f"run {id!r} has too many callers at once: {error}"
-                    raise Declined("Busy", text) from None
-                raise
+                if error.status is not RPCStatusCode.RESOURCE_EXHAUSTED:
+                    raise
+            # The SDK tries many times, and an early try may have got through.
+            with suppress(WorkflowQueryFailedError):
+                if await self._query(id, "has_applied", name):
+                    return LOOK
+            raise Declined("Busy", f"run {id!r} has too many callers at once")
 
-    async def _change_by_parcel(self, id: str, request: str) -> str:
+    async def _change_by_parcel(self, id: str, request: str, name: str) -> str:
         """A history may close at any step, and then the next one is asked."""
         while True:
             try:
                 run_id = await self._update(id, "expect_parcel", size(request))
             except _UnknownUpdate:  # its worker is of format 1
-                return await self._update(id, "change", request)
+                return await self._update(id, "change", request, name=name)
             if run_id == LOOK:
                 continue
             handle = self._client.get_workflow_handle(
                 self._workflow_id(id), run_id=run_id
             )
-            name = uuid.uuid4().hex
             try:
                 await handle.signal("parcel", args=[name, request])
-                return await self._update(id, "change", to_text({"parcel": name}))
+                return await self._update(
+                    id, "change", to_text({"parcel": name}), name=name
+                )
             except Declined as declined:
                 if declined.kind != "Lost":
                     raise
@@ -127,31 +133,22 @@ class Server:
             except Declined:
                 return LOOK
 
-    async def _update(self, id: str, name: str, *request: object) -> str:
+    async def _update(
+        self, id: str, handler: str, *args: object, name: str | None = None
+    ) -> str:
         """Raises `Declined`, also if the workflow has closed."""
-        # Every try has the same id, so the workflow applies no more than one.
-        send = partial(
-            self.handle(id).execute_update, name, args=request, id=uuid.uuid4().hex
-        )
+        send = partial(self.handle(id).execute_update, handler, args=args, id=name)
         pauses = _pauses()
         while True:
             try:
                 return str(await self._despite_failed_tasks(id, send))
             except WorkflowUpdateFailedError as error:
-                cause = error.cause
-                kind = getattr(cause, "type", None)
-                if kind == "AcceptedUpdateCompletedWorkflow":
-                    return LOOK
-                if kind != DECLINED or not isinstance(
-                    cause, exceptions.ApplicationError
+                if (
+                    getattr(error.cause, "type", "")
+                    == "AcceptedUpdateCompletedWorkflow"
                 ):
-                    text = f"the workflow of run {id!r} failed to answer: {cause}"
-                    is_unknown = "expected but not found" in str(cause)
-                    raise (_UnknownUpdate if is_unknown else StorageError)(
-                        text
-                    ) from error
-                if cause.details[0] != "Later":
-                    raise Declined(cause.details[0], cause.message) from None
+                    return LOOK
+                _raise_unless_for_later(id, error.cause)
             except RPCError as error:
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise Declined("Refused", "its workflow has closed") from None
@@ -183,11 +180,14 @@ class Server:
             return await self.result(id)
         if status not in _OPEN:
             return await self._last_seen(handle)
-        query = partial(self._despite_failed_tasks, id, partial(handle.query, "read"))
         try:
-            return Seen(await patiently(query))
+            return Seen(await self._query(id, "read"))
         except WorkflowQueryFailedError as error:
             raise _stuck(id, str(error)) from error
+
+    async def _query(self, id: str, handler: str, *args: object) -> Any:
+        ask = partial(self.handle(id).query, handler, args=args)
+        return await patiently(partial(self._despite_failed_tasks, id, ask))
 
     async def _last_seen(self, handle: WorkflowHandle[Any, str]) -> Seen:
         """The run of a workflow that was cancelled or terminated, or that failed."""
@@ -290,6 +290,17 @@ def _pauses() -> Iterator[float]:
     while True:
         yield pause
         pause = min(pause * 2, 1)
+
+
+def _raise_unless_for_later(id: str, cause: BaseException) -> None:
+    """Raise what a failed update means, unless it is only to be sent again."""
+    if isinstance(cause, exceptions.ApplicationError):
+        if cause.type == DECLINED and cause.details[0] != "Later":
+            raise Declined(cause.details[0], cause.message) from None
+        if cause.type in (DECLINED, "UnprocessedUpdate"):  # its history was closing
+            return
+    kind = _UnknownUpdate if "expected but not found" in str(cause) else StorageError
+    raise kind(f"the workflow of run {id!r} failed to answer: {cause}") from cause
 
 
 def _stuck(id: str, cause: str) -> Stuck:

@@ -3,6 +3,7 @@
 
 import asyncio
 import json
+from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -28,6 +29,8 @@ from .payloads import ENDED, LOOK, MOVING, Declined, check_state, pack_run, unpa
 from .replays import may_differ, reduced_by_import
 from .states import Encoded, States, size
 
+_UPDATES_REMEMBERED = 1_000
+
 
 class _Compute(NamedTuple):
     """An effect of our own. `perform` hands it to `save`, as any that it does not know."""
@@ -49,6 +52,8 @@ class Execution:
         self._parcels: dict[str, str] = {}
         self._validated: tuple[str, Frame] | None = None  # a request, and its result
         self._is_closed = False
+        # The server knows an update that comes twice only within one history.
+        self.applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
 
     @property
     def ended(self) -> bool:
@@ -71,6 +76,7 @@ class Execution:
         await workflow.wait_condition(workflow.all_handlers_finished)
         self._is_closed = True
         notes = self._calls.notes() | {"kept": self._journal.outcomes}
+        notes["applied"] = [*self.applied]
         try:
             return pack_run(self.graph, self.frame, self._state(), notes)
         except Refused as error:
@@ -179,6 +185,8 @@ class Execution:
 
     def validate(self, request: str) -> None:
         """Raises `Declined` unless `change` would take the request now."""
+        if _update_id() in self.applied:
+            return
         self._check_not_busy()
         request = self._opened(request)
         if not self.budget.fits(size(request)):
@@ -208,6 +216,8 @@ class Execution:
             attempts.resolve(graph, frame, happened, values, retry, check, at, version)
 
     async def change(self, request: str) -> str:
+        if _update_id() in self.applied:
+            return LOOK
         request = self._opened(request)
         self.budget.spend(size(request))
         validated, self._validated = self._validated, None  # a replay has none
@@ -218,6 +228,7 @@ class Execution:
             self.graph.schema, asked["values"]["values"]
         ):
             self._has_reduced = True
+        self.applied.append(_update_id())
         self.budget.progressed = True
         return await self.settled() if asked["wait"] else self._reply()
 
@@ -250,3 +261,9 @@ class Execution:
         if self._is_closed:
             return MOVING
         return pack_run(self.graph, self.frame, self._state())
+
+
+def _update_id() -> str:
+    update = workflow.current_update_info()
+    assert update is not None
+    return update.id

@@ -3,13 +3,16 @@
 
 import asyncio
 import hashlib
-import uuid
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 from urllib.parse import quote
 
 from temporalio import exceptions
+from temporalio.api.enums.v1 import WorkflowTaskFailedCause as Cause
 from temporalio.client import (
     Client,
     RPCTimeoutOrCancelledError,
@@ -30,7 +33,16 @@ T = TypeVar("T")
 
 _LONGEST_ID = 120  # servers allow a workflow's id from 255 characters up
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
-_TRIES = 20  # while the server says that a workflow has too many callers
+_TRIES = 20  # while a workflow has too many callers, or its task has just failed
+_TASK_TROUBLE = (
+    RPCStatusCode.FAILED_PRECONDITION,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.CANCELLED,
+)
+_OUR_FAULTS = (
+    Cause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR,
+    Cause.WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE,
+)
 
 
 class Stuck(StorageError):
@@ -74,33 +86,39 @@ class Server:
 
     async def change(self, id: str, request: str) -> str:
         """The reply to an event or a resolution. Raises `Declined`."""
+        # Every try has this name, so the workflow applies no more than one.
+        name = os.urandom(8).hex()
         with self._reaching(f"reach run {id!r}"):
             try:
                 if size(request) <= REQUEST_LIMIT:
-                    return await self._update(id, "change", request)
-                return await self._change_by_parcel(id, request)
+                    return await self._update(id, "change", request, name=name)
+                return await self._change_by_parcel(id, request, name)
             except RPCError as error:
-                if error.status is RPCStatusCode.RESOURCE_EXHAUSTED:
-                    text = f"run {id!r} has too many callers at once: {error}"
-                    raise Declined("Busy", text) from None
-                raise
+                if error.status is not RPCStatusCode.RESOURCE_EXHAUSTED:
+                    raise
+            # The SDK tries many times, and an early try may have got through.
+            with suppress(WorkflowQueryFailedError):
+                if await self._query(id, "has_applied", name):
+                    return LOOK
+            raise Declined("Busy", f"run {id!r} has too many callers at once")
 
-    async def _change_by_parcel(self, id: str, request: str) -> str:
+    async def _change_by_parcel(self, id: str, request: str, name: str) -> str:
         """A history may close at any step, and then the next one is asked."""
         while True:
             try:
                 run_id = await self._update(id, "expect_parcel", size(request))
             except _UnknownUpdate:  # its worker is of format 1
-                return await self._update(id, "change", request)
+                return await self._update(id, "change", request, name=name)
             if run_id == LOOK:
                 continue
             handle = self._client.get_workflow_handle(
                 self._workflow_id(id), run_id=run_id
             )
-            name = uuid.uuid4().hex
             try:
                 await handle.signal("parcel", args=[name, request])
-                return await self._update(id, "change", to_text({"parcel": name}))
+                return await self._update(
+                    id, "change", to_text({"parcel": name}), name=name
+                )
             except Declined as declined:
                 if declined.kind != "Lost":
                     raise
@@ -116,31 +134,25 @@ class Server:
             except Declined:
                 return LOOK
 
-    async def _update(self, id: str, name: str, *request: object) -> str:
+    async def _update(
+        self, id: str, handler: str, *args: object, name: str | None = None
+    ) -> str:
         """Raises `Declined`, also if the workflow has closed."""
+        send = partial(self.handle(id).execute_update, handler, args=args, id=name)
         pauses = _pauses()
         while True:
             try:
-                return str(await self.handle(id).execute_update(name, args=request))
+                return str(await self._despite_failed_tasks(id, send))
             except WorkflowUpdateFailedError as error:
-                cause = error.cause
-                kind = getattr(cause, "type", None)
-                if kind == "AcceptedUpdateCompletedWorkflow":
-                    return LOOK
-                if kind != DECLINED or not isinstance(
-                    cause, exceptions.ApplicationError
+                if (
+                    getattr(error.cause, "type", "")
+                    == "AcceptedUpdateCompletedWorkflow"
                 ):
-                    text = f"the workflow of run {id!r} failed to answer: {cause}"
-                    is_unknown = "expected but not found" in str(cause)
-                    raise (_UnknownUpdate if is_unknown else StorageError)(
-                        text
-                    ) from error
-                if cause.details[0] != "Later":
-                    raise Declined(cause.details[0], cause.message) from None
+                    return LOOK
+                _raise_unless_for_later(id, error.cause)
             except RPCError as error:
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise Declined("Refused", "its workflow has closed") from None
-                await self._check_not_stuck(id)
                 raise
             await asyncio.sleep(next(pauses))
 
@@ -170,12 +182,13 @@ class Server:
         if status not in _OPEN:
             return await self._last_seen(handle)
         try:
-            return Seen(await patiently(lambda: handle.query("read")))
+            return Seen(await self._query(id, "read"))
         except WorkflowQueryFailedError as error:
             raise _stuck(id, str(error)) from error
-        except RPCError:
-            await self._check_not_stuck(id)
-            raise
+
+    async def _query(self, id: str, handler: str, *args: object) -> Any:
+        ask = partial(self.handle(id).query, handler, args=args)
+        return await patiently(partial(self._despite_failed_tasks, id, ask))
 
     async def _last_seen(self, handle: WorkflowHandle[Any, str]) -> Seen:
         """The run of a workflow that was cancelled or terminated, or that failed."""
@@ -200,13 +213,36 @@ class Server:
         )
         return Seen(packed, f"its workflow {how}; {stale}")
 
+    async def _despite_failed_tasks(
+        self, id: str, call: Callable[[], Awaitable[T]]
+    ) -> T:
+        """A workflow's task may fail once, as when a message comes while it closes."""
+        for pause in islice(_pauses(), _TRIES):
+            try:
+                return await call()
+            except RPCError as error:
+                if error.status in _TASK_TROUBLE:
+                    await self._check_not_stuck(id)
+                is_aborted = "update was aborted" in error.message
+                if (
+                    not is_aborted
+                    and error.status is not RPCStatusCode.FAILED_PRECONDITION
+                ):
+                    raise
+            await asyncio.sleep(pause)
+        return await call()
+
     async def _check_not_stuck(self, id: str) -> None:
-        """Raise `Stuck` if the workflow's task keeps failing."""
+        """Raise `Stuck` if the workflow's own code keeps failing its task."""
         handle = self.handle(id)
-        if (await handle.describe()).raw_description.pending_workflow_task.attempt > 1:
-            for event in reversed((await handle.fetch_history()).events):
-                if text := event.workflow_task_failed_event_attributes.failure.message:
-                    raise _stuck(id, text)
+        if (await handle.describe()).raw_description.pending_workflow_task.attempt < 2:
+            return
+        for event in reversed((await handle.fetch_history()).events):
+            failed = event.workflow_task_failed_event_attributes
+            if failed.cause in _OUR_FAULTS:
+                raise _stuck(id, failed.failure.message)
+            if event.HasField("workflow_task_completed_event_attributes"):
+                return
 
     async def ids(self, only_open: bool) -> AsyncIterator[str]:
         """The ids of the runs, in any order."""
@@ -240,7 +276,7 @@ class Server:
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:
     """Call again while the server says that the workflow has too many callers."""
-    for _, pause in zip(range(_TRIES), _pauses()):
+    for pause in islice(_pauses(), _TRIES):
         try:
             return await call()
         except RPCError as error:
@@ -255,6 +291,17 @@ def _pauses() -> Iterator[float]:
     while True:
         yield pause
         pause = min(pause * 2, 1)
+
+
+def _raise_unless_for_later(id: str, cause: BaseException) -> None:
+    """Raise what a failed update means, unless it is only to be sent again."""
+    if isinstance(cause, exceptions.ApplicationError):
+        if cause.type == DECLINED and cause.details[0] != "Later":
+            raise Declined(cause.details[0], cause.message) from None
+        if cause.type in (DECLINED, "UnprocessedUpdate"):  # its history was closing
+            return
+    kind = _UnknownUpdate if "expected but not found" in str(cause) else StorageError
+    raise kind(f"the workflow of run {id!r} failed to answer: {cause}") from cause
 
 
 def _stuck(id: str, cause: str) -> Stuck:

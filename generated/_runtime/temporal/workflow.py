@@ -72,6 +72,10 @@ class Workflow:
         self._execution.keep_parcel(name, request)
 
     @workflow.query
+    def has_applied(self, update_id: str) -> bool:
+        return update_id in self._execution.applied
+
+    @workflow.query
     def read(self) -> str:
         return self._execution.read()
 
