@@ -9,8 +9,9 @@ import click
 
 from gen.cli.paths import OnePath, expand_all
 from gen.errors import CannotRun
+from gen.names import listing
 from gen.project.selection import select
-from gen.project.settings import Settings
+from gen.project.settings import Settings, load_settings
 from gen.project.specs import Project, find_specs, load
 
 PATH = OnePath(path_type=Path)
@@ -100,6 +101,35 @@ def load_graph(name: str, paths: Sequence[Path], settings: Settings) -> Project:
             return load([Path(verdict.graph.source.path)], settings.specs)
     where = ", ".join(map(str, paths or settings.specs))
     raise CannotRun(f"no spec in {where} can be read as the graph `{name}`")
+
+
+def locate_graph(name: str, db: Path) -> Path | None:
+    """A graph's spec among the projects below the working folder.
+
+    None if the working folder's own project has the specs. If several projects have
+    such a graph, it is that of the innermost one whose folder holds the saved runs.
+    """
+    if any(map(Path.exists, load_settings().specs)):
+        return None
+    mend = "name the run's spec with --spec"
+    try:
+        selections = select([])
+    except CannotRun:
+        why = "`gen check` says why none is found from here"
+        raise CannotRun(f"the graph `{name}` needs a spec: {mend} ({why})") from None
+    found = [
+        (settings.root.resolve(), Path(verdict.graph.source.path))
+        for settings, _, files in selections
+        for verdict in load(files, settings.specs).asked
+        if verdict.graph.name == name
+    ]
+    around = [pair for pair in found if db.resolve().is_relative_to(pair[0])]
+    if around:
+        return max(around, key=lambda pair: len(pair[0].parts))[1]
+    if len(found) == 1:
+        return found[0][1]
+    specs = listing([str(spec) for _, spec in found]) if found else "no project here"
+    raise CannotRun(f"the graph `{name}` is in {specs}: {mend}")
 
 
 def load_spec(spec: Path, settings: Settings) -> Project:

@@ -167,6 +167,8 @@ def _change(
         project = common.load_spec(spec, folder.settings)
     else:
         name = find_run(store, id, graph).head.graph
+        if spec is None and (spec := common.locate_graph(name, options.db)):
+            folder = OutputFolder(spec, options.out)
         project = common.load_graph(name, [spec] if spec else [], folder.settings)
     answers = Answers(None, asks and not options.as_json and common.on_a_terminal())
     operate(folder, project, first, answers, options)
