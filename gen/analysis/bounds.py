@@ -50,9 +50,8 @@ def find_bounds(flow: Flow) -> Bounds:
     by_name = {
         name: _finite_or_none(entries.get(v, 0)) for name, v in flow.vertex.items()
     }
-    return Bounds(
-        finite, _finite_or_none(longest[flow.start]) if finite else None, exact, by_name
-    )
+    most = max(longest[start] for start in flow.starts)
+    return Bounds(finite, _finite_or_none(most) if finite else None, exact, by_name)
 
 
 def _finite_or_none(count: int) -> int | None:
@@ -112,7 +111,7 @@ class _CounterSearch:
 
     def _is_entrance(self, vertex: int) -> bool:
         sources = (arc.source for arc in self.flow.incoming[vertex])
-        return vertex == self.flow.start or not self.members.issuperset(sources)
+        return vertex in self.flow.starts or not self.members.issuperset(sources)
 
     def _next_states(self, state: State) -> list[State]:
         vertex, counts = state

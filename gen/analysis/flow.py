@@ -27,8 +27,9 @@ class Arc(NamedTuple):
 
 
 class Flow:
-    def __init__(self, facts: Facts, start: str) -> None:
-        self.facts = facts
+    def __init__(self, facts: Facts, origins: Sequence[str]) -> None:
+        """`origins` are where runs begin, and what they lead to is "reachable"."""
+        self.facts, self.origins = facts, origins
         self.graph = graph = facts.graph
         self.nodes: list[Node] = list(graph.nodes.values())  # by vertex
         self.node_count = len(self.nodes)  # the limit tests are numbered after these
@@ -41,7 +42,7 @@ class Flow:
                 self.nodes.append(node)
                 resetters = [self.vertex[ref.name] for ref in node.limit.reset]
                 self.resetters[self.vertex[node.name]] = resetters
-        self.start = self.entry[start]
+        self.starts = dict.fromkeys(self.entry[name] for name in origins)
 
         self.arcs: list[list[Arc]] = [[] for _ in self.nodes]
         for name, edges in facts.edges.items():
@@ -67,7 +68,28 @@ class Flow:
 
     @cached_property
     def from_start(self) -> Search[int]:
-        return self.search([self.start])
+        return self.search(self.starts)
+
+    @cached_property
+    def lost_regions(self) -> list[tuple[Node, list[Node]]]:
+        """Each unreachable region: the node that leads to the rest, and the rest."""
+        unreached = set(range(len(self.nodes))).difference(self.from_start.reached)
+        regions = []
+        for component in components(unreached, self.targets.__getitem__)[::-1]:
+            if component[0] not in unreached:
+                continue
+            region = self.search(component, unreached).reached
+            unreached.difference_update(region)
+            heads = self.nodes_at(sorted(component))
+            kept = (n for n in heads if self.graph.waiver("unreachable", n.name))
+            head = next(kept, heads[0])
+            rest = [node for node in self.nodes_at(sorted(region)) if node is not head]
+            regions.append((head, rest))
+        return regions
+
+    def nodes_at(self, vertices: Iterable[int]) -> list[Node]:
+        """Each node once, though a limited one is two vertices."""
+        return list({self.nodes[v].name: self.nodes[v] for v in vertices}.values())
 
     @cached_property
     def components(self) -> list[list[int]]:

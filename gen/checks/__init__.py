@@ -3,51 +3,26 @@
 A check is a function that yields findings, or a `WaiverUse` in place of a waived one.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from gen.analysis.bounds import find_bounds
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
-from gen.checks import approvals, calls, effects, file_names, loops, reach, rows, writes
+from gen.checks import calls, effects, file_names, paths, reach, rows, writes
 from gen.checks.verdict import Verdict, WaiverUse
 from gen.diagnostics.findings import Finding
+from gen.diagnostics.unread import EXITS
 from gen.model.graph import Graph, Waiver
+from gen.names import listing
 
-Results = Iterable[Finding | WaiverUse]
-
-# Each check is listed with the keys that it depends on. If the reader refused one of
-# them the check is skipped, since it would report the same mistake again.
-_EDGES = {
-    "next",
-    "goto",
-    "on",
-    "to",
-    "terminal",
-    "else",
-    "limit",
-    "on_error",
-    "duplicate",
+# If the reader refused one of these keys, a waiver may only seem to excuse nothing.
+_BEAR_ON_WAIVERS = {
+    *(*EXITS, "start", "nodes", "kind", "allow", "duplicate", "body", "on_error"),
+    *("to", "when", "limit", "limit.reset", "counter", "gate", "field", "covers"),
+    *("irreversible", "guard", "approval", "reset", "state", "error_field"),
+    *("writes", "parallel", "call", "graph", "output"),
 }
-_GATES = {"gate", "field", "covers", "approval", "guard", "reset", "duplicate"}
-_ON_THE_GRAPH: list[tuple[Callable[[Facts], Results], set[str]]] = [
-    (rows.check_rows, {"when"}),
-    (writes.check_owners, set()),
-    (writes.check_writes, set()),
-    (writes.check_parallel_writes, {"reducer"}),
-    (effects.check_declarations, {"irreversible", "allow"}),
-    (
-        reach.check_failure_path,
-        {"on_error", "terminal", "kind", "body", "nodes", "allow"},
-    ),
-]
-_ON_THE_FLOW: list[tuple[Callable[[Flow], Results], set[str]]] = [
-    (reach.check_unreachable, _EDGES | {"body", "when", "allow"}),
-    (reach.check_way_out, _EDGES | {"allow"}),
-    (loops.check_loops, {"limit", "reset", "kind", "duplicate", "allow"}),
-    (effects.check_repeats, {"reset", "allow"}),
-    (approvals.check_approvals, _GATES | {"allow"}),
-]
 
 
 def check_all(
@@ -79,37 +54,46 @@ def check_all(
 
 def _check(graph: Graph, findings: list[Finding]) -> Verdict:
     facts = analyse(graph)
-    flow = None if graph.start is None else Flow(facts, graph.start)
+    flow = Flow(facts, [] if graph.start is None else [graph.start])
     results = list(_run_checks(facts, flow))
     findings += [result for result in results if isinstance(result, Finding)]
     uses = frozenset(result for result in results if isinstance(result, WaiverUse))
-    if not graph.unread:
-        findings += _unused_waivers(graph, {use.waiver for use in uses})
+    if graph.unread.isdisjoint(_BEAR_ON_WAIVERS):
+        findings += _unused_waivers(facts, {use.waiver for use in uses})
     # An alias, or a row of the graph's `on`, is one mistake however many nodes share it.
     distinct = {(f.span, f.rule, f.message): f for f in reversed(findings)}
     verdict = Verdict(facts, tuple(distinct[key] for key in sorted(distinct)), uses)
-    return (
-        replace(verdict, bounds=find_bounds(flow))
-        if flow and verdict.passed
-        else verdict
+    if not (flow.origins and verdict.passed):
+        return verdict
+    return replace(
+        verdict, bounds=find_bounds(flow), keeps_nodes=bool(flow.lost_regions)
     )
 
 
-def _run_checks(facts: Facts, flow: Flow | None) -> Iterator[Finding | WaiverUse]:
+def _run_checks(facts: Facts, flow: Flow) -> Iterator[Finding | WaiverUse]:
+    yield from rows.check_rows(facts)
+    yield from writes.check_owners(facts)
+    yield from writes.check_writes(facts)
+    yield from writes.check_parallel_writes(facts)
+    yield from effects.check_declarations(facts)
+    yield from reach.check_failure_path(facts)
+    yield from reach.check_unreachable(flow)
+    yield from reach.check_way_out(flow)
+    yield from paths.check_paths(flow)
+
+
+def _unused_waivers(facts: Facts, used: set[Waiver]) -> Iterator[Finding]:
     graph = facts.graph
-    for check_graph, needs in _ON_THE_GRAPH:
-        if graph.unread.isdisjoint(needs):
-            yield from check_graph(facts)
-    for check_flow, needs in _ON_THE_FLOW:
-        if flow is not None and graph.unread.isdisjoint(needs):
-            yield from check_flow(flow)
-
-
-def _unused_waivers(graph: Graph, used: set[Waiver]) -> Iterator[Finding]:
+    lifts: dict[Waiver | None, list[str]] = {}
+    for step, rules in facts.waived_tests.items():
+        for rule in rules:
+            lifts.setdefault(graph.waiver(rule, step), []).append(step)
     for waiver in graph.waivers:
         if waiver not in used:
             message = f"the waiver of `{waiver.rule}` excuses nothing"
             help = "remove it, so that it cannot hide a later mistake"
+            if waiver in lifts:
+                help += f"; it also lifts a run-time test at {listing(lifts[waiver])}"
             yield graph.finding(
                 "unused-waiver", waiver.span, message, help, waiver.node
             )

@@ -8,6 +8,7 @@ from gen.analysis.flow import Arc, Flow
 from gen.analysis.search import Search
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Ref
+from gen.diagnostics.unread import unread_at
 from gen.model.node import Irreversible, Node
 
 
@@ -16,6 +17,7 @@ class Approval(Enum):
     APPROVED = auto()
     STALE = auto()  # a covered field may have changed since
     USED = auto()  # the step has already run on it
+    UNKNOWN = auto()  # the run came by an edge that the reader refused
 
 
 class _State(NamedTuple):
@@ -26,7 +28,8 @@ class _State(NamedTuple):
     done: bool  # the step's guard
 
 
-def check_approvals(flow: Flow) -> Iterator[Finding | WaiverUse]:
+def check_approvals(flow: Flow, at_first: Approval) -> Iterator[Finding | WaiverUse]:
+    """`at_first` is what a run at one of the flow's origins has."""
     cyclic = {v for part in filter(flow.is_cycle, flow.components) for v in part}
     on_entry = _written_on_entry(flow)
     gates: dict[str, _Gate] = {}
@@ -36,7 +39,9 @@ def check_approvals(flow: Flow) -> Iterator[Finding | WaiverUse]:
             continue
         for ref in node.irreversible.approval:
             if ref.name not in gates:
-                gates[ref.name] = _Gate(flow, ref.name, on_entry)
+                gates[ref.name] = _Gate(flow, ref.name, on_entry, at_first)
+            if gates[ref.name].is_unread(node):
+                continue
             if gates[ref.name].needs_search(vertex, vertex in cyclic):
                 yield from _findings(gates[ref.name], node, node.irreversible, ref)
 
@@ -60,15 +65,33 @@ def _written_on_entry(flow: Flow) -> dict[int, list[Ref]]:
 class _Gate:
     """What each move does to one approval field."""
 
-    def __init__(self, flow: Flow, field: str, on_entry: dict[int, list[Ref]]) -> None:
-        self.flow, self.on_entry = flow, on_entry
+    def __init__(
+        self, flow: Flow, field: str, on_entry: dict[int, list[Ref]], at_first: Approval
+    ) -> None:
+        self.flow, self.on_entry, self.at_first = flow, on_entry, at_first
         owner = flow.graph.owned.get(field)
         name = owner.node if owner and owner.role == "gate" else None
         self.node = flow.graph.nodes[name] if name is not None else None
         self.vertex = flow.vertex[name] if name is not None else None
         gate = self.node.gate if self.node else None
         self.covers = frozenset(flow.graph.covers(gate) if gate else ())
+        if (
+            gate
+            and gate.covers is None
+            and unread_at(flow.graph.unread, name, "covers")
+        ):
+            self.covers = frozenset()
         self._safe: set[int] = set()  # vertices where the approval is known to hold
+
+    def is_unread(self, step: Node) -> bool:
+        """Whether a refused key leaves it open what sets the field."""
+        unread = self.flow.graph.unread
+        if unread_at(unread, step.name, "duplicate"):
+            return True
+        if self.node is not None:
+            return unread_at(unread, self.node.name, "gate")
+        no_gates = unread.isdisjoint(("gate", "field"))
+        return not no_gates or unread_at(unread, step.name, "approval")
 
     def approves(self, arc: Arc) -> bool:
         return arc.source == self.vertex and arc.edge is not None and arc.edge.approves
@@ -92,7 +115,7 @@ class _Gate:
         seen, todo = {step}, [step]
         while todo:
             vertex = todo.pop()
-            if vertex in (self.flow.start, self.vertex):
+            if vertex in self.flow.starts or vertex == self.vertex:
                 return True
             for arc in self.flow.incoming[vertex]:
                 if arc.source == step or self.covered_write(arc):
@@ -107,6 +130,9 @@ class _Gate:
 
 def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[_State]:
     flow, resets = gate.flow, {gate.flow.vertex[ref.name] for ref in step.reset}
+    guarded = step.guard is not None or unread_at(
+        flow.graph.unread, flow.nodes[vertex].name, "guard"
+    )
 
     def moves(state: _State) -> Iterator[tuple[_State, bool]]:
         for arc in flow.arcs[state.vertex]:
@@ -114,7 +140,7 @@ def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[_State]:
             if arc.source == vertex and arc.edge is not None:
                 if not arc.is_failure and not done:
                     approval = approval if approval is Approval.NONE else Approval.USED
-                    done = step.guard is not None
+                    done = guarded
                 elif arc.is_failure and done:
                     continue  # a body that is skipped cannot fail
             if gate.approves(arc):
@@ -126,7 +152,11 @@ def _explore(gate: _Gate, vertex: int, step: Irreversible) -> Search[_State]:
             done = done and arc.target not in resets
             yield _State(arc.target, approval, done), arc.edge is not None
 
-    return Search([_State(flow.start, Approval.NONE, False)], moves)
+    def first(start: int) -> _State:
+        cleared = start == gate.vertex or gate.node is None
+        return _State(start, Approval.NONE if cleared else gate.at_first, False)
+
+    return Search(map(first, flow.starts), moves)
 
 
 def _findings(

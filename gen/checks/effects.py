@@ -6,6 +6,7 @@ from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
+from gen.diagnostics.unread import unread_at
 
 
 def check_declarations(facts: Facts) -> Iterator[Finding | WaiverUse]:
@@ -13,11 +14,13 @@ def check_declarations(facts: Facts) -> Iterator[Finding | WaiverUse]:
     for name, node in graph.nodes.items():
         if (step := node.irreversible) is None:
             continue
-        if step.guard is None and "guard" not in graph.unread:
+        if unread_at(graph.unread, name, "irreversible"):
+            continue
+        if step.guard is None and not unread_at(graph.unread, name, "guard"):
             message = f"the irreversible step `{name}` has no guard flag"
             help = "add a bool field, and name it: `irreversible: {guard: FIELD}`"
             yield graph.finding("missing-guard", step.span, message, help, name)
-        if not step.approval and "approval" not in graph.unread:
+        if not step.approval and not unread_at(graph.unread, name, "approval"):
             rule = "missing-approval"
             message = f"the irreversible step `{name}` needs nobody's approval"
             help = (
@@ -35,6 +38,8 @@ def check_repeats(flow: Flow) -> Iterator[Finding | WaiverUse]:
             node = flow.nodes[vertex]
             step = node.irreversible
             if step is None or step.guard is None or flow.is_limit_test(vertex):
+                continue
+            if unread_at(graph.unread, node.name, "reset"):
                 continue
             within = set(component).difference(flow.vertex[x.name] for x in step.reset)
             done = [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]

@@ -7,6 +7,7 @@ from gen.analysis.flow import Flow
 from gen.analysis.witness import endless_walk
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
+from gen.diagnostics.unread import unread_at
 from gen.model.node import Node
 from gen.names import listing
 
@@ -15,11 +16,16 @@ LOOP, WAIT = "unbounded-loop", "unbounded-wait"
 
 def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
     looping = {v for loop in flow.loops if not loop.limits for v in loop.members}
+    unread = flow.graph.unread
+    # A limit that was refused may bound any loop through its node.
+    looping -= {v for v in looping if unread_at(unread, flow.nodes[v].name, "limit")}
     entered = {vertex for vertex in looping if not flow.is_limit_test(vertex)}
     waits = {vertex for vertex in entered if flow.nodes[vertex].waits}
     stops = waits | {vertex for vertex in entered if flow.nodes[vertex].has_body}
     if flow.graph.kind == "machine":
         waits = set()
+    elif "kind" in unread:  # it decides which rule a loop that waits would break
+        looping -= waits
 
     # A vertex is in one finding at most, since one new limit may fix several loops.
     shown: set[int] = set()

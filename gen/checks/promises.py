@@ -9,6 +9,11 @@ from gen.diagnostics.rules import RULES
 from gen.names import listing
 
 _MOST_SHOWN = 8  # of limits and of waivers. Every irreversible step is shown.
+# What the runtime tests before an irreversible step, unless the rule is waived there.
+_TESTS = {
+    "gate-bypass": "that the approval stands",
+    "stale-approval": "that the values are those approved",
+}
 
 
 class Promise(NamedTuple):
@@ -37,11 +42,20 @@ def _promise(verdict: Verdict, definition: _Definition) -> Promise:
     if blocking := [rule for rule in errors if not RULES[rule].waivable]:
         return Promise(claim, "unproved", f"mend {listing(blocking)} first")
     used = {use.waiver for use in verdict.waiver_uses}
-    if reasons := [
+    reasons = [
         f"`{w.rule}`{f' at `{w.node}`' if w.node else ''}: {w.reason}"
         for w in verdict.graph.waivers
         if w.rule in rules and w in used
-    ]:
+    ]
+    if warned := [f.message for f in verdict.findings if f.rule in rules]:
+        found = "; ".join([*evidence(verdict), *_shortened(reasons)]) or trivially
+        start = f"for a run from `{verdict.graph.start}`, {found}"
+        if "unbounded-loop" in rules and verdict.endless_calls:
+            start += (
+                f", but it calls {listing(verdict.endless_calls)}, which may never end"
+            )
+        return Promise(claim, "unproved", "; ".join([*_shortened(warned), start]))
+    if reasons:
         why, proved = "; ".join(_shortened(reasons)), "; ".join(evidence(verdict))
         separator = " " if why.endswith(".") else "; "
         return Promise(claim, "waived", f"{why}{separator}{proved}" if proved else why)
@@ -104,6 +118,10 @@ def _approvals(verdict: Verdict) -> list[str]:
                 if ("stale-approval", name, field) in waived:
                     sets += ", but what was approved can change"
                 found.append(f"every path to `{name}` needs `{field}`, {sets}")
+        found += [
+            f"waiving `{rule}` lifts the test before `{name}` {_TESTS[rule]}"
+            for rule in verdict.facts.waived_tests[name]
+        ]
     unneeded = [
         f"only `approve` at `{gate}` sets `{field}`, but no step needs it"
         for field, gate in gates.items()
@@ -145,8 +163,8 @@ def length_in_words(verdict: Verdict) -> str:
     bounds = verdict.bounds
     if bounds is None or not bounds.finite:
         return "no bound on the length of a run"
+    # The bounds say nothing of a saved run at a node that the start does not lead to.
+    start = f" from `{verdict.graph.start}`" if verdict.keeps_nodes else ""
     if bounds.max_steps is None:
-        return "every run ends, but its limits give no fixed number of steps"
-    return (
-        f"at most {bounds.max_steps} steps{'' if bounds.exact else ' (an upper bound)'}"
-    )
+        return f"every run{start} ends, but its limits give no fixed number of steps"
+    return f"at most {bounds.max_steps} steps{start}{'' if bounds.exact else ' (an upper bound)'}"

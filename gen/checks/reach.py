@@ -8,35 +8,50 @@ from gen.analysis.flow import Flow
 from gen.analysis.search import Search, components
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
+from gen.diagnostics.unread import EXITS, unread_at
 from gen.model.node import Node
 from gen.names import listing
+
+
+def may_lack_edges(flow: Flow) -> bool:
+    """Whether a refused key may have held an edge that a run can get to."""
+    unread = flow.graph.unread
+    if not unread or not flow.origins:
+        return not flow.origins
+    for node in flow.nodes_at(flow.from_start.reached):
+        if _may_lack_an_exit(flow, node) or unread_at(unread, node.name, "on_error"):
+            return True
+        # A condition can fail, so it brings an error edge to a node that had none.
+        if not (node.has_body or node.waits) and unread_at(unread, node.name, "when"):
+            return True
+    return False
+
+
+def _may_lack_an_exit(flow: Flow, node: Node) -> bool:
+    return unread_at(flow.graph.unread, node.name, *EXITS, "to", "limit")
 
 
 def check_unreachable(flow: Flow) -> Iterator[Finding | WaiverUse]:
     """One finding for each unreachable region, at the node that leads to the rest."""
     graph = flow.graph
-    unreached = set(range(len(flow.nodes))).difference(flow.from_start.reached)
-    if any(
+    if may_lack_edges(flow):
+        return
+    # If an `on_error` is missing, that is the mistake, and it has its own finding.
+    unhandled = any(
         not graph.waiver("no-failure-path", n.name)
         for n in _without_error_edge(flow.facts)
-    ):
-        # The missing `on_error` is the mistake, and it has its own finding.
-        unreached = {
-            vertex for vertex in unreached if flow.nodes[vertex].terminal != "failure"
-        }
-    for vertex in unreached:
-        if waiver := graph.waiver("unreachable", flow.nodes[vertex].name):
-            yield WaiverUse(waiver)
-    for component in components(unreached, flow.targets.__getitem__)[::-1]:
-        if component[0] not in unreached:
+    )
+
+    def is_lost(node: Node) -> bool:
+        return not (unhandled and node.terminal == "failure")
+
+    for head, others in flow.lost_regions:
+        for node in filter(is_lost, (head, *others)):
+            if waiver := graph.waiver("unreachable", node.name):
+                yield WaiverUse(waiver)
+        if not is_lost(head) or graph.waiver("unreachable", head.name):
             continue
-        region = flow.search(component, unreached).reached
-        unreached.difference_update(region)
-        heads = _nodes(flow, sorted(component))
-        if any(graph.waiver("unreachable", node.name) for node in heads):
-            continue
-        head = heads[0]
-        rest = [node.name for node in _nodes(flow, sorted(region)) if node is not head]
+        rest = [node.name for node in others if is_lost(node)]
         message = f"no path leads from `{graph.start}` to `{head.name}`"
         message += f", or on to {listing(rest)}" if rest else ""
         help = "add an edge to it, or remove it"
@@ -52,7 +67,11 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
             (arc.source, True) for arc in flow.incoming[vertex] if not arc.is_failure
         )
 
-    ends = [vertex for vertex in range(flow.node_count) if flow.nodes[vertex].terminal]
+    ends = [
+        vertex
+        for vertex, node in enumerate(flow.nodes[: flow.node_count])
+        if node.terminal or _may_lack_an_exit(flow, node)
+    ]
     can_end = Search(ends, back).reached
     onward = {
         vertex: [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]
@@ -64,7 +83,7 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
             yield WaiverUse(waiver)
     for component in components(onward, onward.__getitem__):
         members = set(component)
-        trap = _nodes(flow, sorted(component, key=flow.from_start.reached.__getitem__))
+        trap = flow.nodes_at(sorted(component, key=flow.from_start.reached.__getitem__))
         if any(not members.issuperset(onward[vertex]) for vertex in component) or any(
             graph.waiver("no-way-out", node.name) for node in trap
         ):
@@ -76,10 +95,6 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
         help = "add an edge that leads to a terminal"
         path = flow.names(flow.from_start.walk_to(flow.entry[first.name]))
         yield graph.finding("no-way-out", first.span, message, help, first.name, path)
-
-
-def _nodes(flow: Flow, vertices: list[int]) -> list[Node]:
-    return list({flow.nodes[v].name: flow.nodes[v] for v in vertices}.values())
 
 
 def _without_error_edge(facts: Facts) -> list[Node]:
@@ -103,13 +118,22 @@ def _without_error_edge(facts: Facts) -> list[Node]:
 def check_failure_path(facts: Facts) -> Iterator[Finding | WaiverUse]:
     graph = facts.graph
     rule, unhandled = "no-failure-path", []
+    if not graph.unread.isdisjoint(("kind", "nodes")):
+        return
     for node in _without_error_edge(facts):
+        # A refused `on_error` may have named any node, and a handler needs none itself.
+        if "on_error" in graph.unread or unread_at(
+            graph.unread, node.name, "body", "terminal"
+        ):
+            continue
         if waiver := graph.waiver(rule, node.name):
             yield WaiverUse(waiver)
         else:
             unhandled.append(node)
     failures = [n.name for n in graph.nodes.values() if n.terminal == "failure"]
     if graph.kind == "workflow" and not failures:
+        if "terminal" in graph.unread:
+            return
         message = f"`{graph.name}` has no failure terminal"
         help = "add `failed: {terminal: failure, body: false}` and `on_error: failed`"
         finding = graph.finding(rule, graph.span, message, help)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
+from gen.diagnostics.unread import unread_at
 from gen.model.graph import Graph
 from gen.model.node import Next, OnEvent, Row
 
@@ -12,6 +13,8 @@ def check_rows(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
     for node in graph.nodes.values():
         if not isinstance(node.exit, (Next, OnEvent)):
+            continue
+        if unread_at(graph.unread, node.name, "when"):
             continue
         always: dict[str | None, Row] = {}
         reported = set()
@@ -23,15 +26,11 @@ def check_rows(facts: Facts) -> Iterator[Finding]:
                 reported.add(row.event)
                 yield _shadowed(graph, node.name, first, row)
         falls_through = isinstance(node.exit, Next) and node.rows and not always
-        if falls_through and not _rows_unread(graph):
+        if falls_through and not unread_at(graph.unread, node.name, "next", "to"):
             message = f"if no condition holds, `{node.name}` has nowhere to go"
             help = "end the list with a row that has no `when`: `- {to: NODE}`"
             span = node.rows[-1].span
             yield graph.finding("missing-default", span, message, help, node.name)
-
-
-def _rows_unread(graph: Graph) -> bool:
-    return not graph.unread.isdisjoint(("next", "to"))
 
 
 def _shadowed(graph: Graph, node: str, first: Row, row: Row) -> Finding:

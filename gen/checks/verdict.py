@@ -25,6 +25,7 @@ class Verdict:
     waiver_uses: frozenset[WaiverUse]
     bounds: Bounds | None = None  # of a graph that passes
     endless_calls: tuple[str, ...] = ()  # called graphs that are not known to end
+    keeps_nodes: bool = False  # whether it has nodes that only a saved run can be at
 
     @property
     def graph(self) -> Graph:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
+from gen.diagnostics.unread import unread_at
 from gen.model.node import Each
 
 _PROTECTED = "protected-field"
@@ -52,6 +53,8 @@ def check_parallel_writes(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
 
     def last_wins(ref: Ref) -> bool:
+        if unread_at(graph.unread, ref.name, "reducer"):
+            return False
         return graph.fields[ref.name].reducer == "last" and ref.name not in graph.owned
 
     rule, help = "parallel-write", "give it a reducer such as `add` or `merge`"

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Ref
+from gen.diagnostics.unread import EXITS
 from gen.expressions.narrowing import NotNone, not_none_when
 from gen.model.node import Exit, Goto, InvalidExit, Next, OnEvent, Row, Terminal
 from gen.names import listing
@@ -13,7 +14,6 @@ from gen.spec.fields import Declarations
 from gen.spec.scalars import is_null
 from gen.spec.sections import Reader, Section
 
-EXITS = ("next", "goto", "on", "terminal")
 _TERMINALS: dict[str | None, Exit] = {
     "success": Terminal("success"),
     "failure": Terminal("failure"),

@@ -1,6 +1,6 @@
 """Reading a whole spec into a `Graph`, with a finding for each part that is wrong."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -9,14 +9,15 @@ from gen.diagnostics.rules import RULES, WAIVABLE
 from gen.model import datatypes as t
 from gen.model.graph import Default, Graph, Waiver
 from gen.model.node import Node
-from gen.names import identifier, is_plain_identifier, listing
+from gen.names import did_you_mean, identifier, is_plain_identifier, listing
 from gen.spec import limits
 from gen.spec.document import Scalar, YamlMapping, parse
 from gen.spec.exits import Context, read_events
 from gen.spec.fields import ZERO_VALUES, read_declarations
 from gen.spec.nodes import read_node
+from gen.spec.refusals import Refusals
 from gen.spec.safeguards import typed_field
-from gen.spec.scalars import describe
+from gen.spec.scalars import describe, is_null
 from gen.spec.sections import Reader, Section
 from gen.spec.text import Unreadable, decode
 
@@ -61,7 +62,7 @@ def _graph(keys: Section, stem: str) -> Graph:
     )
     start = keys.reference("start", "node", names)
     waivers = list(_waivers(keys))
-    nodes, rows = {}, 0
+    nodes, rows, refusals = {}, 0, Refusals(keys)
     for ref, value in entries:
         reader.node = ref.name
         if not ref.name:
@@ -69,6 +70,7 @@ def _graph(keys: Section, stem: str) -> Graph:
         node_keys = Section(reader, value, ref.name, "node", ref.span)
         nodes[ref.name] = read_node(node_keys, context)
         waivers += _waivers(node_keys)
+        refusals.claim(ref.name)
         rows += len(nodes[ref.name].rows)
         _check_size(reader, rows, limits.ROWS, "edges", ref.span)
     reader.node = None
@@ -89,7 +91,7 @@ def _graph(keys: Section, stem: str) -> Graph:
         error_field=typed_field(keys, "error_field", declared, t.STR),
         waivers=tuple(waivers),
     )
-    return _with_owned_defaults(replace(graph, unread=frozenset(reader.unread)))
+    return _with_owned_defaults(replace(graph, unread=refusals.unread()))
 
 
 def _check_size(reader: Reader, count: int, most: int, what: str, span: Span) -> None:
@@ -112,13 +114,19 @@ def _name(keys: Section, stem: str) -> Ref:
 
 
 def _waivers(keys: Section) -> Iterator[Waiver]:
+    """The waivers, with those that a refused `allow` may have meant."""
     reader = keys.reader
+    for rule in _meant_by_a_bad_allow(keys):
+        yield Waiver(rule, "", keys.span, reader.node)
     for ref, value in reader.entries(keys.get("allow"), "allow"):
         choices = f"the rules that can be waived are {listing(WAIVABLE, most=20)}"
         if ref.name not in RULES:
-            help = reader.suggest(ref.name, WAIVABLE, choices)
+            near = reader.nearest(ref.name, WAIVABLE)
+            help = did_you_mean(near, choices)
             reader.report("bad-value", ref.span, f"there is no rule `{ref.name}`", help)
             reader.unread.add("allow")
+            for rule in [near] if near else WAIVABLE:
+                yield Waiver(rule, "", ref.span, reader.node)
         elif ref.name not in WAIVABLE:
             message = f"`{ref.name}` cannot be waived"
             reader.report("bad-value", ref.span, message, choices)
@@ -130,6 +138,17 @@ def _waivers(keys: Section) -> Iterator[Waiver]:
                 message = f"the waiver of `{ref.name}` gives no reason"
                 reader.report("bad-value", ref.span, message, "say why it is safe here")
             yield Waiver(ref.name, reason, ref.span, reader.node)
+
+
+def _meant_by_a_bad_allow(keys: Section) -> Sequence[str]:
+    """The rules under a misspelt `allow`, or all of them if there is no telling."""
+    if (value := keys.get("allow")) is not None:
+        return () if isinstance(value, YamlMapping) or is_null(value) else WAIVABLE
+    if "allow" not in keys.misspelt or "allow" not in keys.reader.unread:
+        return ()
+    unknown = (v for key, (_, v) in keys.entries.items() if key not in keys.allowed)
+    named = {rule for v in unknown if isinstance(v, YamlMapping) for rule in v.entries}
+    return [rule for rule in WAIVABLE if rule in named] or WAIVABLE
 
 
 def _check_methods(reader: Reader, nodes: Mapping[str, Node]) -> None:

@@ -53,6 +53,11 @@ def read_limit(node: Section, context: Context) -> Limit | None:
     if any(ref.name == node.key for ref in reset):
         message = f"`{node.key}` resets its own limit, which would then bound nothing"
         keys.refuse("reset", message, "name another node, one that starts a new round")
+        reset = tuple(ref for ref in reset if ref.name != node.key)
+    if "reset" in keys.reader.unread:
+        # Renamed, so that it is not taken for the `reset` of `irreversible`.
+        keys.reader.unread.remove("reset")
+        keys.reader.unread.add("limit.reset")
     if most is None or otherwise is None:
         keys.reader.unread.add("limit")
         return None

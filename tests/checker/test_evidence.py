@@ -150,6 +150,23 @@ nodes:
   failed: {terminal: failure, body: false}
 """
 NEEDS = "every path to `{}` needs `ok`, which only `approve` at `ask` sets".format
+LIFTED = {
+    "gate-bypass": "waiving `gate-bypass` lifts the test before `{}` that the approval stands".format,
+    "stale-approval": "waiving `stale-approval` lifts the test before `{}` that the values are those approved".format,
+}
+
+
+@pytest.mark.parametrize("rule", LIFTED)
+def test_a_waiver_that_excuses_nothing_still_lifts_a_test(rule, gen, tmp_path):
+    spec = edit(TWO_STEPS, "pay: {", f"pay: {{allow: {{{rule}: why}}, ")
+    [verdict], [finding] = check(spec)
+    assert (finding.rule, finding.severity) == ("unused-waiver", "warning")
+    assert "lifts a run-time test at `pay`" in finding.help
+    expected = f"{NEEDS('pay')}; {LIFTED[rule]('pay')}; {NEEDS('tell')}"
+    assert promises(verdict)[3].evidence == expected
+    write(tmp_path, {"shop.yaml": spec})
+    assert expected in gen("check", "shop.yaml").out
+    assert expected in emit([verdict])["graph.md"]
 
 
 @pytest.mark.parametrize("where", ["graph", "node"])
@@ -184,6 +201,10 @@ def test_a_waiver_leaves_evidence_for_each_step(
             " at `tell`",
         )
     expected = f"`{rule}`{at}: why; {NEEDS('pay')}; {of_tell}"
+    if rule in LIFTED:
+        if where == "graph":
+            expected = edit(expected, "sets; ", f"sets; {LIFTED[rule]('pay')}; ")
+        expected += f"; {LIFTED[rule]('tell')}"
     assert promises(passed(spec)[0])[3][1:] == ("waived", expected)
     write(tmp_path, {"shop.yaml": spec})
     assert expected in gen("check", "shop.yaml").out

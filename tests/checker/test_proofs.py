@@ -28,17 +28,25 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed():
     @given(specs() | specs(tidy=True))
     def agree(spec):
         verdict, oracle = checked(spec), Oracle(spec)
-        reported = {(f.rule, f.node) for f in verdict.findings}
+        reported = {(f.rule, f.node) for f in verdict.findings if f.is_error}
         if any(rule.startswith("unbounded") for rule, _ in reported):
             reported.add(("endless", None))
         assert oracle.faults <= reported
         seen.update(rule for rule, _ in oracle.faults)
+        # A saved run may stand at a node that nothing leads to.
+        led_to = {e.to.name for edges in verdict.facts.edges.values() for e in edges}
+        warned = {
+            ("endless", None) if f.rule.startswith("unbounded") else (f.rule, f.node)
+            for f in verdict.findings
+        }
+        for kept in spec["nodes"].keys() - led_to - {"n0"}:
+            assert Oracle(spec | {"start": kept}).faults <= warned
         if not any("limit" in node for node in spec["nodes"].values()):
             # With no limit to be cautious about, every finding is a real run too.
             real = ("endless", "gate-bypass", "stale-approval", "repeated-effect")
             assert {found for found in reported if found[0] in real} == oracle.faults
         for finding in verdict.findings:
-            assert finding.path[:1] in ((), ("n0",))
+            assert finding.path[:1] in ((), ("n0",)) or not finding.is_error
             for source, target in pairwise(finding.path):
                 edges = verdict.facts.edges[source]
                 assert target in [edge.to.name for edge in edges]

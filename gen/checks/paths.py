@@ -1,0 +1,80 @@
+"""The checks that follow paths, run from every place where a run can be.
+
+A new run is at the start. A saved one can also stand at a node that is kept by
+`allow: {unreachable: ...}`, and what can go wrong only from there is a warning.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gen.analysis.facts import Facts
+from gen.analysis.flow import Flow
+from gen.analysis.successors import Edge
+from gen.checks.approvals import Approval, check_approvals
+from gen.checks.effects import check_repeats
+from gen.checks.loops import LOOP, WAIT, check_loops
+from gen.checks.reach import may_lack_edges
+from gen.checks.verdict import WaiverUse
+from gen.diagnostics.findings import Finding
+from gen.diagnostics.unread import EXITS, unread_at
+from gen.model.node import InvalidExit
+
+
+def check_paths(flow: Flow) -> Iterator[Finding | WaiverUse]:
+    graph, incomplete = flow.graph, may_lack_edges(flow)
+    if graph.unread:
+        reached = len(flow.from_start.reached)
+        flow = Flow(_without_guessed_edges(flow.facts), flow.origins)
+        incomplete |= len(flow.from_start.reached) < reached
+    results = list(_check(flow, Approval.NONE))
+    yield from results
+
+    # A refused edge may lead to any region, and a run may take it with an approval.
+    heads = [head.name for head, _ in flow.lost_regions]
+    heads = [name for name in heads if incomplete or graph.waiver("unreachable", name)]
+    if not heads:
+        return
+    known = {(r.rule, r.node) for r in results if isinstance(r, Finding)}
+    for name, vertex in flow.vertex.items():
+        if vertex in flow.from_start.reached:
+            known.update(((LOOP, name), (WAIT, name)))
+    approval = Approval.UNKNOWN if incomplete else Approval.NONE
+    for result in _check(Flow(flow.facts, heads), approval):
+        if isinstance(result, WaiverUse):
+            yield result
+        elif (result.rule, result.node) not in known:
+            kept = graph.waiver("unreachable", result.path[0])
+            yield _for_a_saved_run(result) if kept else result
+
+
+def _check(flow: Flow, at_first: Approval) -> Iterator[Finding | WaiverUse]:
+    yield from check_loops(flow)
+    yield from check_repeats(flow)
+    yield from check_approvals(flow, at_first)
+
+
+def _for_a_saved_run(finding: Finding) -> Finding:
+    message = f"for a saved run at `{finding.path[0]}`, {finding.message}"
+    return replace(finding, message=message, only_warns=True)
+
+
+def _without_guessed_edges(facts: Facts) -> Facts:
+    """The facts, less the edges that may be there only because a key was refused."""
+    graph = facts.graph
+
+    def is_guess(edge: Edge) -> bool:
+        if unread_at(graph.unread, edge.source, "duplicate"):
+            return True
+        if edge.inherited:
+            if unread_at(graph.unread, edge.source, "on_error", "body", "kind"):
+                return True
+        elif edge.row is None:
+            return False
+        invalid = isinstance(graph.nodes[edge.source].exit, InvalidExit)
+        return invalid and unread_at(graph.unread, edge.source, *EXITS)
+
+    edges = {
+        name: tuple(edge for edge in own if not is_guess(edge))
+        for name, own in facts.edges.items()
+    }
+    return facts._replace(edges=edges)
