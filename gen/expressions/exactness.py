@@ -64,8 +64,7 @@ class Exactness:
                 self._make_exact(left)
                 self._make_exact(right)
                 if t.FLOAT not in (self._types[left], self._types[right]):  # `n / 3`
-                    one = _set(ast.Constant(1), Decimal(1))
-                    node.left = ast.BinOp(one, ast.Mult(), left)
+                    node.left = _as_decimal(left)
 
     def _leave_open(self, node: ast.expr) -> None:
         match node:
@@ -76,6 +75,13 @@ class Exactness:
 
     def _digits(self, node: ast.expr) -> str:
         return str(Decimal(ast.get_source_segment(self._source, node) or ""))
+
+
+def _as_decimal(whole: ast.expr) -> ast.expr:
+    match whole:
+        case ast.Constant(int(number)):
+            return _set(whole, Decimal(number))
+    return ast.BinOp(_set(ast.Constant(1), Decimal(1)), ast.Mult(), whole)
 
 
 def _set(node: ast.Constant, value: object) -> ast.Constant:

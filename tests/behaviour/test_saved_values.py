@@ -3,6 +3,7 @@
 from datetime import timedelta
 from decimal import Decimal
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 from tests.support import build
 from tests.values import classes as c
@@ -47,6 +48,8 @@ TIPPER = """
 def test_what_a_body_wrote_is_what_a_later_one_reads(drive):
     held, seen = c.Holder([*c.PARTS, *c.OBJECTS]), []
     times = [c.TWICE.replace(fold=0), c.TWICE]
+    # No cache holds this zone, so whoever reads it first must load it.
+    held.when = c.TWICE.replace(tzinfo=ZoneInfo.no_cache("Asia/Tokyo"))
     nodes = SimpleNamespace(
         write=lambda state: {"messages": c.MESSAGES, "held": held, "times": times},
         count=lambda state, item: {

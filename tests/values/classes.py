@@ -282,4 +282,6 @@ def observe(value):
         return cls, sorted(repr(observe(item)) for item in value)
     if isinstance(value, list | tuple | deque):
         return cls, [*map(observe, value)]
+    if isinstance(value, datetime) and isinstance(value.tzinfo, ZoneInfo):
+        return cls, value.isoformat(), value.fold, value.tzinfo.key
     return cls, "" if cls is type(threading.Lock()) else repr(value)

@@ -16,15 +16,20 @@ CLASS = "$class"  # the key that names a value's class, where its annotation doe
 
 
 class Form(Protocol):
-    def write(self, value: Any) -> Any:
+    def write(self, value: Any, /) -> Any:
         """JSON data that shares nothing with the value. Raises `Refused`."""
 
     def read(self, data: Any, given: bool) -> Any:
         """The value. `given` is as in `Kind.decode`. Raises `Refused`."""
 
 
-# The form of whatever stands under an annotation.
-SlotFor = Callable[[Any], Form]
+class Place(Form, Protocol):
+    """The form of whatever stands under an annotation."""
+
+    as_is: set[type]  # the classes whose values are their own JSON here
+
+
+SlotFor = Callable[[Any], Place]
 
 
 class RefusedPart(Refused):
@@ -142,11 +147,11 @@ class Items:
         self._is_fixed = cls is tuple and bool(hints) and hints[-1] is not ...
 
     @cached_property
-    def _slots(self) -> list[Form]:
+    def _slots(self) -> list[Place]:
         hints = [*self._hints, Any] if self._is_fixed else self._hints[:1]
         return [*map(self._slot_for, hints)]
 
-    def _each_slot(self, count: int) -> Iterable[Form]:
+    def _each_slot(self, count: int) -> Iterable[Place]:
         slots = self._slots
         return slots + slots[-1:] * count if self._is_fixed else repeat(slots[0])
 
@@ -165,6 +170,8 @@ class Items:
         if type(data) is not list:
             raise mismatch(self.cls, data)
         items: list[Any] = []
+        if not data:
+            return self.cls(items)
         try:
             for part, slot in zip(data, self._each_slot(len(data))):
                 items.append(slot.read(part, given))
@@ -181,7 +188,7 @@ class Entries:
         self._hints = hints if len(hints) == 2 else (Any, Any)
 
     @cached_property
-    def _slots(self) -> list[Form]:
+    def _slots(self) -> list[Place]:
         return [*map(self._slot_for, self._hints)]
 
     def write(self, value: Any) -> Any:
@@ -206,7 +213,10 @@ class Entries:
         (keys, items), entries = self._slots, {}
         for key, item in data:
             try:
-                entries[keys.read(key, given)] = items.read(item, given)
+                value = item if type(item) in items.as_is else items.read(item, given)
+                entries[key if type(key) in keys.as_is else keys.read(key, given)] = (
+                    value
+                )
             except Refused as error:
                 raise within(f"[{show(key)}]", error) from None
         return entries if self.cls is dict else self.cls(entries)

@@ -16,7 +16,7 @@ from types import NoneType
 from typing import Any
 from uuid import UUID
 
-from ..values.wording import Refused, describe, not_among
+from ..values.wording import Refused, describe
 from .forms import SlotFor, mismatch, within
 from .hints import members, usual
 from .objects import ALSO, Attributes
@@ -140,7 +140,7 @@ class Model(Attributes):
                 elif extra is not None:
                     extra[name] = value
                 else:
-                    raise self._dropped(name)
+                    raise self.dropped(name)
         values = self.with_defaults(values)
         if ALSO in data:
             values |= self.read_others(data[ALSO], given)
@@ -162,16 +162,13 @@ class Model(Attributes):
             return None
         values = self.read_others(data.get(_PRIVATE, {}), given)
         for name in values.keys() - declared.keys():
-            raise self._dropped(name)
+            raise self.dropped(name)
         for name in declared.keys() - values.keys():
             if (factory := declared[name].default_factory) is not None:
                 values[name] = factory()
             elif type(declared[name].default).__name__ != "PydanticUndefinedType":
                 values[name] = declared[name].get_default()
         return values
-
-    def _dropped(self, name: str) -> Refused:
-        return not_among(name, self.slots, f"an attribute of {self.cls.__name__}")
 
     def _validated(self, data: Any, given: bool) -> Any:
         """A model from pydantic's own JSON."""
@@ -185,7 +182,7 @@ class Model(Attributes):
         _require_kept(data, kept)
         if model.__pydantic_extra__ and kept.keys() - data.keys():
             # A renamed attribute would pass for an extra, and take its default.
-            raise self._dropped(next(iter(model.__pydantic_extra__)))
+            raise self.dropped(next(iter(model.__pydantic_extra__)))
         return model
 
 

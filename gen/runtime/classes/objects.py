@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..values.wording import Refused, describe, not_among
-from .forms import Form, SlotFor, mismatch, within
+from .forms import Place, SlotFor, mismatch, within
 from .hints import field_hint
 
 # Attributes that are not fields. The key also shows that nothing is left to work out.
@@ -31,7 +31,7 @@ class Attributes:
         raise NotImplementedError
 
     @cached_property
-    def slots(self) -> dict[str, Form]:
+    def slots(self) -> dict[str, Place]:
         return {name: self.slot_for(hint) for name, hint in self.hints().items()}
 
     def write_fields(self, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,17 +83,25 @@ class Attributes:
             raise mismatch(self.cls, data)
         values, slots = {}, self.slots
         for name, part in data.items():
-            if name in slots:
+            if (slot := slots.get(name)) is None:
+                if name not in marks:
+                    raise self.dropped(name)
+            elif type(part) in slot.as_is:
+                values[name] = part
+            else:
                 try:
-                    values[name] = slots[name].read(part, given)
+                    values[name] = slot.read(part, given)
                 except Refused as error:
                     raise within(f".{name}", error) from None
-            elif name not in marks:
-                raise not_among(name, slots, f"an attribute of {self.cls.__name__}")
         return values
+
+    def dropped(self, name: str) -> Refused:
+        return not_among(name, self.slots, f"an attribute of {self.cls.__name__}")
 
     def with_defaults(self, values: dict[str, Any]) -> dict[str, Any]:
         """Every field in the class's order. One that it has gained takes its default."""
+        if [*values] == [*self.slots]:
+            return values
         whole: dict[str, Any] = {}
         for name in self.slots:
             whole[name] = values[name] if name in values else self.default(name, whole)
@@ -144,10 +152,10 @@ class Dataclass(Attributes):
         return field.default if factory is dataclasses.MISSING else factory()
 
     def _attributes(self, value: Any) -> dict[str, Any]:
-        state = object.__getstate__(value)  # None, a dict, or that and the slots
-        plain, slots = state if isinstance(state, tuple) else (state, {})
+        state: Any = object.__getstate__(value)  # None, a dict, or that and the slots
+        plain, slots = state if type(state) is tuple else (state, {})
         fields = {k: getattr(value, k) for k in self._fields if hasattr(value, k)}
-        return fields | self.beyond_fields((plain or {}) | slots)
+        return fields | self.beyond_fields(dict(plain or {}, **slots))
 
     def write(self, value: Any) -> Any:
         values = self._attributes(value)

@@ -53,9 +53,12 @@ class Slot:
             self._bare.discard(list)
         if float in self._bare and self._is_single:
             self._bare.add(int)
-        self._as_is = {NoneType, *self._bare.intersection(_SCALARS)}
+        self.as_is = {NoneType, *self._bare.intersection(_SCALARS)}
         self._forms: dict[type, Form] = {}
         self._names: dict[type, str] = {}
+        # A class of the annotation goes by its own name, wherever it is defined.
+        names = [cls.__name__ for cls in classes]
+        self._by_name = {x.__name__: x for x in classes if names.count(x.__name__) == 1}
         for cls in classes:
             load_relatives(cls)
 
@@ -68,19 +71,14 @@ class Slot:
 
     def _name(self, cls: type) -> str:
         if (name := self._names.get(cls)) is None:
-            is_member = self._member_named(cls.__name__) is cls
+            is_member = self._by_name.get(cls.__name__) is cls
             name = well_known_name(cls) or (cls.__name__ if is_member else name_of(cls))
             self._names[cls] = name
         return name
 
-    def _member_named(self, name: object) -> type | None:
-        """A class of the annotation is found by its own name, wherever it is defined."""
-        found = {cls for cls, _ in self._members if cls.__name__ == name}
-        return found.pop() if len(found) == 1 else None
-
     def write(self, value: Any) -> Any:
         cls = type(value)
-        if cls in self._as_is:
+        if cls in self.as_is:
             return value
         form = self._forms.get(cls) or self._form(cls)
         data = form.write(value)
@@ -92,12 +90,12 @@ class Slot:
 
     def read(self, data: Any, given: bool) -> Any:
         cls = type(data)
-        if cls in self._as_is:
+        if cls in self.as_is:
             return data
         if cls is dict and CLASS in data:
             rest = data.copy()
             name = rest.pop(CLASS)
-            form = self._form(self._member_named(name) or class_named(name))
+            form = self._form(self._by_name.get(str(name)) or class_named(name))
             return form.read(rest.get(_VALUE, rest), given)
         if self._is_indexed:
             match data:
@@ -105,8 +103,8 @@ class Slot:
                     member = self._members[index]
                     hint = GenericAlias(*member) if member.arguments else member.cls
                     return Slot(hint).read(part, given)
-        if cls in self._bare and not self._is_single:
-            return self._form(cls).read(data, given)
+        if cls in self._bare and (self._checked or not self._is_single):
+            return (self._forms.get(cls) or self._form(cls)).read(data, given)
         return self._read_unnamed(data, given)
 
     def _read_unnamed(self, data: Any, given: bool) -> Any:

@@ -5,14 +5,12 @@ import re
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from ..values.wording import Refused, show
 from .lookup import LOADED
-
-Clock = TypeVar("Clock", datetime, time)
 
 # ISO 8601, then what it has no place for: `2026-10-25T02:30:00+01:00[fold][Europe/Berlin]`.
 _CLOCK = re.compile(r"([^\[]*)(\[fold\])?(?:\[(.*)\])?", re.DOTALL)
@@ -59,7 +57,7 @@ def _write_clock(value: datetime | time) -> str:
     raise Refused(f"its zone, a {type(zone).__name__}, cannot be saved: {mend}")
 
 
-def _read_clock(cls: type[Clock], text: str) -> Clock:
+def _read_clock(cls: type[datetime | time], text: str) -> datetime | time:
     if (match := _CLOCK.fullmatch(text)) is None:
         raise ValueError(text)
     iso, fold, zone = match.groups()
