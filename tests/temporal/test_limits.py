@@ -56,12 +56,11 @@ def items(count):
     return [Item(number=number, name="item") for number in range(count)]
 
 
-async def finished(server, module, work, replay=True, **state):
+async def finished(server, module, work, **state):
     queue = await Queue.on(server, module)
     async with queue.worker(SimpleNamespace(work=work)):
         run = await queue.runs.start(module.State(**state), id="1")
-    if replay:
-        await queue.assert_replays("1")
+    await queue.assert_replays("1")
     return run
 
 
@@ -213,6 +212,14 @@ async def test_many_small_models_are_each_done_once(temporal_server, count):
     run = await finished(temporal_server, build(EACH), work, items=items(count))
     assert run.state.out == "".join(map(str, range(count, 0, -1)))
     assert sorted(calls) == list(range(count))
+
+
+@on_a_loop
+async def test_too_many_items_are_refused_before_any_is_done(temporal_server):
+    module, calls = build(edit(EACH, "list[Item]", "list[int]")), []
+    work, numbers = lambda state, item: calls.append(item), [0] * 20_001
+    run = await finished(temporal_server, module, work, items=numbers)
+    assert (run.current, calls) == ("failed", []) and "limit of 20,000" in run.error
 
 
 @soak

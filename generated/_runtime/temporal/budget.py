@@ -12,11 +12,14 @@ those may read the budget but never change it.
 
 import asyncio
 from collections.abc import Callable
+from typing import Any
 
 from temporalio import workflow
 
 from ..execute.effects import Invoke
-from .payloads import PAYLOAD_LIMIT, Call
+from ..machine.children import count_parts
+from ..machine.graph import Work
+from .payloads import PAYLOAD_LIMIT, Call, check_parts
 
 # Half of what a task may send. The other half is for one query's answer, the run that
 # a closing history hands on, or the 2 MiB of results that the server stores with it.
@@ -25,7 +28,7 @@ _ENVELOPE = 1_000  # what the server adds to a payload, generously
 
 # A clock would differ on replay, so computing is counted in bytes of JSON handled.
 _TASK_EFFORT = 1_000_000
-_MOST_PARTS = 1_000  # under way at once, where one `each` runs inside another
+_PARTS_AT_ONCE = 1_000  # where one `each` runs inside another
 STEP = 400  # the effort of starting an item or a branch
 
 # A history starts no call once it is long. What is then in flight adds at most
@@ -105,9 +108,13 @@ class Budget:
         """Close this history although it is not long."""
         self.leaving = True
 
+    def check_node(self, work: Work, state: Any) -> None:
+        """Raises `Refused` for a node with more parts than a history could hand on."""
+        check_parts(count_parts(work, state))
+
     def narrow(self, width: int, around: int) -> int:
         """How many of a node's parts to start, when `around` such nodes run at once."""
-        return min(width, MOST_CALLS, max(1, _MOST_PARTS // around))
+        return min(width, MOST_CALLS, max(1, _PARTS_AT_ONCE // around))
 
     async def stop_if_long(self) -> None:
         """If the history is long, never return: the rest is for the next one."""

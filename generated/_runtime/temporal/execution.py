@@ -25,7 +25,16 @@ from ..values.wording import Refused
 from .budget import STEP, Budget
 from .calls import Calls
 from .format1 import Format1Budget
-from .payloads import ENDED, LOOK, MOVING, Declined, check_state, pack_run, unpack_run
+from .payloads import (
+    ENDED,
+    LOOK,
+    MOVING,
+    Declined,
+    check_state,
+    count_parts_begun,
+    pack_run,
+    unpack_run,
+)
 from .replays import may_differ, reduced_by_import
 from .states import Encoded, States, size
 
@@ -47,6 +56,9 @@ class Execution:
         self._states.remember(graph.schema, self.frame.state, document["state"])
         self._calls = Calls(self.budget, self._states, document)
         self._journal = Journal(self.frame, document["kept"])
+        # What it took to read the input. Plain values take next to no time.
+        self._read_effort = len(packed) * bool(graph.schema.coded)
+        self._read_effort += count_parts_begun(self.frame) * STEP // 4
         self._attempt = self.frame.attempt
         self._has_reduced = False  # an imported reducer may have run in this history
         self._parcels: dict[str, str] = {}
@@ -65,6 +77,7 @@ class Execution:
         Raises `Refused` if that is past the payload limit.
         """
         budget = self.budget
+        await budget.compute(self._read_effort)
         while not self.ended and not self._should_leave():
             if self._is_busy():
                 await self._node()
@@ -82,10 +95,13 @@ class Execution:
         except Refused as error:
             if not (self.frame.children or self._journal.outcomes):
                 raise
-            failed = failure(self.frame.current, "failed:", error)
-            core.fail(self.graph, self.frame, failed.text)
+            self._fail(error)
             notes |= {"kept": {}, "losses": {}}
             return pack_run(self.graph, self.frame, self._state(), notes)
+
+    def _fail(self, error: Refused) -> None:
+        failed = failure(self.frame.current, "failed:", error)
+        core.fail(self.graph, self.frame, failed.text)
 
     def _is_busy(self) -> bool:
         return self.frame.status == "ready"
@@ -107,6 +123,11 @@ class Execution:
         budget, self._attempt = self.budget, self.frame.attempt
         work = self.graph.nodes[self.frame.current].work
         assert work is not None
+        try:
+            budget.check_node(work, self.frame.state)
+        except Refused as error:
+            self._fail(error)
+            return
         # A child's update is tested as it leaves its activity, and again as it is joined.
         saving = Saving(self._check_savable, lambda *_: None, workflow.time)
         scope = Scope(saving=saving, keeps_trying=budget.keeps_trying)

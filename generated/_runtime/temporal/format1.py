@@ -5,10 +5,12 @@ A replay must give the commands that the history holds, so nothing here may chan
 """
 
 from collections.abc import Callable
+from typing import Any
 
 from temporalio import workflow
 
 from ..execute.effects import Invoke
+from ..machine.graph import Work
 from .budget import MOST_CALLS, Budget
 from .payloads import Call
 
@@ -28,6 +30,9 @@ class Format1Budget(Budget):
         return workflow.info().is_continue_as_new_suggested()
 
     def leave_early(self) -> None:
+        pass
+
+    def check_node(self, work: Work, state: Any) -> None:
         pass
 
     def narrow(self, width: int, around: int) -> int:

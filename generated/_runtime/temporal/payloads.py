@@ -32,7 +32,9 @@ STATE_LIMIT = 1_800_000  # which leaves room for the rest of a run
 # A task echoes up to ten updates, even those that it refuses. So a larger request goes
 # ahead as a *parcel*, in a signal, and its update only names it.
 REQUEST_LIMIT = 10_000
-_PROGRESS_LIMIT = 8_000_000  # before it is compressed, since each history reads it all
+# Each history reads a node's progress in its first task, which has little time.
+MOST_PARTS = 20_000
+_PROGRESS_LIMIT = 8_000_000  # before it is compressed
 
 
 class Declined(Exception):
@@ -66,6 +68,19 @@ def check_state(state: Encoded) -> None:
     check_size(state.size, "the state", STATE_LIMIT)
 
 
+def count_parts_begun(frame: Frame) -> int:
+    """Its items and branches, with those of the graphs that they call."""
+    return sum(
+        (child.trail is None) + count_parts_begun(child)
+        for child in frame.children.values()
+    )
+
+
+def check_parts(count: int) -> None:
+    if count > MOST_PARTS:
+        raise Unsavable(f"it has {count:,} items, past the limit of {MOST_PARTS:,}")
+
+
 def pack_run(
     graph: AnyGraph,
     frame: Frame,
@@ -78,6 +93,7 @@ def pack_run(
     """
     bulk: dict[str, Any] = {"visited": visited(frame.trail), "kept": {}}
     if notes is not None:
+        check_parts(count_parts_begun(frame))
         bulk |= {**notes, "children": documents.children_documents(graph, frame)}
     text = to_text(bulk)
     if notes is not None and frame.children:
