@@ -155,6 +155,18 @@ async def test_attempts_are_counted_across_histories(temporal_server):
     assert (run.status, len(calls)) == ("failed", 7)
 
 
+@on_a_loop
+async def test_losses_are_counted_across_histories(temporal_server):
+    module, calls = build(edit(RETRIED, "100", "1")), []
+
+    async def work(state):
+        calls.append(None)
+        raise asyncio.CancelledError  # as when its worker is stopped
+
+    run = await finished(temporal_server, module, work, blob=noise(1_000_000))
+    assert len(calls) == 10 and "lost with its worker" in run.error
+
+
 @pytest.mark.parametrize("length", [1_900_000, 2_500_000], ids=["state", "update"])
 @on_a_loop
 async def test_a_write_past_the_limit_is_not_tried_again(temporal_server, length):

@@ -9,7 +9,7 @@ import pytest
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 
-from tests.support import build, edit, succeed, write
+from tests.support import build, edit, fail, succeed, write
 from tests.temporal.serving import Queue, on_a_loop, remote
 
 PAY = """
@@ -100,6 +100,24 @@ async def test_an_update_sent_again_to_the_next_history_applies_once(temporal_se
             await queue.handle("1").execute_update("change", request, id="same")
         assert len((await queue.runs.get("1")).state.lines) == 2
     assert len(await queue.histories("1")) == 3
+
+
+@on_a_loop
+async def test_an_answer_for_another_wait_is_refused(temporal_server):
+    module, bank = build(PAY), Bank()
+    bank.pay = fail
+    queue = await Queue.on(temporal_server, module)
+    runs = queue.runs
+    async with queue.worker(bank):
+        await runs.start(module.State(), id="1")
+        refused = await runs.send("1", "approve", at="pay")
+        assert refused.rejected.reason == "it is for `pay`, not `ask`"
+        run = await runs.send("1", "approve", at="ask")
+        for other in ({"at": "ask"}, {"version": run.version - 1}):
+            with pytest.raises(ValueError, match="it is for"):
+                await runs.resolve("1", happened=True, **other)
+        run = await runs.resolve("1", happened=True, at="pay", version=run.version)
+    assert run.status == "done"
 
 
 @on_a_loop
