@@ -28,7 +28,7 @@ _ENVELOPE = 1_000  # what the server adds to a payload, generously
 # A clock would differ on replay, so computing is counted in bytes of JSON handled.
 _TASK_EFFORT = 1_000_000
 _PARTS_AT_ONCE = 1_000  # where one `each` runs inside another
-STEP = 400  # the effort of starting an item or a branch
+STEP = 800  # the effort of starting an item or a branch
 
 # A history starts no call once it is long. What is then in flight adds at most
 # 6 * 2 MB of outcomes, 194 * 50 kB of smaller ones, the extra room and the parcels.
