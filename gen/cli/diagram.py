@@ -13,6 +13,7 @@ from gen.cli.common import (
     graph_option,
     load_graph,
     load_projects,
+    locate_graph,
     paths_argument,
     say,
 )
@@ -57,6 +58,8 @@ def command(
         project = load_projects(paths)
     else:
         saved = find_run(open_store(db), run_id, graph)
+        if not paths and (spec := locate_graph(saved.head.graph, db)):
+            paths = (spec,)
         settings = settings_for(paths[0] if paths else None)
         project = load_graph(saved.head.graph, paths, settings)
     print_findings(project.findings, err=True)

@@ -62,8 +62,8 @@ class Graph:
     on_error: Ref | None = None
     error_field: Ref | None = None
     waivers: tuple[Waiver, ...] = ()
-    # The keys that were refused somewhere in the spec. A check that depends on one of
-    # them is left out, since its findings would only echo that mistake.
+    # The keys that were refused somewhere in the spec. A finding that one of them
+    # could change is held back, since it may only echo that mistake.
     unread: frozenset[str] = frozenset()
 
     @cached_property

@@ -31,6 +31,11 @@ def test_the_project_with_the_graph_gives_the_settings(repo, db):
     assert "Run 1 is done at b" in send(repo, db).stdout
 
 
+def test_the_diagram_of_a_run_finds_its_project_too(repo):
+    words = ("gen", "diagram", "--run", "1", "--db", "billing/runs.db")
+    assert "run is here, waiting" in succeed(*words, cwd=repo)
+
+
 def test_of_two_projects_it_is_the_one_with_the_saved_runs(repo):
     shutil.copytree(repo / "billing", repo / "audit")
     write(repo, {"audit/flows/door.yaml": DOOR.replace("go:", "stop:")})
