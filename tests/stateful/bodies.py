@@ -45,7 +45,7 @@ def make_bodies(module, spec, reach):
         "notified": lambda state, key: True,
         "memo": lambda state, key: f"{state.memo}checked;",
         "receipts": lambda state, key: [key],
-        "found": lambda state, key: [f"{state.item}{len(state.found)}"],
+        "found": lambda state, key: [f"{state.item}{state.lap}.{len(state.found)}"],
     }
     nodes = spec["nodes"].items()
     bodies = {name: body(name, x["writes"]) for name, x in nodes if "writes" in x}

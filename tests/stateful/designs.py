@@ -36,7 +36,7 @@ nodes:
     next: collect
   collect:
     each: {in: items, concurrency: 1}  # one at a time, so that a seed can be replayed
-    call: {graph: quote, input: {item: item}, output: {quotes: found}}
+    call: {graph: quote, input: {item: item, lap: lap}, output: {quotes: found}}
     next: manager
   manager:
     gate: {field: manager_ok, covers: [basket, payout, quotes]}
@@ -68,6 +68,7 @@ nodes:
 QUOTE = """
 state:
   item: str
+  lap: int
   found: {type: "list[str]", reducer: add}
 start: ask
 on_error: failed

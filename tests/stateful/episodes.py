@@ -13,7 +13,9 @@ from tests.stateful.stores import STORES
 from tests.stateful.world import World
 
 # What the product is known to fail on. The quick run and the soak leave these out.
-KNOWN_FAULTS = ("copy", "step_renamed")
+# `step_renamed`: a reset is counted under the step's name, so a step that is renamed
+# and then named back gets the key of an earlier lap.
+KNOWN_FAULTS = ("step_renamed",)
 
 
 class Options(NamedTuple):

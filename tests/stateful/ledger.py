@@ -137,7 +137,7 @@ class Account:
         laps = run["visited"].count("collect")
         self.require(state["lap"] == laps, "skipped", f"lap {laps} is {state['lap']}")
         if run["status"] == "waiting":
-            quotes = [f"{item}{n}" for item in state["items"] for n in range(3)]
+            quotes = [f"{item}{laps}.{n}" for item in state["items"] for n in range(3)]
             detail = f"the quotes are {state['quotes']}, not {quotes}"
             self.require(state["quotes"] == quotes, "skipped", detail)
 

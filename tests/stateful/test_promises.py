@@ -48,8 +48,9 @@ LEAST = {
     "refused: IncompatibleRun": 20,
     "refused: rejected": 30,
     "is done": 10,
+    "copy": 5,
+    "copy from a body": 5,
 }
-LEAST_COPIES = {"copy": 5, "copy from a body": 5}
 
 
 @pytest.mark.parametrize("store", STORES)
@@ -62,6 +63,4 @@ def test_the_promises_hold_whatever_happens(store):
                 pytest.fail(episode.report(), pytrace=False)
             counts += episode.counts
     least = LEAST | {f"swap to {name}": 2 for name in options.designs}
-    if "copy" not in options.without:
-        least |= LEAST_COPIES
     assert not {kind: counts[kind] for kind in least if counts[kind] < least[kind]}
