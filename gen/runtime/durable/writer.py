@@ -16,7 +16,7 @@ class Writer:
         self._failure: BaseException | None = None
         self._begun = self._ended = 0  # commits
         self._mutex = threading.Lock()
-        self._changed = threading.Condition(self._mutex)
+        self._changed: threading.Condition | None = None  # made once a thread waits
 
     def write(self, prepare: Callable[[], Change]) -> None:
         """Return once the change is on disk. Only one `prepare` runs at a time."""
@@ -28,6 +28,7 @@ class Writer:
                 change = change._replace(records=records, parts=parts)
             self._waiting, commit = change, self._begun + 1
             while self._begun > self._ended < commit and self._failure is None:
+                self._changed = self._changed or threading.Condition(self._mutex)
                 self._changed.wait()
             if self._ended >= commit:
                 return
@@ -42,4 +43,5 @@ class Writer:
             raise
         finally:
             with self._mutex:
-                self._changed.notify_all()
+                if self._changed is not None:
+                    self._changed.notify_all()

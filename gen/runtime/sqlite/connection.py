@@ -22,29 +22,30 @@ class Connection:
     def __init__(
         self, path: str, name: str, writes: bool, patience: float = PATIENCE
     ) -> None:
-        self._path, self._log_path, self._name = path, f"{path}-wal", name
+        self._path, self._name = os.fsencode(path), name  # bytes are quicker to look up
+        self._log_path = self._path + b"-wal"
         self._guard: Guard | None = None
         self._upgraded = False  # the file has been seen in the present format
         self.identity: Identity | None = None
-        # None for a backup or a restored dump, until the first write to it.
-        self.log: Identity | None = None
+        # False for a backup or a restored dump, until the first write to it.
+        self.has_log = False
         self.sql = sqlite3.connect(
             path, timeout=patience, isolation_level=None, check_same_thread=False
         )
         try:
-            self._open(writes, patience)
+            self._open(path, writes, patience)
         except BaseException:
             self.close()
             raise
 
-    def _open(self, writes: bool, patience: float) -> None:
-        found = os.stat(self._path)
+    def _open(self, path: str, writes: bool, patience: float) -> None:
+        found = os.stat(path)
         if found.st_nlink > 1:
             raise Unusable(
                 f"the file has {found.st_nlink} hard links, and each name would get its "
                 "own log of saves: remove the others, or make them symbolic links"
             )
-        self._guard = Guard(self._path)
+        self._guard = Guard(path)
         self._guard.begin_opening(patience)
         deadline = time.monotonic() + patience
         while not self._prepare(writes, time.monotonic() < deadline):
@@ -52,7 +53,7 @@ class Connection:
         has_log = self.sql.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         self._guard.end_opening(has_log)
         self.identity = found.st_dev, found.st_ino
-        self.log = identify(self._log_path) if has_log else None
+        self.has_log = has_log
 
     def _prepare(self, writes: bool, patient: bool) -> bool:
         """False to try again: switching to WAL ignores the busy timeout."""
@@ -78,7 +79,7 @@ class Connection:
         """Whether the next process to open the file would find what this one saves."""
         if identify(self._path) != self.identity:
             return False
-        return self.log is None or identify(self._log_path) == self.log
+        return not self.has_log or os.access(self._log_path, os.F_OK)
 
     def transact(self, begin: str, work: Callable[[sqlite3.Connection], T]) -> T:
         """`begin` is `WRITE`, `READ`, or `QUERY` for work that is one statement."""
@@ -106,7 +107,7 @@ class Connection:
         guard, self._guard = self._guard, None
         try:
             with suppress(OSError, sqlite3.Error):
-                if self.log is not None and not self.is_in_place():
+                if self.has_log and not self.is_in_place():
                     # Nobody would find the log again, so move its saves into the file.
                     self.sql.execute("PRAGMA busy_timeout = 0")
                     self.sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -16,17 +16,24 @@ _SELECT = (
     " EXISTS (SELECT 1 FROM parts WHERE run = key) FROM runs"
 )
 _BY_ID = "WHERE graph = ? AND id = CAST(? AS TEXT)"
+_CHANGES = (
+    "records = ?, document = ?, node = CAST(? AS TEXT) WHERE key = ? AND records = ?"
+)
+# Naming a column rewrites its index, even if the value is the same.
+_UPDATE = f"UPDATE runs SET {_CHANGES}"
+_UPDATE_INDEXED = f"UPDATE runs SET status = ?, due = ?, {_CHANGES}"
 _PAGE = 200
 
 
-def _bytes(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
+def _bytes(text: str) -> bytearray:
+    """`sqlite3` binds a `bytearray` at once, but looks for an adapter for `bytes`."""
+    return bytearray(text, "utf-8", "surrogatepass")
 
 
 def _head(row: tuple[Any, ...]) -> Head:
     _, graph, id, status, records, document, has_parts = row
-    id = id.decode(errors="surrogatepass")
-    return Head(graph, id, status, records, document, bool(has_parts))
+    id = id.decode("utf-8", "surrogatepass")
+    return Head(graph, id, status, records, document, has_parts == 1)
 
 
 class SqliteStore:
@@ -97,7 +104,8 @@ class _Lock:
         self._indexed: tuple[str, int | None] | None = None  # `status` and `due`
 
     def load(self, skip: int) -> Stored | None:
-        found = self._store.database.read(
+        # Nobody else changes a locked run, so its queries need no common snapshot.
+        found = self._store.database.query(
             lambda db: _load(db, self._graph, self._id, skip)
         )
         if found is None:
@@ -126,29 +134,22 @@ class _Lock:
         self._indexed, self._records = (change.status, change.due), len(change.records)
 
     def update(self, change: Change) -> None:
-        records = self._records + len(change.records)
+        key, records = self._key, self._records + len(change.records)
+        indexed = change.status, change.due
 
         def work(db: sqlite3.Connection) -> None:
-            # Naming a column rewrites its index, even if the value is the same.
-            moved = (change.status, change.due) != self._indexed
-            query = (
-                f"UPDATE runs SET {'status = ?, due = ?, ' * moved}records = ?,"
-                " document = ?, node = CAST(? AS TEXT) WHERE key = ? AND records = ?"
-            )
-            new = (records, change.document, _bytes(change.node))
-            values = (
-                *[change.status, change.due] * moved,
-                *new,
-                self._key,
-                self._records,
-            )
+            query = _UPDATE
+            values: tuple[object, ...]
+            values = (records, change.document, _bytes(change.node), key, self._records)
+            if indexed != self._indexed:
+                query, values = _UPDATE_INDEXED, indexed + values
             # The lock rules this out, unless the platform has let it be lost.
             if db.execute(query, values).rowcount != 1:
                 raise Busy(f"run {self._id!r} was changed by another caller")
-            _write_rest(db, self._key, self._records, change)
+            _write_rest(db, key, self._records, change)
 
         self._database().write(work)
-        self._indexed, self._records = (change.status, change.due), records
+        self._indexed, self._records = indexed, records
 
     def delete(self) -> bool:
         def work(db: sqlite3.Connection) -> None:

@@ -119,7 +119,7 @@ class Database:
                 try:
                     return connection.transact(begin, work)
                 finally:
-                    if connection.log is None:  # it may gain one, which needs a guard
+                    if not connection.has_log:  # it may gain one, which needs a guard
                         slot.close()
         except (sqlite3.Error, OSError, Unusable) as error:
             raise StorageError(f"{self.name}: {explain(error)}") from error

@@ -18,7 +18,7 @@ Identity = tuple[int, int]  # a file's device and inode
 _TAKEN = (errno.EACCES, errno.EAGAIN, errno.EDEADLK)
 
 
-def identify(path: str) -> Identity | None:
+def identify(path: str | bytes) -> Identity | None:
     """Which file has this name now."""
     try:
         found = os.stat(path)

@@ -15,7 +15,7 @@ from .database import Database
 from .files import EXCLUSIVE, FREE, File, identify, request
 from .guard import RUNS
 
-# Each file that a run is locked in, with the byte at which its runs begin.
+# Each file that runs are locked in, with the byte at which they begin.
 Places = list[tuple[File, int]]
 
 # What this process holds, by lock file and offset, since a descriptor's locks do not keep
@@ -37,7 +37,7 @@ if sys.platform != "win32":
 
 def offset_of(graph: str, id: str) -> int:
     """40 bits: a clash only makes a run `Busy`, and any file system can seek so far."""
-    name = f"{graph}/{id}".encode(errors="surrogatepass")
+    name = f"{graph}/{id}".encode("utf-8", "surrogatepass")
     return int.from_bytes(hashlib.blake2b(name, digest_size=5).digest())
 
 
