@@ -3,7 +3,6 @@
 
 import json
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any
 
 from ..contract import IncompatibleRun, Rejected
@@ -17,7 +16,7 @@ from ..values.wording import Refused, describe, show
 from . import attempts, fitting
 from .calls import start_call
 from .children import count_parts, part_at
-from .frames import EMPTY, SAVED, Frame, extend, new_frame, visited
+from .frames import EMPTY, SAVED, Frame, extend, read_saved, visited, write_saved
 from .graph import AnyGraph, Work
 
 Document = dict[str, Any]
@@ -34,7 +33,6 @@ def _from_format_1(document: Document) -> Document:
 _UPGRADES: list[Callable[[Document], Document]] = [_from_format_1]
 FORMAT = len(_UPGRADES) + 1
 
-_saved_values = attrgetter(*(name for name, *_ in SAVED))
 _ROOT_KEYS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": dict}
 
 
@@ -46,9 +44,7 @@ def root_document(
     `state` is its state, if the caller has that encoded already.
     """
     document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
-    for (name, default, _, always), value in zip(SAVED, _saved_values(frame)):
-        if always or (value is not default and value != default):
-            document[name] = value
+    write_saved(frame, document)
     document["state"] = state or encode_state(graph.schema, frame.state)
     document["types"] = graph.schema.type_names
     document["gates"], document["guards"] = graph.gate_nodes, graph.guard_nodes
@@ -153,7 +149,8 @@ def _check_saved(document: Document, is_root: bool) -> None:
     """Fill in the keys that were left out, and check the others."""
     for name, default, kind, always in SAVED:
         if name not in document:
-            require(not (always and is_root), name)
+            if always and is_root:
+                raise _damaged(name)
             document[name] = default
         elif (value := document[name]) is default or type(value) is kind.exact:
             continue
@@ -166,9 +163,7 @@ def _check_saved(document: Document, is_root: bool) -> None:
 
 def bare_frame(document: Document) -> Frame:
     """The frame of a checked document, as far as it can be read without its graph."""
-    frame = new_frame()
-    for name, _, _, _ in SAVED:
-        setattr(frame, name, document[name])
+    frame = read_saved(document)
     frame.trail = (None, document["current"]) if "current" in document else None
     return frame
 

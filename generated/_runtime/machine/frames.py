@@ -120,24 +120,49 @@ SAVED = [
 ]
 
 
-def _write_copy() -> Callable[[Frame], Frame]:
+def _compile(name: str, arguments: str, *lines: str) -> Any:
     """Straight-line code, as `dataclass` writes `__init__`: a loop is far slower."""
-    lines = [
-        "def copy(old):",
-        "new = Frame()",
-        *(f"new.{name} = old.{name}" for name in FIELDS),
-        "new.moves = None",
-        "if old.children: new.children = {k: copy(x) for k, x in old.children.items()}",
-        "return new",
-    ]
-    names: dict[str, Any] = {"Frame": Frame}
-    exec("\n    ".join(lines), names)  # noqa: S102 - it holds only the names above
-    copy: Callable[[Frame], Frame] = names["copy"]
-    return copy
+    names: dict[str, Any] = {f"default_{x.name}": x.default for x in fields(Frame)}
+    names["Frame"] = Frame
+    source = "\n    ".join([f"def {name}({arguments}):", *lines])
+    exec(source, names)  # noqa: S102 - it holds only the names of the fields
+    return names[name]
 
 
 # Gives another tree in the same place. Moving one leaves the other where it is.
-copy_frame = _write_copy()
+copy_frame: Callable[[Frame], Frame] = _compile(
+    "copy",
+    "old",
+    "new = Frame()",
+    *(f"new.{name} = old.{name}" for name in FIELDS),
+    "new.moves = None",
+    "if old.children: new.children = {k: copy(x) for k, x in old.children.items()}",
+    "return new",
+)
+
+# Puts a root frame's saved fields into its document.
+write_saved: Callable[[Frame, dict[str, Any]], None] = _compile(
+    "write",
+    "frame, document",
+    *(
+        ("" if always else f"if frame.{name} != default_{name}: ")
+        + f"document[{name!r}] = frame.{name}"
+        for name, _, _, always in SAVED
+    ),
+)
+
+# Gives a frame with the saved fields of a document that has them all.
+read_saved: Callable[[dict[str, Any]], Frame] = _compile(
+    "read",
+    "document",
+    "frame = Frame()",
+    *(
+        f"frame.{each.name} = "
+        + (f"document[{each.name!r}]" if each.metadata else f"default_{each.name}")
+        for each in fields(Frame)
+    ),
+    "return frame",
+)
 
 
 _BLANK = Frame()
