@@ -7,9 +7,11 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+import tempfile
 import threading
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -186,6 +188,26 @@ def test_runners_that_come_and_go_leave_no_descriptors_and_a_whole_file(folder):
     del lasting
     assert max(counts) == counts[0] and descriptors() <= before
     assert not (folder / "runs.db-wal").exists()
+
+
+def read_as_nobody(folder):
+    if os.geteuid() == 0:
+        os.setuid(65534)
+    runs, counts = runner(folder), set()
+    for _ in range(20):
+        assert runs.get("1").status == "ready"
+        counts.add(len(os.listdir("/dev/fd")))
+    assert len(counts) == 1
+
+
+def test_a_reader_that_may_not_write_needs_no_more_descriptors_as_it_goes():
+    with tempfile.TemporaryDirectory() as name:
+        runs = runner(folder := Path(name))
+        runs.start(STATE, id="1", advance=False)
+        folder.chmod(0o755)
+        for path in folder.iterdir():
+            path.chmod(0o444)
+        assert p.finish(p.spawn(read_as_nobody, folder)) == 0
 
 
 def test_a_program_that_ends_leaves_a_file_that_is_whole(folder):

@@ -83,6 +83,30 @@ def test_a_handler_gets_an_answer_or_a_clear_error(tmp_path, action):
         assert set(log[: log.index("opening")]) == {"answer first"}
 
 
+def test_an_interrupt_at_any_call_leaves_the_file_free_for_every_writer(tmp_path):
+    runs, other = (retrieval.Runner(None, tmp_path / "runs.db") for _ in "ab")
+    runs.start(STATE)
+    gc.collect()  # so that no finalizer is interrupted
+
+    def interrupt(frame, event, argument):
+        name = frame.f_code.co_filename
+        if "_runtime/sqlite" in name and next(calls) == number:
+            raise KeyboardInterrupt
+
+    for number in itertools.count():
+        calls, tracer = itertools.count(), sys.gettrace()
+        sys.settrace(interrupt)
+        try:
+            runs.send(runs.start(STATE).id, "ask")
+            break
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.settrace(tracer)
+        assert other.start(STATE).status == runs.start(STATE).status == "waiting"
+    assert number > 50
+
+
 def list_during_a_save(folder):
     runs = retrieval.Runner(None, folder / "runs.db")
     runs.start(STATE, id="1")

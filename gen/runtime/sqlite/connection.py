@@ -87,20 +87,21 @@ class Connection:
         assert guard is not None
         try:
             guard.begin(writes)
-            if not begin:
-                return work(sql)
-            sql.execute(begin)
+            if begin:
+                sql.execute(begin)
             if writes and not self._upgraded:
                 self._upgraded = not formats.upgrade(sql, self._name)
             result = work(sql)
-            sql.execute("COMMIT")
-            return result
-        finally:
+            if begin:
+                sql.execute("COMMIT")
+            guard.end(writes)
+        except BaseException:  # even an interrupt in the line above
             try:
-                if sql.in_transaction:
-                    sql.rollback()
+                sql.rollback()
             finally:
                 guard.end(writes)
+            raise
+        return result
 
     def close(self) -> None:
         """This never waits, so a finalizer may call it."""

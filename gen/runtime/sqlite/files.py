@@ -154,9 +154,9 @@ else:
         _descriptor: _Descriptor | None = None
 
         def __init__(self, path: str, create: bool = False) -> None:
-            identity = identify(path)
+            identity, writable = identify(path), create or os.access(path, os.W_OK)
             for spare in list(_spare):
-                usable = spare.identity == identity and spare.writable
+                usable = spare.identity == identity and spare.writable >= writable
                 if usable and _spare.pop(spare, False):
                     break
             else:
