@@ -3,7 +3,6 @@
 import asyncio
 import inspect
 import json
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
@@ -25,6 +24,9 @@ class Wait(NamedTuple):
 
     at: str | None = None
     version: int | None = None
+
+
+_TIME_TO_STOP = 0.5  # seconds for an ordinary body to end, once it is cancelled
 
 
 class Step(NamedTuple):
@@ -106,7 +108,7 @@ class Operator:
 
     def wait_while_running(self, id: str) -> Run:
         while (run := self.get(id)).status == "running":
-            time.sleep(0.05)
+            self._loop.run(asyncio.sleep(0.05))  # an async step goes on meanwhile
         return run
 
     def advance(self, run: Run) -> Iterator[Step]:
@@ -176,7 +178,20 @@ class Operator:
                 raise CannotRun(f"--nodes: {error}") from None
 
     def _await(self, result: Any) -> Any:
-        return self._loop.run(result) if inspect.iscoroutine(result) else result
+        if not inspect.iscoroutine(result):
+            return result
+        # In a task of its own, so that Ctrl-C is raised without waiting for an
+        # irreversible step, which a cancelled runner finishes first.
+        task = self._loop.get_loop().create_task(result)
+        # asyncio would log a body's `SystemExit`, which is raised from `run`, as unseen.
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        try:
+            self._loop.run(asyncio.wait([task]))
+        except KeyboardInterrupt:
+            task.cancel()
+            self._loop.run(asyncio.wait([task], timeout=_TIME_TO_STOP))
+            raise
+        return task.result()
 
     def _stream(self, id: str) -> Iterator[Run]:
         runs = self._runner.stream(id)
@@ -187,5 +202,5 @@ class Operator:
         async def following() -> Run:
             return await anext(runs, None)
 
-        while (run := self._loop.run(following())) is not None:
+        while (run := self._await(following())) is not None:
             yield run

@@ -340,9 +340,9 @@ def test_ctrl_c_waits_for_a_thread_inside_an_effect(started, gen, key, effects):
     write(started, {"slow.py": SLOW})
     words = (*REAL, "--nodes", "slow:Slow", "--choose", "approve")
     _, rest = converse(started, words, ("sending", "\x03"), ("Waiting for `send`", key))
-    assert "Traceback" not in rest and ("gen runs resolve" in rest) == bool(effects)
+    assert "Traceback" not in rest and ("is done" in rest) == bool(effects)
     assert len(list(started.glob("outbox/*"))) == effects
-    assert "in_doubt" in gen("runs", "list").out
+    assert ("done" if effects else "in_doubt") in gen("runs", "list").out
 
 
 def test_a_wrong_choice_still_says_how_to_go_on(started, do):

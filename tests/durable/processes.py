@@ -170,3 +170,13 @@ def count_up(store, id, times):
         change = Change("ready", "node", None, "x" * 3000, [str(number)], {})
         (lock.update if number else lock.create)(change)
     lock.release()
+
+
+def answer(folder, name, method, arguments):
+    """Note what one call of a new runner gives."""
+    try:
+        runs = capstone.Runner(bodies(folder), folder / name)
+        run = getattr(runs, method)(*arguments)
+        note(folder, "rejected" if run.rejected else run.status)
+    except (capstone.Busy, capstone.StorageError, capstone.UnknownRun) as error:
+        note(folder, f"{type(error).__name__}: {error}")

@@ -31,17 +31,9 @@ def runner(folder, name="runs.db", **changed):
     return capstone.Runner(nodes, folder / name)
 
 
-def answer(folder, name, method, arguments):
-    try:
-        run = getattr(runner(folder, name), method)(*arguments)
-        p.note(folder, "rejected" if run.rejected else run.status)
-    except (capstone.Busy, capstone.StorageError, capstone.UnknownRun) as error:
-        p.note(folder, f"{type(error).__name__}: {error}")
-
-
 def elsewhere(folder, method, *arguments, name="runs.db"):
     """What another process gets from one call."""
-    assert p.finish(p.spawn(answer, folder, name, method, arguments)) == 0
+    assert p.finish(p.spawn(p.answer, folder, name, method, arguments)) == 0
     return p.log(folder)[-1]
 
 
