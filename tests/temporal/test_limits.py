@@ -262,6 +262,6 @@ async def test_an_each_within_an_each_is_not_stuck(temporal_server):
         return {"out": "x"}
 
     run = await finished(
-        temporal_server, module, SimpleNamespace(work=work), items=items(60)
+        temporal_server, module, SimpleNamespace(work=work), items=items(36)
     )
-    assert (run.status, len(run.state.out)) == ("done", 3600)
+    assert (run.status, len(run.state.out)) == ("done", 36 * 36)

@@ -304,7 +304,9 @@ def _raise_unless_for_later(id: str, cause: BaseException) -> None:
 
 
 def _stuck(id: str, cause: str) -> Stuck:
-    mend = "it goes on when a worker has the code that it began with"
+    mend = (
+        "it goes on once a worker has the code that it began with, and time to run it"
+    )
     return Stuck(f"run {id!r} is stuck: {cause}; {mend}")
 
 
