@@ -164,3 +164,20 @@ def test_fewer_attempts_count_those_already_made(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         old.Runner(nodes, tmp_path / "db").start(old.State(), id="1")
     assert "has failed 3 times" in new.Runner(nodes, tmp_path / "db").resume("1").error
+
+
+def test_a_step_that_is_renamed_and_named_back_does_not_reuse_a_key(tmp_path):
+    old = edit(
+        PAY, "approval: ok}", "approval: ok, reset: ask}", "again: pay", "again: ask"
+    )
+    new = edit(old, "go: pay", "go: charge", "pay: {irr", "charge: {irr")
+    keys = []
+    nodes = SimpleNamespace(pay=lambda state, key: keys.append(key), send=nothing)
+    nodes.charge = nodes.pay
+    build(old).Runner(nodes, tmp_path / "db").start(build(old).State(), id="1")
+    for spec, events in ((old, "approve go"), (new, "again"), (old, "approve go")):
+        for event in events.split():
+            assert (
+                not build(spec).Runner(nodes, tmp_path / "db").send("1", event).rejected
+            )
+    assert len(set(keys)) == 2

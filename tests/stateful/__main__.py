@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from tests.stateful.episodes import KNOWN_FAULTS, Options, application, play
+from tests.stateful.episodes import Options, application, play
 from tests.stateful.processes import ROOT
 from tests.stateful.stores import STORES
 
@@ -30,7 +30,6 @@ def parse():
         "--real-kills", type=float, default=usual.real_kills, help="their share, 0 to 1"
     )
     add("--without", action="append", default=[], help="an action, trouble or design")
-    add("--known-faults", action="store_true", help=f"include {KNOWN_FAULTS}")
     add("--store", choices=STORES, default=usual.store)
     add("--gen", type=Path, default=ROOT, help="the checkout whose gen is tested")
     add("--keep-going", action="store_true", help="print one line for each failure")
@@ -46,7 +45,7 @@ def parse():
 
 def main():
     given = parse()
-    without = (*given.without, *(() if given.known_faults else KNOWN_FAULTS))
+    without = tuple(given.without)
     options = Options(
         given.store, given.actions, given.crashes, given.real_kills, without
     )

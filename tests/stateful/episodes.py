@@ -12,11 +12,6 @@ from tests.stateful.processes import ROOT, ForkServer
 from tests.stateful.stores import STORES
 from tests.stateful.world import World
 
-# What the product is known to fail on. The quick run and the soak leave these out.
-# `step_renamed`: a reset is counted under the step's name, so a step that is renamed
-# and then named back gets the key of an earlier lap.
-KNOWN_FAULTS = ("step_renamed",)
-
 
 class Options(NamedTuple):
     store: str = "sqlite"
@@ -42,7 +37,7 @@ class Episode(NamedTuple):
         replay = (
             f"python -m tests.stateful --seed {self.seed} --store {options.store}"
             f" --actions {options.actions} --crashes {options.crashes}"
-            f" --real-kills {options.real_kills} --known-faults"
+            f" --real-kills {options.real_kills}"
             + "".join(f" --without '{name}'" for name in options.without)
         )
         return "\n".join([*self.log, str(self.broken or "ok"), f"To replay: {replay}"])

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.stateful.episodes import KNOWN_FAULTS, Options, application, play
+from tests.stateful.episodes import Options, application, play
 from tests.stateful.stores import STORES
 
 SEEDS = range(6)
@@ -55,7 +55,7 @@ LEAST = {
 
 @pytest.mark.parametrize("store", STORES)
 def test_the_promises_hold_whatever_happens(store):
-    options, counts = Options(store, without=KNOWN_FAULTS), Counter()
+    options, counts = Options(store), Counter()
     with application() as server:
         for seed in SEEDS:
             episode = play(server, seed, options)

@@ -129,7 +129,8 @@ def parse(text: str | bytes) -> Document:
             raise _damaged(key)
     _check_saved(document, True)
     require(bool(document["nonce"]), "nonce")
-    require(type(document.get("guards", {})) is dict, "guards")
+    guards = document.get("guards", {})
+    require(type(guards) is dict and _is_texts(list(guards.values())), "guards")
     for name in document["types"].keys() ^ document["state"].keys():
         raise _damaged(name)
     return document

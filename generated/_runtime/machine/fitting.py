@@ -72,6 +72,11 @@ def _fit_guards(
     ):  # format 1 does not say, but a step that set its guard was entered
         entered = set(visited(frame.trail)[: -1 if frame.status == "ready" else None])
         saved = {k: node for k, node in graph.guard_nodes.items() if node in entered}
+    for guard, name in graph.guard_nodes.items():
+        # A renamed step keeps its round, or getting its old name back would reuse a key.
+        was = saved.get(guard)
+        if was is not None and frame.rounds.get(was, 0) > frame.rounds.get(name, 0):
+            frame.rounds = {**frame.rounds, name: frame.rounds[was]}
     happened = {node for guard, node in saved.items() if data.get(guard) is True}
     for name in happened | {*graph.guard_nodes.values()}:
         step = graph.nodes[name].irreversible if name in graph.nodes else None
