@@ -105,3 +105,8 @@ def last_three(old: Any, new: Any) -> Any:
 
 def stamped(old: Any, new: Any) -> Any:
     return [*old, *(f"{text} {uuid.uuid4()}" for text in new)]
+
+
+def add_in_place(old: Order, new: Order) -> Order:
+    old.cents += new.cents
+    return old

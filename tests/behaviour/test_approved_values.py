@@ -141,3 +141,22 @@ def test_a_waiver_to_reuse_an_approval_holds_the_first_use_only(edits):
     nodes.again = lambda state: {"cents": 6}
     approve(build(spec), nodes, Order(cents=5))
     assert paid == ([] if edits else [(5, [1], 5), (5, [1], 6)])
+
+
+def test_a_refused_event_changes_nothing_even_by_a_reducer_that_edits_in_place():
+    spec = edit(
+        PAY,
+        *(
+            "order: Order",
+            'order: {type: Order, reducer: "tests.user_types:add_in_place"}',
+        ),
+        *(
+            "approve: check",
+            "approve: {to: check, when: cents < 9, writes: [order, cents]}",
+        ),
+    )
+    module, (nodes, paid) = build(spec), paying()
+    run = module.start(module.State(order=Order(cents=5)))
+    assert module.step(run, "approve", {"order": Order(cents=1), "cents": 9}).rejected
+    module.advance(module.step(run, "approve", version=0), nodes)
+    assert paid == [(5, [1], 5)]

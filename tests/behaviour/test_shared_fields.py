@@ -119,3 +119,17 @@ def test_an_object_edited_in_place_and_returned_survives_a_crash(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         runs.start(module.State(x=user.Order(cents=0)), id="1")
     assert runs.resume("1").state.x.cents == 2
+
+
+def test_a_reducer_that_edits_in_place_counts_each_write_once():
+    def graph(name, work):
+        text = GRAPH.format(name=name, type="Order", reducer=f"{USER}add_in_place")
+        types = f'types: {{Order: "{USER}Order"}}\n    state:'
+        return text.replace("state:", types, 1) + work
+
+    each = CALL % ("child", ", each: {in: items}")
+    module = build(graph("parent", each), graph("child", TWICE))
+    run = module.start(module.State(x=user.Order(cents=100)))
+    assert (
+        module.advance(run, bodies(lambda _: user.Order(cents=1))).state.x.cents == 104
+    )

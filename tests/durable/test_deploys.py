@@ -181,3 +181,10 @@ def test_a_step_that_is_renamed_and_named_back_does_not_reuse_a_key(tmp_path):
                 not build(spec).Runner(nodes, tmp_path / "db").send("1", event).rejected
             )
     assert len(set(keys)) == 2
+
+
+def test_an_approval_survives_a_new_order_of_a_records_fields(tmp_path):
+    bank = "bank: {type: str, default: b}"
+    reordered = edit(RICHER, f"name: str, {bank}", f"{bank}, name: str")
+    saved(tmp_path, "approve", spec=RICHER)
+    assert runner(reordered, tmp_path).send("1", "go").state.paid

@@ -1,5 +1,6 @@
 """A save writes only what has changed, and what it wrote reads back whole."""
 
+import heapq
 import json
 import sqlite3
 import threading
@@ -16,6 +17,7 @@ from generated._runtime.durable import parts
 from generated._runtime.durable.store import Change
 from generated._runtime.durable.writer import Writer
 from tests import user_types as user
+from tests.behaviour.test_shared_fields import GRAPH, TWICE
 from tests.behaviour.test_subgraphs import ALONE, CHILD
 from tests.behaviour.test_user_types import SPEC as TYPED
 from tests.support import build, nothing
@@ -197,3 +199,16 @@ def test_changes_that_wait_share_a_commit_and_its_failure(fails):
             assert isinstance(future.exception(), OSError)
         elif not fails:
             assert future.result()
+
+
+@pytest.mark.parametrize("returned", [True, False])
+def test_a_large_list_edited_by_heapq_is_saved_as_it_is(tmp_path, returned):
+    def work(state):
+        heapq.heappop(state.x)
+        return {"x": state.x} if returned else None
+
+    spec = GRAPH.format(name="g", type="list[int]", reducer="last") + TWICE
+    module = build(spec)
+    runs = module.Runner(SimpleNamespace(work=work), tmp_path / "db")
+    run = runs.start(module.State(x=list(range(1000))), id="1")
+    assert len(run.state.x) == 998 and runs.get("1") == run

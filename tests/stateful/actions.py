@@ -32,6 +32,9 @@ class Actions:
     def __init__(self, world, options):
         self.world, self.options, self.random = world, options, world.random
         self.calm = False
+        self.deck = (
+            []
+        )  # designs are dealt like cards, so that none is left out by chance
 
     def take_one(self):
         weights = {k: x for k, x in WEIGHTS.items() if k not in self.options.without}
@@ -103,7 +106,10 @@ class Actions:
             world.design = "first"
         else:  # to any design, but more often one that a refused run is waiting for
             wanted = [x.saved_under for x in self._unfinished() if x.refused_by]
-            world.design = self.random.choice(self.options.designs + wanted)
+            designs = self.options.designs
+            self.deck = self.deck or self.random.sample(designs, len(designs))
+            world.design = self.random.choice([None] * len(designs) + wanted)
+            world.design = world.design or self.deck.pop()
         world.note(f"swap to {world.design}")
         for account in self._unfinished():
             stored = world.store.stored(account.id)

@@ -19,7 +19,7 @@ def start_call(work: Work, call: Call, args: tuple[Any, ...]) -> Frame | Failure
     try:
         inputs = call.input(*args) if call.input else {}
         given = call.graph.schema.build({k: by_fields(v) for k, v in inputs.items()})
-        child = core.start(call.graph, given)
+        child = core.start(call.graph, call.graph.schema.detach(given, inputs))
     except Exception as error:  # noqa: BLE001 - an `input` expression may raise
         return failure(work.name, f"could not start `{call.graph.name}`:", error)
     child.writes = EMPTY

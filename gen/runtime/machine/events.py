@@ -65,6 +65,7 @@ def _accept(
     # Every condition sees every value, or a value could hide from a row that tests it.
     writes = {name: None for row in rows for name in node.event_writes.get(row, ())}
     update = schema.check_update(values, writes)
+    state = schema.detach(state, update)  # the event may yet be refused
     state = schema.assign(state, schema.reduce(state, update))
     edge = first_row(graph, rows, state)
     if extra := [k for k in update if k not in node.event_writes.get(edge, ())]:

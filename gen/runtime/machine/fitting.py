@@ -3,10 +3,12 @@
 Each function raises `Refused`, with the difference, if it cannot.
 """
 
+import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..values.encoding import decode_values, encode_values, to_text
+from ..values.fingerprint import digest
 from ..values.schema import Values
 from ..values.wording import Refused, listing
 from . import approvals
@@ -93,13 +95,19 @@ def _fit_approval(graph: AnyGraph, frame: Frame, gate: str, data: Values) -> Non
     if gate not in frame.approved:  # format 1 kept no values, so they are as saved
         approvals.record(graph, frame, gate)
         return
-    schema, covers = graph.schema, graph.covers[gate]
-    unseen = [
-        name
-        for name in covers
-        if name not in frame.approved[gate]
-        or (name in schema.coded and not _reads_as_saved(graph, frame, name, data))
-    ]
+    prints = dict(frame.approved[gate])
+    unseen = [name for name in graph.covers[gate] if name not in prints]
+    for name in prints.keys() & graph.covers[gate] & {*graph.schema.coded}:
+        # The value's type may have changed, so that it reads as other data than was saved.
+        value, saved = getattr(frame.state, name), data.get(name)
+        now = encode_values(graph.schema, {name: value})[name]
+        if to_text(now) == to_text(saved):
+            continue
+        if json.dumps(now, sort_keys=True) != json.dumps(saved, sort_keys=True):
+            unseen.append(name)
+        elif prints[name] == digest(saved):  # its attributes are only in a new order
+            prints[name] = digest(now)
+    frame.approved = {**frame.approved, gate: prints}
     if not unseen:
         return
     for name in _ahead(graph, frame.current, [graph.gate_nodes[gate]]):
@@ -108,13 +116,7 @@ def _fit_approval(graph: AnyGraph, frame: Frame, gate: str, data: Values) -> Non
             continue
         if step.reset or not getattr(frame.state, step.guard):
             seen = f"the approval at `{graph.gate_nodes[gate]}` did not see"
-            raise Refused(f"{seen} {listing(unseen)} as `{name}` would get it")
-
-
-def _reads_as_saved(graph: AnyGraph, frame: Frame, name: str, data: Values) -> bool:
-    """False if the value's type has changed so that it says more than it did."""
-    value = encode_values(graph.schema, {name: getattr(frame.state, name)})[name]
-    return to_text(value) == to_text(data.get(name))
+            raise Refused(f"{seen} {listing(sorted(unseen))} as `{name}` would get it")
 
 
 def _ahead(graph: AnyGraph, start: str, avoided: Collection[str]) -> set[str]:

@@ -1,6 +1,8 @@
 """Checking and writing the fields of a `State`."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from operator import is_
 from typing import Any, Literal, NamedTuple
 
@@ -80,6 +82,17 @@ class Schema:
             else:
                 changes[name] = now
         return changes, appended
+
+    def detach(self, state: Any, names: Iterable[str]) -> Any:
+        """The state with its own copy of each such object that a reducer could edit."""
+        copies = {}
+        for name in names:
+            value = getattr(state, name)
+            is_stored = type(value) in (ReadOnlyList, ReadOnlyDict)
+            if callable(self.reducers.get(name)) and not is_stored:
+                with suppress(TypeError):  # it holds something like a lock
+                    copies[name] = deepcopy(value)
+        return self.assign(state, copies) if copies else state
 
     def check_state(self, state: Any) -> Any:
         """The state as it is stored: every field checked, lists and dicts read-only."""

@@ -23,13 +23,11 @@ _EMPTY = {"[": "[]", "{": "{}"}
 class _Held:
     """What the store holds for one frame, and for those below it."""
 
-    __slots__ = ("below", "pieces", "text", "written")
+    __slots__ = ("below", "pieces", "text")
 
     def __init__(self) -> None:
         self.text: str | None = None
         self.pieces: dict[str, list[str]] = {}  # by field
-        # By field: the JSON data last written, and what of it stayed in the document.
-        self.written: dict[str, tuple[Any, Any]] = {}
         self.below: dict[str, _Held] = {}
 
 
@@ -114,33 +112,22 @@ def _take_pieces(
     held: _Held, name: str, document: Document, changed: dict[str, str | None]
 ) -> Document:
     """The document without its large values, whose changed pieces go to `changed`."""
-    state, before, written = (
-        document.get(_section(document), {}),
-        held.pieces,
-        held.written,
-    )
-    held.pieces, held.written = {}, {}
-    for field, data in state.items():
-        pieces = before.get(field, [])
-        if field in written and written[field][0] is data:  # such data is immutable
-            inline = written[field][1]
-        else:
-            pieces, rest = _split(_text_of(field, data), pieces)
-            inline = json.loads(rest) if pieces else data
-        held.written[field] = data, inline
+    before, held.pieces, inline = held.pieces, {}, {}
+    # Every value is encoded, since even a read-only list can be edited by `heapq`.
+    for field, data in document.get(_section(document), {}).items():
+        pieces, rest = _split(_text_of(field, data), before.get(field, []))
+        inline[field] = json.loads(rest) if pieces else data
         if pieces:
             held.pieces[field] = pieces
     for field in before.keys() | held.pieces.keys():
         old, new = before.get(field, []), held.pieces.get(field, [])
-        for n in range(max(len(old), len(new))) if old is not new else ():
+        for n in range(max(len(old), len(new))):
             if old[n : n + 1] != new[n : n + 1]:
                 changed[f"{name}#{field}#{n}"] = new[n] if n < len(new) else None
     if not held.pieces:
         return document
     return document | {
-        _section(document): {
-            field: inline for field, (_, inline) in held.written.items()
-        },
+        _section(document): inline,
         "pieces": {field: len(pieces) for field, pieces in held.pieces.items()},
     }
 

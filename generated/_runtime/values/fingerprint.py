@@ -20,14 +20,18 @@ def fingerprint(kind: Kind, value: Any) -> str:
         or value is None
     ):
         return ascii(value)
+    try:
+        return digest(kind.encode(value))
+    except (Refused, AttributeError, TypeError, ValueError, RecursionError):
+        return digest(_pickled(value).hex())
+
+
+def digest(data: Any) -> str:
+    """The fingerprint of a value that is saved as this JSON data."""
     import hashlib
     import json
 
-    try:
-        content = json.dumps(kind.encode(value)).encode()
-    except (Refused, AttributeError, TypeError, ValueError, RecursionError):
-        content = _pickled(value)
-    return DIGEST + hashlib.sha256(content).hexdigest()
+    return DIGEST + hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 
 def _pickled(value: Any) -> bytes:
