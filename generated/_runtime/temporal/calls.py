@@ -90,7 +90,9 @@ class Calls:
             data = json.loads(text)
             if data.get("doubted_in") == workflow.info().run_id:
                 self._doubted = effect.args[1]
-            return decode_outcome(work, data)
+            outcome = decode_outcome(work, data)
+            await self._budget.compute(0)  # a large one is merged in the next task
+            return outcome
         except Refused as error:
             return broken(work, error)
         finally:
