@@ -105,7 +105,8 @@ def saved_at_scale() -> dict[str, dict[str, float]]:
 
 
 def _synchronous(runs: Any, level: str) -> None:
-    runs._archive.store.database._open[0].execute(f"PRAGMA synchronous = {level}")
+    statement = f"PRAGMA synchronous = {level}"
+    runs._archive.store.database.query(lambda db: db.execute(statement))
 
 
 def _two_steps(runs: Any) -> Work:
