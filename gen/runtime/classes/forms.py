@@ -23,13 +23,13 @@ class Form(Protocol):
         """The value. `given` is as in `Kind.decode`. Raises `Refused`."""
 
 
-class Place(Form, Protocol):
+class AnnotatedForm(Form, Protocol):
     """The form of whatever stands under an annotation."""
 
     as_is: set[type]  # the classes whose values are their own JSON here
 
 
-SlotFor = Callable[[Any], Place]
+SlotFor = Callable[[Any], AnnotatedForm]
 
 
 class RefusedPart(Refused):
@@ -147,11 +147,11 @@ class Items:
         self._is_fixed = cls is tuple and bool(hints) and hints[-1] is not ...
 
     @cached_property
-    def _slots(self) -> list[Place]:
+    def _slots(self) -> list[AnnotatedForm]:
         hints = [*self._hints, Any] if self._is_fixed else self._hints[:1]
         return [*map(self._slot_for, hints)]
 
-    def _each_slot(self, count: int) -> Iterable[Place]:
+    def _each_slot(self, count: int) -> Iterable[AnnotatedForm]:
         slots = self._slots
         return slots + slots[-1:] * count if self._is_fixed else repeat(slots[0])
 
@@ -188,7 +188,7 @@ class Entries:
         self._hints = hints if len(hints) == 2 else (Any, Any)
 
     @cached_property
-    def _slots(self) -> list[Place]:
+    def _slots(self) -> list[AnnotatedForm]:
         return [*map(self._slot_for, self._hints)]
 
     def write(self, value: Any) -> Any:

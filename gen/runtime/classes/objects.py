@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from ..values.wording import Refused, describe, not_among
-from .forms import Place, SlotFor, mismatch, within
+from .forms import AnnotatedForm, SlotFor, mismatch, within
 from .hints import field_hint
 
 # Attributes that are not fields. The key also shows that nothing is left to work out.
@@ -31,7 +31,7 @@ class Attributes:
         raise NotImplementedError
 
     @cached_property
-    def slots(self) -> dict[str, Place]:
+    def slots(self) -> dict[str, AnnotatedForm]:
         return {name: self.slot_for(hint) for name, hint in self.hints().items()}
 
     def write_fields(self, values: Mapping[str, Any]) -> dict[str, Any]:
