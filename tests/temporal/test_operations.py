@@ -192,7 +192,10 @@ async def test_a_stuck_run_says_why_and_hides_no_other(temporal_server):
 
 
 @on_a_loop
-async def test_a_lone_surrogate_in_a_failure_is_only_text(temporal_server):
+async def test_a_lone_surrogate_in_a_failure_is_only_text(temporal_server, caplog):
+    # pytest-xdist cannot send a captured log that holds one.
+    for logger in ("gen", "temporalio"):
+        caplog.set_level("CRITICAL", logger)
     module, bank, calls = build(PAY), Bank(), []
 
     def prepare(state):
