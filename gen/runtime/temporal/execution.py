@@ -199,9 +199,11 @@ class Execution:
     def _opened(self, request: str) -> str:
         """The request itself, or the parcel that it names."""
         name = json.loads(request).get("parcel")
-        if name is not None and name not in self._parcels:
+        if name is None:
+            return request
+        if name not in self._parcels:
             raise Declined("Lost", "the parcel went to an earlier history")
-        return self._parcels.get(name, request)
+        return self._parcels[name]
 
     def validate(self, request: str) -> None:
         """Raises `Declined` unless `change` would take the request now."""
