@@ -288,7 +288,8 @@ def test_the_command_line_reads_and_prints_them(project, gen):
     bad = gen("run", "specs/till.yaml", "--set", "hour=soon")
     assert bad.code == 2 and "`hour`: expected time, such as '08:30:00'" in bad.err
     assert gen("build").code == 0
-    assert gen("run", "specs/till.yaml", *options, "--db", "x.db", "--id", "1").code < 2
+    saving = ("--db", "x.db", "--id", "1")
+    assert gen("run", "specs/till.yaml", *options, *saving, process=True).code < 2
     shown = gen("runs", "show", "1", "--db", "x.db").out
     for text in (
         "amount: 0.10\n",
