@@ -68,9 +68,8 @@ def _fit_guards(
     graph: AnyGraph, frame: Frame, saved: Mapping[str, str] | None, data: Values
 ) -> None:
     """No step still to come may be skipped, or done again, because a guard has moved."""
-    if (
-        saved is None
-    ):  # format 1 does not say, but a step that set its guard was entered
+    if saved is None:
+        # Format 1 does not say, but a step that set its guard was entered.
         entered = set(visited(frame.trail)[: -1 if frame.status == "ready" else None])
         saved = {k: node for k, node in graph.guard_nodes.items() if node in entered}
     for guard, name in graph.guard_nodes.items():
