@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from gen.analysis.search import Search
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
 from gen.model.graph import Graph
@@ -19,13 +20,15 @@ class Facts(NamedTuple):
     # By call: the fields with a reducer that go into the child and come back. Only
     # the child's change to one is written, or its old contents would double.
     round_trip_fields: Mapping[str, tuple[Ref, ...]]
+    callees: Mapping[str, Graph]  # by name: every graph that it calls, at any depth
 
     def error_edges(self, node: Node) -> list[Edge]:
         """Empty if the node cannot fail, or if its failure ends the run."""
         return [edge for edge in self.edges[node.name] if edge.is_failure]
 
 
-def analyse(graph: Graph) -> Facts:
+def analyse(graph: Graph, graphs: Mapping[str, Graph] | None = None) -> Facts:
+    """`graphs` are those of its build, by name."""
     nodes = graph.nodes.values()
     events = {row.event: None for node in nodes for row in node.rows}
     return Facts(
@@ -45,7 +48,16 @@ def analyse(graph: Graph) -> Facts:
             call.name: _round_trips(graph, node, call)
             for node, call in graph.calls_by_node
         },
+        callees=callees_of(graph, graphs or {}),
     )
+
+
+def callees_of(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, Graph]:
+    def called(caller: Graph) -> list[str]:
+        return [call.graph.name for call in caller.calls if call.graph.name in graphs]
+
+    search = Search(called(graph), lambda x: ((y, True) for y in called(graphs[x])))
+    return {name: graphs[name] for name in search.reached}
 
 
 def _round_trips(graph: Graph, node: Node, call: Call) -> tuple[Ref, ...]:

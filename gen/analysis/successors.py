@@ -10,16 +10,20 @@ from gen.diagnostics.findings import Ref
 from gen.model.graph import Graph
 from gen.model.node import (
     APPROVE,
+    Assignments,
+    Catch,
     Goto,
+    Group,
     InvalidExit,
     Next,
     Node,
     OnEvent,
     Row,
     Terminal,
+    Timer,
 )
 
-EdgeKind = Literal["next", "goto", "on", "limit", "error"]
+EdgeKind = Literal["next", "goto", "on", "after", "limit", "error"]
 
 
 class Edge(NamedTuple):
@@ -29,7 +33,20 @@ class Edge(NamedTuple):
     row: Row | None = None  # for `next`, `goto` and `on`
     conditional: bool = False  # it, or another row for the same event, has a `when`
     approves: bool = False  # it is a gate's `approve`
-    inherited: bool = False  # it is the graph's `on_error`, not the node's
+    inherited: bool = False  # it is a group's or the graph's `on_error`, not the node's
+    group: str | None = None  # the group that declares it
+    timer: Timer | None = None  # for `after`
+    catch: Catch | None = None  # for an `error` that is not the `else`
+
+    @property
+    def stays(self) -> bool:
+        """Whether its event only writes. Nothing is left or entered, so it is no move."""
+        return self.row is not None and self.row.stays
+
+    @property
+    def sets(self) -> Assignments:
+        way = self.row or self.timer
+        return way.sets if way else ()
 
     @property
     def is_failure(self) -> bool:
@@ -43,11 +60,15 @@ class Edge(NamedTuple):
 
 
 def successors(graph: Graph, node: Node) -> tuple[Edge, ...]:
-    """Every way out of the node: its rows in order, its limit, then its failure."""
+    """Every way out of the node: its rows in order, its timers, its limit, its failures."""
     edges = _exit_edges(node)
+    for level in graph.levels(node) if node.waits else ():
+        if (timer := level.timer) is not None:
+            group = None if level is node else level.name
+            edges.append(Edge(node.name, timer.to, "after", group=group, timer=timer))
     if node.limit is not None:
         edges.append(Edge(node.name, node.limit.otherwise, "limit"))
-    if _can_fail(node):
+    if _can_fail(node, edges):
         edges += _error_edges(graph, node)
     return tuple(edges)
 
@@ -71,21 +92,30 @@ def _row_edges(node: Node, kind: EdgeKind, rows: tuple[Row, ...]) -> list[Edge]:
     name, is_gate = node.name, node.gate is not None
     edges = []
     for row in rows:
-        approves = is_gate and row.event == APPROVE
-        edges.append(Edge(name, row.to, kind, row, row.event in conditional, approves))
+        approves = is_gate and row.event == APPROVE and not row.stays
+        has_when = row.event in conditional
+        edges.append(Edge(name, row.to, kind, row, has_when, approves, group=row.group))
     return edges
 
 
-def _can_fail(node: Node) -> bool:
-    """Work can raise, and so can a condition of `next`. An event is refused instead."""
-    return node.has_body or (isinstance(node.exit, Next) and node.exit.conditional)
+def _can_fail(node: Node, edges: list[Edge]) -> bool:
+    """Work can raise, and so can a `when` or a `set`. An event is refused instead."""
+    if node.has_body or (isinstance(node.exit, Next) and node.exit.conditional):
+        return True
+    return any(x.can_raise for edge in edges if edge.kind != "on" for x in edge.sets)
 
 
 def _error_edges(graph: Graph, node: Node) -> list[Edge]:
-    """Empty if a failure here ends the run."""
-    if node.on_error is not None:
-        return [Edge(node.name, node.on_error, "error")]
-    handler = graph.on_error
-    if handler is None or handler.name == node.name or node.terminal == "failure":
-        return []
-    return [Edge(node.name, handler, "error", inherited=True)]
+    """Those of the innermost `on_error` that applies. Empty if a failure ends the run."""
+    levels: list[Node | Group | Graph] = [*graph.levels(node), graph]
+    for level in levels:
+        if level.on_error is None:
+            continue
+        ways = [*((catch.to, catch) for catch in level.catches), (level.on_error, None)]
+        inherited = level is not node
+        is_handler = any(to.name == node.name for to, _ in ways)
+        if not (inherited and (is_handler or node.terminal == "failure")):
+            group = level.name if isinstance(level, Group) else None
+            edge = Edge(node.name, level.on_error, "error", inherited=inherited)
+            return [edge._replace(to=to, group=group, catch=x) for to, x in ways]
+    return []

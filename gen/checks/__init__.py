@@ -40,7 +40,7 @@ def check_all(
         between.setdefault(finding.source.path, []).append(finding)
     verdicts = [
         _check(
-            graph,
+            analyse(graph, by_name),
             [
                 *findings,
                 *between.get(graph.source.path, ()),
@@ -52,8 +52,8 @@ def check_all(
     return _with_calls_bounded(verdicts)
 
 
-def _check(graph: Graph, findings: list[Finding]) -> Verdict:
-    facts = analyse(graph)
+def _check(facts: Facts, findings: list[Finding]) -> Verdict:
+    graph = facts.graph
     flow = Flow(facts, [] if graph.start is None else [graph.start])
     results = list(_run_checks(facts, flow))
     findings += [result for result in results if isinstance(result, Finding)]

@@ -120,6 +120,8 @@ def _edge(edge: Edge) -> str:
             when = f" if {code(edge.row.when.text)}" if edge.row.when else ""
             writes = f" with {_names(edge.row.writes)}" if edge.row.writes else ""
             return f"{target}{event}{writes}{when}"
+        case "after":
+            return f"{target} when its time is up"
         case "limit":
             return f"{target} at its limit"
         case "error":

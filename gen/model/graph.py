@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.model.datatypes import Import, NamedType, Type
-from gen.model.node import Call, Gate, Node
+from gen.model.node import Call, Catch, Gate, Group, Node
 
 
 class Default(NamedTuple):
@@ -59,7 +59,11 @@ class Graph:
     fields: Mapping[str, Field] = field(default_factory=dict)
     start: str | None = None
     nodes: Mapping[str, Node] = field(default_factory=dict)
+    groups: Mapping[str, Group] = field(default_factory=dict)  # each before those in it
+    # The values of each event that `events` declares.
+    events: Mapping[str, Mapping[str, Field]] = field(default_factory=dict)
     on_error: Ref | None = None
+    catches: tuple[Catch, ...] = ()
     error_field: Ref | None = None
     waivers: tuple[Waiver, ...] = ()
     # The keys that were refused somewhere in the spec. A finding that one of them
@@ -92,6 +96,10 @@ class Graph:
         if gate.covers is None:
             return self._unowned
         return tuple(ref.name for ref in gate.covers)
+
+    def levels(self, node: Node) -> list[Node | Group]:
+        """The node, then the groups around it from the inside out."""
+        return [node, *(self.groups[name] for name in reversed(node.groups))]
 
     @cached_property
     def calls_by_node(self) -> tuple[tuple[Node, Call], ...]:

@@ -5,11 +5,11 @@ ends with `assert_never`, so that mypy lists every place a new kind must be hand
 """
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, assert_never
 
 from gen.diagnostics.findings import Ref, Span
-from gen.model.datatypes import Type
+from gen.model.datatypes import Import, Type
 from gen.names import identifier
 
 APPROVE = "approve"  # the one event that opens a gate; the runtime has its own copy
@@ -25,7 +25,7 @@ class WrittenNumber:
 class Expression(NamedTuple):
     text: str
     span: Span
-    tree: ast.expr  # checked: each name in it is a field, `len` or `item`
+    tree: ast.expr  # checked: each name in it is a field, `len`, `item` or `event`
     type: Type
     dynamic: bool  # it touches a value whose type is not known
     opaque_type: Type | None = (
@@ -35,14 +35,46 @@ class Expression(NamedTuple):
     parts: tuple[tuple[str | None, "Expression"], ...] = ()
 
 
+class Assignment(NamedTuple):
+    """One entry of `set`, `on_enter` or `on_exit`."""
+
+    field: Ref
+    value: Expression
+    can_raise: bool = False  # or can give a value that the field refuses
+
+
+Assignments = tuple[Assignment, ...]
+
+
 class Row(NamedTuple):
     """One entry of `next`, `goto` or `on`."""
 
-    to: Ref
+    to: Ref  # never a group: a move to one goes to its start
     span: Span
     event: str | None = None
     when: Expression | None = None
     writes: tuple[Ref, ...] = ()
+    sets: Assignments = ()
+    stays: bool = False  # it has no `to` in the spec, and here `to` is its own node
+    group: str | None = None  # the group whose `on` it comes from
+
+
+class Timer(NamedTuple):
+    """An `after`. It has `delays` or a `field`."""
+
+    span: Span
+    to: Ref
+    delays: tuple[float, ...] = ()  # in seconds: the nth serves the nth entry
+    field: Ref | None = None  # a `timedelta`, or with `until` a `datetime`
+    until: bool = False
+    sets: Assignments = ()
+
+
+class Catch(NamedTuple):
+    """One class of exception in an `on_error`, and where it leads."""
+
+    error: Import
+    to: Ref
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +97,7 @@ class Goto:
 
 @dataclass(frozen=True, eq=False)
 class OnEvent:
-    """Wait for an event. The rows include those of the graph's own `on`."""
+    """Wait. The rows include the inherited ones, and a node with a timer may have none."""
 
     rows: tuple[Row, ...]
 
@@ -90,6 +122,10 @@ Exit = Next | Goto | OnEvent | Terminal | InvalidExit
 class Retry(NamedTuple):
     attempts: int = 1
     backoff: float = 0
+    max_backoff: float | None = None
+    jitter: bool = False
+    only: tuple[Import, ...] = ()
+    never: tuple[Import, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +135,7 @@ class _Task:
     doc: str
     writes: tuple[Ref, ...]
     retry: Retry
+    timeout: float | None = field(default=None, kw_only=True)  # in seconds
 
     @property
     def member(self) -> str:
@@ -160,6 +197,22 @@ class Irreversible(NamedTuple):
     approval: tuple[Ref, ...]
     idempotent: bool
     reset: tuple[Ref, ...]
+    key: Expression | None = None
+
+
+class Group(NamedTuple):
+    """What is left of a group once its `on` has gone to the waiting nodes in it."""
+
+    name: str
+    span: Span
+    doc: str = ""
+    groups: tuple[str, ...] = ()  # those around it, outermost first
+    start: str | None = None  # the node that a move to it goes to
+    timer: Timer | None = None
+    on_enter: Assignments = ()
+    on_exit: Assignments = ()
+    on_error: Ref | None = None
+    catches: tuple[Catch, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,10 +222,17 @@ class Node:
     doc: str
     exit: Exit
     work: Work | None
-    on_error: Ref | None  # as written here; `analysis.successors` applies the graph's
+    on_error: (
+        Ref | None
+    )  # as written here; `analysis.successors` applies inherited ones
     limit: Limit | None
     gate: Gate | None
     irreversible: Irreversible | None
+    catches: tuple[Catch, ...] = ()  # with these, `on_error` is their `else`
+    groups: tuple[str, ...] = ()  # those around it, outermost first
+    timer: Timer | None = None
+    on_enter: Assignments = ()
+    on_exit: Assignments = ()
 
     @property
     def has_body(self) -> bool:

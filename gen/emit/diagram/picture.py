@@ -151,6 +151,8 @@ def _label(edge: Edge) -> str:
             fallback = "otherwise" if edge.conditional else ""
             test = when.text.replace("\n", " ") if when else fallback
             return f"{event} [{test}]" if event and test else event or test
+        case "after":
+            return "time is up"
         case "limit":
             return "limit reached"
         case "error":

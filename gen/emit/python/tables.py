@@ -196,7 +196,7 @@ class Tables:
                 assert_never(work)
 
     def _task(self, node: Node, task: Task, each: str | None = None) -> str:
-        attempts, backoff = task.retry
+        attempts, backoff = task.retry.attempts, task.retry.backoff
         return call(
             f"{self.rt}.Body",
             string(task.member),
