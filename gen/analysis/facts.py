@@ -1,14 +1,14 @@
 """What follows from a graph, worked out once for the checks and the emitters."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gen.analysis.search import Search
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
 from gen.model.graph import Graph
-from gen.model.node import Call, Each, Node
+from gen.model.node import Assignment, Call, Each, Group, Node
 
 
 class Facts(NamedTuple):
@@ -21,6 +21,7 @@ class Facts(NamedTuple):
     # the child's change to one is written, or its old contents would double.
     round_trip_fields: Mapping[str, tuple[Ref, ...]]
     callees: Mapping[str, Graph]  # by name: every graph that it calls, at any depth
+    assigned: tuple[str, ...]  # see `assigned_fields`
 
     def error_edges(self, node: Node) -> list[Edge]:
         """Empty if the node cannot fail, or if its failure ends the run."""
@@ -49,7 +50,26 @@ def analyse(graph: Graph, graphs: Mapping[str, Graph] | None = None) -> Facts:
             for node, call in graph.calls_by_node
         },
         callees=callees_of(graph, graphs or {}),
+        assigned=assigned_fields(graph),
     )
+
+
+def assignments(graph: Graph) -> Iterator[tuple[Node | Group, Assignment]]:
+    """Every entry of a `set`, `on_enter` or `on_exit`, with its node or group."""
+    levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
+    for level in levels:
+        rows = level.rows if isinstance(level, Node) else ()
+        timed = level.timer.sets if level.timer else ()
+        sets = (x for row in rows for x in row.sets)
+        for assignment in (*level.on_enter, *sets, *timed, *level.on_exit):
+            yield level, assignment
+
+
+def assigned_fields(graph: Graph) -> tuple[str, ...]:
+    """The fields that cannot be preset: only assignments change their default."""
+    names = {assignment.field.name for _, assignment in assignments(graph)}
+    names -= {ref.name for node in graph.nodes.values() for ref in node.all_writes}
+    return tuple(x.name for x in graph.fields.values() if x.name in names and x.default)
 
 
 def callees_of(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, Graph]:

@@ -1,7 +1,7 @@
 """The moves that a run can make, as numbered vertices and arcs.
 
 A limited node is two vertices: its limit test, which leads to the node or to its `else`,
-and the node itself.
+and the node itself. A stay is no move, so it has no arc.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -50,6 +50,8 @@ class Flow:
             if entry != own:
                 self.arcs[entry].append(Arc(entry, own, None))
             for edge in edges:
+                if edge.stays:
+                    continue
                 source = entry if edge.skips_node else own
                 self.arcs[source].append(Arc(source, self.entry[edge.to.name], edge))
         self.targets = [[arc.target for arc in arcs] for arcs in self.arcs]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from gen.analysis.facts import assigned_fields, callees_of
 from gen.analysis.search import components
 from gen.checks.fit import Misfit, Passage
 from gen.diagnostics.findings import Finding, Ref
@@ -42,7 +43,10 @@ def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Findin
     for node, call in graph.calls_by_node:
         child = graphs.get(call.graph.name)
         if child is not None:
-            problems = [*_unsupported(call, child), *_check_fields(graph, call, child)]
+            problems = [
+                *_check_retry(call, child, graphs),
+                *_check_fields(graph, call, child),
+            ]
         elif all_read:  # or else it may be in the file that could not be read
             help = suggest(call.graph.name, graphs, "put its spec in the same folder")
             message = f"there is no graph `{call.graph.name}` in this build"
@@ -59,12 +63,16 @@ def check_calls(graph: Graph, graphs: Graphs, all_read: bool) -> Iterator[Findin
 _Problem = tuple[str, Ref, str, str]
 
 
-def _unsupported(call: Call, child: Graph) -> Iterator[_Problem]:
-    for node in child.nodes.values():
-        if node.waits or node.irreversible:
-            does = "waits at" if node.waits else "has the irreversible step"
-            message = f"`{child.name}` {does} `{node.name}`, so it cannot be called"
-            yield "unsupported", call.graph, message, "move that node to the caller"
+def _check_retry(call: Call, child: Graph, graphs: Graphs) -> Iterator[_Problem]:
+    """A second attempt starts the child afresh, with its guards cleared."""
+    if call.retry.attempts == 1:
+        return
+    for graph in (child, *callees_of(child, graphs).values()):
+        for name in (node.name for node in graph.nodes.values() if node.irreversible):
+            step = f"the irreversible step `{name}` of `{graph.name}`"
+            message = f"`retry` on `{call.name}` could repeat {step}"
+            help = f"put `retry` on the nodes of `{child.name}` that need it instead"
+            yield "unsupported", call.graph, message, help
             return
 
 
@@ -82,10 +90,16 @@ def _check_fields(graph: Graph, call: Call, child: Graph) -> Iterator[_Problem]:
             if field.default is None and name not in given:
                 message = f"`{child.name}` needs a value for `{name}`"
                 yield "bad-value", call.graph, message, "add it to `input`"
-    for ref, value in call.input:
+    unsure = not child.unread.isdisjoint(("writes", "output", "nodes"))
+    assigned = () if unsure else assigned_fields(child)
+    for ref, _ in call.input:
         if ref.name in child.owned:
             message = f"`{ref.name}` is {child.owned[ref.name]}, so it cannot be preset"
             yield "protected-field", ref, message, "take it out of `input`"
+        elif ref.name in assigned:
+            only = f"only the assignments of `{child.name}` write `{ref.name}`"
+            help = "pass it to another field, and copy that in the start's `on_enter`"
+            yield "protected-field", ref, f"{only}, so it cannot be preset", help
 
 
 def _misfits(graph: Graph, call: Call, child: Graph) -> Iterator[tuple[Ref, Misfit]]:

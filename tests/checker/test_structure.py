@@ -177,7 +177,6 @@ def test_parallel_work(old, new, rule):
             ("else: end", "else: end, counter: n", "state:", "state:\n      n: int"),
             "protected-field",
         ),
-        ((), ("end: {terminal: success}", "end: {on: {go: lost}}"), "unsupported"),
     ],
 )
 def test_calls(parent, child, rule):
