@@ -34,9 +34,9 @@ def find_bounds(flow: Flow) -> Bounds:
                 else flow.targets[vertex]
             )
             rest = max((longest[target] for target in onward), default=0)
-            longest[vertex] = rest + (not flow.is_limit_test(vertex))
+            longest[vertex] = rest + flow.is_node(vertex)
             continue
-        ceiling = sum(entries[v] for v in component if not flow.is_limit_test(v))
+        ceiling = sum(entries[v] for v in component if flow.is_node(v))
         search = _CounterSearch(flow, component, budget)
         if all(entries[v] < _ENDLESS for v in component) and search.explore():
             longest.update(search.longest(longest))
@@ -59,6 +59,8 @@ def _finite_or_none(count: int) -> int | None:
 
 
 def _max_entries(flow: Flow, vertex: int) -> int:
+    if vertex in flow.deadlines:
+        return 1
     limit = flow.nodes[vertex].limit
     return limit.max if limit and isinstance(limit.max, int) else _ENDLESS
 
@@ -122,6 +124,8 @@ class _CounterSearch:
                 self.counter_index[node]
             ] >= _max_entries(self.flow, node)
             return [(otherwise if full else node, counts)]
+        if vertex in self.flow.deadlines and counts[self.counter_index[vertex]]:
+            return []
         if vertex in self.resets or vertex in self.counter_index:
             changed = list(counts)
             for index in self.resets.get(vertex, ()):
@@ -150,20 +154,19 @@ class _CounterSearch:
     def longest(self, beyond: dict[int, int]) -> dict[int, int]:
         steps: dict[State, int] = {}
         for state, after in self.moves.items():
-            rest = max([steps[s] if s in steps else beyond[s[0]] for s in after])
-            steps[state] = rest + (not self.flow.is_limit_test(state[0]))
+            onward = [steps[s] if s in steps else beyond[s[0]] for s in after]
+            steps[state] = max(onward, default=0) + self.flow.is_node(state[0])
         return {state[0]: steps[state] for state in self.origins}
 
     def most_entries(self) -> dict[int, int]:
         """The exact entries of the nodes with a body, as far as the budget goes."""
         found = {}
         for vertex in sorted(self.members):
-            entered = not self.flow.is_limit_test(vertex)
-            costly = entered and self.flow.nodes[vertex].has_body
+            costly = self.flow.is_node(vertex) and self.flow.nodes[vertex].has_body
             if costly and self.budget.spend(len(self.moves)):
                 most: dict[State, int] = {}
                 for state, after in self.moves.items():
-                    rest = max(most.get(later, 0) for later in after)
+                    rest = max((most.get(later, 0) for later in after), default=0)
                     most[state] = rest + (state[0] == vertex)
                 found[vertex] = max(most[state] for state in self.origins)
         return found

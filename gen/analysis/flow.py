@@ -1,10 +1,16 @@
 """The moves that a run can make, as numbered vertices and arcs.
 
-A limited node is two vertices: its limit test, which leads to the node or to its `else`,
-and the node itself. A stay is no move, so it has no arc.
+Each node is a vertex. On its way from one node to the next, a move may pass others:
+
+- A limit test, which leads to its node or to the limit's `else`.
+- A group's deadline, if a run can still be in the group after it. Like a limit of one, it
+  is passed once, and is reset by entering any node outside the group.
+
+A stay is no move, so it has no arc.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,13 +19,13 @@ from gen.analysis.facts import Facts
 from gen.analysis.nesting import Loop, is_cycle, nested_loops
 from gen.analysis.search import Search, components
 from gen.analysis.successors import Edge
-from gen.model.node import Node
+from gen.model.node import Node, Timer
 
 
 class Arc(NamedTuple):
     source: int
     target: int
-    edge: Edge | None  # None from a limit test to its node
+    edge: Edge | None  # None from a limit test to its node, and out of a deadline
 
     @property
     def is_failure(self) -> bool:
@@ -32,10 +38,10 @@ class Flow:
         self.facts, self.origins = facts, origins
         self.graph = graph = facts.graph
         self.nodes: list[Node] = list(graph.nodes.values())  # by vertex
-        self.node_count = len(self.nodes)  # the limit tests are numbered after these
+        self.node_count = len(self.nodes)  # the other vertices are numbered after these
         self.vertex = {node.name: index for index, node in enumerate(self.nodes)}
         self.entry = dict(self.vertex)  # where a move to the node arrives
-        self.resetters: dict[int, list[int]] = {}  # by limited node: what resets it
+        self.resetters: dict[int, list[int]] = {}  # by limited node or deadline
         for node in graph.nodes.values():
             if node.limit is not None:
                 self.entry[node.name] = len(self.nodes)
@@ -45,19 +51,61 @@ class Flow:
         self.starts = dict.fromkeys(self.entry[name] for name in origins)
 
         self.arcs: list[list[Arc]] = [[] for _ in self.nodes]
+        self.deadlines: dict[int, str] = {}  # by vertex: the group
+        passes = {
+            name: self._add_deadline(name, group.timer)
+            for name, group in graph.groups.items()
+            if group.timer and self._can_outlast(name, group.timer)
+        }
         for name, edges in facts.edges.items():
             own, entry = self.vertex[name], self.entry[name]
             if entry != own:
                 self.arcs[entry].append(Arc(entry, own, None))
             for edge in edges:
-                if edge.stays:
-                    continue
-                source = entry if edge.skips_node else own
-                self.arcs[source].append(Arc(source, self.entry[edge.to.name], edge))
+                source, target = entry if edge.skips_node else own, self.entry[
+                    edge.to.name
+                ]
+                if edge.timer and edge.group in passes:
+                    target = passes[edge.group]
+                if not edge.stays:
+                    self.arcs[source].append(Arc(source, target, edge))
         self.targets = [[arc.target for arc in arcs] for arcs in self.arcs]
 
+    def _can_outlast(self, group: str, deadline: Timer) -> bool:
+        """Whether a run can be in the group once its deadline has fired."""
+        node, tried = self.graph.nodes[deadline.to.name], set()
+        while group not in node.groups and node.limit and node.name not in tried:
+            tried.add(node.name)
+            node = self.graph.nodes[node.limit.otherwise.name]
+        return group in node.groups or any(x.can_raise for x in deadline.sets)
+
+    def _add_deadline(self, group: str, deadline: Timer) -> int:
+        vertex, nodes = len(self.nodes), self.graph.nodes
+        self.deadlines[vertex] = group
+        self.nodes.append(nodes[deadline.to.name])
+        self.arcs.append([Arc(vertex, self.entry[deadline.to.name], None)])
+        outside = (name for name, node in nodes.items() if group not in node.groups)
+        self.resetters[vertex] = [self.vertex[name] for name in outside]
+        return vertex
+
+    def is_node(self, vertex: int) -> bool:
+        return vertex < self.node_count
+
     def is_limit_test(self, vertex: int) -> bool:
-        return vertex >= self.node_count
+        return vertex >= self.node_count and vertex not in self.deadlines
+
+    def without(self, drops: Callable[[Node, Edge], bool]) -> "Flow":
+        """The same vertices, reached in the same ways, with fewer arcs to go on by."""
+        fewer = copy(self)
+        fewer.from_start = self.from_start
+        fewer.arcs = [
+            [arc for arc in arcs if arc.edge is None or not drops(node, arc.edge)]
+            for node, arcs in zip(self.nodes, self.arcs, strict=True)
+        ]
+        fewer.targets = [[arc.target for arc in arcs] for arcs in fewer.arcs]
+        for stale in ("incoming", "components", "loops"):
+            vars(fewer).pop(stale, None)
+        return fewer
 
     @cached_property
     def incoming(self) -> list[list[Arc]]:
@@ -78,7 +126,7 @@ class Flow:
         unreached = set(range(len(self.nodes))).difference(self.from_start.reached)
         regions = []
         for component in components(unreached, self.targets.__getitem__)[::-1]:
-            if component[0] not in unreached:
+            if component[0] not in unreached or not self.nodes_at(component):
                 continue
             region = self.search(component, unreached).reached
             unreached.difference_update(region)
@@ -91,7 +139,8 @@ class Flow:
 
     def nodes_at(self, vertices: Iterable[int]) -> list[Node]:
         """Each node once, though a limited one is two vertices."""
-        return list({self.nodes[v].name: self.nodes[v] for v in vertices}.values())
+        nodes = (self.nodes[v] for v in vertices if v not in self.deadlines)
+        return list({node.name: node for node in nodes}.values())
 
     @cached_property
     def components(self) -> list[list[int]]:
@@ -122,10 +171,37 @@ class Flow:
 
         return Search(origins, moves)
 
+    def follow_deadline(
+        self,
+        deadline: int,
+        origins: Iterable[tuple[int, bool]],
+        within: Collection[int] | None = None,
+    ) -> Search[tuple[int, bool]]:
+        """Like `search`, with each vertex paired with whether the deadline has fired."""
+        group = self.deadlines[deadline]
+        timer = self.graph.groups[group].timer
+        can_raise = timer is not None and any(x.can_raise for x in timer.sets)
+
+        def moves(state: tuple[int, bool]) -> Iterator[tuple[tuple[int, bool], bool]]:
+            vertex, fired = state
+            for arc in self.arcs[vertex]:
+                there, counts = arc.target, arc.edge is not None
+                if within is not None and there not in within:
+                    continue
+                if self.is_node(there) and group not in self.nodes[there].groups:
+                    yield (there, False), counts
+                elif there != deadline or not fired:
+                    yield (there, fired or there == deadline), counts
+                    node = self.nodes[vertex]
+                    if can_raise and arc.is_failure and node.waits:
+                        yield (there, fired or group in node.groups), counts
+
+        return Search(origins, moves)
+
     def names(self, walk: Sequence[int]) -> tuple[str, ...]:
         """A walk as node names. A node whose limit sends the run on is named too."""
         names = [self.nodes[walk[0]].name]
-        for before, vertex in pairwise(walk):
+        for before, vertex in pairwise(v for v in walk if v not in self.deadlines):
             node = self.nodes[vertex]
             if self.is_limit_test(vertex) or node.limit is None:
                 names.append(node.name)

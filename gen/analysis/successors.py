@@ -117,5 +117,7 @@ def _error_edges(graph: Graph, node: Node) -> list[Edge]:
         if not (inherited and (is_handler or node.terminal == "failure")):
             group = level.name if isinstance(level, Group) else None
             edge = Edge(node.name, level.on_error, "error", inherited=inherited)
+            if not node.has_body:  # only what a body raises has a class
+                ways = ways[-1:]
             return [edge._replace(to=to, group=group, catch=x) for to, x in ways]
     return []

@@ -1,6 +1,7 @@
 """The shortest route that shows a run going round a loop for ever."""
 
 from collections.abc import Collection
+from itertools import pairwise
 
 from gen.analysis.flow import Flow
 
@@ -8,17 +9,25 @@ from gen.analysis.flow import Flow
 # After this many arcs in all, the best route so far is used.
 _MOST_ARCS_SEARCHED = 100_000
 
+Pairs = set[tuple[int, int]]  # arcs, each as its source and its target
+
 
 def endless_walk(
-    flow: Flow, loop: frozenset[int], through: set[int] | None = None
+    flow: Flow, loop: frozenset[int], through: Pairs | None = None
 ) -> tuple[list[int], list[int]]:
     """A walk from the start to the loop, and a walk round it from there.
 
-    If `through` is given, the second passes one of those vertices.
+    If `through` is given, the second takes one of those arcs.
     """
     parts = flow.unbounded_loops(loop.difference(flow.resetters))
-    unlimited = [part for part in parts if through is None or part & through]
-    home = {vertex: part for part in unlimited or [loop] for vertex in part}
+    unlimited = [
+        part for part in parts if through is None or takes_one(flow, part, through)
+    ]
+    home = {
+        vertex: part
+        for part in unlimited or [loop]
+        for vertex in part.difference(flow.deadlines)
+    }
     distance = flow.from_start.reached
     best: tuple[int, list[int]] | None = None
     searched = 0
@@ -34,15 +43,23 @@ def endless_walk(
     return flow.from_start.walk_to(best[1][0]), best[1]
 
 
+def takes_one(flow: Flow, loop: frozenset[int], arcs: Pairs) -> tuple[int, int] | None:
+    """One of the arcs that lies within the loop, if any does."""
+    own = (
+        (v, there) for v in sorted(loop) for there in flow.targets[v] if there in loop
+    )
+    return next((pair for pair in own if pair in arcs), None)
+
+
 def _turn(
-    flow: Flow, anchor: int, loop: frozenset[int], through: set[int] | None
+    flow: Flow, anchor: int, loop: frozenset[int], through: Pairs | None
 ) -> tuple[list[int], int]:
     """A closed walk that resets every limit it passes, and the searches it took."""
     stops = [anchor]
     searches = 0
     while True:
         walk = [anchor]
-        for stop in [*stops[1:], anchor]:
+        for stop in stops[1:] if anchor in stops[1:][-1:] else [*stops[1:], anchor]:
             walk += _shortest_walk(flow, walk[-1], stop, loop)
         searches += len(stops)
         passed = set(walk)
@@ -51,11 +68,14 @@ def _turn(
             for vertex in walk
             if vertex in flow.resetters and passed.isdisjoint(flow.resetters[vertex])
         ]
-        if through is not None and passed.isdisjoint(through):
-            missed.insert(0, min(loop & through))
-        if not missed or searches * len(loop) > _MOST_ARCS_SEARCHED:
+        more = missed[:1]
+        if through is not None and through.isdisjoint(pairwise(walk)):
+            pair = takes_one(flow, loop, through)
+            assert pair is not None
+            more = [*pair[1:]] if pair[0] == stops[-1] else [*pair]
+        if not more or searches * len(loop) > _MOST_ARCS_SEARCHED:
             return walk, searches
-        stops.append(missed[0])
+        stops += more
 
 
 def _shortest_walk(

@@ -37,14 +37,14 @@ def check_repeats(flow: Flow) -> Iterator[Finding | WaiverUse]:
         for vertex in component:
             node = flow.nodes[vertex]
             step = node.irreversible
-            if step is None or step.guard is None or flow.is_limit_test(vertex):
+            if step is None or step.guard is None or not flow.is_node(vertex):
                 continue
             if unread_at(graph.unread, node.name, "reset"):
                 continue
             within = set(component).difference(flow.vertex[x.name] for x in step.reset)
             done = [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]
             back = flow.search(within.intersection(done), within)
-            if vertex not in back.reached:
+            if vertex not in back.reached or _fires_once(flow, vertex, done, within):
                 continue
             path = flow.names(flow.from_start.walk_to(vertex) + back.walk_to(vertex))
             message = f"a run can come back to `{node.name}`, which would be skipped"
@@ -52,3 +52,20 @@ def check_repeats(flow: Flow) -> Iterator[Finding | WaiverUse]:
             finding = graph.finding(rule, step.span, message, help, node.name, path)
             waiver = graph.waiver(rule, node.name)
             yield WaiverUse(waiver) if waiver else finding
+
+
+def _fires_once(flow: Flow, step: int, done: list[int], within: set[int]) -> bool:
+    """Whether only a deadline leads to the step, and could not do so again.
+
+    `done` is where the step leads, and `within` what a way back may pass.
+    """
+    for deadline in within.intersection(flow.deadlines):
+        starts = [(start, False) for start in flow.starts]
+        if (step, False) in flow.follow_deadline(deadline, starts).reached:
+            continue
+        outside = flow.resetters[deadline]
+        onward = [(v, v not in outside) for v in done if v in within]
+        back = flow.follow_deadline(deadline, onward, within).reached
+        if (step, True) not in back:
+            return True
+    return False

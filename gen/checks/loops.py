@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gen.analysis.flow import Flow
-from gen.analysis.witness import endless_walk
+from gen.analysis.waits import Events
+from gen.analysis.witness import Pairs, endless_walk, takes_one
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import unread_at
@@ -19,34 +20,47 @@ def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
     unread = flow.graph.unread
     # A limit that was refused may bound any loop through its node.
     looping -= {v for v in looping if unread_at(unread, flow.nodes[v].name, "limit")}
-    entered = {vertex for vertex in looping if not flow.is_limit_test(vertex)}
-    waits = {vertex for vertex in entered if flow.nodes[vertex].waits}
-    stops = waits | {vertex for vertex in entered if flow.nodes[vertex].has_body}
-    if flow.graph.kind == "machine":
-        waits = set()
-    elif "kind" in unread:  # it decides which rule a loop that waits would break
-        looping -= waits
+    if not looping:
+        return
+    entered = set(filter(flow.is_node, looping))
+    stops = {v for v in entered if flow.nodes[v].waits or flow.nodes[v].has_body}
+    unattended: Flow = flow  # the moves that need no event
+    events: Pairs = set()
+    if flow.graph.kind != "machine":
+        needs_event = Events(flow.facts).needed
+        unattended = flow.without(needs_event)
+        # A refused `kind` leaves it open which rule a loop with an event would break.
+        for vertex in entered if "kind" not in unread else ():
+            events.update(
+                (vertex, arc.target)
+                for arc in flow.arcs[vertex]
+                if arc.edge and needs_event(flow.nodes[vertex], arc.edge)
+            )
+
+    def unbounded(rule: str, among: set[int]) -> list[frozenset[int]]:
+        if rule == LOOP:
+            return unattended.unbounded_loops(among)
+        loops = flow.unbounded_loops(among) if events else []
+        return [loop for loop in loops if takes_one(flow, loop, events)]
 
     # A vertex is in one finding at most, since one new limit may fix several loops.
     shown: set[int] = set()
     for loop in flow.unbounded_loops(looping - stops):
         shown |= loop
         yield _finding(flow, LOOP, loop, spins=True)
-    for rule, among in ((LOOP, looping - waits), (WAIT, looping if waits else set())):
+    for rule in (LOOP, WAIT):
         waived = set()
-        for loop in flow.unbounded_loops(among):
-            if rule == WAIT and loop.isdisjoint(waits):
-                continue
+        for loop in unbounded(rule, looping):
             for vertex in loop & entered:
                 if waiver := flow.graph.waiver(rule, flow.nodes[vertex].name):
                     waived.add(vertex)
                     yield WaiverUse(waiver)
-        for loop in flow.unbounded_loops(among - waived - shown):
-            if rule == LOOP or not loop.isdisjoint(waits):
-                shown |= loop
-                yield _finding(
-                    flow, rule, loop, through=waits if rule == WAIT else None
-                )
+        for loop in unbounded(rule, looping - waived - shown):
+            shown |= loop
+            if rule == LOOP:
+                yield _finding(unattended, rule, loop)
+            else:
+                yield _finding(flow, rule, loop, through=events)
 
 
 def _finding(
@@ -54,25 +68,27 @@ def _finding(
     rule: str,
     loop: frozenset[int],
     spins: bool = False,
-    through: set[int] | None = None,
+    through: Pairs | None = None,
 ) -> Finding:
     way_in, turn = endless_walk(flow, loop, through)
-    names = list(dict.fromkeys(flow.nodes[vertex].name for vertex in turn))
-    closing = next(e for pair in [*pairwise(turn)][::-1] if (e := flow.edge(*pair)))
-    message = f"{listing(names)} can repeat forever"
-    if rule == WAIT:
-        message += ", as long as events keep coming"
+    names = [node.name for node in flow.nodes_at(turn)]
+    edges = [edge for pair in pairwise(turn) if (edge := flow.edge(*pair))]
+    message, help = f"{listing(names)} can repeat forever", _help(flow, turn)
+    timed = any(e.timer for e in edges) and not any(e.kind == "on" for e in edges)
     if spins:
         message += " without running a body or waiting, which cannot be waived"
-    help = _help(flow, turn)
-    if rule == WAIT:
-        help += f"; if it is meant to go on, say why: `allow: {{{WAIT}: REASON}}`"
+    elif rule == WAIT:
+        message += ", as long as events keep coming"
+    elif timed:
+        message += ", since a timer fires with nobody there"
+    if rule == WAIT or timed:
+        help += f"; if it is meant to go on, say why: `allow: {{{rule}: REASON}}`"
     path = flow.names(way_in + turn[1:])
-    return flow.graph.finding(rule, closing.to.span, message, help, names[0], path)
+    return flow.graph.finding(rule, edges[-1].to.span, message, help, names[0], path)
 
 
 def _help(flow: Flow, turn: list[int]) -> str:
-    for vertex in turn:
+    for vertex in filter(flow.is_node, turn):
         node = flow.nodes[vertex]
         if resetters := [v for v in flow.resetters.get(vertex, ()) if v in turn]:
             resetter = flow.nodes[resetters[0]]

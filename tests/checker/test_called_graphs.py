@@ -6,7 +6,7 @@ from tests.support import edit, only_finding, rules
 
 PAY = """
 name: pay
-state: {ok: bool, paid: bool}
+state: {ok: bool, paid: {type: bool, default: false}}
 start: confirm
 on_error: failed
 nodes:
@@ -20,7 +20,7 @@ nodes:
 def caller(name, work):
     return f"""
 name: {name}
-state: {{items: 'list[int]'}}
+state: {{items: {{type: 'list[int]', default: []}}, order: {{type: int, default: 0}}}}
 start: work
 on_error: failed
 nodes:
