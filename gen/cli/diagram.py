@@ -22,7 +22,8 @@ from gen.diagnostics.rules import READING
 from gen.emit.diagram.dot import dot
 from gen.emit.diagram.marks import fault_marks, run_marks
 from gen.emit.diagram.mermaid import mermaid, too_large
-from gen.emit.diagram.picture import Picture, draw
+from gen.emit.diagram.picture import draw
+from gen.emit.diagram.shapes import Picture
 from gen.errors import CannotRun
 from gen.operate.saved_runs import find_run, open_store
 from gen.project.selection import settings_for
@@ -43,6 +44,9 @@ _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
 )
 @click.option("-o", "--out", type=PATH, help="A file for one graph, or a folder.")
 @click.option("--run", "run_id", metavar="ID", help="Mark the path of a saved run.")
+@click.option(
+    "--errors", is_flag=True, help="Draw every error edge, from the node that fails."
+)
 @db_option
 @graph_option
 def command(
@@ -50,6 +54,7 @@ def command(
     form: str | None,
     out: Path | None,
     run_id: str | None,
+    errors: bool,
     db: Path,
     graph: str | None,
 ) -> None:
@@ -67,13 +72,14 @@ def command(
         sys.exit(1)
     if run_id is None:
         pictures = [
-            draw(v.facts, fault_marks(v.facts, v.findings)) for v in project.asked
+            draw(v.facts, fault_marks(v.facts, v.findings), errors)
+            for v in project.asked
         ]
     else:
         drawn = project.asked[0].facts
         details = saved.details()
         marks = run_marks(drawn, details.moves(), details.visited, saved.status)
-        pictures = [draw(drawn, marks)]
+        pictures = [draw(drawn, marks, errors)]
     _deliver(pictures, _format(form, out), out)
 
 

@@ -2,102 +2,153 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
-from typing import NamedTuple, assert_never
+from collections.abc import Iterable
 
 from gen.analysis.facts import Facts
-from gen.analysis.successors import Edge
-from gen.diagnostics.findings import Ref
+from gen.analysis.successors import Edge, successors
+from gen.emit.called import called_by, graphs_with
+from gen.emit.diagram import labels
 from gen.emit.diagram.marks import Marks
-from gen.model.node import Body, Call, Each, Node, Parallel, Work
+from gen.emit.diagram.shapes import Arrow, Box, Frame, Picture
+from gen.emit.inheriting import Shared, shared_edges
+from gen.model.node import Group, Node
 from gen.names import printable
 
-
-class Style(NamedTuple):
-    """Dark text on an opaque light fill reads the same on a light or a dark page."""
-
-    fill: str
-    stroke: str
-
-
-TEXT = "#1f2328"
-STYLES = {
-    "begin": Style("#57606a", "#afb8c1"),
-    "work": Style("#eef2f6", "#57606a"),
-    "choice": Style("#ffffff", "#57606a"),
-    "waiting": Style("#ddf4ff", "#0969da"),
-    "gate": Style("#fff8c5", "#9a6700"),
-    "irreversible": Style("#fbefff", "#8250df"),
-    "success": Style("#dafbe1", "#1a7f37"),
-    "failure": Style("#ffebe9", "#cf222e"),
-    "remark": Style("#ffffff", "#cf222e"),
-}
-START, ANY_FAILURE = "start", "any_failure"  # every node's id begins with `n_`
-
-
-class Box(NamedTuple):
-    id: str
-    lines: list[str]
-    role: str  # a key of STYLES
-    marked: bool = False
-
-
-class Arrow(NamedTuple):
-    source: str
-    target: str
-    label: str = ""
-    kind: str = "next"  # an edge's kind, or `approve`
-    marked: bool = False
-
-
-class Picture(NamedTuple):
-    name: str
-    boxes: list[Box]
-    arrows: list[Arrow]
-    mark_colour: str
-
-
+START, ANY_FAILURE = "start", "any_failure"  # every other id has a prefix from `_id`
 _UNMARKED = Marks()
 
 
-def draw(facts: Facts, marks: Marks = _UNMARKED) -> Picture:
-    graph = facts.graph
-    ids = {name: _id(name) for name in graph.nodes}
-    notes: dict[str, list[str]] = {}
-    for name, note in marks.notes:
-        notes.setdefault(name, []).append(note)
-    boxes, arrows = [], []
+def draw(facts: Facts, marks: Marks = _UNMARKED, errors: bool = False) -> Picture:
+    """With `errors`, an inherited `on_error` is drawn from each node, and not once."""
+    drawing, graph = _Drawing(facts, marks, errors), facts.graph
     if graph.start is not None:
-        boxes.append(Box(START, ["start"], "begin"))
-        arrows.append(Arrow(START, ids[graph.start]))
-    shared_errors = False
-    for name, node in graph.nodes.items():
-        lines = [name, *_details(node), *notes.get(name, ())]
-        boxes.append(
-            Box(ids[name], [*map(printable, lines)], _role(node), name in marks.nodes)
+        drawing.picture.boxes.append(Box(START, ["start"], "begin"))
+        drawing.picture.arrows.append(Arrow(START, _id(graph.start)))
+    for node in graph.nodes.values():
+        drawing.add_node(node)
+    for name, shared in shared_edges(facts).items():
+        drawing.add_group(graph.groups[name], shared)
+    drawing.add_any_failure()
+    drawing.add_called_graphs()
+    return drawing.picture
+
+
+class _Drawing:
+    def __init__(self, facts: Facts, marks: Marks, errors: bool) -> None:
+        self.facts, self.marks, self.errors = facts, marks, errors
+        self.picture = Picture(facts.graph.name, [], [], [], marks.colour)
+        self.notes: dict[str, list[str]] = {}
+        for name, note in marks.notes:
+            self.notes.setdefault(name, []).append(note)
+
+    def add_node(self, node: Node) -> None:
+        name, edges = node.name, self.facts.edges[node.name]
+        stays = (edge for edge in edges if edge.stays and edge.group is None)
+        texts = [*labels.details(node), *(x for e in stays for x in labels.stay(e))]
+        lines = [printable(name), *labels.wrapped(texts + self.notes.get(name, []))]
+        marked = name in self.marks.nodes
+        self.picture.boxes.append(
+            Box(_id(name), lines, _role(node), marked, _around(node))
         )
-        for edge in facts.edges[name]:
-            marked = bool(marks.edges) and edge in marks.edges
-            # The graph's own `on_error` is drawn once, or it would bury the main path.
-            if edge.inherited and not marked:
-                shared_errors = True
-                continue
-            kind = "approve" if edge.approves else edge.kind
-            label = printable(_label(edge))
-            arrows.append(Arrow(ids[name], ids[edge.to.name], label, kind, marked))
-    if shared_errors and graph.on_error is not None:
-        others = any(node.on_error for node in graph.nodes.values())
-        boxes.append(Box(ANY_FAILURE, [f"any {'other ' * others}failure"], "remark"))
-        arrows.append(Arrow(ANY_FAILURE, ids[graph.on_error.name], "on error", "error"))
-    return Picture(graph.name, boxes, arrows, marks.colour)
+        own = (edge for edge in edges if not edge.stays and self._is_own(edge))
+        self._add_arrows(self._arrow(_id(name), edge) for edge in own)
+
+    def add_group(self, group: Group, shared: list[Shared]) -> None:
+        """A frame has only a title, so a note inside it holds what else there is to say.
+
+        Neither format can draw an arrow from a frame to a box in it, so such an arrow
+        starts at the note too.
+        """
+        frame, note = _id(group.name, "g"), _id(group.name, "in")
+        texts, arrows = list(labels.on_entry_and_exit(group)), []
+        for way in shared:
+            edge = way.edges[0]
+            if edge.stays:
+                texts += labels.stay(edge) + labels.scope(way)
+            elif not all(map(self._is_own, way.edges)):
+                inward = group.name in self.facts.graph.nodes[edge.to.name].groups
+                arrow = self._arrow(note if inward else frame, edge, labels.scope(way))
+                # An inherited `approve` approves only at those heirs that are gates.
+                arrows.append(arrow._replace(kind=edge.kind, marked=False))
+        title = printable(group.name)
+        self.picture.frames.append(Frame(frame, title, "group", _around(group)))
+        if texts or any(arrow.source == note for arrow in arrows):
+            lines = [f"all of {title}", *labels.wrapped(texts)]
+            self.picture.boxes.append(Box(note, lines, "note", within=frame))
+        self._add_arrows(arrows)
+
+    def add_any_failure(self) -> None:
+        """The graph's own `on_error` is drawn once, or it would bury the main path."""
+        graph, every = self.facts.graph, self.facts.edges.values()
+        shared = [
+            edge
+            for edges in every
+            for edge in edges
+            if edge.inherited and edge.group is None and not self._is_own(edge)
+        ]
+        if shared:
+            levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
+            other = "other " * any(level.on_error for level in levels)
+            box = Box(ANY_FAILURE, [f"any {other}failure"], "remark")
+            self.picture.boxes.append(box)
+            self._add_arrows(self._arrow(ANY_FAILURE, edge) for edge in shared)
+
+    def add_called_graphs(self) -> None:
+        """A frame for each, with just its waits and irreversible steps."""
+        shown = graphs_with(self.facts, lambda x: x.waits or bool(x.irreversible))
+        callers = [(_id(x.name), x) for x in self.facts.graph.nodes.values()]
+        for name, nodes in shown.items():
+            frame, graph = _id(name, "c"), self.facts.callees[name]
+            self.picture.frames.append(Frame(frame, f"in {name}", "called"))
+            for node in nodes:
+                ends = labels.called_wait(successors(graph, node))
+                texts = labels.wrapped([*labels.details(node), *ends])
+                id, lines = _id(f"{name}/{node.name}", "c"), [printable(node.name)]
+                box = Box(id, lines + texts, _role(node), within=frame)
+                self.picture.boxes.append(box)
+                callers.append((id, node))
+        self.picture.arrows.extend(
+            Arrow(id, _id(name, "c"), kind="call")
+            for id, node in callers
+            for name in called_by(node)
+            if name in shown
+        )
+
+    def _is_marked(self, edge: Edge) -> bool:
+        return bool(self.marks.edges) and edge in self.marks.edges
+
+    def _is_own(self, edge: Edge) -> bool:
+        """Whether it is drawn from its node. A marked one is, so the path has no gap."""
+        if self._is_marked(edge) or (self.errors and edge.is_failure):
+            return True
+        return edge.group is None and not edge.inherited
+
+    def _arrow(self, source: str, edge: Edge, more: Iterable[str] = ()) -> Arrow:
+        texts = [*labels.label(edge, self.facts.edges[edge.source]), *more]
+        kind = "approve" if edge.approves else edge.kind
+        lines = tuple(labels.wrapped(texts))
+        return Arrow(source, _id(edge.to.name), lines, kind, self._is_marked(edge))
+
+    def _add_arrows(self, arrows: Iterable[Arrow]) -> None:
+        """Error routes to one target share an arrow, which is marked if any of them is."""
+        found: dict[object, Arrow] = {}
+        for index, arrow in enumerate(arrows):
+            key = arrow.target if arrow.kind == "error" else index
+            if arrow.marked or key not in found:
+                found[key] = arrow
+        self.picture.arrows.extend(found.values())
 
 
-def _id(name: str) -> str:
+def _id(name: str, prefix: str = "n") -> str:
     """An id that no format takes for a keyword, and that other nodes do not affect."""
     plain = re.sub(r"[^A-Za-z0-9_]|direction", "_", name)[:40]
     if plain == name:
-        return f"n_{name}"
-    return f"n_{plain}_{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+        return f"{prefix}_{name}"
+    return f"{prefix}_{plain}_{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def _around(level: Node | Group) -> str | None:
+    return _id(level.groups[-1], "g") if level.groups else None
 
 
 def _role(node: Node) -> str:
@@ -106,56 +157,3 @@ def _role(node: Node) -> str:
     if node.waits:
         return "gate" if node.gate else "waiting"
     return node.terminal or ("work" if node.has_body else "choice")
-
-
-def _details(node: Node) -> Iterator[str]:
-    if node.gate:
-        yield f"gate sets {node.gate.field.name}"
-    if node.irreversible:
-        yield (
-            "irreversible, idempotent"
-            if node.irreversible.idempotent
-            else "irreversible"
-        )
-    if node.work:
-        yield from _work(node.work)
-    if node.limit:
-        most = node.limit.max
-        resets = " or ".join(ref.name for ref in node.limit.reset)
-        per = f" per {resets}" if resets else ""
-        yield f"limit {most.name if isinstance(most, Ref) else most}{per}"
-    if node.terminal:
-        yield f"ends in {node.terminal}"
-
-
-def _work(work: Work) -> Iterator[str]:
-    match work:
-        case Body():
-            pass
-        case Call():
-            yield f"calls {work.graph.name}"
-        case Each(field, task=task):
-            yield f"for each of {field.name}"
-            yield from _work(task)
-        case Parallel(branches):
-            yield f"in parallel: {', '.join(branch.name for branch in branches)}"
-        case _:
-            assert_never(work)
-
-
-def _label(edge: Edge) -> str:
-    match edge.kind:
-        case "next" | "goto" | "on":
-            assert edge.row is not None
-            when, event = edge.row.when, edge.row.event
-            fallback = "otherwise" if edge.conditional else ""
-            test = when.text.replace("\n", " ") if when else fallback
-            return f"{event} [{test}]" if event and test else event or test
-        case "after":
-            return "time is up"
-        case "limit":
-            return "limit reached"
-        case "error":
-            return "on error"
-        case _:
-            assert_never(edge.kind)

@@ -1,0 +1,34 @@
+"""Finding the nodes of called graphs that their caller's reader must know of."""
+
+from collections.abc import Callable
+
+from gen.analysis.facts import Facts
+from gen.analysis.search import Search
+from gen.model.node import Call, Node
+
+
+def called_by(node: Node) -> list[str]:
+    calls = (task for task in node.tasks if isinstance(task, Call))
+    return list(dict.fromkeys(call.graph.name for call in calls))
+
+
+def graphs_with(facts: Facts, wanted: Callable[[Node], bool]) -> dict[str, list[Node]]:
+    """By called graph: its wanted nodes, and those whose calls lead to one."""
+    graphs = facts.callees
+    callers: dict[str, list[tuple[str, bool]]] = {}
+    for name, graph in graphs.items():
+        for call in graph.calls:
+            callers.setdefault(call.graph.name, []).append((name, True))
+    direct = (
+        x for x, graph in graphs.items() if any(map(wanted, graph.nodes.values()))
+    )
+    found = Search(direct, lambda name: callers.get(name, ())).reached
+    return {
+        name: [
+            node
+            for node in graph.nodes.values()
+            if wanted(node) or any(child in found for child in called_by(node))
+        ]
+        for name, graph in graphs.items()
+        if name in found
+    }

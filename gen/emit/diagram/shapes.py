@@ -1,0 +1,60 @@
+"""The parts that a diagram is made of, whatever its format, and their colours."""
+
+from typing import NamedTuple
+
+
+class Style(NamedTuple):
+    """Dark text on an opaque light fill reads the same on a light or a dark page."""
+
+    fill: str
+    stroke: str
+
+
+TEXT = "#1f2328"
+STYLES = {
+    "begin": Style("#57606a", "#afb8c1"),
+    "work": Style("#eef2f6", "#57606a"),
+    "choice": Style("#ffffff", "#57606a"),
+    "waiting": Style("#ddf4ff", "#0969da"),
+    "gate": Style("#fff8c5", "#9a6700"),
+    "irreversible": Style("#fbefff", "#8250df"),
+    "success": Style("#dafbe1", "#1a7f37"),
+    "failure": Style("#ffebe9", "#cf222e"),
+    "remark": Style("#ffffff", "#cf222e"),
+    "note": Style("#ffffff", "#8c959f"),
+    "group": Style("#f6f8fa", "#8c959f"),
+    "called": Style("#ffffff", "#8c959f"),
+}
+
+
+class Frame(NamedTuple):
+    """A box around boxes: a group, or a called graph."""
+
+    id: str
+    title: str
+    role: str  # a key of STYLES
+    within: str | None = None  # the id of the frame around it
+
+
+class Box(NamedTuple):
+    id: str
+    lines: list[str]
+    role: str
+    marked: bool = False
+    within: str | None = None
+
+
+class Arrow(NamedTuple):
+    source: str  # the id of a box or of a frame
+    target: str
+    lines: tuple[str, ...] = ()
+    kind: str = "next"  # an edge's kind, `approve` or `call`
+    marked: bool = False
+
+
+class Picture(NamedTuple):
+    name: str
+    frames: list[Frame]  # each before those in it
+    boxes: list[Box]
+    arrows: list[Arrow]
+    mark_colour: str

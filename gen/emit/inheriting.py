@@ -1,0 +1,46 @@
+"""What each group declares, put together again from the edges of the nodes in it."""
+
+from typing import NamedTuple
+
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
+from gen.emit.called import called_by, graphs_with
+from gen.model.node import Next, Node
+
+
+class Shared(NamedTuple):
+    """One row, deadline or error route of a group."""
+
+    edges: list[Edge]  # one for each node that inherits it
+    exceptions: list[str]  # nodes that wait, or can fail, and do not inherit it
+
+
+def shared_edges(facts: Facts) -> dict[str, list[Shared]]:
+    """By group. What no node inherits is left out, since no run can take it."""
+    found: dict[str, dict[object, list[Edge]]] = {x: {} for x in facts.graph.groups}
+    inside: dict[str, list[Node]] = {name: [] for name in found}
+    for node in facts.graph.nodes.values():
+        for name in node.groups:
+            inside[name].append(node)
+        for edge in facts.edges[node.name]:
+            if edge.group is not None:
+                row = edge.row and (edge.row.event, edge.row.span)
+                key = edge.kind, row, edge.catch
+                found[edge.group].setdefault(key, []).append(edge)
+    waiting = graphs_with(facts, lambda node: node.waits)
+
+    def concerns(node: Node, edge: Edge) -> bool:
+        if edge.is_failure:
+            tests = isinstance(node.exit, Next) and node.exit.conditional
+            return node.has_body or tests or bool(facts.error_edges(node))
+        return node.waits or any(name in waiting for name in called_by(node))
+
+    def shared(group: str, edges: list[Edge]) -> Shared:
+        heirs = {edge.source for edge in edges}
+        others = (node for node in inside[group] if node.name not in heirs)
+        return Shared(edges, [node.name for node in others if concerns(node, edges[0])])
+
+    return {
+        name: [shared(name, edges) for edges in ways.values()]
+        for name, ways in found.items()
+    }
