@@ -28,13 +28,27 @@ class Answers:
             say(printable(text))
         return text
 
-    def choose(self, node: str, options: Sequence[str]) -> str | None:
-        """One of the options, or None if the answers have run out."""
+    def choose(
+        self, node: str, options: Sequence[str], default: str | None = None
+    ) -> str | None:
+        """One of the options, or None if the answers have run out.
+
+        With a default, it is also None for an empty line, or if the script's next
+        choice is meant for a later question.
+        """
         if self.script:
-            return self._scripted(self.script, node, options)
-        while (text := self.line(f"{node}: {' / '.join(options)}? ")) is not None:
+            chosen = _take(self.script, options)
+            if chosen is None and default is None:
+                raise CannotRun(_not_an_option(self.script[0], node, options))
+            return chosen
+        prompt = f"{node}: {' / '.join(options)}? " + (
+            f"[{default}] " if default else ""
+        )
+        while (text := self.line(prompt)) is not None:
             if (chosen := _match(text, options)) is not None:
                 return chosen
+            if default and not text.strip():
+                return None
             if not sys.stdin.isatty():
                 raise CannotRun(_not_an_option(text, node, options))
             say(printable(_not_an_option(text, node, options)))
@@ -45,12 +59,13 @@ class Answers:
             unused = printable(", ".join(self.script))
             say(f"The run stopped before these choices: {unused}", err=True)
 
-    def _scripted(self, script: list[str], node: str, options: Sequence[str]) -> str:
-        for words in range(1, len(script) + 1):  # a name may itself hold commas
-            if (chosen := _match(",".join(script[:words]), options)) is not None:
-                del script[:words]
-                return chosen
-        raise CannotRun(_not_an_option(script[0], node, options))
+
+def _take(script: list[str], options: Sequence[str]) -> str | None:
+    for words in range(1, len(script) + 1):  # a name may itself hold commas
+        if (chosen := _match(",".join(script[:words]), options)) is not None:
+            del script[:words]
+            return chosen
+    return None
 
 
 def _match(text: str, options: Sequence[str]) -> str | None:

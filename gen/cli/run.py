@@ -42,8 +42,8 @@ def command(
     project = common.load_spec(spec, settings_for(spec))
     source = click.get_current_context().get_parameter_source("db")
     if nodes is None and id is None and source is ParameterSource.DEFAULT:
-        graph = require_passed(project).asked[0].graph
-        walk(graph, texts, Answers(choose, not as_json), as_json)
+        facts = require_passed(project).asked[0].facts
+        walk(facts, texts, Answers(choose, not as_json), as_json)
         return
 
     def start(operator: Operator) -> Run:
