@@ -88,14 +88,14 @@ def read_mermaid(texts):
     def text_of(label):
         return re.sub("ﬂ°°(\\d+)¶ß", lambda match: chr(int(match[1])), label or "")
 
+    def lines(item):
+        return [*map(text_of, re.split("<br ?/?>", item["label"] or ""))]
+
     script = ROOT / "tests/mermaid/read.mjs"
     for seen in json.loads(succeed(need("node"), script, input=json.dumps(texts))):
-        nodes = {
-            n["id"]: [*map(text_of, re.split("<br ?/?>", n["label"]))]
-            for n in seen["nodes"]
-        }
+        nodes = {n["id"]: lines(n) for n in seen["nodes"]}
         yield nodes, [
-            (e["start"], e["end"], text_of(e["label"])) for e in seen["edges"]
+            (e["start"], e["end"], " ".join(lines(e))) for e in seen["edges"]
         ], seen
 
 
@@ -107,7 +107,7 @@ def read_dot(texts):
         seen = json.loads(succeed(need("dot"), "-Tjson", input=text))
         ids = [node["name"] for node in seen["objects"]]
         edges = [
-            (ids[e["tail"]], ids[e["head"]], "".join(lines(e))) for e in seen["edges"]
+            (ids[e["tail"]], ids[e["head"]], " ".join(lines(e))) for e in seen["edges"]
         ]
         yield {node["name"]: lines(node) for node in seen["objects"]}, edges, seen
 

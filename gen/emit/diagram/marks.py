@@ -26,6 +26,7 @@ class Move(NamedTuple):
     event: str | None = None
     failed: bool | None = None  # None where a history of format 1 does not say
     turned_away: bool = False  # by the source's limit
+    timed: bool = False
 
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
@@ -35,11 +36,20 @@ def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     edges = set()
     for finding in errors:
         for source, target in pairwise(finding.path):
-            found = [e for e in facts.edges[source] if e.to.name == target]
+            ways = facts.edges[source]
+            found = [e for e in ways if e.to.name == target and not e.stays]
+            found.sort(key=lambda edge: _is_innocent(edge, finding.rule))
             # Of two edges that lead the same way, the finding points at the one at fault.
             blamed = [edge for edge in found if edge.to.span == finding.span]
             edges.update(blamed or found[:1])
     return Marks(_FAULT, nodes, edges, tuple(notes))
+
+
+def _is_innocent(edge: Edge, rule: str) -> bool:
+    """Whether the edge does what the rule found to be missing from the path."""
+    if rule == "unbounded-loop":
+        return edge.kind == "on"
+    return rule == "gate-bypass" and edge.approves
 
 
 def run_marks(
@@ -58,6 +68,8 @@ def _edges_of(facts: Facts, move: Move) -> list[Edge]:
     for edge in facts.edges[move.source]:
         event = edge.row.event if edge.row else None
         if edge.skips_node != move.turned_away or event != move.event:
+            continue
+        if edge.stays or (edge.kind == "after") != move.timed:
             continue
         if move.failed not in (None, edge.kind == "error"):
             continue

@@ -8,14 +8,13 @@ from gen.analysis.successors import Edge, successors
 from gen.analysis.waits import endless_waits
 from gen.checks.promises import length_in_words, promises
 from gen.checks.verdict import Verdict
-from gen.diagnostics.findings import Ref
 from gen.emit.diagram.mermaid import too_large
 from gen.emit.inheriting import shared_edges
 from gen.emit.markdown import code, prose, row
 from gen.emit.sheet.phrases import does, link, names, on_entry_and_exit, way
 from gen.emit.templating import render
 from gen.model.graph import Field, Graph
-from gen.model.node import Body, Call, Each, Node, Parallel, Work
+from gen.model.node import Call, Each, Node
 
 
 def sheet(verdict: Verdict, diagram: str) -> str:
