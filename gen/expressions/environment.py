@@ -8,6 +8,14 @@ from gen.model.datatypes import Type
 from gen.model.graph import Field
 
 
+class EventValues(NamedTuple):
+    """What `event.NAME` can read in the rows of one event."""
+
+    name: str
+    values: Mapping[str, Field] | None  # None if `events` does not declare it
+    complete: bool = True  # as in `Environment`
+
+
 class Environment(NamedTuple):
     fields: Mapping[str, Field]
     records: Mapping[str, Mapping[str, Field]] = {}
@@ -19,3 +27,4 @@ class Environment(NamedTuple):
     suggest: Callable[[str, Collection[str], str], str] = names.suggest
     # Whether types are taken as `datatypes.opaque` gives them.
     opaque: bool = False
+    event: EventValues | None = None

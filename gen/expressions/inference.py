@@ -7,12 +7,12 @@ from contextlib import suppress
 
 from gen.diagnostics.findings import Span
 from gen.expressions import operators, standard
-from gen.expressions.environment import Environment
+from gen.expressions.environment import Environment, EventValues
 from gen.expressions.exactness import Exactness
 from gen.expressions.narrowing import NotNone, not_none_when
 from gen.expressions.syntax import ExpressionError, parse, source
 from gen.model import datatypes as t
-from gen.model.node import Expression
+from gen.model.node import EVENT, Expression
 
 _ALLOWED = (
     "use fields, literals, comparisons, `in`, `is None`, `and`, `or`, `not`, "
@@ -29,8 +29,8 @@ def check_expression(
     `not_none` is what earlier rows have shown not to be None. Where the expression
     relies on that, the test is repeated in it, so that it stands alone for mypy.
     """
-    checker = _TypeChecker(text, environment, not_none or {})
-    tree = _YamlConstants(environment).visit(parse(text, "the expression", _ALLOWED))
+    checker = TypeChecker(text, environment, not_none or {})
+    tree = checker.tree
     type_ = checker.type_of(tree, {})
     checker.exactness.apply()
     parts, opaque_type = checker.parts(tree, span), None
@@ -38,18 +38,14 @@ def check_expression(
         with suppress(ExpressionError):
             loose = environment._replace(opaque=True)
             opaque_type = check_expression(text, span, loose, not_none).type
-    if checker.assumed:
-        tests = [
-            ast.Compare(part, [ast.IsNot()], [ast.Constant(None)])
-            for part in checker.assumed.values()
-        ]
+    if tests := checker.assumptions():
         tree = ast.BoolOp(ast.And(), [*tests, tree])
     return Expression(
         text.strip(), span, tree, type_, checker.dynamic, opaque_type, parts
     )
 
 
-class _TypeChecker:
+class TypeChecker:
     def __init__(
         self, text: str, environment: Environment, from_earlier_rows: NotNone
     ) -> None:
@@ -58,6 +54,15 @@ class _TypeChecker:
         self.dynamic = False
         self.types: dict[ast.expr, t.Type] = {}
         self.exactness = Exactness(source(text), self.types)
+        tree = parse(text, "the expression", _ALLOWED)
+        self.tree: ast.expr = _YamlConstants(environment).visit(tree)
+
+    def assumptions(self) -> list[ast.expr]:
+        """A test for each thing that it took from earlier rows."""
+        return [
+            ast.Compare(part, [ast.IsNot()], [ast.Constant(None)])
+            for part in self.assumed.values()
+        ]
 
     def all_types(self) -> Iterator[t.Type]:
         return (inner for type_ in self.types.values() for inner in t.within(type_))
@@ -109,6 +114,8 @@ class _TypeChecker:
                 return _constant(value, node)
             case ast.Name(name):
                 return self._name(name, node)
+            case ast.Attribute(ast.Name(base), name) if self._is_the_event(base):
+                return self._event_value(name, node)
             case ast.Attribute(base, name):
                 return self._attribute(self._operand(base, not_none), name, node)
             case ast.Subscript(base, ast.Slice(lower, upper, step)):
@@ -171,12 +178,38 @@ class _TypeChecker:
         if not self.environment.complete:
             return t.UNKNOWN
         otherwise = "add it under `state`, or quote it if it is text"
+        if name == EVENT and self.environment.event is not None:
+            message = "an event is read one value at a time"
+            raise ExpressionError(message, "write `event.NAME`", node)
+        if name == EVENT:
+            otherwise = "only a row of `on` has an event: `set` a field there"
         if name == "state":
             otherwise = "name the field alone, without `state.`"
         help = self.environment.suggest(name, fields, otherwise)
         raise ExpressionError(
             f"there is no field `{name}`", help, node, "unknown-field"
         )
+
+    def _is_the_event(self, name: str) -> bool:
+        has_event = self.environment.event is not None
+        return name == EVENT and has_event and name not in self.environment.fields
+
+    def _event_value(self, name: str, node: ast.expr) -> t.Type:
+        event = self.environment.event
+        assert event is not None
+        if event.values and name in event.values:
+            return event.values[name].type
+        if not event.complete:
+            return t.UNKNOWN
+        help = f"declare it: `events: {{{event.name}: {{{name}: TYPE}}}}`"
+        if event.values is None:
+            message = (
+                f"`events` does not declare `{event.name}`, so it has no values to read"
+            )
+        else:
+            message = f"the event `{event.name}` has no value `{name}`"
+            help = self.environment.suggest(name, event.values, help)
+        raise ExpressionError(message, help, node, "unknown-field")
 
     def _attribute(self, base: t.Type, name: str, node: ast.expr) -> t.Type:
         if name.startswith("_"):
@@ -193,6 +226,11 @@ class _TypeChecker:
         help = self.environment.suggest(
             name, fields, "check its fields" if fields else index
         )
+        match node, self.environment.event:
+            case ast.Attribute(ast.Name(owner)), EventValues(
+                values=values
+            ) if owner == EVENT and name in (values or ()):
+                help = "the field `event` hides the event's values: rename the field"
         raise ExpressionError(f"{t.widen(base)} has no attribute `{name}`", help, node)
 
     def _compare(

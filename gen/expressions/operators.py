@@ -65,6 +65,9 @@ def arithmetic(left: t.Type, right: t.Type, node: ast.BinOp) -> t.Type:
         return t.UNKNOWN if dynamic else t.FLOAT if real else t.INT
     if isinstance(node.op, ast.Add) and _is_text(left) and _is_text(right):
         return t.STR
+    match left, node.op, right:
+        case t.ListType(one), ast.Add(), t.ListType(other) if _can_be_equal(one, other):
+            return left if one == other else t.ListType(t.UNKNOWN)
     if found := standard.ARITHMETIC.get((t.widen(left), type(node.op), t.widen(right))):
         return found
     if dynamic and any(isinstance(x, t.StandardType) for x in (left, right)):

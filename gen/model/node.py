@@ -12,6 +12,7 @@ from gen.diagnostics.findings import Ref, Span
 from gen.model.datatypes import Import, Type
 from gen.names import identifier
 
+EVENT = "event"  # in an expression, unless a field has this name
 APPROVE = "approve"  # the one event that opens a gate; the runtime has its own copy
 
 
@@ -57,6 +58,12 @@ class Row(NamedTuple):
     sets: Assignments = ()
     stays: bool = False  # it has no `to` in the spec, and here `to` is its own node
     group: str | None = None  # the group whose `on` it comes from
+    via: str | None = None  # in a `goto`, the group that the spec names for `to`
+
+    @property
+    def choice(self) -> str:
+        """In a `goto`, the name that the body's `Command` gives: the one in the spec."""
+        return self.via or self.to.name
 
 
 class Timer(NamedTuple):

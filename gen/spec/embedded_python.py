@@ -11,7 +11,7 @@ from gen.expressions.syntax import ExpressionError
 from gen.model.datatypes import UNKNOWN, Import
 from gen.model.node import Expression
 from gen.names import is_plain_identifier
-from gen.spec.document import Scalar, Value
+from gen.spec.document import Scalar, Value, YamlMapping
 from gen.spec.scalars import describe
 from gen.spec.sections import Reader
 
@@ -35,9 +35,25 @@ def read_expression(
                 return expression
             report_error(reader, error, "bad-condition", value)
     else:
-        message = "an expression is expected here"
-        reader.report("bad-condition", value.span, message, "write one, in quotes")
+        report_no_expression(reader, value)
     return Expression("?", value.span, ast.Constant(True), UNKNOWN, True)
+
+
+def as_expression(value: Value) -> Scalar | None:
+    """The text of an expression, where YAML's `[a, b]` and `{}` will do for Python's."""
+    if isinstance(value, Scalar):
+        return value if value.text.strip() else None
+    if isinstance(value, YamlMapping):
+        return None if value.entries else Scalar(value.span, "{}", True)
+    items = [x.text for x in value.items if isinstance(x, Scalar) and x.text.strip()]
+    if len(items) < len(value.items):
+        return None
+    return Scalar(value.span, f"[{', '.join(items)}]", True)
+
+
+def report_no_expression(reader: Reader, value: Value) -> None:
+    message = "an expression is expected here"
+    reader.report("bad-condition", value.span, message, "write one, in quotes")
 
 
 def report_error(

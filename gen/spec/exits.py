@@ -1,43 +1,33 @@
-"""Reading a node's exit: `next`, `goto`, `on` or `terminal`."""
-
-from collections.abc import Collection
-from typing import NamedTuple
+"""Reading a node's exit: `next`, `goto`, `on`, `terminal`, or `after` alone."""
 
 from gen.diagnostics.findings import Ref
 from gen.diagnostics.unread import EXITS
-from gen.expressions.narrowing import NotNone, not_none_when
 from gen.model.node import Exit, Goto, InvalidExit, Next, OnEvent, Row, Terminal
 from gen.names import listing
-from gen.spec.document import Scalar, Value, YamlList, YamlMapping
-from gen.spec.embedded_python import read_expression
-from gen.spec.fields import Declarations
-from gen.spec.scalars import is_null
-from gen.spec.sections import Reader, Section
+from gen.spec.context import Context
+from gen.spec.document import YamlList, YamlMapping
+from gen.spec.rows import RowReader, is_nothing, read_events
+from gen.spec.scalars import as_flag
+from gen.spec.sections import Section
 
 _TERMINALS: dict[str | None, Exit] = {
     "success": Terminal("success"),
     "failure": Terminal("failure"),
 }
-Events = dict[str, tuple[Row, ...]]
-
-
-class Context(NamedTuple):
-    """The parts of the spec outside a node that reading it needs."""
-
-    declared: Declarations
-    nodes: Collection[str]
-    machine: bool
-    shared_events: Events
+_KEYS = ("next", "goto", "on", "terminal")
 
 
 def read_exit(keys: Section, context: Context) -> Exit:
-    reader, given = keys.reader, [key for key in keys.entries if key in EXITS]
+    reader, given = keys.reader, [key for key in keys.entries if key in _KEYS]
+    if not given and "after" in keys and keys.misspelt.isdisjoint(_KEYS):
+        return _waiting(keys, context)
     if not given:
         reader.unread.update(EXITS)
-        if not keys.misspelt.intersection(EXITS):
-            help = "give it `next`, `goto`, `on` or `terminal`"
-            if context.shared_events:
-                help += "; `on: {}` waits for the graph's events alone"
+        if keys.misspelt.isdisjoint((*_KEYS, "after")):
+            help = "give it `next`, `goto`, `on`, `after` or `terminal`"
+            if context.inherited_events or context.has_deadline:
+                whose = "what it inherits" if context.groups else "the graph's events"
+                help += f"; `on: {{}}` waits for {whose} alone"
             reader.report("dead-end", keys.span, f"`{keys.key}` has no exit", help)
         return InvalidExit()
     exits = [_read(keys, kind, context) for kind in given]
@@ -54,7 +44,7 @@ def read_exit(keys: Section, context: Context) -> Exit:
 
 def exit_key(node: Section) -> str:
     """The key under which a node with a valid exit has it."""
-    return next(key for key in EXITS if key in node)
+    return next(key for key in (*_KEYS, "after") if key in node)
 
 
 def _read(keys: Section, kind: str, context: Context) -> Exit:
@@ -62,72 +52,44 @@ def _read(keys: Section, kind: str, context: Context) -> Exit:
     assert value is not None
     if kind == "terminal":
         return _TERMINALS.get(keys.choice(kind), InvalidExit())
-    exit: Exit
     if kind == "on":
-        events = read_events(reader, value, context)
-        events |= {k: v for k, v in context.shared_events.items() if k not in events}
-        exit = OnEvent(tuple(row for rows in events.values() for row in rows))
-        empty = not events and (isinstance(value, YamlMapping) or is_null(value))
-    elif kind == "goto":
-        targets = keys.references(kind, "node", context.nodes)
-        exit = Goto(tuple(Row(to, to.span) for to in targets))
-        empty = not targets and _is_empty(value)
-    else:
-        empty = _is_empty(value) and getattr(value, "text", None) not in context.nodes
-        exit = Next(() if empty else _rows(reader, value, None, context))
-    if empty and not (kind == "on" and "on" in reader.unread):
-        message = f"`{keys.key}` has no exit: its `{kind}` is empty"
-        keys.refuse(kind, message, "name where it leads", "dead-end")
-    return exit
-
-
-def _is_empty(value: Value) -> bool:
-    return not value.items if isinstance(value, YamlList) else is_null(value)
-
-
-def read_events(reader: Reader, value: Value | None, context: Context) -> Events:
-    events = {}
-    for event, rows in reader.entries(value, "on"):
-        if not event.name:
-            reader.report("bad-name", event.span, "an event has no name", "name it")
-        if isinstance(rows, YamlList) and not rows.items:
-            reader.report_bad_value(
-                rows, "on", "a node or rows", "name where the event leads"
-            )
-        events[event.name] = _rows(reader, rows, event.name, context)
-    return events
-
-
-def _rows(
-    reader: Reader, value: Value, event: str | None, context: Context
-) -> tuple[Row, ...]:
-    key, definition = ("next", "next_row") if event is None else ("on", "event_row")
-    rows = []
-    not_none: NotNone = {}
-    for item in value.items if isinstance(value, YamlList) else [value]:
-        if isinstance(item, (Scalar, YamlList)):
-            to = reader.resolve(reader.name(item, key), key, "node", context.nodes)
-            row = Row(to, item.span, event) if to else None
-        else:
-            keys = Section(reader, item, event or key, definition, item.span)
-            row = _row(keys, event, context, not_none)
-        if row is not None:
-            rows.append(row)
-            if row.when is not None:
-                not_none = {**not_none, **not_none_when(row.when.tree, False)}
-    return tuple(rows)
-
-
-def _row(
-    keys: Section, event: str | None, context: Context, not_none: NotNone
-) -> Row | None:
-    keys.require("to")
-    to, when = keys.reference("to", "node", context.nodes), None
-    if (written := keys.get("when")) is not None:
-        when = read_expression(
-            keys.reader, written, context.declared.environment, not_none
-        )
-    writes = (
-        keys.references("writes", "field", context.declared.fields) if event else ()
+        return _waiting(keys, context)
+    empty = (
+        not value.items if isinstance(value, YamlList) else is_nothing(value, context)
     )
-    return Row(to, keys.span, event, when, writes) if to else None
+    if empty:
+        _refuse_empty(keys, kind)
+    if kind == "goto":
+        return Goto(_choices(keys, context))
+    irreversible = "irreversible" in keys and as_flag(keys.get("irreversible")) is None
+    rows = RowReader(reader, context, irreversible=irreversible)
+    return Next(() if empty else rows.read(value))
+
+
+def _choices(keys: Section, context: Context) -> tuple[Row, ...]:
+    return tuple(
+        Row(to, to.span, via=None if to.name == ref.name else ref.name)
+        for ref in keys.references("goto", "node", context.nodes)
+        if (to := context.leaf(keys.reader, ref, "goto"))
+    )
+
+
+def _waiting(keys: Section, context: Context) -> OnEvent:
+    events = read_events(keys, context)
+    has_timer = "after" in keys or context.has_deadline
+    if not (events or has_timer) and keys.reader.unread.isdisjoint(("on", "after")):
+        _refuse_empty(keys, "on")
+    return OnEvent(
+        tuple(
+            row._replace(to=Ref(keys.key, row.span)) if row.stays else row
+            for rows in events.values()
+            for row in rows
+        )
+    )
+
+
+def _refuse_empty(keys: Section, kind: str) -> None:
+    message = f"`{keys.key}` has no exit: its `{kind}` is empty"
+    if isinstance(value := keys.get(kind), YamlMapping) and value.entries:
+        message = f"`{keys.key}` has no exit: it opts out of every event"
+    keys.refuse(kind, message, "name where it leads", "dead-end")

@@ -1,4 +1,4 @@
-"""Reading the `types` and `state` of a spec."""
+"""Reading the `types`, `state` and `events` of a spec."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +12,7 @@ from gen.names import EXPORTED, identifier, is_plain_identifier, listing
 from gen.spec.defaults import DefaultReader
 from gen.spec.document import Scalar, Value, YamlList, YamlMapping
 from gen.spec.embedded_python import parse_import, read_import
-from gen.spec.scalars import scalar_data
+from gen.spec.scalars import describe, is_null, scalar_data
 from gen.spec.schema import REDUCERS
 from gen.spec.sections import Reader, Section
 from gen.spec.types import BUILT_IN, literal_of, read_type
@@ -28,6 +28,7 @@ class Declarations(NamedTuple):
     types: Mapping[str, t.NamedType]
     records: Mapping[str, Mapping[str, Field]]
     fields: Mapping[str, Field]
+    events: Mapping[str, Mapping[str, Field]]
     environment: Environment  # the same, as an expression sees it
 
 
@@ -41,6 +42,16 @@ def read_declarations(keys: Section) -> Declarations:
         if isinstance(named[ref.name], t.RecordType)
     }
     state = _fields(reader, keys.get("state"), "state", "field", named)
+    if any(
+        t.UNKNOWN in t.within(field.type)
+        for pending in (state, *records.values())
+        for field, _ in pending.values()
+    ):
+        reader.unread.add("type")
+    events = {
+        ref.name: _event_values(reader, ref, value, named)
+        for ref, value in reader.entries(keys.get("events"), "events")
+    }
     defaults = DefaultReader(
         reader,
         {
@@ -66,7 +77,20 @@ def read_declarations(keys: Section) -> Declarations:
         complete="state" not in reader.unread,
         suggest=reader.suggest,
     )
-    return Declarations(types, record_fields, fields, environment)
+    values = {name: finish(event) for name, event in events.items()}
+    return Declarations(types, record_fields, fields, values, environment)
+
+
+def _event_values(
+    reader: Reader, event: Ref, table: Value, named: Mapping[str, t.Type]
+) -> _Pending:
+    if isinstance(table, YamlMapping) or is_null(table):
+        return _fields(reader, table, "events", "record_field", named)
+    message = f"the values of `{event.name}` must be a mapping, not {describe(table)}"
+    help = f"write it like `{event.name}: {{amount: Decimal, by: str}}`"
+    reader.report("bad-value", table.span, message, help)
+    reader.unread.add("events")
+    return {}
 
 
 def _named_type(reader: Reader, ref: Ref, value: Value) -> t.Type:

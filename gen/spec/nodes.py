@@ -1,13 +1,25 @@
 """Reading one node, and refusing keys that do not go together."""
 
-from gen.model.node import Exit, InvalidExit, Next, Node, OnEvent
-from gen.spec.exits import Context, exit_key, read_exit
+from gen.model import datatypes as t
+from gen.model.node import Exit, InvalidExit, Next, Node, OnEvent, Terminal, Timer
+from gen.spec.assignments import read_hook
+from gen.spec.context import Context
+from gen.spec.exits import exit_key, read_exit
+from gen.spec.failures import read_on_error
 from gen.spec.safeguards import read_gate, read_irreversible, read_limit
 from gen.spec.sections import Section
+from gen.spec.timers import read_timer
 from gen.spec.work import read_work
 
 _IN_PLACE_OF_A_BODY = ("parallel", "each", "call")
-_NEED_A_BODY = ("goto", "writes", "retry", "irreversible", *_IN_PLACE_OF_A_BODY)
+_NEED_A_BODY = (
+    "goto",
+    "writes",
+    "retry",
+    "timeout",
+    "irreversible",
+    *_IN_PLACE_OF_A_BODY,
+)
 
 
 def read_node(keys: Section, context: Context) -> Node:
@@ -15,17 +27,51 @@ def read_node(keys: Section, context: Context) -> Node:
     has_body = _has_body(keys, exit, context)
     if has_body:
         _check_combination(keys, exit)
+    if isinstance(exit, Terminal) and "on_exit" in keys:
+        message = f"a run ends at `{keys.key}`, so its `on_exit` never applies"
+        keys.refuse("on_exit", message, "use `on_enter`")
+    on_error, catches = read_on_error(keys, context)
     return Node(
         name=keys.key,
         span=keys.span,
         doc=doc,
         exit=exit,
         work=read_work(keys, doc, context.declared) if has_body else None,
-        on_error=keys.reference("on_error", "node", context.nodes),
+        on_error=on_error,
         limit=read_limit(keys, context),
         gate=read_gate(keys, exit, context.declared),
         irreversible=read_irreversible(keys, exit, context),
+        catches=catches,
+        groups=context.groups,
+        timer=_timer(keys, exit, has_body, context),
+        on_enter=read_hook(keys, "on_enter", context),
+        on_exit=read_hook(keys, "on_exit", context),
     )
+
+
+def _timer(keys: Section, exit: Exit, has_body: bool, context: Context) -> Timer | None:
+    if "after" not in keys:
+        return None
+    if not isinstance(exit, (OnEvent, InvalidExit)):
+        message = (
+            f"`after` is for a node that waits, and `{keys.key}` has `{exit_key(keys)}`"
+        )
+        help = "make the wait a node of its own, with `after` as its exit"
+        help += "; to limit a body's time, use `timeout`" if has_body else ""
+        keys.refuse("after", message, help, "conflicting-exits")
+        return None
+    timer = read_timer(keys, context)
+    if timer is None or timer.field is None or not isinstance(exit, OnEvent):
+        return timer
+    name, span = timer.field
+    type_ = context.declared.fields[name].type
+    has_other_way = context.has_deadline or not all(row.stays for row in exit.rows)
+    may_have_one = not keys.reader.unread.isdisjoint(("on", "to", "after"))
+    if isinstance(type_, t.OptionalType) and not (has_other_way or may_have_one):
+        message = f"if `{name}` is None there is no timer, and `{keys.key}` has no exit"
+        help = f"declare it as `{name}: {type_.inner}`, or add an event that leaves"
+        keys.reader.report("bad-type", span, message, help)
+    return timer
 
 
 def _has_body(keys: Section, exit: Exit, context: Context) -> bool:
@@ -40,7 +86,11 @@ def _has_body(keys: Section, exit: Exit, context: Context) -> bool:
     else:
         return True
     for key in keys.entries:
-        if key in _NEED_A_BODY or (key == "body" and wanted):
+        if key == "timeout" and isinstance(exit, OnEvent):
+            limit = "to limit a wait, write `after: {delay: 30m, to: NODE}`"
+            keys.refuse(key, f"`timeout` needs a body, and {why}", limit)
+            keys.reader.unread.add("after")
+        elif key in _NEED_A_BODY or (key == "body" and wanted):
             keys.refuse(key, f"`{key}` needs a body, and {why}", help)
     return False
 

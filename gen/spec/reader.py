@@ -1,6 +1,6 @@
 """Reading a whole spec into a `Graph`, with a finding for each part that is wrong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -8,18 +8,23 @@ from gen.diagnostics.findings import Finding, Ref, Span
 from gen.diagnostics.rules import RULES, WAIVABLE
 from gen.model import datatypes as t
 from gen.model.graph import Default, Graph, Waiver
-from gen.model.node import Node
+from gen.model.node import Group, Node
 from gen.names import did_you_mean, identifier, is_plain_identifier, listing
 from gen.spec import limits
+from gen.spec.context import Context
 from gen.spec.document import Scalar, YamlMapping, parse
-from gen.spec.exits import Context, read_events
+from gen.spec.failures import read_on_error
 from gen.spec.fields import ZERO_VALUES, read_declarations
+from gen.spec.groups import groups_that_wait, read_group, refuse_keys_for_waiting
 from gen.spec.nodes import read_node
+from gen.spec.outline import Outline
 from gen.spec.refusals import Refusals
+from gen.spec.rows import read_events
 from gen.spec.safeguards import typed_field
 from gen.spec.scalars import describe, is_null
 from gen.spec.sections import Reader, Section
 from gen.spec.text import Unreadable, decode
+from gen.spec.timers import check_until_defaults
 
 _LONGEST_NAME = 200  # in bytes; it is a file's name too
 
@@ -50,31 +55,25 @@ def _graph(keys: Section, stem: str) -> Graph:
     name = _name(keys, stem)
     kind = keys.choice("kind") or "workflow"
     declared = read_declarations(keys)
-    entries = list(reader.entries(keys.get("nodes"), "nodes"))
-    _check_size(reader, len(entries), limits.NODES, "nodes", keys.span)
-    if not entries and "nodes" not in reader.unread:
-        keys.refuse("nodes", "the graph has no nodes", "add at least a terminal")
-
-    names = dict.fromkeys(ref.name for ref, _ in entries)
-    context = Context(declared, names, kind == "machine", {})
-    context = context._replace(
-        shared_events=read_events(reader, keys.get("on"), context)
+    refusals = Refusals(keys)
+    outline = Outline(keys, refusals)
+    unused_events = declared.events.keys() - outline.events()
+    context = Context(
+        declared,
+        machine=kind == "machine",
+        nodes=outline.entries,
+        starts=outline.starts,
+        until_fields=outline.until_fields(),
+        events_in_doubt=bool(unused_events) or "events" in reader.unread,
     )
-    start = keys.reference("start", "node", names)
+    check_until_defaults(keys, context)
+    context = context._replace(inherited_events=read_events(keys, context))
+    start = context.target(keys, "start")
     waivers = list(_waivers(keys))
-    nodes, rows, refusals = {}, 0, Refusals(keys)
-    for ref, value in entries:
-        reader.node = ref.name
-        if not ref.name:
-            reader.report("bad-name", ref.span, "a node has no name", "name it")
-        node_keys = Section(reader, value, ref.name, "node", ref.span)
-        nodes[ref.name] = read_node(node_keys, context)
-        waivers += _waivers(node_keys)
-        refusals.claim(ref.name)
-        rows += len(nodes[ref.name].rows)
-        _check_size(reader, rows, limits.ROWS, "edges", ref.span)
-    reader.node = None
+    nodes, groups = _nodes_and_groups(outline, refusals, context, waivers)
     _check_methods(reader, nodes)
+    on_error, catches = read_on_error(keys, context)
+    accepted = {row.event for node in nodes.values() for row in node.rows}
 
     graph = Graph(
         name=name.name,
@@ -87,18 +86,64 @@ def _graph(keys: Section, stem: str) -> Graph:
         fields=declared.fields,
         start=start.name if start else None,
         nodes=nodes,
-        on_error=keys.reference("on_error", "node", names),
+        groups=groups,
+        events={k: v for k, v in declared.events.items() if k in accepted},
+        on_error=on_error,
+        catches=catches,
         error_field=typed_field(keys, "error_field", declared, t.STR),
         waivers=tuple(waivers),
     )
-    return _with_owned_defaults(replace(graph, unread=refusals.unread()))
+    unread = refusals.unread()
+    if unused_events and unread.isdisjoint(("on", "nodes", "events")):
+        _report_unused_events(
+            keys, unused_events, outline.events() - declared.events.keys()
+        )
+    return _with_owned_defaults(replace(graph, unread=unread))
 
 
-def _check_size(reader: Reader, count: int, most: int, what: str, span: Span) -> None:
-    if count > most:
-        message = f"the graph has more than {most:,} {what}"
-        help = "split it into several graphs"
-        raise Unreadable(Finding("too-large", reader.source, span, message, help))
+def _nodes_and_groups(
+    outline: Outline, refusals: Refusals, top: Context, waivers: list[Waiver]
+) -> tuple[dict[str, Node], dict[str, Group]]:
+    """Adds the nodes' waivers to `waivers`."""
+    nodes: dict[str, Node] = {}
+    groups: dict[str, Group] = {}
+    inside: dict[str, Context] = {}
+    rows = 0
+    for name, entry in outline.entries.items():
+        keys = entry.keys
+        context = inside[entry.groups[-1]] if entry.groups else top
+        with refusals.at(name, entry.groups, is_node=not entry.is_group):
+            if entry.is_group:
+                groups[name], inside[name] = read_group(keys, context)
+                rows += len(inside[name].inherited_events) if "on" in keys else 0
+                if (
+                    "allow" in keys
+                ):  # it was refused, and what it excuses would echo that
+                    waivers += (Waiver(x, "", keys.span, None) for x in WAIVABLE)
+            else:
+                nodes[name] = read_node(keys, context)
+                waivers += _waivers(keys)
+                rows += len(nodes[name].rows)
+        keys.reader.check_size(rows, limits.ROWS, "edges", keys.span)
+    waiting = groups_that_wait(nodes.values())
+    for name, group in groups.items():
+        if name not in waiting:
+            with refusals.at(name, group.groups):
+                refuse_keys_for_waiting(outline.entries[name].keys)
+    return nodes, groups
+
+
+def _report_unused_events(
+    keys: Section, unused: Collection[str], undeclared: Collection[str]
+) -> None:
+    reader = keys.reader
+    for ref, _ in reader.entries(keys.get("events"), "events"):
+        if ref.name in unused:
+            message = f"`{ref.name}` is declared, and no `on` accepts it"
+            help = reader.suggest(
+                ref.name, undeclared, "add a row for it, or remove it"
+            )
+            reader.report("bad-value", ref.span, message, help)
 
 
 def _name(keys: Section, stem: str) -> Ref:

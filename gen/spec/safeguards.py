@@ -1,10 +1,14 @@
 """Reading a node's `limit`, `gate` and `irreversible`."""
 
+import ast
+
 from gen.diagnostics.findings import Ref
+from gen.expressions.operators import is_dynamic
 from gen.model import datatypes as t
 from gen.model.node import (
     APPROVE,
     Exit,
+    Expression,
     Gate,
     Goto,
     InvalidExit,
@@ -14,11 +18,15 @@ from gen.model.node import (
     OnEvent,
 )
 from gen.spec import limits
+from gen.spec.context import Context
 from gen.spec.document import Scalar
-from gen.spec.exits import Context, exit_key
+from gen.spec.embedded_python import as_expression, read_expression
+from gen.spec.exits import exit_key
 from gen.spec.fields import Declarations
 from gen.spec.scalars import as_flag, scalar_data
 from gen.spec.sections import Reader, Section
+
+_KEY_TYPES = (t.STR, t.INT, t.UUID, t.DECIMAL, t.DATE, t.DATETIME, t.BYTES)
 
 
 def require_type(
@@ -47,9 +55,9 @@ def read_limit(node: Section, context: Context) -> Limit | None:
         return None
     keys.require("max", "else")
     most = _max(keys, context.declared)
-    otherwise = keys.reference("else", "node", context.nodes)
+    otherwise = context.target(keys, "else")
     counter = typed_field(keys, "counter", context.declared, t.INT)
-    reset = keys.references("reset", "node", context.nodes)
+    reset = _reset(keys, context)
     if any(ref.name == node.key for ref in reset):
         message = f"`{node.key}` resets its own limit, which would then bound nothing"
         keys.refuse("reset", message, "name another node, one that starts a new round")
@@ -62,6 +70,18 @@ def read_limit(node: Section, context: Context) -> Limit | None:
         keys.reader.unread.add("limit")
         return None
     return Limit(keys.span, most, otherwise, counter, reset)
+
+
+def _reset(keys: Section, context: Context) -> tuple[Ref, ...]:
+    refs = keys.references("reset", "node", context.nodes)
+    for ref in refs:
+        if ref.name in context.starts:
+            message = f"`reset` names nodes, and `{ref.name}` is a group"
+            start = context.starts[ref.name]
+            help = f"name its start, `{start}`" if start else "name a node in it"
+            keys.reader.report("bad-value", ref.span, message, help)
+            keys.reader.unread.add("reset")
+    return tuple(ref for ref in refs if ref.name not in context.starts)
 
 
 def _max(keys: Section, declared: Declarations) -> int | Ref | None:
@@ -106,11 +126,17 @@ def read_gate(node: Section, exit: Exit, declared: Declarations) -> Gate | None:
     if not isinstance(exit, (OnEvent, InvalidExit)):
         message = f"`{node.key}` does not wait, so it cannot be a gate"
         node.refuse("gate", message, "give it `on: {approve: ...}` as its exit")
-    elif all(row.event != APPROVE for row in exit.rows) and (
+    elif all(row.event != APPROVE or row.stays for row in exit.rows) and (
         keys.reader.unread.isdisjoint(("on", "to", "terminal"))
     ):
         message = f"the gate `{node.key}` has no `approve` event, so it never opens"
-        node.refuse("gate", message, "add `approve` under its `on`")
+        help = "add `approve` under its `on`"
+        if any(row.event == APPROVE for row in exit.rows):
+            message = (
+                f"no `approve` row leaves the gate `{node.key}`, so it never opens"
+            )
+            help = "add one with a `to`: a row that stays does not approve"
+        node.refuse("gate", message, help)
     return Gate(field, covers) if field else None
 
 
@@ -135,5 +161,34 @@ def read_irreversible(
             require_type(reader, declared, ref, "approval", t.BOOL) for ref in approval
         ),
         bool(keys.flag("idempotent")),
-        keys.references("reset", "node", context.nodes),
+        _reset(keys, context),
+        _key(keys, declared),
     )
+
+
+def _key(keys: Section, declared: Declarations) -> Expression | None:
+    reader, value = keys.reader, keys.get("key")
+    if value is None:
+        return None
+    known = len(reader.findings)
+    key = read_expression(reader, as_expression(value) or value, declared.environment)
+    if any(finding.is_error for finding in reader.findings[known:]):
+        return None
+    parts = [x for _, x in key.parts] if isinstance(key.tree, ast.List) else [key]
+    for type_ in (part.type for part in parts):
+        if not (
+            type_ in _KEY_TYPES or isinstance(type_, t.LiteralType) or is_dynamic(type_)
+        ):
+            help = "use text, an int, a UUID, a Decimal, a date or bytes, or `[a, b]` of them"
+            if isinstance(type_, t.OptionalType):
+                help = "use a value that is never None"
+            reader.report("bad-condition", key.span, f"a key cannot be {type_}", help)
+            return None
+    names = (x.id for x in ast.walk(key.tree) if isinstance(x, ast.Name))
+    if declared.environment.complete and not any(x in declared.fields for x in names):
+        message = "this key names no field, so every run would share it"
+        help = (
+            "name the field that tells one effect from another, such as an order's id"
+        )
+        reader.report("bad-condition", key.span, message, help)
+    return key

@@ -2,7 +2,7 @@
 
 import re
 
-from gen.spec.document import Scalar, Value, YamlList
+from gen.spec.document import Scalar, Value, YamlList, YamlMapping
 from gen.spec.schema import FLAGS
 
 _INT = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,600})")
@@ -36,6 +36,11 @@ def as_flag(value: Value | None) -> bool | None:
 
 def is_null(value: Value | None) -> bool:
     return value is None or (isinstance(value, Scalar) and value.is_null)
+
+
+def is_empty(value: Value | None) -> bool:
+    """Whether a mapping is left out, null or `{}`."""
+    return not value.entries if isinstance(value, YamlMapping) else is_null(value)
 
 
 def describe(value: Value) -> str:

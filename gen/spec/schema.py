@@ -22,6 +22,10 @@ _EXPRESSION: Schema = _TEXT_OR_NULL | {"pattern": "\\S"}
 _NAME = r"(?![0-9])([A-Za-z0-9_]|[^\x00-\x7f])+"
 _DOTTED = f"{_NAME}(\\.{_NAME})*"
 _IMPORT: Schema = {"type": "string", "pattern": f"^\\s*{_DOTTED}:{_DOTTED}\\s*$"}
+DURATION = r"([0-9]{1,20}(\.[0-9]{1,6})?)(ms|s|m|h|d)"
+_DURATION: Schema = {"type": "string", "pattern": f"^{DURATION}$"}
+_FIELD: Schema = {"type": "string", "pattern": f"^{_NAME}$"}
+_CLASS = _IMPORT | {"pattern": f"^(\\s*{_DOTTED}:{_DOTTED}\\s*|{_NAME})$"}
 
 
 def _ref(name: str) -> Schema:
@@ -75,7 +79,26 @@ _TO = (_TEXT, "The node that this row leads to.")
 _WHEN = (_EXPRESSION, "A Python expression over the fields: take the row if it holds.")
 _WRITES = (_NAMES, "The only fields that the body may update.")
 _RETRY = (_ref("retry"), "Call a failing body again.")
-_EVENT = _one_or_list(_either(_TEXT, _ref("event_row")), least=1)
+_TIMEOUT = (
+    _DURATION | {"not": {"pattern": "^[0.]+[a-z]"}},
+    "How long one attempt of the body may take, such as 60s.",
+)
+_CALL = (_ref("call"), "Run another graph in place of a body.")
+_BACKOFF = _either(_number("number", 0, limits.BACKOFF_SECONDS), _DURATION)
+_EVENT = _either(_one_or_list(_either(_TEXT, _ref("event_row")), least=1), _NULL)
+_VALUES = _mapping(_either(_TYPE_TEXT, _ref("record_field")))
+_NODES = _mapping(
+    {"if": {"required": ["nodes"]}, "then": _ref("group"), "else": _ref("node")},
+    least=1,
+) | {"maxProperties": limits.NODES}
+_ON_ERROR = _either(
+    _TEXT, _mapping(_TEXT, least=1) | {"required": ["else"], "propertyNames": _CLASS}
+)
+_LIST_OF_EXPRESSIONS: Schema = {"type": "array", "items": _EXPRESSION}
+_ASSIGNMENTS = _mapping(_either(_EXPRESSION, _LIST_OF_EXPRESSIONS, {"enum": ["", {}]}))
+_SET = (_ASSIGNMENTS, "For each field, an expression for the value that it takes.")
+_ON_ENTER = (_ASSIGNMENTS, "Fields to assign on entering, each with an expression.")
+_ON_EXIT = (_ASSIGNMENTS, "Fields to assign on leaving, each with an expression.")
 
 DEFINITIONS: dict[str, Schema] = {
     "graph": _object(
@@ -92,13 +115,11 @@ DEFINITIONS: dict[str, Schema] = {
                 _mapping(_either(_TYPE_TEXT, _ref("field"))),
                 "The fields. `name: str` is short for `name: {type: str}`.",
             ),
+            "events": (_mapping(_VALUES), "The values that each event carries."),
             "start": (_TEXT, "The first node."),
-            "nodes": (
-                _mapping(_ref("node"), least=1) | {"maxProperties": limits.NODES},
-                "The nodes, by name.",
-            ),
+            "nodes": (_NODES, "The nodes, by name."),
             "on": (_mapping(_EVENT), "Events that every waiting node accepts."),
-            "on_error": (_TEXT, "Where a failed node leads."),
+            "on_error": (_ON_ERROR, "Where a failed node leads."),
             "error_field": (_TEXT, "A str field that mirrors the run's error."),
             "allow": (_ref("allow"), "Rules waived for the whole graph, with reasons."),
         },
@@ -110,8 +131,7 @@ DEFINITIONS: dict[str, Schema] = {
         {"type": "array", "items": _TEXT_OR_NULL | {"minLength": 0}, "minItems": 1},
         _IMPORT,
         _ref("import"),
-        _mapping(_either(_TYPE_TEXT, _ref("record_field")))
-        | {"type": "object", "not": {"required": ["import"]}},
+        _VALUES | {"type": "object", "not": {"required": ["import"]}},
     ),
     "import": _object(
         {
@@ -148,10 +168,14 @@ DEFINITIONS: dict[str, Schema] = {
             ),
             "on": (_mapping(_EVENT), "Exit: wait for one of these events."),
             "terminal": ({"enum": ["success", "failure"]}, "Exit: the run ends here."),
+            "after": (_ref("after"), "Wait, and move when the time is up."),
+            "on_enter": _ON_ENTER,
+            "on_exit": _ON_EXIT,
             "writes": _WRITES,
             "body": (_FLAG, "False for a branch point or a terminal with no work."),
-            "on_error": (_TEXT, "Where a failure of this node leads."),
+            "on_error": (_ON_ERROR, "Where a failure of this node leads."),
             "retry": _RETRY,
+            "timeout": _TIMEOUT,
             "limit": (_ref("limit"), "How often the node may be entered."),
             "gate": (_ref("gate"), "Makes this waiting node an approval."),
             "irreversible": (
@@ -163,15 +187,48 @@ DEFINITIONS: dict[str, Schema] = {
                 "Branches that run concurrently.",
             ),
             "each": (_ref("each"), "Do the work once for each item of a list."),
-            "call": (_ref("call"), "Run another graph in place of a body."),
+            "call": _CALL,
             "allow": (_ref("allow"), "Rules waived for this node, with reasons."),
         }
     ),
-    "next_row": _object({"to": _TO, "when": _WHEN}, "to"),
-    "event_row": _object(
-        {"to": _TO, "when": _WHEN, "writes": (_NAMES, "Fields the event may carry.")},
-        "to",
+    "group": _object(
+        {
+            "doc": _DOC,
+            "nodes": (_NODES, "The nodes in this group, by name."),
+            "start": (_TEXT, "Where a move to the group goes. By default, its first."),
+            "on": (_mapping(_EVENT), "Events that every waiting node in it accepts."),
+            "after": (_ref("after"), "A deadline, from entering the group."),
+            "on_error": (_ON_ERROR, "Where a failed node in it leads."),
+            "on_enter": _ON_ENTER,
+            "on_exit": _ON_EXIT,
+        },
+        "nodes",
     ),
+    "next_row": _object({"to": _TO, "when": _WHEN, "set": _SET}, "to"),
+    "event_row": _object(
+        {
+            "to": (
+                _TEXT,
+                "The node that this row leads to. Without it, the run stays.",
+            ),
+            "when": _WHEN,
+            "writes": (_NAMES, "Fields the event may carry."),
+            "set": _SET,
+        }
+    ),
+    "after": _object(
+        {
+            "delay": (
+                _either(_one_or_list(_DURATION, least=1), _FIELD),
+                "A duration such as 30m, a timedelta field, or a duration for each entry.",
+            ),
+            "until": (_TEXT, "A datetime field, in place of a delay."),
+            "to": (_TEXT, "Where the run goes when the time is up."),
+            "set": _SET,
+        },
+        "to",
+    )
+    | {"oneOf": [{"required": ["delay"]}, {"required": ["until"]}]},
     "retry": _object(
         {
             "attempts": (
@@ -179,8 +236,15 @@ DEFINITIONS: dict[str, Schema] = {
                 "The most calls in all.",
             ),
             "backoff": (
-                _number("number", 0, limits.BACKOFF_SECONDS),
-                "Seconds before the second call, doubled for each one after it.",
+                _BACKOFF,
+                "The wait before the second call, doubled for each one after it.",
+            ),
+            "max_backoff": (_BACKOFF, "The longest wait: seconds, or such as 5m."),
+            "jitter": (_FLAG, "Shorten each wait by a random part."),
+            "only": (_one_or_list(_CLASS, least=1), "The only exceptions to retry."),
+            "never": (
+                _either(_CLASS, {"type": "array", "items": _CLASS}),
+                "Exceptions not to retry: module:Class, or a builtin's name.",
             ),
         },
         "attempts",
@@ -188,10 +252,7 @@ DEFINITIONS: dict[str, Schema] = {
     "limit": _object(
         {
             "max": (
-                _either(
-                    _number("integer", 1, limits.ENTRIES),
-                    {"type": "string", "pattern": f"^{_NAME}$"},
-                ),
+                _either(_number("integer", 1, limits.ENTRIES), _FIELD),
                 "The most entries: a number, or a const int field.",
             ),
             "else": (_TEXT, "Where a move goes that would exceed the limit."),
@@ -214,10 +275,22 @@ DEFINITIONS: dict[str, Schema] = {
             "approval": (_NAMES, "The gate fields that must all stand."),
             "idempotent": (_FLAG, "The receiver drops repeats by key."),
             "reset": (_NAMES, "Nodes whose entry clears the guard for a new key."),
+            "key": (
+                _either(_EXPRESSION, _LIST_OF_EXPRESSIONS),
+                "An expression that the idempotency key comes from, instead of the run.",
+            ),
         },
         "guard",
     ),
-    "branch": _object({"doc": _DOC, "writes": _WRITES, "retry": _RETRY})
+    "branch": _object(
+        {
+            "doc": _DOC,
+            "writes": _WRITES,
+            "retry": _RETRY,
+            "timeout": _TIMEOUT,
+            "call": _CALL,
+        }
+    )
     | {"type": ["object", "null"]},
     "each": _object(
         {

@@ -7,6 +7,8 @@ from gen.names import did_you_mean, listing, nearest
 from gen.spec.document import Scalar, Value, YamlList, YamlMapping
 from gen.spec.scalars import as_flag, describe, is_null, scalar_data
 from gen.spec.schema import DEFINITIONS
+from gen.spec.text import Unreadable
+from gen.spec.unknown_keys import known_mistake, unsupported
 
 # A suggestion compares a name with every known one. After this many, a file gets no more.
 _MOST_COMPARISONS = 100_000
@@ -20,13 +22,14 @@ _EXAMPLES = {
     "call": "{graph: NAME}",
     "parallel": "{BRANCH: {writes: [FIELD]}}",
     "on": "{EVENT: NODE}",
+    "events": "{EVENT: {NAME: TYPE}}",
+    "after": "{delay: 30m, to: NODE}",
+    "set": "{FIELD: EXPRESSION}",
+    "on_enter": "{FIELD: EXPRESSION}",
+    "on_exit": "{FIELD: EXPRESSION}",
     "allow": "{RULE: REASON}",
 }
 _END_NAMES = ("END", "__end__")  # other libraries' names for the end of a run
-_HELP_FOR_UNKNOWN_KEYS = {
-    "async": "write the body as `async def`; the spec need not say so",
-    "timeout": "a spec has no timers: time out in the body, or send an event",
-}
 
 
 def _example(key: str, otherwise: str) -> str:
@@ -52,6 +55,12 @@ class Reader:
         self.findings.append(
             Finding(rule, self.source, span, message, help, self.node, only_warns=True)
         )
+
+    def check_size(self, count: int, most: int, what: str, span: Span) -> None:
+        if count > most:
+            message = f"the graph has more than {most:,} {what}"
+            help = "split it into several graphs"
+            raise Unreadable(Finding("too-large", self.source, span, message, help))
 
     def nearest(self, name: str, choices: Collection[str]) -> str | None:
         self._comparisons_left -= len(choices)
@@ -109,15 +118,14 @@ class Section:
         self, reader: Reader, value: Value, key: str, definition: str, span: Span
     ) -> None:
         self.reader, self.key, self.span = reader, key, span
+        self.value, self.definition = value, definition
         self.allowed = DEFINITIONS[definition]["properties"]
         self.entries: Mapping[str, tuple[Scalar, Value]] = {}
         self.misspelt: set[str] = set()  # keys that an unknown one may have meant
         if isinstance(value, YamlMapping):
             self.entries = value.entries
-            for name, _ in value.entries.values():
-                extension = definition == "graph" and name.text.startswith("x-")
-                if name.text not in self.allowed and not extension:
-                    self._unknown(name)
+            if not self.entries.keys() <= self.allowed.keys():
+                self._report_unknown_keys()
         elif not is_null(value):
             help = f"its keys are {listing(list(self.allowed))}"
             reader.report_bad_value(value, key, "a mapping", _example(definition, help))
@@ -127,21 +135,44 @@ class Section:
         self.misspelt.update(keys)
         self.reader.unread.update(keys)
 
-    def _unknown(self, name: Scalar) -> None:
+    def _report_unknown_keys(self) -> None:
+        unknown = {
+            key: entry
+            for key, entry in self.entries.items()
+            if key not in self.allowed
+            and not (self.definition == "graph" and key.startswith("x-"))
+        }
+        if found := unsupported(self.definition, unknown):
+            # Its other unknown keys are likely part of the same thing.
+            self.reader.report("unsupported", found.key.span, found.message, found.help)
+            self._mark_unread([*(self.allowed.keys() - self.entries), "to", "nodes"])
+            return
+        for name, value in unknown.values():
+            self._unknown(name, value)
+
+    def _unknown(self, name: Scalar, value: Value) -> None:
         absent = [key for key in self.allowed if key not in self.entries]
-        near = self.reader.nearest(name.text, absent)
-        keys = f"the keys here are {listing(list(self.allowed), most=20)}"
-        help = did_you_mean(near, _HELP_FOR_UNKNOWN_KEYS.get(name.text, keys))
+        hint = known_mistake(self.definition, name.text, value)
+        near = (
+            None
+            if hint and hint.meant not in self
+            else self.reader.nearest(name.text, absent)
+        )
         if name.text.lower() == "true" and "on" in absent:
             near = "on"
             help = "did you mean `on`? A YAML 1.1 tool rewrites `on:` as `true:`"
+        elif hint and near is None:
+            near, help = hint
+        else:
+            keys = f"the keys here are {listing(list(self.allowed), most=20)}"
+            help = did_you_mean(near, keys)
         message = f"`{name.text}` is not a key of `{self.key}`"
         self.reader.report("unknown-key", name.span, message, help)
         self._mark_unread([] if near is None else [near])
         if near is None:
             self.misspelt.update(absent)
 
-    def __contains__(self, key: str) -> bool:
+    def __contains__(self, key: str | None) -> bool:
         return key in self.entries
 
     def get(self, key: str) -> Value | None:

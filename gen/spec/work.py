@@ -4,50 +4,61 @@ from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
 from gen.model.node import Body, Call, Each, Parallel, Retry, Task, Work
 from gen.spec import limits
+from gen.spec.durations import read_timeout
 from gen.spec.embedded_python import read_expression
+from gen.spec.failures import read_retry
 from gen.spec.fields import Declarations
 from gen.spec.sections import Section
 
 _DEFAULT_CONCURRENCY = 8
-_NO_RETRY = Retry()
 
 
 def read_work(node: Section, doc: str, declared: Declarations) -> Work:
     """Every key is read, for its findings, even in a combination that was refused."""
-    retry = _retry(node)
+    retry, timeout = read_retry(node, Retry()), read_timeout(node)
     field, item_type, concurrency = _each(node, declared)
     writes = node.references("writes", "field", declared.fields)
-    body = Body(node.key, node.span, doc, writes, retry)
+    body = Body(node.key, node.span, doc, writes, retry, timeout=timeout)
     task: Task = _call(node, body, declared, item_type) or body
-    if branches := _branches(node, declared, retry):
+    if branches := _branches(node, declared, body):
         return Parallel(branches, retry)
     return Each(field, item_type, concurrency, task) if field else task
 
 
-def _retry(node: Section, otherwise: Retry = _NO_RETRY) -> Retry:
-    if (keys := node.section("retry")) is None:
-        return otherwise
-    keys.require("attempts")
-    attempts = keys.number("attempts", True, 1, limits.ATTEMPTS)
-    backoff = keys.number("backoff", False, 0, limits.BACKOFF_SECONDS)
-    return Retry(int(attempts or 1), backoff or 0)
-
-
-def _branches(node: Section, declared: Declarations, retry: Retry) -> tuple[Body, ...]:
+def _branches(node: Section, declared: Declarations, shared: Body) -> tuple[Task, ...]:
+    """`shared` has the node's `retry` and `timeout`, for a branch without its own."""
     if "parallel" not in node:
         return ()
-    reader, branches = node.reader, []
-    for ref, value in reader.entries(node.get("parallel"), "parallel"):
-        if not ref.name:
-            reader.report("bad-name", ref.span, "a branch has no name", "name it")
-        keys = Section(reader, value, ref.name, "branch", ref.span)
-        writes = keys.references("writes", "field", declared.fields)
-        branches.append(Body(*ref, keys.doc(), writes, _retry(keys, retry)))
+    reader = node.reader
+    branches = [
+        _branch(Section(reader, value, ref.name, "branch", ref.span), declared, shared)
+        for ref, value in reader.entries(node.get("parallel"), "parallel")
+    ]
     if not branches and "parallel" not in reader.unread:
         node.refuse(
             "parallel", "`parallel` has no branches", "add `name: {writes: []}`"
         )
+    calls = [branch.name for branch in branches if isinstance(branch, Call)]
+    if calls and shared.timeout and "call" not in node:
+        message = f"`timeout` cannot apply to `{calls[0]}`, which is a `call`"
+        help = "move it to the branches that have a body"
+        node.refuse("timeout", message, help, "unsupported")
     return tuple(branches)
+
+
+def _branch(keys: Section, declared: Declarations, shared: Body) -> Task:
+    if not keys.key:
+        keys.reader.report("bad-name", keys.span, "a branch has no name", "name it")
+    writes = keys.references("writes", "field", declared.fields)
+    if "call" in keys and "writes" in keys:
+        message = "`writes` has no place here: its `output` says what is written"
+        keys.refuse("writes", message, "remove it")
+    retry, timeout = (
+        read_retry(keys, shared.retry),
+        read_timeout(keys) or shared.timeout,
+    )
+    body = Body(keys.key, keys.span, keys.doc(), writes, retry, timeout=timeout)
+    return _call(keys, body, declared, t.UNKNOWN) or body
 
 
 def _each(node: Section, declared: Declarations) -> tuple[Ref | None, t.Type, int]:
@@ -72,6 +83,10 @@ def _call(
     if (keys := node.section("call")) is None:
         return None
     keys.require("graph")
+    if "timeout" in node and "timeout" not in node.reader.unread:
+        help = "put it on the nodes of the called graph, or give them an `after`"
+        message = "`timeout` cannot be combined with `call`"
+        node.refuse("timeout", message, help, "unsupported")
     reader, environment = keys.reader, declared.environment
     if "each" in node or "each" in reader.unread:
         environment = environment._replace(variables={"item": item_type})

@@ -36,6 +36,11 @@ SPEC = {
         "waits": {"on": {"e": {"to": "x"}}, "limit": {"max": 1, "else": "x"}},
         "gate": {"on": {"approve": "x"}, "gate": {"field": "flag"}},
         "step": {"next": "x", "irreversible": {"guard": "flag"}},
+        "holds": {"nodes": {"in": {"on": {"e": "x"}}}},
+        "sleeps": {
+            "after": {"delay": "1s", "to": "x"},
+            "limit": {"max": 1, "else": "x"},
+        },
         "forks": {"next": "x", "parallel": {"b": {}}},
         "maps": {"next": "x", "each": {"in": "items"}, "call": {"graph": "x"}},
     },
@@ -49,6 +54,8 @@ PLACES = {
     "node": "nodes plain",
     "next_row": "nodes plain next 0",
     "event_row": "nodes waits on e",
+    "group": "nodes holds",
+    "after": "nodes sleeps after",
     "retry": "nodes plain retry",
     "limit": "nodes waits limit",
     "gate": "nodes gate gate",
@@ -60,14 +67,17 @@ PLACES = {
 }
 # The keys of a node that need a node of another sort.
 NODE_FOR = {"goto": "chooses", "terminal": "ends", "on": "waits", "gate": "gate"}
+NODE_FOR["after"] = "sleeps"
 
 BOUNDS = (limits.ATTEMPTS, limits.BACKOFF_SECONDS, limits.CONCURRENCY, limits.ENTRIES)
 SCALARS = [None, True, False, -1, 0, 1, 2.0, 1.5, 1e30, 10**30, *BOUNDS]
 SCALARS += [bound + 1 for bound in BOUNDS]
 SCALARS += ["", " ", "x", "no", "Yes", "false", "3", "a b", "int", "success"]
+SCALARS += ["0s", "90s", "1.5h", "500ms", "-1s", "1w", "1h30m", "OSError"]
 SCALARS += ["workflow", "last", "m:f", "m:", "1:2", "é.n:f.g"]
 PARTS = [None, True, 1, "", "x", "int", "m:f", [], ["x"], [None], [[]], {}, {"to": "x"}]
 VALUES = [*SCALARS, [], {}, {"import": "int"}, {"x": {"import": "int"}}]
+VALUES += [["1s"], ["1s", "x"], {"else": "x"}, {"m:f": "x"}, {"m:f": "x", "else": "x"}]
 VALUES += [shape for part in PARTS for shape in ([part], {"x": part})]
 
 VALIDATOR = jsonschema.Draft7Validator(json_schema())

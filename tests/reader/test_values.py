@@ -9,7 +9,7 @@ from tests.support import CAPSTONE, build, edit, only_finding, rules
         ("next: review", "next: reveiw", "unknown-node", "did you mean `review`?"),
         ("next: review", "next: END", "unknown-node", "`terminal: success`"),
         ("next: review", "next: review\n    retry: 3", "bad-value", "{attempts: 3}"),
-        ("next: review", "next: review\n    timeout: 3", "unknown-key", "no timers"),
+        ("next: review", "next: review\n    timeout: 3", "bad-value", "add a unit"),
         ("writes: [findings]", "parallel: [a, b]", "bad-value", "`parallel: {BRANCH"),
         ("state:", "state:\n  due: Path", "bad-type", "`Path: pathlib:Path`"),
         (

@@ -1,0 +1,129 @@
+"""Reading `on_error` and `retry`, and the classes of exception that they name."""
+
+import builtins
+
+from gen.diagnostics.findings import Ref
+from gen.model.datatypes import Import
+from gen.model.node import Catch, Retry
+from gen.spec import limits
+from gen.spec.context import Context
+from gen.spec.document import YamlList, YamlMapping
+from gen.spec.durations import read_backoff
+from gen.spec.embedded_python import parse_import
+from gen.spec.sections import Reader, Section
+
+_BUILT_IN = {
+    name: cls
+    for name, cls in vars(builtins).items()
+    if isinstance(cls, type) and issubclass(cls, BaseException) and name[0] != "_"
+}
+
+
+def read_on_error(
+    keys: Section, context: Context
+) -> tuple[Ref | None, tuple[Catch, ...]]:
+    """Where any other failure leads, and before that the classes in order."""
+    reader, value = keys.reader, keys.get("on_error")
+    if isinstance(value, YamlList):
+        help = "write it like `on_error: {TimeoutError: NODE, else: NODE}`"
+        reader.report_bad_value(value, "on_error", "a name or a mapping", help)
+        return None, ()
+    if not isinstance(value, YamlMapping):
+        return context.target(keys, "on_error"), ()
+    otherwise, catches, all_named = None, [], True
+    earlier: dict[Import, Ref] = {}
+    for ref, item in reader.entries(value, "on_error"):
+        to = context.leaf(reader, reader.name(item, "on_error"), "on_error")
+        if ref.name == "else":
+            otherwise = to
+        elif (error := _error_class(reader, ref, "on_error")) is None:
+            all_named = False
+        elif _is_reachable(reader, error, ref, earlier) and to:
+            catches.append(Catch(error, to))
+    if "else" not in value.entries:
+        reader.unread.add("on_error")
+        if all_named:
+            message = "`on_error` has no `else`, so any other failure leads nowhere"
+            reader.report("bad-value", value.span, message, "add `else: NODE`")
+    return otherwise, tuple(catches) if otherwise else ()
+
+
+def _error_class(reader: Reader, ref: Ref, key: str) -> Import | None:
+    found = parse_import(ref.name) or Import("builtins", ref.name)
+    cls = _built_in(found)
+    if found.module != "builtins" or (cls and issubclass(cls, Exception)):
+        return found
+    if cls is not None:
+        message = f"`{ref.name}` is not an `Exception`, so it never fails a node"
+        help = "remove it: it stops the program, and the run stays as it was"
+    else:
+        message = f"`{ref.name[:60]}` is not a built-in exception"
+        module, _, name = ref.name.rpartition(".")
+        if parse_import(f"{module}:{name}"):
+            help = f"write `{module}:{name}`"
+        else:
+            names = [*_BUILT_IN, *(["else"] if key == "on_error" else [])]
+            help = reader.suggest(ref.name, names, "write `module:Class`")
+            help += "" if "module:" in help else " A class of yours is `module:Class`"
+    reader.report("bad-value", ref.span, message, help)
+    reader.unread.add(key)
+    return None
+
+
+def _built_in(error: Import) -> type[BaseException] | None:
+    return _BUILT_IN.get(error.name) if error.module == "builtins" else None
+
+
+def _bases(error: Import) -> list[Import]:
+    """It and the classes that are known to catch it. No class of the user's is imported."""
+    bases = (_built_in(error) or Exception).__mro__
+    return [error, *(Import("builtins", base.__name__) for base in bases)]
+
+
+def _is_reachable(
+    reader: Reader, error: Import, ref: Ref, earlier: dict[Import, Ref]
+) -> bool:
+    """Adds it to `earlier`, or reports the class there that always matches first."""
+    for first in filter(None, map(earlier.get, _bases(error))):
+        message = (
+            f"`{ref.name}` is never matched, since `{first.name}` catches it first"
+        )
+        also = Ref("this comes first", first.span)
+        reader.report("shadowed-edge", ref.span, message, "put it first", also)
+        reader.unread.add("on_error")
+        return False
+    earlier[error] = ref
+    return True
+
+
+def read_retry(owner: Section, otherwise: Retry) -> Retry:
+    if (keys := owner.section("retry")) is None:
+        return otherwise
+    keys.require("attempts")
+    attempts = keys.number("attempts", True, 1, limits.ATTEMPTS)
+    only, never = _classes(keys, "only"), _classes(keys, "never")
+    for error, ref in only.items():
+        if wider := next(filter(None, map(never.get, _bases(error))), None):
+            message = f"`{ref.name}` is never retried, since `never` has `{wider.name}`"
+            help = "take it out of one of the two lists"
+            keys.reader.report("bad-value", ref.span, message, help)
+    return Retry(
+        attempts=int(attempts or 1),
+        backoff=read_backoff(keys, "backoff") or 0,
+        max_backoff=read_backoff(keys, "max_backoff"),
+        jitter=bool(keys.flag("jitter")),
+        only=tuple(only),
+        never=tuple(never),
+    )
+
+
+def _classes(keys: Section, key: str) -> dict[Import, Ref]:
+    reader, value = keys.reader, keys.get(key)
+    if value is None:
+        return {}
+    items = value.items if isinstance(value, YamlList) else [value]
+    if not items and key == "only":
+        message = "`only` is empty, so nothing would be retried"
+        keys.refuse(key, message, "name a class, or remove `only`")
+    refs = filter(None, (reader.name(item, key) for item in items))
+    return {x: ref for ref in refs if (x := _error_class(reader, ref, key))}
