@@ -8,9 +8,8 @@ from gen.emit.diagram.dot import dot
 from gen.emit.diagram.mermaid import mermaid
 from gen.emit.diagram.picture import draw
 from gen.emit.header import header
-from gen.emit.python.module import python
+from gen.emit.python.module import python, temporal
 from gen.emit.sheet import sheet
-from gen.emit.templating import render
 from gen.model.graph import Graph
 from gen.names import RUNTIME_FOLDER
 
@@ -53,13 +52,13 @@ def graph_files(
         graph, picture = verdict.graph, draw(verdict.facts)
         diagram = mermaid(picture)
         texts = {
-            ".py": python(verdict.facts, runner),
+            ".py": python(verdict.facts, runner, "temporal" in targets),
             ".mmd": diagram,
             ".dot": dot(picture),
             ".md": sheet(verdict, diagram),
         }
         if "temporal" in targets:
-            texts["_temporal.py"] = render("temporal.py", name=graph.name)
+            texts["_temporal.py"] = temporal(verdict.facts)
         files |= _with_headers(graph, texts)
     return files
 

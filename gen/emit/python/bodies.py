@@ -55,13 +55,13 @@ def _add_body(found: Bodies, types: Types, node: Node, body: Body) -> None:
     scope, stem = types.scope, class_stem(body.name)
     update = scope.unique_name(f"{stem}Update")
     concurrent = isinstance(node.work, (Each, Parallel))
-    keys = [_key(types, ref.name, concurrent) for ref in body.writes]
+    keys = [f"{x.name}: {update_key(types, x.name, concurrent)}" for x in body.writes]
     found.updates.append(Update(update, keys))
 
     returns = f"{update} | None"
     if isinstance(node.exit, Goto):
         returns = scope.unique_name(f"{stem}Command")
-        targets = ", ".join(string(row.to.name) for row in node.rows)
+        targets = ", ".join(string(row.choice) for row in node.rows)
         choice = f"{scope['Literal']}[{targets}]"
         found.commands.append(f"{returns} = Command[{choice}, {update}]")
 
@@ -79,12 +79,13 @@ def parameters(types: Types, node: Node) -> str:
     return state
 
 
-def _key(types: Types, name: str, concurrent: bool) -> str:
+def update_key(types: Types, name: str, concurrent: bool = False) -> str:
+    """The annotation of what may be written to a field."""
     field = types.graph.fields[name]
     annotation = types.annotation(field.type)
     if field.reducer == "last" or concurrent:
-        return f"{name}: {annotation}"
+        return annotation
     replaced = f"{types.scope.class_name('Replace')}[{annotation}]"
     if isinstance(field.type, t.OptionalType):
-        return f"{name}: {replaced} | {annotation}"
-    return f"{name}: {annotation} | {replaced}"
+        return f"{replaced} | {annotation}"
+    return f"{annotation} | {replaced}"

@@ -10,22 +10,23 @@ from gen.model import datatypes as t
 from gen.model.node import Expression, WrittenNumber
 
 
-def expression(value: Expression, scope: Scope, has_item: bool = False) -> str:
-    return ast.unparse(_Rewriter(scope, has_item).visit(copy.deepcopy(value.tree)))
+def expression(value: Expression, scope: Scope, variable: str | None = None) -> str:
+    """`variable` is the one name in it that is not a field: `item` or `event`."""
+    return ast.unparse(_Rewriter(scope, variable).visit(copy.deepcopy(value.tree)))
 
 
-def condition(value: Expression, scope: Scope) -> str:
-    text = expression(value, scope)
+def condition(value: Expression, scope: Scope, variable: str | None) -> str:
+    text = expression(value, scope, variable)
     surely_bool = value.type == t.BOOL and not value.dynamic
     return text if surely_bool else f"{scope['bool']}({text})"
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, scope: Scope, has_item: bool) -> None:
-        self.scope, self.has_item = scope, has_item
+    def __init__(self, scope: Scope, variable: str | None) -> None:
+        self.scope, self.variable = scope, variable
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
-        if node.id == "item" and self.has_item:
+        if node.id == self.variable:
             return node
         return ast.Attribute(ast.Name("state"), node.id)
 

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gen.characters import substitute
 from gen.names import printable, quoted
@@ -23,7 +23,10 @@ def constant(value: object) -> str:
 
 def strings(texts: Iterable[str]) -> str:
     """A tuple of string literals."""
-    items = [string(text) for text in texts]
+    return tuple_of([string(text) for text in texts])
+
+
+def tuple_of(items: Sequence[str]) -> str:
     return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
 
 

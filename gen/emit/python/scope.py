@@ -4,9 +4,12 @@ A spec may call a field `str` or a node `State`. Inside a class such a name hide
 usual one, so the module then reaches the usual one by another name.
 """
 
+from typing import NamedTuple
+
+from gen.emit.python.durations import UNITS
 from gen.model.datatypes import Import
 from gen.model.graph import Graph
-from gen.names import EXPORTED
+from gen.names import EXPORTED, class_stem
 
 # What the template itself defines, beyond the exported names.
 _PRIVATE = (
@@ -14,14 +17,21 @@ _PRIVATE = (
     *("_GRAPH", "_IRREVERSIBLE", "_TERMINALS", "_async_runner", "_copy", "_runner"),
     *("annotations", "event", "happened", "id", "item", "nodes", "retry", "run"),
     *("state", "text", "update", "values", "version"),
+    *("_ERROR_ROUTES", "_EVENT_VALUES", "_GROUPS", "_ON_ENTER", "_ON_EXIT", "_SETS"),
+    *("_Result_co", "_Undeclared", "now", *UNITS),
 )
+# The module's own names that a spec's type may take. The module's then ends in `_`.
+_GIVING_WAY = ("AnyEvent", "Now", "Send", "TIMERS", "Wait", "tick")
 _STANDARD = {
     "builtins": "bool bytes dict float int len object property str tuple",
-    "collections.abc": "AsyncIterator Awaitable Iterator Mapping Sequence",
+    "collections.abc": "AsyncIterator Awaitable Coroutine Iterator Mapping Sequence",
     "dataclasses": "dataclass field",
     "datetime": "date datetime time timedelta",
     "decimal": "Decimal",
-    "typing": "TYPE_CHECKING Any Literal Never Protocol TypedDict TypeGuard get_args",
+    "typing": (
+        "TYPE_CHECKING Any Literal Never NewType NotRequired Protocol TypedDict "
+        "TypeGuard TypeVar get_args overload"
+    ),
     "uuid": "UUID",
 }
 _MODULE_OF = {
@@ -29,17 +39,37 @@ _MODULE_OF = {
 }
 
 
+class EventClasses(NamedTuple):
+    given: str  # the TypedDict of what a sender passes
+    checked: str  # the dataclass that conditions and assignments read
+
+
 class Scope:
     def __init__(self, graph: Graph) -> None:
         self._members = {
             *graph.fields,
             *(name for record in graph.records.values() for name in record),
+            *(name for values in graph.events.values() for name in values),
             *(task.member for node in graph.nodes.values() for task in node.tasks),
         }
-        self._taken = {*EXPORTED, *_PRIVATE, *graph.types, *self._members}
+        self._taken = set(graph.types)
+        self._own = {name: self.unique_name(name) for name in _GIVING_WAY}
+        self._taken |= {*EXPORTED, *_PRIVATE, *self._members}
         self._imports: dict[tuple[str, str], str] = {}
         self._aliases: dict[str, str] = {}
         self.runtime = self.unique_name("_rt")
+        # Chosen before any import, so that a graph that calls this one can know them.
+        self.events = {
+            event: EventClasses(
+                self.unique_name(f"{class_stem(event)}Values"),
+                self.unique_name(f"_{class_stem(event)}Event"),
+            )
+            for event in graph.events
+        }
+
+    def own(self, name: str) -> str:
+        """One of the module's names that gives way to a type of the spec."""
+        return self._own[name]
 
     def unique_name(self, name: str) -> str:
         """A module-level name of the generator's own."""

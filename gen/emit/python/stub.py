@@ -85,7 +85,7 @@ def _class(graph: Graph, scope: _ImporterScope, names: Mapping[str, str]) -> _Cl
         )
         todo = f"write `{method.name}`"
         if isinstance(node.exit, Goto):
-            todo += f", going to {listing([row.to.name for row in node.rows], 'or')}"
+            todo += f", going to {listing([row.choice for row in node.rows], 'or')}"
         # Any other exception would leave an irreversible step in doubt.
         error = (
             scope.class_name("DidNotHappen")

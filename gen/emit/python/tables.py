@@ -1,35 +1,32 @@
-"""The tables that the runtime reads, and the small functions that they point to."""
+"""The tables that the runtime reads."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, assert_never
 
 from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
-from gen.characters import lower
 from gen.diagnostics.findings import Ref
-from gen.emit.python.bodies import parameters
-from gen.emit.python.expressions import condition, expression
-from gen.emit.python.quoting import call, constant, string, strings
+from gen.emit.python.durations import Durations
+from gen.emit.python.functions import Functions
+from gen.emit.python.quoting import call, comment, constant, string, strings, tuple_of
 from gen.emit.python.types import Types
 from gen.model.node import (
     Body,
     Call,
     Each,
     Gate,
+    Group,
     Irreversible,
     Limit,
     Node,
     Parallel,
+    Retry,
     Row,
     Task,
+    Timer,
     Work,
 )
-from gen.names import identifier
-
-
-class Function(NamedTuple):
-    signature: str
-    result: str
 
 
 class Table(NamedTuple):
@@ -37,11 +34,17 @@ class Table(NamedTuple):
     annotation: str
     about: str
     rows: list[tuple[str, str]]
+    comments: Mapping[str, list[str]] = {}  # the lines above a row, by its key
 
     @property
     def argument(self) -> str:
         """The keyword under which the runtime's `Graph` takes it."""
-        return self.name.lstrip("_").lower()
+        return self.name.strip("_").lower()
+
+
+class _RowFunctions(NamedTuple):
+    when: str | None
+    sets: str | None
 
 
 class Tables:
@@ -50,9 +53,12 @@ class Tables:
         self.edges = [edge for edges in facts.edges.values() for edge in edges]
         self.types, self.graph, self.scope = types, types.graph, types.scope
         self.rt = types.rt
-        self.functions: list[Function] = []
-        self._condition_texts: list[tuple[str, str]] = []  # function, quoted text
-        self.tables = [*self._edge_tables(), *self._node_tables()]
+        self.functions, self.durations = Functions(types), Durations()
+        self.tables = [
+            *self._edge_tables(),
+            *self._level_tables(),
+            *self._node_tables(),
+        ]
         self.tables = [x for x in self.tables if x.rows or x.name == "TRANSITIONS"]
 
     def _table(
@@ -66,26 +72,80 @@ class Tables:
         return Table(name, f"{self.scope['dict']}[{key}, {value}]", about, list(rows))
 
     def _edge_tables(self) -> list[Table]:
-        rows = [(self._key(e, e.row), e.row) for e in self.edges if e.row]
-        key = f"{self.rt}.Edge"
-        names = f"{self.scope['tuple']}[{self.scope['str']}, ...]"
-        targets = ((edge, string(row.to.name)) for edge, row in rows)
-        writes = ((edge, _names(row.writes)) for edge, row in rows if row.writes)
+        ways = [(edge, edge.row) for edge in self.edges if edge.row]
+        functions = self._row_functions(ways)
+        rows = [(_key(e, row, functions[_origin(row)].when), row) for e, row in ways]
+        key, text = f"{self.rt}.Edge", self.scope["str"]
+        target = "Node | None" if any(row.stays for _, row in rows) else "Node"
+        quotes = {
+            when: string(row.when.text)
+            for edge, row in ways
+            if edge.kind == "on" and row.when and (when := functions[_origin(row)].when)
+        }
         return [
             self._table(
-                "TRANSITIONS", key, "Node", self._transitions_comment(), targets
+                "TRANSITIONS",
+                key,
+                target,
+                self._transitions_comment(),
+                ((k, constant(None if row.stays else row.to.name)) for k, row in rows),
             ),
             self._table(
-                "_EVENT_WRITES", key, names, "The values an event may carry.", writes
+                "_EVENT_WRITES",
+                key,
+                f"{self.scope['tuple']}[{text}, ...]",
+                "The values an event may carry.",
+                ((k, _names(row.writes)) for k, row in rows if row.writes),
+            ),
+            self._table(
+                "_SETS",
+                key,
+                f"{self.rt}.Assign",
+                "What a row sets.",
+                (
+                    (k, sets)
+                    for k, row in rows
+                    if (sets := functions[_origin(row)].sets)
+                ),
             ),
             self._table(
                 "_CONDITIONS",
                 self.scope["object"],
-                self.scope["str"],
+                text,
                 "What a refused event quotes.",
-                self._condition_texts,
+                quotes.items(),
+            ),
+            self._table(
+                "_EVENT_VALUES",
+                text,
+                f"{self.rt}.Record",
+                "The types of each declared event's values.",
+                (
+                    (string(k), self.types.record_kind(self.scope.events[k].checked, x))
+                    for k, x in self.graph.events.items()
+                ),
             ),
         ]
+
+    def _row_functions(
+        self, ways: list[tuple[Edge, Row]]
+    ) -> dict[object, _RowFunctions]:
+        """By `_origin`, so that the nodes that inherit a row share its functions."""
+        found: dict[object, _RowFunctions] = {}
+        heirs = Counter(_origin(row) for _, row in ways)
+        for edge, row in ways:
+            if _origin(row) in found:
+                continue
+            owner = row.group or (edge.source if heirs[_origin(row)] == 1 else "any")
+            end = ("stays",) if row.stays else ("to", row.to.name)
+            words = "_".join(filter(None, (owner, row.event, *end)))
+            when = sets = None
+            if row.when:
+                when = self.functions.condition(words, row.when, row.event)
+            if row.sets:
+                sets = self.functions.assignments(f"set_{words}", row.sets, row.event)
+            found[_origin(row)] = _RowFunctions(when, sets)
+        return found
 
     def _transitions_comment(self) -> str:
         kinds = {edge.kind for edge in self.edges}
@@ -93,34 +153,96 @@ class Tables:
         second = " or ".join(word for kind, word in words.items() if kind in kinds)
         conditional = any(edge.conditional for edge in self.edges)
         third = ", condition if any" if conditional else ""
-        return f"({', '.join(filter(None, ('node', second)))}{third}): target."
+        stay = ", or None to stay" if any(edge.stays for edge in self.edges) else ""
+        return f"({', '.join(filter(None, ('node', second)))}{third}): target{stay}."
 
-    def _key(self, edge: Edge, row: Row) -> str:
-        trigger = row.to.name if edge.kind == "goto" else row.event
-        key = f"{string(edge.source)}, {constant(trigger)}"
-        if not edge.conditional:
-            return f"({key})"
-        if row.when is None:
-            return f"({key}, None)"
-        words = filter(None, (edge.source, row.event, "to", row.to.name))
-        name = self._function_name("_".join(words))
-        signature = f"{name}(state: State) -> {self.scope['bool']}"
-        self.functions.append(Function(signature, condition(row.when, self.scope)))
-        if edge.kind == "on":
-            self._condition_texts.append((name, string(row.when.text)))
-        return f"({key}, {name})"
+    def _level_tables(self) -> list[Table]:
+        """Those whose key may be a group."""
+        graph, assign = self.graph, self.functions.assignments
+        # In the order of the spec: a group comes just before its first node.
+        levels = {
+            level.name: level
+            for node in graph.nodes.values()
+            for level in reversed(graph.levels(node))
+        }.items()
+        key, rt = self.scope["str"] if graph.groups else "Node", self.rt
+        whose = "a node or a group" if graph.groups else "a node"
+        return [
+            self._groups(),
+            self._table(
+                self.scope.own("TIMERS"),
+                key,
+                f"{rt}.After",
+                f"Where {whose} leads when its time is up.",
+                ((string(k), self._timer(x, x.timer)) for k, x in levels if x.timer),
+            ),
+            self._table(
+                "_ON_ENTER",
+                key,
+                f"{rt}.Assign",
+                f"What entering {whose} sets.",
+                (
+                    (string(k), assign(f"enter_{k}", x.on_enter))
+                    for k, x in levels
+                    if x.on_enter
+                ),
+            ),
+            self._table(
+                "_ON_EXIT",
+                key,
+                f"{rt}.Assign",
+                f"What leaving {whose} sets.",
+                (
+                    (string(k), assign(f"exit_{k}", x.on_exit))
+                    for k, x in levels
+                    if x.on_exit
+                ),
+            ),
+        ]
 
-    def _function_name(self, words: str) -> str:
-        return self.scope.unique_name(identifier(lower(f"_{words}")))
+    def _groups(self) -> Table:
+        """A group's `doc` stands above its first node."""
+        docs = {name: group.doc for name, group in self.graph.groups.items()}
+        rows, comments = [], {}
+        for node in self.graph.nodes.values():
+            if node.groups:
+                rows.append((string(node.name), strings(node.groups)))
+                comments[string(node.name)] = [
+                    line
+                    for name in node.groups
+                    if (doc := docs.pop(name, ""))
+                    for line in comment(f"`{name}`: {doc}", 4)
+                ]
+        names = f"{self.scope['tuple']}[{self.scope['str']}, ...]"
+        about = "The groups around each node, outermost first."
+        table = self._table("_GROUPS", "Node", names, about, rows)
+        return table._replace(comments=comments)
+
+    def _timer(self, level: Node | Group, timer: Timer) -> str:
+        delays = [self.durations.write(seconds) for seconds in timer.delays]
+        if timer.field is not None:
+            when = {"until" if timer.until else "delay": string(timer.field.name)}
+        else:
+            when = {"delay": delays[0] if len(delays) == 1 else tuple_of(delays)}
+        if timer.sets:
+            words = f"set_after_{level.name}"
+            when["set"] = self.functions.assignments(words, timer.sets)
+        return call(f"{self.rt}.After", string(timer.to.name), **when)
 
     def _node_tables(self) -> list[Table]:
         graph, rt = self.graph, self.rt
         nodes = [(string(name), node) for name, node in graph.nodes.items()]
-        errors = (edge for edge in self.edges if edge.is_failure)
+        errors = (edge for edge in self.edges if edge.is_failure and not edge.catch)
+        sequence = self.scope["tuple"]
+        routes = f"{sequence}[{sequence}[{self.scope['str']}, Node], ...]"
         definitions = [
             (
                 ("ON_ERROR", "Node", "Where a node leads when it fails."),
                 ((string(edge.source), string(edge.to.name)) for edge in errors),
+            ),
+            (
+                ("_ERROR_ROUTES", routes, "The exceptions that lead somewhere else."),
+                ((key, x) for key, n in nodes if (x := self._error_routes(n))),
             ),
             (
                 ("LIMITS", f"{rt}.Limit", "How often a node may be entered."),
@@ -156,6 +278,14 @@ class Tables:
             for (name, value, about), rows in definitions
         ]
 
+    def _error_routes(self, node: Node) -> str | None:
+        routes = [
+            strings([str(edge.catch.error), edge.to.name])
+            for edge in self.facts.error_edges(node)
+            if edge.catch
+        ]
+        return tuple_of(routes) if routes else None
+
     def _limit(self, limit: Limit) -> str:
         return call(
             f"{self.rt}.Limit",
@@ -177,6 +307,7 @@ class Tables:
             guard=string(step.guard.name),
             approval=_names(step.approval) if step.approval else None,
             idempotent="True" if step.idempotent else None,
+            key=step.key and self.functions.key(f"{node.name}_key", step.key),
             reset=_names(step.reset) if step.reset else None,
             waived=strings(waived) if waived else None,
         )
@@ -196,16 +327,30 @@ class Tables:
                 assert_never(work)
 
     def _task(self, node: Node, task: Task, each: str | None = None) -> str:
-        attempts, backoff = task.retry.attempts, task.retry.backoff
         return call(
             f"{self.rt}.Body",
             string(task.member),
             writes=_names(task.writes) if task.writes else None,
-            attempts=str(attempts) if attempts > 1 else None,
-            backoff=constant(backoff) if backoff and attempts > 1 else None,
+            timeout=self._duration(task.timeout),
+            **self._retry(task.retry),
             each=each,
             call=self._call(node, task) if isinstance(task, Call) else None,
         )
+
+    def _retry(self, retry: Retry) -> dict[str, str | None]:
+        if retry.attempts == 1:
+            return {}
+        return {
+            "attempts": str(retry.attempts),
+            "backoff": self._duration(retry.backoff or None),
+            "max_backoff": self._duration(retry.max_backoff),
+            "jitter": "True" if retry.jitter else None,
+            "only": strings(map(str, retry.only)) if retry.only else None,
+            "never": strings(map(str, retry.never)) if retry.never else None,
+        }
+
+    def _duration(self, seconds: float | None) -> str | None:
+        return None if seconds is None else self.durations.write(seconds)
 
     def _call(self, node: Node, child: Call) -> str:
         output = ", ".join(
@@ -215,22 +360,21 @@ class Tables:
         return call(
             f"{self.rt}.Call",
             f"{self.scope.called_module(child.graph.name)}._GRAPH",
-            input=self._input(node, child) if child.input else None,
+            input=self.functions.input(node, child) if child.input else None,
             output=f"{{{output}}}" if output else None,
             shared=_names(shared) if shared else None,
         )
 
-    def _input(self, node: Node, child: Call) -> str:
-        scope, name = self.scope, self._function_name(f"{child.name}_input")
-        returns = f"{scope['dict']}[{scope['str']}, {scope['object']}]"
-        has_item = isinstance(node.work, Each)
-        values = ", ".join(
-            f"{string(ref.name)}: {expression(value, scope, has_item)}"
-            for ref, value in child.input
-        )
-        signature = f"{name}({parameters(self.types, node)}) -> {returns}"
-        self.functions.append(Function(signature, f"{{{values}}}"))
-        return name
+
+def _origin(row: Row) -> object:
+    """What the copies of an inherited row have in common, and other rows do not."""
+    return id(row.when), id(row.sets)
+
+
+def _key(edge: Edge, row: Row, when: str | None) -> str:
+    trigger = row.choice if edge.kind == "goto" else row.event
+    key = f"{string(edge.source)}, {constant(trigger)}"
+    return f"({key}, {when})" if edge.conditional else f"({key})"
 
 
 def _names(refs: Iterable[Ref]) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gen.characters import upper
 from gen.emit.python.quoting import bracketed, call, constant, docstring, string
 from gen.emit.python.scope import Scope
+from gen.emit.python.zones import Slot, need_zone
 from gen.model import datatypes as t
 from gen.model.graph import Field, Graph
 
@@ -27,6 +28,7 @@ class Types:
         self._kinds = {
             name: scope.unique_name(f"_{upper(name)}") for name in graph.types
         }
+        self._need_zone = need_zone(graph)
 
     def annotation(self, type_: t.Type) -> str:
         scope = self.scope
@@ -45,6 +47,28 @@ class Types:
             case t.StandardType(target, None):
                 return scope[target.name]
         return scope.class_name(str(type_))
+
+    def given(self, type_: t.Type) -> str:
+        """The annotation of a value that may also come in its JSON form."""
+        scope, exact = self.scope, self.annotation
+        match type_:
+            case t.ListType(item):
+                return f"{scope['Sequence']}[{self.given(item)}]"
+            case t.DictType(key, item):
+                keys = [key] if t.widen(key) == t.STR else [key, t.STR]
+                forms = (f"[{exact(each)}, {self.given(item)}]" for each in keys)
+                return " | ".join(scope["Mapping"] + form for form in forms)
+            case t.OptionalType(inner):
+                return f"{self.given(inner)} | None"
+            case t.RecordType():
+                fields = f"{scope['Mapping']}[{scope['str']}, {scope['object']}]"
+                return f"{exact(type_)} | {fields}"
+            case t.ImportedType():  # only its own class knows its JSON form
+                return scope["object"]
+            case t.StandardType():
+                number = f" | {scope['float']}" if type_ == t.DECIMAL else ""
+                return f"{exact(type_)} | {scope['str']}{number}"
+        return exact(type_)
 
     def kind(self, type_: t.Type) -> str:
         match type_:
@@ -91,10 +115,22 @@ class Types:
             return call(imported, string(name), name, *pair)
         if isinstance(type_, t.StandardType):
             return self._standard_kind(name, string(name))
-        fields = self.graph.records[name].values()
-        kinds = ", ".join(f"{string(f.name)}: {self.kind(f.type)}" for f in fields)
+        return self.record_kind(name, self.graph.records[name])
+
+    def record_kind(self, name: str, fields: Mapping[str, Field]) -> str:
+        kinds = ", ".join(
+            f"{string(f.name)}: {self._field_kind(name, f)}" for f in fields.values()
+        )
         later = f"lambda: {{{kinds}}}" if kinds else self.scope["dict"]
         return f"{self.rt}.Record({name}, {later})"
+
+    def _field_kind(self, record: str | None, field: Field) -> str:
+        if Slot(record, field.name) not in self._need_zone:
+            return self.kind(field.type)
+        aware = self.scope.from_classes("standard", "aware")
+        kind = call(aware, self.kind(t.required(field.type)))
+        is_optional = isinstance(field.type, t.OptionalType)
+        return f"{self.rt}.Optional({kind})" if is_optional else kind
 
     def field_row(self, field: Field) -> str:
         reducer = field.reducer
@@ -102,7 +138,7 @@ class Types:
             extra = [self.scope.imported(reducer)]
         else:
             extra = [] if reducer == "last" else [string(reducer)]
-        return call(f"{self.rt}.Field", self.kind(field.type), *extra)
+        return call(f"{self.rt}.Field", self._field_kind(None, field), *extra)
 
     def dataclass(self, name: str, fields: Mapping[str, Field]) -> Dataclass:
         attributes = [

@@ -64,6 +64,18 @@ class _Clock(_Standard):
         return value if offset is None else value.replace(tzinfo=timezone(offset))
 
 
+class _Aware(_Clock):
+    def check(self, value: Any) -> Any:
+        if (moment := super().check(value)).utcoffset() is None:
+            raise Refused(f"{moment} has no time zone, and a timer depends on it")
+        return moment
+
+
+def aware(kind: Kind) -> Kind:
+    """The kind of a `datetime`, made to refuse a naive one."""
+    return _Aware(datetime, kind.name)
+
+
 def standard(cls: type, name: str = "") -> Kind:
     """The kind of a standard class. `name` is what the spec calls it, if not its own."""
     special = {Decimal: _Decimal, datetime: _Clock, time: _Clock}
