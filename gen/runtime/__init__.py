@@ -13,6 +13,7 @@ from .api import (
     step,
     stream,
     stream_async,
+    tick,
 )
 from .contract import (
     Busy,
@@ -25,10 +26,21 @@ from .contract import (
     StorageError,
     UnknownRun,
 )
+from .machine.clocks import Now
 from .machine.graph import Graph, Terminal
-from .machine.tables import Body, Call, Each, Edge, Gate, Irreversible, Limit
+from .machine.tables import (
+    After,
+    Assign,
+    Body,
+    Call,
+    Each,
+    Edge,
+    Gate,
+    Irreversible,
+    Limit,
+)
 from .readonly import ReadOnlyDict, ReadOnlyList
-from .run import Run
+from .run import Run, Wait
 from .values.kinds import (
     ANY,
     BOOL,
@@ -50,6 +62,8 @@ __all__ = [
     "FLOAT",
     "INT",
     "STR",
+    "After",
+    "Assign",
     "Body",
     "Busy",
     "Call",
@@ -67,6 +81,7 @@ __all__ = [
     "Limit",
     "ListOf",
     "MaybeAsync",
+    "Now",
     "OneOf",
     "Optional",
     "ReadOnlyDict",
@@ -78,6 +93,7 @@ __all__ = [
     "StorageError",
     "Terminal",
     "UnknownRun",
+    "Wait",
     "advance",
     "advance_async",
     "dumps",
@@ -90,4 +106,5 @@ __all__ = [
     "step",
     "stream",
     "stream_async",
+    "tick",
 ]

@@ -6,24 +6,41 @@ What only some programs use (asyncio, JSON, SQLite) is imported when first neede
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cache, partial
 from importlib import import_module
+from typing import Any
 
+from .execute.answers import Answers
 from .execute.bodies import check_bodies
 from .execute.drive import drive
-from .execute.effects import IN_MEMORY
+from .execute.effects import PAUSED, Scope
 from .execute.starting import new_root
 from .execute.sync_driver import perform
 from .machine import attempts
-from .machine.events import accepted, apply_event
+from .machine.clocks import Now, stopped_at, system_clock
+from .machine.events import accepted
 from .machine.frames import copy_frame
 from .machine.graph import AnyGraph, E, Graph, N, S
 from .machine.outcome import call_body
+from .machine.places import places
 from .run import Run, to_cursor, to_run
 
 _RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
 
 
-def start(graph: Graph[S, N, E], state: S, id: str | None) -> Run[S, N]:
-    return to_run(new_root(graph, state, id))
+def start(
+    graph: Graph[S, N, E], state: S, id: str | None, now: Now = None
+) -> Run[S, N]:
+    clock = system_clock if now is None else stopped_at(now)
+    return to_run(new_root(graph, state, id, clock))
+
+
+def _open(graph: AnyGraph, run: Run[Any, Any], now: Now) -> Scope:
+    """The scope of a copy of the run's frames."""
+    frame = to_cursor(run, graph)
+    if now is None:
+        return Scope(frame)
+    # No time passes on this clock, so there is no sleeping through a long backoff.
+    frame.clock = stopped_at(now)
+    return Scope(frame, parks=True)
 
 
 def step(
@@ -33,6 +50,7 @@ def step(
     values: Mapping[str, object] | None,
     version: int | None,
     at: str | None = None,
+    now: Now = None,
 ) -> Run[S, N]:
     # The shortcut: an event with no values, between nodes that need nothing of it.
     try:
@@ -40,6 +58,7 @@ def step(
             values is None
             and version is None
             and at is None
+            and now is None
             and run._status == "waiting"
             and type(run._rest.state) is graph.schema.cls
         ):
@@ -55,61 +74,73 @@ def step(
                 return moved
     except (AttributeError, TypeError, ValueError):
         pass  # not a run, or not an event: the core says which
-    frame = to_cursor(run, graph)
-    apply_event(graph, frame, event, values, version, None, at)
-    return to_run(frame)
+    scope = _open(graph, run, now)
+    Answers(graph, scope).send(event, values, at, version)
+    return to_run(scope.root)
 
 
-def advance(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Run[S, N]:
+def tick(graph: Graph[S, N, E], run: Run[S, N], now: Now = None) -> Run[S, N]:
+    scope = _open(graph, run, now)
+    return to_run(scope.root) if Answers(graph, scope).tick() else run
+
+
+def advance(
+    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
+) -> Run[S, N]:
     check_bodies(graph, nodes, False)
-    frame = to_cursor(run, graph)
+    scope = _open(graph, run, now)
+    frame = scope.root
     while frame.status == "ready":
         node = graph.nodes[frame.trail[1]]
         if work := node.one_call:  # the shortcut: a node that needs no plan
             outcome = call_body(work, getattr(nodes, work.method), (frame.state,))
             if failed := attempts.settle(graph, frame, node, None, outcome):
                 attempts.give_up(graph, frame, failed)
-        else:
-            perform(drive(graph, frame, IN_MEMORY, 1), nodes)
+        elif perform(drive(graph, frame, scope, 1), nodes) is PAUSED:
+            break
     return to_run(frame)
 
 
-def stream(graph: Graph[S, N, E], run: Run[S, N], nodes: object) -> Iterator[Run[S, N]]:
+def stream(
+    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
+) -> Iterator[Run[S, N]]:
     check_bodies(graph, nodes, False)
-    frame = to_cursor(run, graph)
+    scope = _open(graph, run, now)
 
     def runs() -> Iterator[Run[S, N]]:
-        while frame.status == "ready":
-            perform(drive(graph, frame, nodes=1), nodes)
+        frame, result = scope.root, None
+        while frame.status == "ready" and result is not PAUSED:
+            result = perform(drive(graph, frame, scope, 1), nodes)
             yield to_run(copy_frame(frame))
 
     return runs()
 
 
 async def advance_async(
-    graph: Graph[S, N, E], run: Run[S, N], nodes: object
+    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
 ) -> Run[S, N]:
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    frame = to_cursor(run, graph)
+    scope = _open(graph, run, now)
     call = partial(async_driver.call_body, nodes)
-    await async_driver.perform(drive(graph, frame), call)
-    return to_run(frame)
+    await async_driver.perform(drive(graph, scope.root, scope), call)
+    return to_run(scope.root)
 
 
 def stream_async(
-    graph: Graph[S, N, E], run: Run[S, N], nodes: object
+    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
 ) -> AsyncIterator[Run[S, N]]:
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    frame = to_cursor(run, graph)
+    scope = _open(graph, run, now)
     call = partial(async_driver.call_body, nodes)
 
     async def runs() -> AsyncIterator[Run[S, N]]:
-        while frame.status == "ready":
-            await async_driver.perform(drive(graph, frame, nodes=1), call)
+        frame, result = scope.root, None
+        while frame.status == "ready" and result is not PAUSED:
+            result = await async_driver.perform(drive(graph, frame, scope, 1), call)
             yield to_run(copy_frame(frame))
 
     return runs()
@@ -123,14 +154,19 @@ def resolve(
     retry: bool,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run[S, N]:
-    frame = to_cursor(run, graph)
-    attempts.resolve(graph, frame, happened, update, retry, None, at, version)
-    return to_run(frame)
+    scope = _open(graph, run, now)
+    Answers(graph, scope).resolve(happened, update, retry, at, version)
+    return to_run(scope.root)
 
 
 def events(graph: Graph[S, N, E], run: Run[S, N]) -> tuple[E, ...]:
-    return accepted(graph, to_cursor(run, graph))
+    found = places(graph, to_cursor(run, graph))
+    waiting = (place for place in found if place.status == "waiting")
+    return tuple(
+        {x: None for place in waiting for x in accepted(place.graph, place.frame)}
+    )
 
 
 def is_event(graph: AnyGraph, text: object) -> bool:
@@ -146,7 +182,11 @@ def dumps(graph: Graph[S, N, E], run: Run[S, N]) -> str:
 def loads(graph: Graph[S, N, E], text: str | bytes) -> Run[S, N]:
     from .machine import documents
 
-    return to_run(documents.loads(graph, text))
+    frame = documents.loads(graph, text)
+    if frame.status == "running":  # this copy has no driver, as after a crash
+        frame.status = "ready"
+        Answers(graph, Scope(frame)).recover()
+    return to_run(frame)
 
 
 def lazy_runners(graph: AnyGraph) -> Callable[[str], type]:

@@ -14,6 +14,7 @@ from .api import (
     step,
     stream,
     stream_async,
+    tick,
 )
 from .contract import (
     Busy,
@@ -26,10 +27,21 @@ from .contract import (
     StorageError,
     UnknownRun,
 )
+from .machine.clocks import Now
 from .machine.graph import Graph, Terminal
-from .machine.tables import Body, Call, Each, Edge, Gate, Irreversible, Limit
+from .machine.tables import (
+    After,
+    Assign,
+    Body,
+    Call,
+    Each,
+    Edge,
+    Gate,
+    Irreversible,
+    Limit,
+)
 from .readonly import ReadOnlyDict, ReadOnlyList
-from .run import Run
+from .run import Run, Wait
 from .values.kinds import (
     ANY,
     BOOL,
@@ -51,6 +63,8 @@ __all__ = [
     "FLOAT",
     "INT",
     "STR",
+    "After",
+    "Assign",
     "Body",
     "Busy",
     "Call",
@@ -68,6 +82,7 @@ __all__ = [
     "Limit",
     "ListOf",
     "MaybeAsync",
+    "Now",
     "OneOf",
     "Optional",
     "ReadOnlyDict",
@@ -79,6 +94,7 @@ __all__ = [
     "StorageError",
     "Terminal",
     "UnknownRun",
+    "Wait",
     "advance",
     "advance_async",
     "dumps",
@@ -91,4 +107,5 @@ __all__ = [
     "step",
     "stream",
     "stream_async",
+    "tick",
 ]

@@ -3,12 +3,27 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 from .contract import Rejected, Status
+from .machine.clocks import Now, to_datetime
+from .machine.events import accepted
 from .machine.frames import FIELDS, Frame, Trail, copy_frame, extend, new_frame, visited
-from .machine.graph import AnyGraph, N, S
+from .machine.graph import AnyGraph, N, S, graph_of
+from .machine.places import Place, is_at_rest, places
 from .readonly import read_only_copy
+
+
+class Wait(NamedTuple):
+    """A place where a run needs an event, a time or a resolution."""
+
+    at: str  # the node's name, or in a called graph a path such as `review[2]/confirm`
+    node: str
+    status: Status  # `waiting`, `in_doubt`, or `ready` until a backoff is over
+    events: tuple[str, ...]
+    state: Any  # of the graph that the node is in
+    due_at: Now
+    since: Now  # None unless a runner saved it
 
 
 class Run(Generic[S, N]):
@@ -64,7 +79,42 @@ class Run(Generic[S, N]):
     @property
     def error(self) -> str:
         """The latest failure in words, or empty."""
+        if self._rest.children:
+            for place in self._waiting_places():
+                if place.status == "in_doubt":
+                    return f"at `{place.at}`: {place.frame.error}"
         return self._rest.error
+
+    @property
+    def groups(self) -> tuple[str, ...]:
+        """The groups around `current`, outermost first."""
+        return graph_of(self.state).nodes[self.current].groups
+
+    @property
+    def waits(self) -> tuple[Wait, ...]:
+        """Each place that needs an event, a time or a resolution."""
+        return tuple(
+            Wait(
+                x.at,
+                x.node,
+                x.status,
+                accepted(x.graph, x.frame) if x.status == "waiting" else (),
+                x.state,
+                to_datetime(x.due),
+                to_datetime(x.frame.since),
+            )
+            for x in self._waiting_places()
+        )
+
+    @property
+    def due_at(self) -> Now:
+        """When the next timer is due or backoff over, in UTC. None if there is none."""
+        times = (due for x in self._waiting_places() if (due := x.due) is not None)
+        return to_datetime(min(times, default=None))
+
+    def _waiting_places(self) -> list[Place]:
+        found = places(graph_of(self.state), to_cursor(self))
+        return [x for x in found if is_at_rest(x.frame) or x.frame.due is not None]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Run):
@@ -126,7 +176,8 @@ def to_cursor(run: Run[Any, Any], graph: AnyGraph | None = None) -> Frame:
     ):
         raise TypeError(f"expected a run of `{graph.name}`")
     frame = copy_frame(run._rest)
-    frame.trail = run._trail
+    if frame.trail is not run._trail:
+        frame.trail, frame.since = run._trail, None
     frame.status = run._status
     frame.version = run._version
     frame.rejected = run._rejected

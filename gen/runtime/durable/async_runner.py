@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import ExitStack
 from typing import ClassVar, Generic, TypeVar
 
@@ -12,7 +12,8 @@ from ..contract import Status
 from ..execute.async_driver import call_body, perform
 from ..execute.bodies import check_bodies
 from ..execute.drive import ALL
-from ..execute.effects import Invoke, SavePart
+from ..execute.effects import Invoke, SavePart, cut_short
+from ..machine.clocks import Now
 from ..machine.graph import AnyGraph, E, N, S
 from ..machine.outcome import Outcome
 from ..run import Run
@@ -33,10 +34,16 @@ class AsyncRunner(Generic[S, N, E, B]):
     _graph: ClassVar[AnyGraph]
     _open_store: ClassVar[OpenStore]
 
-    def __init__(self, nodes: B, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self,
+        nodes: B,
+        path: str | os.PathLike[str],
+        *,
+        clock: Callable[[], Now] | None = None,
+    ) -> None:
         check_bodies(self._graph, nodes, True)
         self._nodes = nodes
-        self._archive = Archive(self._graph, type(self)._open_store(path))
+        self._archive = Archive(self._graph, type(self)._open_store(path), clock)
 
     async def start(
         self, state: S, *, id: str | None = None, advance: bool = True
@@ -76,7 +83,7 @@ class AsyncRunner(Generic[S, N, E, B]):
 
     async def resume(self, id: str) -> Run[S, N]:
         with Session(self._archive) as session:
-            await off_loop(session.open, id)
+            await off_loop(session.resume, id)
             return await self._drive(session, ALL)
 
     async def stream(self, id: str) -> AsyncIterator[Run[S, N]]:
@@ -87,7 +94,7 @@ class AsyncRunner(Generic[S, N, E, B]):
                     turn.enter_context(session).reopen
                 ):
                     session = turn.enter_context(Session(self._archive))
-                    await off_loop(session.open, id)
+                    await off_loop(session.resume, id)
                 if not session.would_change:
                     return
                 run = await self._drive(session, 1)
@@ -119,12 +126,9 @@ class AsyncRunner(Generic[S, N, E, B]):
             return await (postponed.protect(calling) if is_step else calling)
 
         async def save(part: SavePart) -> None:
-            if part.path:  # perhaps in a task of its own, which must stop afterwards
-                await off_loop(session.save, part)
-            else:
-                await postponed.finish(start_off_loop(session.save, part))
+            await postponed.finish(start_off_loop(session.save, part))
 
         with postponed:
             plan = session.drive(nodes, postponed.is_cancelled)
-            await perform(postponed.cut_short(plan), call, save)
+            await perform(cut_short(plan, postponed.is_cancelled), call, save)
         return session.run()

@@ -7,8 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar
 from weakref import WeakKeyDictionary
 
-from ..execute.effects import Invoke, Plan, SavePart
-
 T = TypeVar("T")
 
 
@@ -23,7 +21,10 @@ class Postponement:
     def __exit__(
         self, kind: object, error: BaseException | None, trace: object
     ) -> None:
-        if self._held is not None and isinstance(error, Exception | None):
+        if self._held is None or not isinstance(error, Exception | None):
+            return
+        # An error in one item cancels the others, and must not be hidden by that.
+        if error is None or ((task := asyncio.current_task()) and task.cancelling()):
             raise self._held from error
 
     def is_cancelled(self) -> bool:
@@ -37,24 +38,6 @@ class Postponement:
             except asyncio.CancelledError as error:
                 self._held = self._held or error
         return future.result()
-
-    def cut_short(self, plan: Plan) -> Plan:
-        """The plan, up to the first point after a cancellation that leaves no doubt.
-
-        An irreversible body's attempt is saved before it is asked for, so it is called
-        even then, and its outcome is saved.
-        """
-        answer, after_step = None, False
-        while True:
-            try:
-                effect = plan.send(answer)
-            except StopIteration as stop:
-                return stop.value
-            is_step = isinstance(effect, Invoke) and bool(effect.work.irreversible)
-            is_outcome = after_step and isinstance(effect, SavePart)
-            if self._held is not None and not (is_step or is_outcome):
-                return None
-            answer, after_step = (yield effect), is_step
 
     async def protect(self, call: Coroutine[Any, Any, T]) -> T:
         """Finish the call in a task that only the call itself can cancel."""

@@ -13,6 +13,7 @@ _DETAILS = {
     "node": ("seconds", "error"),
     "retry": ("error",),
     "event": ("event", "fields"),
+    "timer": ("error",),
     "resolve": ("happened", "retry"),
 }
 
@@ -22,6 +23,8 @@ def to_data(record: Record) -> dict[str, Any]:
     data["entered"], data["moves"] = record.entered, record.moves
     for name in _DETAILS.get(record.kind, ()):
         data[name] = getattr(record, name)
+    if record.place is not None:
+        data["place"] = record.place
     return data
 
 
@@ -33,7 +36,8 @@ def _from_data(data: dict[str, Any]) -> Record:
     details = {k: data[k] for k in _DETAILS.get(data["kind"], ()) if k in data}
     record = Record(data["at"], data["kind"], data["node"], **details)
     moves = tuple(Move(via, to) for via, to in pairs)
-    return record._replace(moves=moves, fields=tuple(record.fields))
+    fields, place = tuple(record.fields), data.get("place")
+    return record._replace(moves=moves, fields=fields, place=place)
 
 
 def read_records(store: Store, stored: Stored) -> list[Record]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from typing import ClassVar, Generic, TypeVar
 
@@ -12,6 +12,7 @@ from ..contract import Status
 from ..execute.bodies import check_bodies
 from ..execute.drive import ALL
 from ..execute.sync_driver import perform
+from ..machine.clocks import Now
 from ..machine.graph import AnyGraph, E, N, S
 from ..run import Run
 from .archive import Archive
@@ -27,10 +28,16 @@ class Runner(Generic[S, N, E, B]):
     _graph: ClassVar[AnyGraph]
     _open_store: ClassVar[OpenStore]
 
-    def __init__(self, nodes: B, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self,
+        nodes: B,
+        path: str | os.PathLike[str],
+        *,
+        clock: Callable[[], Now] | None = None,
+    ) -> None:
         check_bodies(self._graph, nodes, False)
         self._nodes = nodes
-        self._archive = Archive(self._graph, type(self)._open_store(path))
+        self._archive = Archive(self._graph, type(self)._open_store(path), clock)
 
     def start(
         self, state: S, *, id: str | None = None, advance: bool = True
@@ -72,9 +79,9 @@ class Runner(Generic[S, N, E, B]):
             return self._drive(session, ALL if advance else 0)
 
     def resume(self, id: str) -> Run[S, N]:
-        """Drive a run on from where it was last saved."""
+        """Fire a timer that is due, and drive the run on from where it was last saved."""
         with Session(self._archive) as session:
-            session.open(id)
+            session.resume(id)
             return self._drive(session, ALL)
 
     def stream(self, id: str) -> Iterator[Run[S, N]]:
@@ -84,7 +91,7 @@ class Runner(Generic[S, N, E, B]):
             with ExitStack() as turn:
                 if session is None or not turn.enter_context(session).reopen():
                     session = turn.enter_context(Session(self._archive))
-                    session.open(id)
+                    session.resume(id)
                 if not session.would_change:
                     return
                 run = self._drive(session, 1)

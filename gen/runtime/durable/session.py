@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ..contract import Busy, RunExists, StorageError
-from ..execute.drive import drive
-from ..execute.effects import Plan, SavePart, Saving, Scope
+from ..execute.answers import Answers
+from ..execute.drive import ALL, drive
+from ..execute.effects import PAUSED, Plan, SavePart, Saving, Scope, Sleep
 from ..execute.recorder import Recorder
 from ..execute.starting import new_root
-from ..machine import attempts, documents
-from ..machine.events import apply_event
+from ..machine.clocks import SECOND, system_clock
 from ..machine.frames import Frame, copy_frame
+from ..machine.places import is_at_rest, places
 from ..machine.records import Record
 from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
@@ -22,29 +24,39 @@ from .archive import Archive
 from .journal import Journal
 from .lookup import take_lock
 from .parts import Parts
+from .saver import Saver
 from .store import Change, Lock
 from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
+_POLL = 0.05  # seconds between looks at a run that was taken during its backoff
+_SAVING = Saving(check_savable, encode_update)
+
+
+class _Reopen(NamedTuple):
+    """An effect of our own. A driver hands it to `save`, as any that it does not know."""
 
 
 class Session:
-    """`begin`, `open`, `send` or `resolve` takes the lock, and leaving gives it back."""
+    """`begin`, `resume`, `send` or `resolve` takes the lock, and leaving gives it back."""
 
     frame: Frame
-    _parts: Parts
+    _saver: Saver
     _journal: Journal
+    _scope: Scope
     _recorder: Recorder
     _writer: Writer
 
     def __init__(self, archive: Archive) -> None:
         self.archive, self.graph, self.store = archive, archive.graph, archive.store
+        self._clock = archive.clock
         self._lock: Lock | None = None
         self._is_resuming = False  # the run was opened with a body due
+        self._fires_timers = False
+        self._is_unsaved = False  # it has changed in a way that has no record
         self._count = 0  # of saved records
         self._records: list[Record] = []  # not yet saved
         self._addresses: list[str] = []  # of the journal, while it is in the store
-        self._due: dict[tuple[str, ...], int] = {}  # by path, of frames that wait
 
     def __enter__(self) -> Self:
         return self
@@ -55,9 +67,10 @@ class Session:
     def release(self) -> None:
         if self._lock is not None:
             self._lock.release()
+            self._lock = None
 
     def begin(self, state: Any, id: str | None) -> None:
-        frame = new_root(self.graph, state, id, recorded=True)
+        frame = new_root(self.graph, state, id, self._clock, recorded=True)
         name, id = self.graph.name, frame.id
         deadline = time.monotonic() + _START_PATIENCE
         while self._lock is None:
@@ -74,15 +87,27 @@ class Session:
         self._writer = Writer(self._lock, None)
         self._recorder.record("start", self.graph.start)
 
-    def open(self, id: str) -> None:
+    def _open(self, id: str) -> Answers:
         self._lock = take_lock(self.store, self.graph.name, id)
         head, frame, parts, journal = self.archive.open(id, self._lock.load)
         self._take(frame, parts, journal)
         saved = Change(head.status, frame.current, None, head.document, (), {})
         self._writer = Writer(self._lock, saved)
         self._count, self._is_resuming = head.records, head.status == "ready"
-        if attempts.recover(self.graph, frame):
-            self._recorder.record("interrupted", frame.current)
+        answers = self._answers()
+        answers.recover()
+        return answers
+
+    def _answers(self) -> Answers:
+        return Answers(self.graph, self._scope, self._saver.stage)
+
+    def resume(self, id: str) -> None:
+        self._open(id).tick()
+        self._fires_timers = self.graph.has_timers
+        # A timer that the spec has gained counts from now, if the wait was not dated.
+        frame = self.frame
+        if frame.timers and is_at_rest(frame) and frame.since is None:
+            self._is_unsaved = True
 
     def reopen(self) -> bool:
         """Take the lock again. False, with no lock, if another caller has used the run."""
@@ -92,28 +117,30 @@ class Session:
         if stored is None or stored.history or stored.head.document != saved.document:
             self.release()
             return False
+        if self.frame.children:  # which may have changed while the head has not
+            self.release()
+            return False
         self._writer = Writer(self._lock, saved)
         return True
 
     def _take(self, frame: Frame, parts: Parts | None, journal: dict[str, Any]) -> None:
-        self.frame, self._parts = frame, parts or Parts({})
+        self.frame, frame.clock = frame, self._clock
+        self._saver = Saver(self.graph, frame, parts or Parts({}))
         self._journal, self._addresses = Journal(frame, journal), list(journal)
         # The history keeps no values, so changes are worked out only for a listener.
         schema = self.graph.schema if self.archive.listener else None
         self._recorder = Recorder(frame, self._records.append, schema)
+        self._scope = Scope(frame, (), (), _SAVING, self._recorder, (), False, True)
 
     def send(
         self, id: str, event: Any, values: Any, at: str | None, version: int | None
     ) -> bool:
         """False if the event is refused, and then there is nothing to save."""
-        self.open(id)
-        node = self.frame.current
-        apply_event(self.graph, self.frame, event, values, version, check_savable, at)
-        if self.frame.rejected is not None:
+        if accepted := self._open(id).send(event, values, at, version):
+            self._is_resuming = False
+        else:
             self._records.clear()
-            return False
-        self._recorder.record("event", node, event=event, fields=tuple(values or ()))
-        return True
+        return accepted
 
     def resolve(
         self,
@@ -124,47 +151,68 @@ class Session:
         at: str | None,
         version: int | None,
     ) -> None:
-        self.open(id)
-        graph, frame, node = self.graph, self.frame, self.frame.current
-        attempts.resolve(
-            graph, frame, happened, update, retry, check_savable, at, version
-        )
-        self._recorder.record("resolve", node, happened=happened, retry=retry)
+        self._open(id).resolve(happened, update, retry, at, version)
+        self._is_resuming = False
 
     @property
     def would_change(self) -> bool:
         """Whether driving would change the saved run."""
-        return self.frame.status == "ready" or bool(self._records)
+        if self._records or self._is_unsaved:
+            return True
+        sleeps = self.archive.clock is system_clock
+        return self.frame.status == "ready" and (sleeps or not self._parked_until())
 
     def drive(self, nodes: int, should_stop: Callable[[], bool] | None = None) -> Plan:
         """Do the work of up to this many nodes, saving before and after each."""
-        scope = Scope(
-            (),
-            (),
-            Saving(check_savable, encode_update, time.time, should_stop),
-            self._recorder,
-        )
-        unsaved = bool(self._records)
-        if nodes and self._is_resuming:
+        while True:
+            paused = yield from self._turn(nodes, should_stop)
+            if nodes == ALL and self._fires_timers and self._answers().tick():
+                continue
+            until = self._parked_until() if paused else None
+            # There is no telling how long to sleep by a clock of the caller's.
+            if until is None or self.archive.clock is not system_clock:
+                return
+            self.release()
+            yield Sleep((until - self._clock()) / SECOND, self._scope, None)
+            self._clock = partial(_not_before, until)
+            yield _Reopen()  # type: ignore[misc]
+            while self._lock is None:
+                yield Sleep(_POLL, self._scope, None)
+                yield _Reopen()  # type: ignore[misc]
+
+    def _turn(self, nodes: int, should_stop: Callable[[], bool] | None) -> Plan:
+        """Drive until the run has to stop, and save it. True if it stopped within a node."""
+        scope, unsaved = self._scope, bool(self._records)
+        if should_stop is not None:
+            scope = scope._replace(saving=_SAVING._replace(should_stop=should_stop))
+        paused = bool(nodes and self._parked_until())
+        if nodes and self._is_resuming and not paused:
             # Saving first lets the next driver count it, if this one dies in the node.
             self._is_resuming, unsaved = False, True
-            if self._note_interruption() and nodes == 1:
+            if self._answers().count_interruption() and nodes == 1:
                 nodes = 0
-        plan = drive(self.graph, self.frame, scope, nodes, unsaved)
-        yield from self._journal.answering(plan)
-        if self._records:
+        if not paused:
+            plan = drive(self.graph, self.frame, scope, nodes, unsaved)
+            paused = (yield from self._journal.answering(plan)) is PAUSED
+            self._is_unsaved |= paused
+        if self._records or self._is_unsaved:
             yield SavePart((), self.graph, self.frame)
+        return paused
 
-    def _note_interruption(self) -> bool:
-        """Record that the last driver died in this node. True if that ends the node."""
-        node = self.frame.current
-        if self.frame.starts:
-            self._recorder.record("interrupted", node)
-        if failed := attempts.give_up_if_fatal(self.graph, self.frame):
-            self._recorder.record("node", node, seconds=0.0, error=failed.text)
-        return failed is not None
+    def _parked_until(self) -> int | None:
+        """When a backoff ends, if until then the run has no body to call."""
+        frame = self.frame
+        if frame.status != "ready" or not (frame.due or frame.children):
+            return None
+        ready = [x for x in places(self.graph, frame) if x.status == "ready"]
+        until = min((place.frame.due or 0 for place in ready), default=0)
+        return until if until > self._clock() else None
 
-    def save(self, part: SavePart) -> None:
+    def save(self, part: SavePart | _Reopen) -> None:
+        if isinstance(part, _Reopen):
+            with suppress(Busy):
+                self._open(self.frame.id)
+            return
         prepare = partial(self._child_change, part) if part.path else self._root_change
         try:
             self._writer.write(prepare)
@@ -180,41 +228,25 @@ class Session:
                 for record in self._records:
                     listener(record)
             self._records.clear()
+            self._is_unsaved = False
 
     def _root_change(self) -> Change:
-        graph, frame = self.graph, self.frame
-        document = documents.root_document(graph, frame)
-        text, parts = self._parts.write((), document, bool(frame.children))
         if self._addresses and not self._journal.outcomes:
-            parts, self._addresses = dict.fromkeys(self._addresses) | parts, []
-        in_doubt = attempts.crash_leaves_doubt(frame)
-        status = "in_doubt" if in_doubt else frame.status
+            self._saver.staged |= dict.fromkeys(self._addresses)
+            self._addresses = []
         records = [to_text(history.to_data(record)) for record in self._records]
-        due = self._earliest_due((), frame)
-        return Change(status, frame.current, due, text, records, parts)
+        return self._saver.root_change(records)
 
     def _child_change(self, part: SavePart) -> Change:
         assert self._writer.head is not None
-        path, graph, frame = part
-        document = documents.child_document(graph, frame)
-        text, parts = self._parts.write(path, document, bool(frame.children))
-        parts["/".join(path)] = text
-        due = self._earliest_due(path, frame)
-        if self.frame.starts > 1:
-            # The node has advanced, so its interruptions are no longer in a row.
-            self.frame.starts = 1
-            root = self._root_change()
-            return root._replace(due=due, parts={**root.parts, **parts})
-        return self._writer.head._replace(due=due, records=(), parts=parts)
-
-    def _earliest_due(self, path: tuple[str, ...], frame: Frame) -> int | None:
-        if self._due and not frame.children:
-            self._due = {k: x for k, x in self._due.items() if k[: len(path)] != path}
-        if frame.due is not None:
-            self._due[path] = frame.due
-        return min(self._due.values()) if self._due else None
+        return self._saver.child_change(part, self._writer.head)
 
     def run(self) -> Run[Any, Any]:
         if not self._records:
             self.archive.remember(self.frame, self._count)
         return to_run(copy_frame(self.frame))
+
+
+def _not_before(moment: int) -> int:
+    """The clock after a sleep, which may have ended a little early by it."""
+    return max(system_clock(), moment)

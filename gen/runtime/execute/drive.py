@@ -1,68 +1,87 @@
 """The one loop that drives a frame, and the one loop that retries its work.
 
 They do no I/O: each yields an `Effect` for a driver to carry out. All progress is kept in
-the frames, so a run that is saved at any `SavePart` can go on from there.
+the frames, so a run that is saved at any `SavePart` can go on from there. Work that
+cannot go on for now gives `PAUSED`, and is driven again later from the top.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from ..machine import attempts, calls, children
+from ..machine import attempts, calls, children, keys, retries
+from ..machine.clocks import SECOND
 from ..machine.frames import Frame, new_frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, Outcome, broken
+from ..machine.places import holds_effect, is_at_rest, places, stamp, standing
 from ..machine.tables import Call
 from ..values.schema import as_writes
 from ..values.wording import Refused
-from .effects import IN_MEMORY, Gather, Invoke, Plan, SavePart, Saving, Scope, Sleep
+from .effects import PAUSED, Gather, Invoke, Plan, SavePart, Saving, Scope, Sleep
 
 ALL = -1  # as a number of nodes
-_MICROSECONDS = 1_000_000
+LONG_BACKOFF = 5  # seconds
 
 
 def drive(
-    graph: AnyGraph,
-    frame: Frame,
-    scope: Scope = IN_MEMORY,
-    nodes: int = ALL,
-    unsaved: bool = False,
+    graph: AnyGraph, frame: Frame, scope: Scope, nodes: int = ALL, unsaved: bool = False
 ) -> Plan:
-    """Do the work of up to this many nodes. The caller saves the last one's result.
+    """Do the work of up to this many nodes. The caller saves a root, or an ended child.
 
     `unsaved` says that the frame has changed since it was saved.
     """
-    # Only the root is saved as a whole state.
-    check = scope.saving.check_write if scope.saving and not scope.path else None
+    saving = scope.saving
+    result: Any = None
+    check = saving.check_write if saving and frame.nonce else None  # it is saved whole
     while frame.status == "ready" and nodes:
+        if scope.failures and scope.is_lost and not holds_effect(frame):
+            break
         nodes -= 1
         node = graph.nodes[frame.trail[1]]
-        if check:
+        if saving and not scope.path:
             frame.starts += 1
         # An irreversible step saves its attempt, and that one save does for both.
         if unsaved and node.irreversible is None:
+            unsaved = False
             yield SavePart(scope.path, graph, frame)
         began = time.monotonic() if scope.recorder else 0
-        work, failed = node.work, None
+        work, result = node.work, None
         assert work is not None
         if work.fans_out:
-            parts = yield from _fan_out(graph, frame, work, scope)
-            failed = children.join(graph, frame, node, parts, check)
+            result = yield from _fan_out(graph, frame, work, scope)
+            if result is not PAUSED:
+                result = children.join(graph, frame, node, result, check)
         elif not attempts.skip_if_done(graph, frame, node):
             settle = partial(attempts.settle, graph, frame, node, check)
-            failed = yield from _retry(
+            result = yield from _retry(
                 graph, frame, work, (frame.state,), scope, settle
             )
-        if failed:
-            attempts.give_up(graph, frame, failed)
+        if result is PAUSED:
+            break
+        if result:
+            attempts.give_up(graph, frame, result)
         if scope.recorder:
-            seconds, error = round(time.monotonic() - began, 6), failed and failed.text
+            seconds, error = round(time.monotonic() - began, 6), result and result.text
             scope.recorder.record("node", node.name, seconds=seconds, error=error)
-        unsaved = scope.saving is not None
-        stop = node.irreversible and scope.saving and scope.saving.should_stop
-        if stop and stop():
-            return
+        if saving:
+            unsaved = True
+            if work.acts and saving.should_stop and saving.should_stop():
+                break
+
+    if not scope.path:
+        if result is not PAUSED:
+            return None
+        frame.starts, frame.status = 0, standing(places(graph, frame))
+    elif frame.status in ("done", "failed"):
+        return None
+    else:
+        if is_at_rest(frame) and not frame.wait_version:
+            stamp(scope.root, frame)
+        if unsaved:
+            yield SavePart(scope.path, graph, frame)
+    return PAUSED
 
 
 def _retry(
@@ -75,18 +94,20 @@ def _retry(
 ) -> Plan:
     """Attempt the work until `settle` takes an outcome, or else give the last failure."""
     failed: Failure | None = None
-    wait = 0.0
-    if frame.attempt:  # it was saved between two attempts
-        if used_up := attempts.used_up(frame, work):
+    wait, is_long = 0.0, True
+    if frame.attempt:  # it was saved or paused between two attempts
+        if used_up := retries.used_up(frame, work):
             return used_up
-        wait = attempts.backoff(frame, work)
-        if scope.saving and frame.due:
-            wait = min(wait, frame.due / _MICROSECONDS - scope.saving.clock())
+        wait = (frame.due - frame.clock()) / SECOND if frame.due else 0
     while True:
         if wait > 0 and not scope.is_lost:
-            yield Sleep(scope, work, wait)
+            if scope.idle or (is_long and scope.parks):
+                return PAUSED
+            yield Sleep(wait, scope, work)
         if failed and scope.is_lost:
             return failed
+        if scope.idle and work.call is None:
+            return PAUSED
         frame.due, was_pending = None, frame.effect_pending
         if work.irreversible is not None:
             key = attempts.begin_effect(graph, frame, work.irreversible)
@@ -99,6 +120,8 @@ def _retry(
             outcome = yield Invoke(scope, work, (*args, key))
         elif work.call is not None:
             outcome = yield from _call(frame, work, work.call, args, scope)
+            if outcome is PAUSED:
+                return PAUSED
         else:
             outcome = yield Invoke(scope, work, args)
         if scope.path and scope.saving:
@@ -106,19 +129,20 @@ def _retry(
         failed = settle(outcome)
         if failed and scope.keeps_trying:
             failed = failed._replace(final=False)
-        if failed is None or not attempts.try_again(frame, work, failed, was_pending):
+        if failed is None or not retries.try_again(frame, work, failed, was_pending):
             return failed
-        wait = attempts.backoff(frame, work)
+        wait = retries.backoff(frame, work, failed, (scope.root.nonce, scope.path))
+        is_long = wait > LONG_BACKOFF
+        if wait and (scope.saving or scope.parks or scope.idle):
+            frame.due = frame.clock() + round(wait * SECOND)
         if scope.recorder:
             scope.recorder.record("retry", work.name, error=failed.text)
         if scope.saving:
-            if wait:
-                frame.due = round((scope.saving.clock() + wait) * _MICROSECONDS)
             yield SavePart(scope.path, graph, frame)
 
 
 def _if_savable(work: Work, outcome: Outcome, saving: Saving) -> Outcome:
-    """A child is saved as its writes, so one that cannot be saved is a failure."""
+    """A child's writes are saved, so one that cannot be is a failure."""
     if not isinstance(outcome, Failure):
         try:
             for name, writes in as_writes(outcome[1]).items():
@@ -133,35 +157,62 @@ def _call(
     frame: Frame, work: Work, call: Call, args: tuple[Any, ...], scope: Scope
 ) -> Plan:
     """One attempt at a called graph, from where it had got to."""
-    key = call.graph.name
-    child = frame.children.get(key) or calls.start_call(work, call, args)
-    if isinstance(child, Failure):
-        return child
-    frame.children = {key: child}
-    yield from drive(call.graph, child, scope.within(key, work.method))
+    key, unsaved = call.graph.name, False
+    if (child := frame.children.get(key)) is None:
+        check = scope.saving.check_update if scope.saving else None
+        started = calls.start_call(frame, work, call, args, check)
+        if isinstance(started, Failure):
+            return started
+        child, unsaved = started, bool(check and started.nonce)
+        frame.children = {key: child}
+    child.clock = frame.clock
+    within = scope.within(key, work.method)
+    if (yield from drive(call.graph, child, within, ALL, unsaved)) is PAUSED:
+        return PAUSED
     return calls.end_call(work, call, args[0], child)
 
 
 def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
-    """Do the parts that are not yet done, up to a failure. Gives their frames in order."""
+    """Do the parts that can go on, up to a failure. Gives all their frames in order."""
     state, size = frame.state, children.count_parts(work, frame.state)
     frame.children = frames = dict(frame.children)
     failed = [part for part in frames.values() if part.status == "failed"]
     scope = scope._replace(failures=(*scope.failures, failed))
-    started: dict[int, Frame] = {}
+    parts: list[Frame | None] = [None] * size
+    due: Sequence[int] = range(size)
+    if frames:
+        names = [children.part_at(work, state, index).key for index in due]
+        parts = [frames.get(name) for name in names]
+        depth = len(scope.path)
+        found = places(graph, frame, path=scope.path)
+        ready = {x.path[depth] for x in found if x.status == "ready" and x.path[depth:]}
+        due = [i for i in due if scope.keeps_trying or names[i] in ready]
 
-    def plan(index: int) -> Plan:
-        key, own, args = children.part_at(work, state, index)
-        part = started[index] = frames[key] = frames.get(key) or new_frame()
+    def plan(indexes: Sequence[int], turn: int) -> Plan:
+        key, own, args = children.part_at(work, state, indexes[turn])
+        part = parts[indexes[turn]] = frames[key] = frames.get(key) or new_frame()
+        part.clock = frame.clock
+        if own.calls_whole:
+            part.nonce = keys.child_nonce(frame, key)
         return _part(graph, part, own, args, scope.within(key))
 
-    if failed and not scope.keeps_trying:  # one had failed when the run was saved
-        keys = (children.part_at(work, state, index).key for index in range(size))
-        return [frames.get(key) or new_frame() for key in keys]
-    if size:
-        width = min(work.each.concurrency, size) if work.each else size
-        yield Gather(plan, size, width)
-    return [started[index] for index in range(len(started))]
+    def gather(indexes: Sequence[int]) -> Plan:
+        if count := len(indexes):
+            width = min(work.each.concurrency, count) if work.each else count
+            yield Gather(partial(plan, indexes), count, width, work.acts)
+
+    if not scope.is_lost:
+        yield from gather(due)
+    if work.acts and scope.is_lost:
+        # The node will fail, but an effect that may have happened is settled first.
+        for index, part in enumerate(parts):
+            if part is not None and holds_effect(part):
+                yield from gather([index])
+        if holds_effect(frame):
+            return PAUSED
+    if failed or all(part is not None and part.status == "done" for part in parts):
+        return parts
+    return PAUSED
 
 
 def _part(
@@ -169,7 +220,10 @@ def _part(
 ) -> Plan:
     settle = partial(children.settle_part, frame)
     if frame.status == "ready":
-        if failed := (yield from _retry(graph, frame, work, args, scope, settle)):
+        failed = yield from _retry(graph, frame, work, args, scope, settle)
+        if failed is PAUSED:
+            return None
+        if failed:
             if scope.failures[-1] and scope.is_lost and frame.attempt < work.attempts:
                 return failed  # cut short: the node names its sibling's failure
             children.fail_part(frame, failed)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..machine.core import CheckSavable
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph, Work
+from ..machine.outcome import Failure
 from ..values.schema import Schema, Values
 
 if TYPE_CHECKING:
@@ -17,9 +19,8 @@ if TYPE_CHECKING:
 class Saving(NamedTuple):
     """What a driver that saves its runs provides. A check raises `Refused`."""
 
-    check_write: CheckSavable  # of the root frame
+    check_write: CheckSavable  # of a frame that is saved whole
     check_update: Callable[[Schema, Values], object]  # of a child
-    clock: Callable[[], float]  # seconds since 1970
     # Asked after an irreversible step: True leaves the next node for another caller.
     should_stop: Callable[[], bool] | None = None
 
@@ -27,6 +28,7 @@ class Saving(NamedTuple):
 class Scope(NamedTuple):
     """Where a frame stands in its run, and what its driver provides."""
 
+    root: Frame
     path: tuple[str, ...] = ()  # the keys that lead from the root to the frame
     owner: tuple[str, ...] = ()  # the attributes that lead to its graph's bodies
     saving: Saving | None = None
@@ -36,10 +38,12 @@ class Scope(NamedTuple):
     # Format 1 went on retrying beside such a failure, and after a final one, and so
     # must its Temporal histories.
     keeps_trying: bool = False
+    parks: bool = False  # a long backoff pauses its frame, and is not slept through
+    idle: bool = False  # a frame pauses where it would call a body
 
     def within(self, key: str, *owner: str) -> Scope:
         path, owner = (*self.path, key), self.owner + owner
-        return Scope(path, owner, self.saving, None, self.failures, self.keeps_trying)
+        return Scope(self.root, path, owner, self.saving, None, *self[5:])
 
     @property
     def is_lost(self) -> bool:
@@ -47,7 +51,8 @@ class Scope(NamedTuple):
         return any(self.failures) and not self.keeps_trying
 
 
-IN_MEMORY = Scope()
+# What a plan returns for work that has neither succeeded nor failed yet.
+PAUSED = object()
 
 
 class Invoke:
@@ -64,9 +69,9 @@ class Invoke:
 class Sleep(NamedTuple):
     """Wait before the next attempt at some work."""
 
-    scope: Scope
-    work: Work
     seconds: float
+    scope: Scope
+    work: Work | None  # None: whichever in the run is due first
 
 
 class Gather(NamedTuple):
@@ -75,6 +80,7 @@ class Gather(NamedTuple):
     plan: Callable[[int], Plan]  # by its index, so that none is made before its turn
     size: int
     width: int
+    acts: bool = False  # they may hold irreversible steps
 
 
 class SavePart(NamedTuple):
@@ -87,3 +93,28 @@ class SavePart(NamedTuple):
 
 Effect = Invoke | Sleep | Gather | SavePart
 Plan = Generator[Effect, Any, Any]
+
+
+def cut_short(plan: Plan, halted: Callable[[], bool]) -> Plan:
+    """The plan and its parts, up to the first point after a halt that leaves no doubt.
+
+    An irreversible body's attempt is saved before it is asked for, so it is called even
+    then, and its outcome is saved.
+    """
+    answer, after_step = None, False
+    while True:
+        try:
+            effect = plan.send(answer)
+        except StopIteration as stop:
+            return stop.value
+        is_step = isinstance(effect, Invoke) and bool(effect.work.irreversible)
+        is_outcome = after_step and isinstance(effect, SavePart)
+        if halted() and not (is_step or is_outcome):
+            return Failure("the run was interrupted")
+        if isinstance(effect, Gather):
+            effect = wrap_parts(effect, partial(cut_short, halted=halted))
+        answer, after_step = (yield effect), is_step
+
+
+def wrap_parts(gather: Gather, wrap: Callable[[Plan], Plan]) -> Gather:
+    return gather._replace(plan=lambda index: wrap(gather.plan(index)))

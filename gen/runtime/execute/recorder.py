@@ -1,9 +1,9 @@
 """Telling a listener what happens to a frame."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
+from ..machine.clocks import SECOND
 from ..machine.frames import Frame
 from ..machine.records import Record, RecordKind
 from ..values.schema import Schema
@@ -28,4 +28,4 @@ class Recorder:
             changes, appended = self._schema.changes(self._state, frame.state)
             details.update(changes=changes, appended=tuple(appended))
             self._state = frame.state
-        self._listen(Record(time.time(), kind, node, moves, **details))
+        self._listen(Record(frame.clock() / SECOND, kind, node, moves, **details))

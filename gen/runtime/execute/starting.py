@@ -4,12 +4,22 @@ import os
 from typing import Any
 
 from ..machine import core
-from ..machine.frames import Frame
+from ..machine.clocks import Clock, system_clock
+from ..machine.frames import Frame, new_frame
 from ..machine.graph import AnyGraph
+from ..values.wording import Refused, show
 
 
 def new_root(
-    graph: AnyGraph, state: Any, id: str | None, recorded: bool = False
+    graph: AnyGraph,
+    state: Any,
+    id: str | None,
+    clock: Clock = system_clock,
+    recorded: bool = False,
 ) -> Frame:
-    nonce = os.urandom(16).hex()
-    return core.start(graph, state, nonce if id is None else id, nonce, recorded)
+    if not isinstance(id, str | None):
+        raise Refused(f"a run's id is text, not {show(id)}")
+    frame = new_frame()
+    frame.nonce, frame.clock = os.urandom(16).hex(), clock
+    frame.id, frame.moves = frame.nonce if id is None else id, [] if recorded else None
+    return core.start(graph, frame, state)

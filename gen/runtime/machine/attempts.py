@@ -1,13 +1,12 @@
-"""When a body may be called, when it is tried again, and when its outcome is in doubt."""
+"""When a body may be called, and when its outcome is in doubt."""
 
-from functools import cache
 from typing import Any
 
 from ..values.schema import as_writes
 from ..values.wording import Refused
-from . import approvals, core
-from .frames import EMPTY, Frame
-from .graph import AnyGraph, CompiledNode, Work
+from . import approvals, core, keys
+from .frames import Frame
+from .graph import AnyGraph, CompiledNode
 from .outcome import Failure, Outcome, failure
 from .tables import Irreversible
 
@@ -33,16 +32,12 @@ def begin_effect(graph: AnyGraph, frame: Frame, step: Irreversible) -> str | Fai
     name = frame.trail[1]
     if objection := approvals.objection(graph, frame, step):
         return Failure(f"`{name}` was not called: {objection}")
+    try:
+        key = keys.key_for(graph, frame, step)
+    except Exception as error:  # noqa: BLE001 - the expression may raise
+        return failure(name, "was not called, since its `key` failed:", error)
     frame.effect_pending, frame.repeatable = True, step.idempotent
-    return f"{frame.nonce}-{_tag(name)}-{frame.rounds.get(name, 0)}"
-
-
-@cache
-def _tag(name: str) -> str:
-    """A node's name in a form that suits a file name or an HTTP header."""
-    import hashlib
-
-    return hashlib.sha256(name.encode()).hexdigest()[:16]
+    return key
 
 
 def settle(
@@ -58,56 +53,26 @@ def settle(
     goto, update = outcome
     try:
         values = graph.schema.reduce(frame.state, update) if update else {}
-        core.complete(graph, frame, node, values, goto, check)
+        updates = () if frame.writes is None else [as_writes(update)]
+        core.complete(graph, frame, node, values, goto, check, updates)
     except Refused as error:
         return failure(node.name, "failed:", error)
-    if frame.writes is not None:
-        core.log_writes(graph, frame, [as_writes(update)])
     return None
-
-
-def try_again(frame: Frame, work: Work, failed: Failure, was_pending: bool) -> bool:
-    """Count a failed attempt, and say whether another may follow.
-
-    `was_pending` is the frame's `effect_pending` from before this attempt.
-    """
-    frame.attempt += 1
-    frame.starts = min(frame.starts, 1)
-    frame.children = EMPTY
-    if work.irreversible is not None:
-        if failed.harmless:
-            # An earlier attempt whose outcome is unknown was one that may be repeated.
-            frame.effect_pending = frame.repeatable = was_pending
-        elif not work.irreversible.idempotent:
-            return False
-    return frame.attempt < work.attempts and not failed.final
-
-
-def used_up(frame: Frame, work: Work) -> Failure | None:
-    """A saved frame may have failed more often than a changed spec allows."""
-    if frame.attempt < work.attempts:
-        return None
-    return Failure(f"`{work.name}` has failed {frame.attempt} times")
-
-
-def backoff(frame: Frame, work: Work) -> float:
-    """The seconds to wait before the next attempt."""
-    return work.backoff * 2.0 ** (frame.attempt - 1) if work.backoff else 0
 
 
 def give_up(graph: AnyGraph, frame: Frame, failed: Failure) -> None:
     """No attempt is left: the node fails, or is in doubt if it may have had its effect."""
     if frame.effect_pending:
-        _doubt(frame, failed.text)
-        core.mirror_error(graph, frame)
+        _doubt(graph, frame, failed)
     else:
-        core.fail(graph, frame, failed.text)
+        core.fail(graph, frame, failed.text, failed.classes)
 
 
-def _doubt(frame: Frame, text: str) -> None:
+def _doubt(graph: AnyGraph | None, frame: Frame, failed: Failure) -> None:
+    since = frame.since
     core.end_work(frame)
-    frame.status, frame.effect_pending = "in_doubt", True
-    frame.error, frame.failed_at = text, frame.current
+    frame.status, frame.effect_pending, frame.since = "in_doubt", True, since
+    core.set_error(graph, frame, failed.text, frame.current, failed.classes)
 
 
 def crash_leaves_doubt(frame: Frame) -> bool:
@@ -122,19 +87,9 @@ def recover(graph: AnyGraph | None, frame: Frame) -> bool:
     """
     if not crash_leaves_doubt(frame):
         return False
-    _doubt(frame, f"`{frame.current}` was interrupted, so its outcome is unknown")
-    if graph is not None:
-        core.mirror_error(graph, frame)
+    text = f"`{frame.current}` was interrupted, so its outcome is unknown"
+    _doubt(graph, frame, Failure(text))
     return True
-
-
-def give_up_if_fatal(graph: AnyGraph, frame: Frame) -> Failure | None:
-    """A body that kills every process it meets must not be called for ever."""
-    if frame.starts < MOST_INTERRUPTIONS:
-        return None
-    failed = Failure(f"`{frame.current}` was interrupted {frame.starts} times in a row")
-    give_up(graph, frame, failed)
-    return failed
 
 
 def resolve(
@@ -144,16 +99,8 @@ def resolve(
     update: Any,
     retry: object,
     check: core.CheckSavable | None = None,
-    at: object = None,
-    version: object = None,
 ) -> None:
     """Settle a frame that is in doubt."""
-    if frame.status != "in_doubt":
-        raise Refused(f"the run is {frame.status}, not in_doubt: nothing to resolve")
-    try:
-        core.check_answer(frame, at, version)
-    except Refused as error:
-        raise Refused(f"the resolution was refused: {error}") from None
     if not isinstance(happened, bool) or not isinstance(retry, bool):
         raise Refused("`happened` and `retry` must each be True or False")
     if happened and retry:
@@ -165,10 +112,10 @@ def resolve(
         writes = node.work.writes if node.work else ()
         checked = graph.schema.check_update({} if update is None else update, writes)
         values = graph.schema.reduce(frame.state, checked)
-        core.complete(graph, frame, node, values, None, check)
+        core.complete(graph, frame, node, values, None, check, [as_writes(checked)])
     elif retry:
         core.end_work(frame)
         frame.status = "ready"
     else:
         text = f"{frame.error}; it was resolved as not having happened"
-        core.fail(graph, frame, text)
+        core.fail(graph, frame, text, frame.raised)

@@ -1,36 +1,54 @@
 """Carrying values into a called graph, and what it writes back to its caller."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..contract import Replace
 from ..values.fingerprint import fingerprint
 from ..values.kinds import DictOf, Kind, ListOf, by_fields, check_field
-from ..values.schema import Relayed, Schema
+from ..values.schema import Relayed, Schema, Values
 from ..values.wording import Refused
-from . import core
-from .frames import EMPTY, Frame
+from . import core, keys
+from .frames import EMPTY, Frame, new_frame
 from .graph import Work
 from .outcome import Failure, Outcome, broken, failure
 from .tables import Call
 
 
-def start_call(work: Work, call: Call, args: tuple[Any, ...]) -> Frame | Failure:
+def start_call(
+    caller: Frame,
+    work: Work,
+    call: Call,
+    args: tuple[Any, ...],
+    check_savable: Callable[[Schema, Values], object] | None = None,
+) -> Frame | Failure:
     """The called graph's frame, at its start."""
+    graph, child = call.graph, new_frame()
+    child.clock, child.writes = caller.clock, EMPTY
+    if graph.is_saved_whole:
+        make_whole(caller, call, child)
     try:
         inputs = call.input(*args) if call.input else {}
-        given = call.graph.schema.build({k: by_fields(v) for k, v in inputs.items()})
-        child = core.start(call.graph, call.graph.schema.detach(given, inputs))
+        given = graph.schema.build({k: by_fields(v) for k, v in inputs.items()})
+        if check_savable is not None and child.nonce:
+            check_savable(graph.schema, {k: getattr(given, k) for k in inputs})
+        return core.start(graph, child, graph.schema.detach(given, inputs))
     except Exception as error:  # noqa: BLE001 - an `input` expression may raise
-        return failure(work.name, f"could not start `{call.graph.name}`:", error)
-    child.writes = EMPTY
-    return child
+        return failure(work.name, f"could not start `{graph.name}`:", error)
+
+
+def make_whole(caller: Frame, call: Call, child: Frame) -> None:
+    """Have the child saved with its state. It then logs only what it will relay."""
+    child.nonce = child.nonce or keys.child_nonce(caller, call.graph.name)
+    relayed, written = [(call.output or {})[x] for x in call.shared], child.writes or {}
+    child.writes = {name: written.get(name, ()) for name in relayed} or None
 
 
 def end_call(work: Work, call: Call, state: Any, child: Frame) -> Outcome:
     """What a called graph that has ended writes to its caller's state."""
     if child.status == "failed":
         called = f"`{work.name}` called `{call.graph.name}`, which failed"
-        return Failure(f"{called}: {child.error}")
+        return Failure(f"{called}: {child.error}", classes=tuple(child.raised))
     schema, output = work.schema, call.output or {}
     try:
         raw = {k: by_fields(getattr(child.state, x)) for k, x in output.items()}

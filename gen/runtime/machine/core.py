@@ -1,17 +1,16 @@
 """How a frame moves: entering a node, leaving it, and failing at it.
 
-With `events`, `attempts` and `approvals`, this is the core. A function of the core that raises
-`Refused` has left its frame as it was.
+A function of the core that raises `Refused` has left its frame as it was.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import MISSING
 from typing import Any
 
-from ..contract import Replace
 from ..values.schema import Schema, Values, Writes
-from ..values.wording import Refused, describe, listing, show
-from . import approvals
-from .frames import EMPTY, Frame, Move, Via, new_frame
+from ..values.wording import Refused, describe, listing
+from . import approvals, errors, levels, writes
+from .frames import EMPTY, Frame, Move, Via
 from .graph import AnyGraph, CompiledNode
 from .outcome import failure
 from .tables import Edge
@@ -21,36 +20,40 @@ from .tables import Edge
 CheckSavable = Callable[[Schema, Any, Any, Collection[str]], None]
 
 
-def start(
-    graph: AnyGraph, state: Any, id: str = "", nonce: str = "", recorded: bool = False
-) -> Frame:
-    if not isinstance(id, str):
-        raise Refused(f"a run's id is text, not {show(id)}")
-    state = graph.schema.check_state(state)
+def start(graph: AnyGraph, frame: Frame, state: Any) -> Frame:
+    """Put a new frame at the graph's start."""
+    frame.state = state = graph.schema.check_state(state)
     for name in graph.owned:
         if getattr(state, name):
             raise Refused(f"`{name}` belongs to the graph and cannot be preset")
+    for name in graph.assigned:
+        if getattr(state, name) != _default(graph.schema, name):
+            raise Refused(f"only the graph assigns `{name}`, so it cannot be preset")
     for name in graph.max_fields:
         if getattr(state, name) < 1:
             raise Refused(f"`{name}` is a limit, so it must be at least 1")
-    frame = new_frame()
-    frame.state = state
-    frame.id, frame.nonce, frame.spec_version = id, nonce, graph.version
-    frame.moves = [] if recorded else None
+    frame.spec_version = graph.version
     enter(graph, frame, graph.start, "start")
     return frame
 
 
-def enter(
-    graph: AnyGraph, frame: Frame, name: str, via: Via, event: str | None = None
-) -> None:
-    """Move to a node, and on through any without a body, until the run has to stop."""
+def _default(schema: Schema, name: str) -> Any:
+    field = vars(schema.cls)["__dataclass_fields__"][name]
+    value = field.default_factory() if field.default is MISSING else field.default
+    return schema.kinds[name].check(value)
+
+
+def enter(graph: AnyGraph, frame: Frame, name: str, via: Via, cause: str = "") -> None:
+    """Move to a node, and on through any without a body, until the run has to stop.
+
+    `cause` names the event or the timer, for the `error` of a run that it ends.
+    """
     origin, turned_away = frame.trail, None
     while True:
         if frame.moves is not None:
             frame.moves.append(Move(via, name))
         node = graph.nodes[name]
-        if not node.entered_idly:
+        if not node.entered_idly or graph.has_levels:
             if (limit := node.limit) is not None:
                 most = limit.max
                 if isinstance(most, str):
@@ -59,9 +62,12 @@ def enter(
                     turned_away = f"`{name}` reached its limit of {most}"
                     name, via = limit.otherwise, "limit"
                     continue
-            _record_entry(graph, frame, node)
+            if not graph.has_levels:
+                _record_entry(graph, frame, node)
+            elif not _cross_levels(graph, frame, node):
+                return
             if node.terminal == "failure" and not frame.error:
-                how = turned_away or _route_in_words(frame, origin, event, name)
+                how = turned_away or _route_in_words(frame, origin, cause, name)
                 set_error(graph, frame, how, None)
         frame.trail = (frame.trail, name)
         if node.status is not None:
@@ -77,6 +83,20 @@ def enter(
         name = target
 
 
+def _cross_levels(graph: AnyGraph, frame: Frame, node: CompiledNode) -> bool:
+    """False if an assignment failed, as by overflow. No edge leads on from that."""
+    try:
+        levels.leave(graph, frame, node)
+        _record_entry(graph, frame, node)
+        levels.arrive(graph, frame, node)
+    except Refused as error:
+        text = failure(node.name, "could not be entered:", error).text
+        set_error(graph, frame, text, None)
+        frame.trail, frame.status = (frame.trail, node.name), "failed"
+        return False
+    return True
+
+
 def _record_entry(graph: AnyGraph, frame: Frame, node: CompiledNode) -> None:
     """Apply the node's resets, count the entry and clear its gate."""
     owned: Values = {}
@@ -88,6 +108,8 @@ def _record_entry(graph: AnyGraph, frame: Frame, node: CompiledNode) -> None:
     for name, step in node.resets_steps:
         frame.rounds = {**frame.rounds, name: frame.rounds.get(name, 0) + 1}
         owned[step.guard] = False
+    if node.counts_rounds:
+        frame.rounds = {**frame.rounds, node.name: frame.rounds.get(node.name, 0) + 1}
     if node.limit is not None:
         count = frame.counts.get(node.name, 0) + 1
         frame.counts = {**frame.counts, node.name: count}
@@ -100,9 +122,9 @@ def _record_entry(graph: AnyGraph, frame: Frame, node: CompiledNode) -> None:
         frame.state = graph.schema.assign(frame.state, owned)
 
 
-def _route_in_words(frame: Frame, origin: Any, event: str | None, name: str) -> str:
-    if event is not None:
-        return f"the event `{event}` at `{origin[1]}` led to `{name}`"
+def _route_in_words(frame: Frame, origin: Any, cause: str, name: str) -> str:
+    if cause:
+        return f"{cause} at `{origin[1]}` led to `{name}`"
     if frame.trail is None:
         return f"the run started at `{name}`"
     return f"`{frame.current}` led to `{name}`"
@@ -111,14 +133,22 @@ def _route_in_words(frame: Frame, origin: Any, event: str | None, name: str) -> 
 def first_row(graph: AnyGraph, rows: list[Edge], state: Any) -> Edge:
     """The first row whose condition holds."""
     for edge in rows:
-        try:
-            if len(edge) == 2 or edge[2] is None or edge[2](state):
-                return edge
-        except Exception as error:
-            raise Refused(f"a condition raised {describe(error)}") from error
+        if len(edge) == 2 or holds(edge, (state,)):
+            return edge
+    raise none_holds(graph, rows)
+
+
+def holds(edge: Edge, args: tuple[Any, ...]) -> bool:
+    try:
+        return len(edge) == 2 or edge[2] is None or edge[2](*args)
+    except Exception as error:
+        raise Refused(f"a condition raised {describe(error)}") from error
+
+
+def none_holds(graph: AnyGraph, rows: list[Edge]) -> Refused:
     texts = [text for row in rows if (text := graph.conditions.get(row[-1]))]
     quoted = f": {listing(texts)}" if texts else ""
-    raise Refused(f"none of its conditions holds{quoted}")
+    return Refused(f"none of its conditions holds{quoted}")
 
 
 def complete(
@@ -128,11 +158,15 @@ def complete(
     values: Values,
     goto: str | None = None,
     check: CheckSavable | None = None,
+    updates: Iterable[Writes] = (),
 ) -> None:
-    """The node's work succeeded: write the reduced values and take its exit."""
+    """The node's work succeeded: write the reduced values and take its exit.
+
+    `updates` are what they were reduced from, for a called graph's log.
+    """
     if (step := node.irreversible) is not None:
         values[step.guard] = True
-    target = _leave(graph, frame, node, values, goto, check)
+    target = _leave(graph, frame, node, values, goto, check, updates)
     if step is not None and step.waived:
         approvals.use(frame, step)
     end_work(frame)
@@ -147,6 +181,7 @@ def _leave(
     values: Values,
     goto: str | None = None,
     check: CheckSavable | None = None,
+    updates: Iterable[Writes] = (),
 ) -> str | None:
     """Write the values, and give the next node, or None if the run ended."""
     clears_error = frame.error and (
@@ -158,29 +193,25 @@ def _leave(
     if check is not None:
         check(graph.schema, frame.state, state, values)
     if node.terminal is None:
-        target = graph.transitions.get((node.name, goto))
-        if target is None:
-            target = graph.transitions[first_row(graph, node.rows[None], state)]
+        edge: Edge = (node.name, goto)
+        if (target := graph.transitions.get(edge)) is None:
+            edge = first_row(graph, node.rows[None], state)
+            target = graph.transitions[edge]
+        if node.sets and edge in node.sets:
+            assigned = writes.evaluate(graph, node.sets[edge], "set", state)
+            before, state = state, graph.schema.assign(state, assigned)
+            if check is not None:
+                check(graph.schema, before, state, assigned)
+            updates = [*updates, writes.replacing(assigned)]
     else:
         target = None
         frame.status = "done" if node.terminal == "success" else "failed"
     frame.state = state
+    if updates:
+        writes.log(graph, frame, updates)
     if clears_error:
-        frame.error, frame.failed_at = "", None
+        frame.error, frame.failed_at, frame.raised = "", None, ()
     return target
-
-
-def log_writes(graph: AnyGraph, frame: Frame, updates: Iterable[Writes]) -> None:
-    """Add to a called graph's writes, dropping those that no longer count."""
-    log = {name: list(writes) for name, writes in (frame.writes or {}).items()}
-    for update in updates:
-        for name, writes in update.items():
-            for write in writes:
-                if type(write) is Replace or name not in graph.schema.reducers:
-                    log[name] = [write]
-                else:
-                    log.setdefault(name, []).append(write)
-    frame.writes = {name: tuple(writes) for name, writes in log.items()}
 
 
 def end_work(frame: Frame) -> None:
@@ -188,40 +219,39 @@ def end_work(frame: Frame) -> None:
     frame.version += 1
     frame.effect_pending = frame.repeatable = False
     frame.attempt = frame.starts = 0
-    frame.due = None
+    frame.due = frame.since = frame.key = None
     frame.children = EMPTY
 
 
-def fail(graph: AnyGraph, frame: Frame, text: str) -> None:
+def fail(graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()) -> None:
     """The current node failed, and nothing that it did is in doubt."""
     end_work(frame)
-    if (target := _record_failure(graph, frame, text)) is not None:
+    if (target := _record_failure(graph, frame, text, classes)) is not None:
         enter(graph, frame, target, "error")
 
 
-def _record_failure(graph: AnyGraph, frame: Frame, text: str) -> str | None:
+def _record_failure(
+    graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()
+) -> str | None:
     """Set `error`, and give the node that it leads to, or None if the run ended."""
-    set_error(graph, frame, text, frame.current)
+    set_error(graph, frame, text, frame.current, classes)
+    for name, route in graph.nodes[frame.current].routes:
+        if errors.matches(classes, [name]):
+            return route
     target = graph.on_error.get(frame.current)
     if target is None:
         frame.status = "failed"
     return target
 
 
-def set_error(graph: AnyGraph, frame: Frame, text: str, node: str | None) -> None:
-    frame.error, frame.failed_at = text, node
-    mirror_error(graph, frame)
-
-
-def mirror_error(graph: AnyGraph, frame: Frame) -> None:
-    if graph.error_field is not None:
-        frame.state = graph.schema.assign(frame.state, {graph.error_field: frame.error})
-
-
-def check_answer(frame: Frame, at: object, version: object) -> None:
-    """Refuse an event or a resolution that was meant for another wait than this one."""
-    if at is not None and at != frame.current:
-        named = f"`{at[:200]}`" if isinstance(at, str) else show(at)
-        raise Refused(f"it is for {named}, not `{frame.current}`")
-    if version is not None and version != frame.version:
-        raise Refused(f"it is for version {show(version)}, not {frame.version}")
+def set_error(
+    graph: AnyGraph | None,
+    frame: Frame,
+    text: str,
+    node: str | None,
+    classes: Sequence[str] = (),
+) -> None:
+    """It needs the graph only if the frame has a state."""
+    frame.error, frame.failed_at, frame.raised = text, node, classes
+    if graph is not None and graph.error_field is not None:
+        frame.state = graph.schema.assign(frame.state, {graph.error_field: text})

@@ -12,11 +12,15 @@ from ..values.encoding import (
     text_around,
 )
 from ..values.wording import Refused, describe, show
-from . import attempts, fitting
-from .calls import start_call
+from . import fitting
+from .calls import make_whole, start_call
 from .children import count_parts, part_at
+from .clocks import Clock, system_clock
 from .frames import EMPTY, SAVED, Frame, extend, read_saved, visited, write_saved
 from .graph import AnyGraph, Work
+from .keys import child_nonce
+from .places import is_at_rest
+from .tables import Call
 
 Document = dict[str, Any]
 
@@ -32,7 +36,7 @@ def _from_format_1(document: Document) -> Document:
 _UPGRADES: list[Callable[[Document], Document]] = [_from_format_1]
 FORMAT = len(_UPGRADES) + 1
 
-_ROOT_KEYS = {"graph": str, "current": str, "state": dict, "types": dict, "gates": dict}
+_WHOLE_KEYS = {"current": str, "state": dict, "types": dict, "gates": dict}
 
 
 def root_document(
@@ -44,6 +48,13 @@ def root_document(
     """
     document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
     write_saved(frame, document)
+    return _with_state(document, graph, frame, state)
+
+
+def _with_state(
+    document: Document, graph: AnyGraph, frame: Frame, state: Document | None = None
+) -> Document:
+    """Add the frame's state, and what the spec said of it."""
     document["state"] = state or encode_state(graph.schema, frame.state)
     document["types"] = graph.schema.type_names
     document["gates"], document["guards"] = graph.gate_nodes, graph.guard_nodes
@@ -60,7 +71,7 @@ def _with_each(document: Document, work: Work | None) -> Document:
 
 
 def child_document(graph: AnyGraph, frame: Frame) -> Document:
-    """What a child has gained since it began. Its parent's state gives the rest."""
+    """Unless it is saved whole, just what a child has gained since it began."""
     document = {
         name: value
         for name, default, _, _ in SAVED
@@ -70,6 +81,8 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
         document |= encode_writes(graph.schema, frame.writes)
     if frame.trail is not None:
         document["current"] = frame.current
+        if frame.nonce:
+            return _with_state(document, graph, frame)
         _with_each(document, graph.nodes[frame.current].work)
     return document
 
@@ -103,9 +116,6 @@ def loads(graph: AnyGraph, text: str | bytes) -> Frame:
     if rejected is not None:
         require(_is_texts(rejected) and len(rejected) == 3, "rejected")
         frame.rejected = Rejected(*rejected)
-    if frame.status == "running":  # this copy has no driver, as after a crash
-        frame.status = "ready"
-        attempts.recover(graph, frame)
     return frame
 
 
@@ -124,16 +134,21 @@ def parse(text: str | bytes) -> Document:
         )
     for upgrade in _UPGRADES[int(document["format"]) - 1 :]:
         document = upgrade(document)
-    for key, expected in _ROOT_KEYS.items():
+    require(type(document.get("graph")) is str, "graph")
+    _check_whole(document, True)
+    return document
+
+
+def _check_whole(document: Document, is_root: bool) -> None:
+    for key, expected in _WHOLE_KEYS.items():
         if type(document.get(key)) is not expected:
             raise _damaged(key)
-    _check_saved(document, True)
+    _check_saved(document, is_root)
     require(bool(document["nonce"]), "nonce")
     guards = document.get("guards", {})
     require(type(guards) is dict and _is_texts(list(guards.values())), "guards")
     for name in document["types"].keys() ^ document["state"].keys():
         raise _damaged(name)
-    return document
 
 
 def require(sound: bool, key: str) -> None:
@@ -172,17 +187,26 @@ def _is_texts(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def read_root(graph: AnyGraph, document: Document, trail: Any) -> Frame:
+def read_root(
+    graph: AnyGraph, document: Document, trail: Any, clock: Clock = system_clock
+) -> Frame:
     frame = bare_frame(document)
+    frame.clock, status = clock, frame.status
+    has_children = bool(document.get("children"))
     try:
         if document["graph"] != graph.name:
             raise Refused(f"it is a run of `{document['graph']}`")
+        if has_children and is_at_rest(frame):  # its status is that of its children
+            frame.status = "ready"
         fitting.fit_position(graph, frame, document["current"])
         require(trail is not None and trail[1] == document["current"], "visited")
-        frame.trail = trail
+        frame.trail, frame.status = trail, status
         fitting.fit_state(graph, frame, document)
         if "children" in document:
             _read_children(graph, frame, document)
+        require(
+            bool(frame.children) or not (has_children and is_at_rest(frame)), "status"
+        )
     except Refused as error:
         problem = f"run {frame.id!r} does not fit `{graph.name}`: {error}"
         mend = "open it with code built from the spec that saved it"
@@ -193,20 +217,50 @@ def read_root(graph: AnyGraph, document: Document, trail: Any) -> Frame:
 def _read_children(graph: AnyGraph, frame: Frame, document: Document) -> None:
     """A child that no longer fits the spec is left out, so its work is done again."""
     documents, work = _children_of(document), graph.nodes[frame.current].work
-    if not documents or work is None:
-        return
-    if not work.fans_out:
-        _read_call(frame, work, (frame.state,), documents)
-        return
+    if documents and work is not None:
+        if work.fans_out:
+            _read_parts(frame, work, document)
+        else:
+            _read_call(frame, work, (frame.state,), documents)
+    _refuse_if_lost(frame, documents)
+
+
+def _refuse_if_lost(frame: Frame, documents: Document) -> None:
+    """But one that is saved whole may have been answered, or have had an effect."""
+
+    def is_whole(document: Document) -> bool:
+        below = _children_of(document).values()
+        return bool(document.get("nonce")) or any(map(is_whole, below))
+
+    for key, document in documents.items():
+        if key not in frame.children and is_whole(document):
+            raise Refused(
+                f"`{key}` was begun, and its work would be lost or done again"
+            )
+
+
+def _read_parts(frame: Frame, work: Work, document: Document) -> None:
     if work.each and document.get("each", work.each.field) != work.each.field:
         raise Refused(
             f"`{work.name}` is part way through another list than it now takes"
         )
-    frame.children = {}
+    documents, frame.children = document["children"], {}
     for index in range(count_parts(work, frame.state)):
         key, own, args = part_at(work, frame.state, index)
-        if key in documents and (part := _read_part(own, args, documents[key])):
-            frame.children[key] = part
+        if key not in documents:
+            continue
+        part, below = _child_frame(frame, documents[key]), _children_of(documents[key])
+        require(part.trail is None, "current")
+        if part.status == "done":
+            try:
+                part.writes = decode_writes(own.schema, documents[key], own.writes)
+            except Refused:
+                continue
+        elif own.calls_whole:
+            part.nonce = child_nonce(frame, key)
+        _read_call(part, own, args, below)
+        _refuse_if_lost(part, below)
+        frame.children[key] = part
 
 
 def _children_of(document: Document) -> Document:
@@ -216,44 +270,65 @@ def _children_of(document: Document) -> Document:
     return documents
 
 
-def _child_frame(document: Document) -> Frame:
-    _check_saved(document, False)
-    return bare_frame(document)
-
-
-def _read_part(work: Work, args: tuple[Any, ...], document: Document) -> Frame | None:
-    part = _child_frame(document)
-    require(part.trail is None, "current")
-    if part.status == "done":
-        try:
-            part.writes = decode_writes(work.schema, document, work.writes)
-        except Refused:
-            return None
-    _read_call(part, work, args, _children_of(document))
-    return part
+def _child_frame(parent: Frame, document: Document) -> Frame:
+    if "state" in document:
+        _check_whole(document, False)
+    else:
+        _check_saved(document, False)
+    frame = bare_frame(document)
+    frame.clock = parent.clock
+    return frame
 
 
 def _read_call(
     frame: Frame, work: Work, args: tuple[Any, ...], documents: Document
 ) -> None:
-    if work.call is None or work.call.graph.name not in documents:
+    if (call := work.call) is None or call.graph.name not in documents:
         return
-    graph = work.call.graph
-    document, child = documents[graph.name], start_call(work, work.call, args)
-    if not isinstance(child, Frame):
+    graph, document = call.graph, documents[call.graph.name]
+    if "state" in document:
+        child = _read_whole(frame, graph, document)
+    elif (replayed := _replay(frame, work, call, args, document)) is None:
         return
-    if "current" in document:  # or else it is still in its first node
-        require(type(document["current"]) is str, "current")
-        given, child = child.state, _child_frame(document)
-        try:
-            fitting.fit_position(graph, child, child.current)
-            writable = graph.schema.kinds.keys() - graph.owned
-            child.writes = decode_writes(graph.schema, document, writable)
-            values = graph.schema.replay(given, child.writes)
-        except Refused:
-            return
-        child.state = graph.schema.assign(
-            given, values | fitting.mirrored(graph, child)
-        )
+    else:
+        child = replayed
+    if child.nonce:
+        make_whole(frame, call, child)
     _read_children(graph, child, document)
     frame.children = {graph.name: child}
+
+
+def _read_whole(caller: Frame, graph: AnyGraph, document: Document) -> Frame:
+    child = _child_frame(caller, document)
+    try:
+        fitting.fit_position(graph, child, child.current)
+        fitting.fit_state(graph, child, document)
+        if "writes" in document:
+            child.writes = decode_writes(graph.schema, document, graph.schema.kinds)
+    except Refused as error:
+        raise Refused(f"in the called graph `{graph.name}`, {error}") from None
+    return child
+
+
+def _replay(
+    caller: Frame, work: Work, call: Call, args: tuple[Any, ...], document: Document
+) -> Frame | None:
+    """A called graph that was saved as its writes, unless it has to begin again."""
+    graph, started = call.graph, start_call(caller, work, call, args)
+    if not isinstance(started, Frame):
+        return None
+    if "current" not in document:  # it is still in its first node
+        return None if started.nonce else started
+    require(type(document["current"]) is str and not document.get("nonce"), "current")
+    given, child = started.state, _child_frame(caller, document)
+    if graph.is_saved_whole:
+        return None  # its spec has gained steps or waits, which it may have gone past
+    try:
+        fitting.fit_position(graph, child, child.current)
+        writable = graph.schema.kinds.keys() - graph.owned
+        child.writes = decode_writes(graph.schema, document, writable)
+        values = graph.schema.replay(given, child.writes)
+    except Refused:
+        return None
+    child.state = graph.schema.assign(given, values | fitting.mirrored(graph, child))
+    return child

@@ -11,7 +11,7 @@ from ..values.encoding import decode_values, encode_values, to_text
 from ..values.fingerprint import digest
 from ..values.schema import Values
 from ..values.wording import Refused, listing
-from . import approvals
+from . import approvals, levels
 from .frames import Frame, visited
 from .graph import AnyGraph
 
@@ -32,7 +32,7 @@ def fit_position(graph: AnyGraph, frame: Frame, name: str) -> None:
 
 
 def fit_state(graph: AnyGraph, frame: Frame, document: Mapping[str, Any]) -> None:
-    """Give the root frame its state."""
+    """Give a frame that was saved whole its state."""
     schema = graph.schema
     if document["types"] != schema.type_names:
         for name in document["state"]:
@@ -48,6 +48,8 @@ def fit_state(graph: AnyGraph, frame: Frame, document: Mapping[str, Any]) -> Non
     frame.state = schema.build(values | mirrored(graph, frame))
     if frame.status in ("done", "failed"):
         return
+    if frame.timers or graph.has_timers:
+        _fit_timers(graph, frame)
     if document.get("guards") != graph.guard_nodes:
         _fit_guards(graph, frame, document.get("guards"), document["state"])
     for gate in graph.gate_nodes:
@@ -62,6 +64,15 @@ def mirrored(graph: AnyGraph, frame: Frame) -> Values:
     if graph.error_field is not None:
         values[graph.error_field] = frame.error
     return values
+
+
+def _fit_timers(graph: AnyGraph, frame: Frame) -> None:
+    """A timer keeps its due time. One that the spec has gained counts from the wait."""
+    timed = [level for level in graph.nodes[frame.current].levels if level.timer]
+    kept = {x.name: frame.timers[x.name] for x in timed if x.name in frame.timers}
+    frame.timers = kept
+    if gained := [level for level in timed if level.name not in kept]:
+        levels.start_timers(frame, gained, frame.since or frame.clock())
 
 
 def _fit_guards(
@@ -134,7 +145,11 @@ def _ahead(graph: AnyGraph, start: str, avoided: Collection[str]) -> set[str]:
 
 
 def _targets(graph: AnyGraph, name: str) -> Iterator[str]:
-    for rows in graph.nodes[name].rows.values():
-        yield from (graph.transitions[edge] for edge in rows)
+    node = graph.nodes[name]
+    for rows in node.rows.values():
+        yield from (to for edge in rows if (to := graph.transitions[edge]) is not None)
+    if node.status == "waiting":
+        yield from (level.timer.to for level in node.levels if level.timer)
+    yield from (target for _, target in node.routes)
     if name in graph.on_error:
         yield graph.on_error[name]

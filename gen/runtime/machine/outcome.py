@@ -1,11 +1,15 @@
 """What came of one call of a body."""
 
+import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ..contract import Command, DidNotHappen
 from ..values.schema import Values
 from ..values.wording import Refused, Unsavable, describe, not_among, show
+from .errors import classes_of
 from .graph import Work
 
 
@@ -13,6 +17,8 @@ class Failure(NamedTuple):
     text: str
     harmless: bool = False  # the body said that nothing happened
     final: bool = False  # another attempt would fail in the same way
+    classes: tuple[str, ...] = ()  # of the exception, if a body raised one
+    retry_after: float | None = None  # the seconds that it asked to wait
 
 
 # The `goto` choice, if the node has one, and the checked update.
@@ -30,7 +36,29 @@ def failure(name: str, verb: str, error: Exception, harmless: bool = False) -> F
 
 
 def raised(work: Work, error: Exception) -> Failure:
-    return failure(work.name, "raised", error, isinstance(error, DidNotHappen))
+    harmless = isinstance(error, DidNotHappen)
+    wait = _retry_after(error)
+    if wait is None and harmless:
+        wait = _retry_after(error.__cause__)
+    failed = failure(work.name, "raised", error, harmless)
+    return failed._replace(classes=classes_of(error), retry_after=wait)
+
+
+def _retry_after(error: BaseException | None) -> float | None:
+    with suppress(Exception):  # the attribute may be a property, or a huge number
+        wait: Any = getattr(error, "retry_after", None)
+        if not isinstance(wait, (bool, str, bytes)) and 0 <= float(wait):
+            return min(float(wait), sys.float_info.max)
+    return None
+
+
+def is_late(work: Work, began: float) -> bool:
+    """A body that blocks its caller is seen to be late only once it has returned."""
+    return work.timeout is not None and time.monotonic() - began > work.timeout
+
+
+def timed_out(work: Work) -> Failure:
+    return raised(work, TimeoutError(f"it took more than {work.timeout:g} seconds"))
 
 
 def broken(work: Work, error: Exception) -> Failure:

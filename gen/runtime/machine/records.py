@@ -10,6 +10,7 @@ RecordKind = Literal[
     "start",
     "node",  # its work ended, well or badly
     "event",
+    "timer",
     "attempt",  # an irreversible body is about to be called
     "retry",  # an attempt failed, and another will follow
     "interrupted",
@@ -32,6 +33,9 @@ class Record(NamedTuple):
     fields: tuple[str, ...] = ()  # the names of the event's values
     happened: bool | None = None  # what a resolution said
     retry: bool | None = None
+    place: str | None = (
+        None  # the path of the wait, if it is in a graph that `node` calls
+    )
 
     @property
     def entered(self) -> list[str]:

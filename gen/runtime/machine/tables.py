@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 if TYPE_CHECKING:
     from .graph import AnyGraph
 
-Condition = Callable[[Any], bool]
+# Each is a function of the state, and for a declared event of its values too.
+Condition = Callable[..., bool]
+Assign = Callable[..., Mapping[str, object]]
 
 # The key of an edge: its node, then the event, the `goto` choice or None for `next`.
 # In a list of rows there follows the condition, which is None for "otherwise".
@@ -33,6 +35,17 @@ class Irreversible(NamedTuple):
     idempotent: bool = False
     reset: tuple[str, ...] = ()
     waived: tuple[str, ...] = ()  # `gate-bypass`, `stale-approval` or both
+    key: Callable[[Any], object] | None = None  # of the state
+
+
+class After(NamedTuple):
+    """The timer of a node or a group."""
+
+    to: str
+    # Seconds; those for each entry in turn; or the name of a `timedelta` field.
+    delay: float | tuple[float, ...] | str = 0
+    until: str | None = None  # the name of a `datetime` field, in place of `delay`
+    set: Assign | None = None
 
 
 class Each(NamedTuple):
@@ -58,3 +71,8 @@ class Body(NamedTuple):
     each: Each | None = None
     call: Call | None = None
     parallel: Mapping[str, Body] | None = None
+    timeout: float | None = None
+    max_backoff: float | None = None
+    jitter: bool = False
+    only: tuple[str, ...] = ()  # classes of exception, each as `module:Class`
+    never: tuple[str, ...] = ()

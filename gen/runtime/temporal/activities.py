@@ -11,6 +11,7 @@ from temporalio import activity, exceptions
 
 from ..execute.async_driver import call_body
 from ..execute.effects import Invoke, Scope
+from ..machine.frames import new_frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, broken, failure
 from ..values.encoding import decode_values
@@ -81,7 +82,9 @@ class Activities:
             state = _state(work.schema, call["state"])
         kind = second_kind(work)
         rest = [kind.check(kind.decode(data)) for data in call["rest"]]
-        return Invoke(Scope(owner=tuple(call["body"][:-1])), work, (state, *rest))
+        return Invoke(
+            Scope(new_frame(), owner=tuple(call["body"][:-1])), work, (state, *rest)
+        )
 
 
 def _state(schema: Schema, data: Any) -> Any:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from temporalio import workflow
 
 from ..durable.journal import Journal
+from ..execute.answers import Answers
 from ..execute.async_driver import perform
 from ..execute.drive import drive
 from ..execute.effects import Gather, Plan, SavePart, Saving, Scope
-from ..machine import attempts, core
-from ..machine.events import apply_event
+from ..machine import core
 from ..machine.frames import Frame, copy_frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import failure
@@ -117,6 +117,12 @@ class Execution:
     def _state(self) -> Encoded:
         return self._states.encode(self.graph.schema, self.frame.state)
 
+    def _scope(self, frame: Frame) -> Scope:
+        frame.clock = _workflow_clock
+        # A child's update is tested as it leaves its activity, and again as it is joined.
+        saving = Saving(self._check_savable, lambda *_: None)
+        return Scope(frame, saving=saving, keeps_trying=self.budget.keeps_trying)
+
     async def _node(self) -> None:
         """Finish the current node, or as much of it as this history can take."""
         budget, self._attempt = self.budget, self.frame.attempt
@@ -127,9 +133,7 @@ class Execution:
         except Refused as error:
             self._fail(error)
             return
-        # A child's update is tested as it leaves its activity, and again as it is joined.
-        saving = Saving(self._check_savable, lambda *_: None, workflow.time)
-        scope = Scope(saving=saving, keeps_trying=budget.keeps_trying)
+        scope = self._scope(self.frame)
         plan = self._journal.answering(drive(self.graph, self.frame, scope, 1))
         task = asyncio.create_task(
             perform(self._metered(plan, 1), self._calls.make, self._between_calls)
@@ -228,14 +232,14 @@ class Execution:
         return frame
 
     def _apply(self, frame: Frame, asked: dict[str, Any]) -> None:
-        graph, check = self.graph, self._check_savable
+        graph, answers = self.graph, Answers(self.graph, self._scope(frame))
         values = asked["values"] and decode_update(graph.schema, asked["values"])
         at, version = asked.get("at"), asked.get("version")
         if "event" in asked:
-            apply_event(graph, frame, asked["event"], values, version, check, at)
+            answers.send(asked["event"], values, at, version)
         else:
             happened, retry = asked["happened"], asked["retry"]
-            attempts.resolve(graph, frame, happened, values, retry, check, at, version)
+            answers.resolve(happened, values, retry, at, version)
 
     async def change(self, request: str) -> str:
         if _update_id() in self.applied:
@@ -283,6 +287,10 @@ class Execution:
         if self._is_closed:
             return MOVING
         return pack_run(self.graph, self.frame, self._state())
+
+
+def _workflow_clock() -> int:
+    return workflow.time_ns() // 1000
 
 
 def _update_id() -> str:

@@ -157,5 +157,5 @@ def pack_outcome(work: Work, outcome: Outcome) -> tuple[str, Failure | None]:
 
 
 def pack_failure(failed: Failure, **more: object) -> str:
-    text, harmless, final = failed
-    return to_text({"failure": text, "harmless": harmless, "final": final, **more})
+    data = failed._asdict()
+    return to_text({"failure": data.pop("text"), **data, **more})

@@ -11,9 +11,10 @@ from temporalio.client import Client
 
 from ..contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
 from ..durable.paging import check_page, skip_incompatible
+from ..execute.answers import Answers, rejection
+from ..execute.effects import Scope
 from ..execute.starting import new_root
-from ..machine import attempts, core
-from ..machine.events import apply_event, rejection
+from ..machine import core
 from ..machine.frames import Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
 from ..run import Run, to_run
@@ -80,8 +81,9 @@ class Runner(Generic[S, N, E]):
         if frame.status == "ready":
             raise Busy(f"run {frame.id!r} is running `{frame.current}`")
         trial, event = copy_frame(frame), asked["event"]
-        apply_event(self._graph, trial, event, values, asked["version"], at=asked["at"])
-        frame.rejected = trial.rejected or rejection(frame, event, str(cause))
+        answers = Answers(self._graph, Scope(trial))
+        answers.send(event, values, asked["at"], asked["version"])
+        frame.rejected = trial.rejected or rejection(event, frame.current, str(cause))
         return to_run(frame)
 
     async def resolve(
@@ -100,8 +102,8 @@ class Runner(Generic[S, N, E]):
         try:
             return await self._change(id, asked | {"wait": advance}, update)
         except Declined as declined:
-            graph, frame = self._graph, await self._frame(id)
-            attempts.resolve(graph, frame, happened, update, retry, None, at, version)
+            answers = Answers(self._graph, Scope(await self._frame(id)))
+            answers.resolve(happened, update, retry, at, version)
             raise Refused(str(declined)) from None
 
     async def _change(self, id: str, asked: dict[str, Any], values: Any) -> Run[S, N]:

@@ -8,7 +8,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..contract import IncompatibleRun, Status, UnknownRun
-from ..machine import attempts, documents
+from ..execute.answers import Answers
+from ..execute.effects import Scope
+from ..machine import documents
+from ..machine.clocks import Clock, from_datetime, system_clock
 from ..machine.frames import Frame, Trail, extend
 from ..machine.graph import AnyGraph
 from ..machine.records import Record
@@ -42,8 +45,13 @@ _UNKNOWN = _Known()
 
 
 class Archive:
-    def __init__(self, graph: AnyGraph, store: Store) -> None:
+    def __init__(
+        self, graph: AnyGraph, store: Store, clock: Callable[[], object] | None = None
+    ) -> None:
         self.graph, self.store = graph, store
+        self.clock: Clock = system_clock
+        if clock is not None:
+            self.clock = lambda: from_datetime(clock(), "what `clock` returns")
         # Called with each record once it is saved.
         self.listener: Callable[[Record], None] | None = None
         # For recent runs, by id. A long history is read once, then only what it gains.
@@ -67,7 +75,7 @@ class Archive:
             if stored.parts or "pieces" in document:
                 parts, journal = read_parts(stored)
                 parts.assemble(document)
-            frame = documents.read_root(self.graph, document, trail)
+            frame = documents.read_root(self.graph, document, trail, self.clock)
             if stored.history:
                 self.remember(frame, stored.head.records)
             return Opened(stored.head, frame, parts, journal)
@@ -96,7 +104,7 @@ class Archive:
 
     def _shown(self, frame: Frame, status: Status) -> Run[Any, Any]:
         if status != "running":
-            attempts.recover(self.graph, frame)
+            Answers(self.graph, Scope(frame)).recover()
         elif frame.status == "ready":
             frame.status = "running"
         return to_run(frame)

@@ -10,7 +10,7 @@ each call that it knows, builds the frames.
 from collections.abc import Mapping
 from typing import Any
 
-from ..execute.effects import Gather, Invoke, Plan, Sleep
+from ..execute.effects import Gather, Invoke, Plan, Sleep, wrap_parts
 from ..machine.frames import Frame
 from ..machine.graph import Work
 from ..machine.outcome import Failure, Outcome
@@ -25,7 +25,9 @@ def is_address(key: str) -> bool:
 def decode_outcome(work: Work, data: Mapping[str, Any]) -> Outcome:
     """An outcome as the journal holds it. A Temporal activity returns the same form."""
     if "failure" in data:
-        return Failure(data["failure"], data["harmless"], data.get("final", False))
+        failed = Failure(data["failure"], data["harmless"], data.get("final", False))
+        classes, wait = tuple(data.get("classes", ())), data.get("retry_after")
+        return failed._replace(classes=classes, retry_after=wait)
     if (work.goto or data["goto"]) and data["goto"] not in work.goto:
         raise not_among(data["goto"], work.goto, "among its `goto` targets")
     update = decode_update(work.schema, data)
@@ -53,7 +55,7 @@ class Journal:
             except StopIteration as stop:
                 return stop.value
             if isinstance(effect, Gather):
-                effect = self._answering_each(effect)
+                effect = wrap_parts(effect, self._answering)
             elif isinstance(effect, (Invoke, Sleep)) and (
                 known := self._recall(effect)
             ):
@@ -61,10 +63,8 @@ class Journal:
                 continue
             answer = yield effect
 
-    def _answering_each(self, gather: Gather) -> Gather:
-        return gather._replace(plan=lambda index: self._answering(gather.plan(index)))
-
     def _recall(self, effect: Invoke | Sleep) -> Outcome | None:
+        assert effect.work is not None
         frame, address, methods = self._root, "", iter(effect.scope.owner)
         for key in effect.scope.path:
             parent, frame = frame, frame.children[key]

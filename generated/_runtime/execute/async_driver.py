@@ -2,18 +2,17 @@
 """Carrying out a plan on an event loop, with tasks for parallel work."""
 
 import asyncio
-import contextvars
+import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from contextlib import suppress
 from inspect import isawaitable, iscoroutinefunction
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from ..contract import DidNotHappen
-from ..machine.outcome import Failure, Outcome, raised, returned
+from ..machine.outcome import Failure, Outcome, is_late, raised, returned, timed_out
 from .bodies import find_body
 from .effects import Gather, Invoke, Plan, SavePart, Sleep
-from .threads import Crew
+from .threads import Crew, in_thread
 
 Call = Callable[[Invoke], Awaitable[Outcome]]
 Save = Callable[[SavePart], Awaitable[None]]
@@ -73,14 +72,26 @@ async def _gather(
 
 async def call_body(nodes: object, effect: Invoke) -> Outcome:
     """Call a body once. A `def` body gets a thread."""
+    work = effect.work
+    if work.timeout is None:
+        return await _call(nodes, effect)
+    began = time.monotonic()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(work.timeout) as limit:
+            outcome = await _call(nodes, effect)
+        if not (limit.expired() or is_late(work, began)):
+            return outcome
+    return timed_out(work)
+
+
+async def _call(nodes: object, effect: Invoke) -> Outcome:
     body = find_body(nodes, effect.scope.owner, effect.work)
     try:
         if iscoroutinefunction(body):
             value = await body(*effect.args)
         else:
-            value, error = await asyncio.wrap_future(_in_thread(body, effect.args))
-            if error is not None:
-                raise error
+            crew = _crew() if effect.work.timeout is None else None
+            value = (await asyncio.wrap_future(in_thread(body, effect.args, crew)))()
             if isawaitable(value):
                 value = await value
     except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
@@ -88,18 +99,7 @@ async def call_body(nodes: object, effect: Invoke) -> Outcome:
     return returned(effect.work, value)
 
 
-def _in_thread(body: Callable[..., Any], args: tuple[Any, ...]) -> Future[Any]:
-    """A future of (value, exception). A shared pool would cap a node's concurrency."""
-    future: Future[Any] = Future()
-    context, loop = contextvars.copy_context(), asyncio.get_running_loop()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result((context.run(body, *args), None))
-            except BaseException as error:  # noqa: BLE001 - raised again by `call_body`
-                future.set_result((None, error))
-
-    if not (_crews.get(loop) or _crews.setdefault(loop, Crew())).take(run):
-        raise DidNotHappen("the system has no thread or memory left to call it with")
-    return future
+def _crew() -> Crew:
+    """A shared pool of a fixed size would cap a node's concurrency."""
+    loop = asyncio.get_running_loop()
+    return _crews.get(loop) or _crews.setdefault(loop, Crew())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from inspect import iscoroutinefunction, signature
 from typing import Any
 
+from ..machine import errors
 from ..machine.graph import AnyGraph, Work
 
 
@@ -17,7 +18,9 @@ def find_body(nodes: Any, owner: tuple[str, ...], work: Work) -> Callable[..., A
 
 
 def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
-    """Raise `TypeError` unless every body is there, in a form the driver can call."""
+    """Raise `TypeError` unless every body is there in a form the driver can call,
+    and every class of exception that the spec names.
+    """
     known = graph.checked_bodies[allow_async]
     if known is not None and nodes is not None and known() is nodes:
         return
@@ -38,6 +41,8 @@ def check_bodies(graph: AnyGraph, nodes: object, allow_async: bool) -> None:
             raise TypeError(f"the body `{name}` must take (state, key)")
     if missing:
         raise TypeError(f"`{graph.name}` lacks a body for {', '.join(missing)}")
+    for name in sorted(graph.error_classes):
+        errors.home_of(name)
     if type(nodes).__weakrefoffset__:
         graph.checked_bodies[allow_async] = weakref.ref(nodes)
 

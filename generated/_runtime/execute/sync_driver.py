@@ -6,22 +6,19 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from ..machine.outcome import Failure, call_body
+from ..contract import DidNotHappen
+from ..machine.graph import Work
+from ..machine.outcome import Failure, Outcome, call_body, is_late, raised, timed_out
 from .bodies import find_body
-from .effects import Gather, Invoke, Plan, SavePart, Sleep
+from .effects import Gather, Invoke, Plan, SavePart, Sleep, cut_short
 
 Save = Callable[[SavePart], None]
 
 
-def perform(
-    plan: Plan,
-    nodes: object,
-    save: Save | None = None,
-    halted: Callable[[], bool] | None = None,
-) -> Any:
+def perform(plan: Plan, nodes: object, save: Save | None = None) -> Any:
     """Carry out the plan's effects until it returns, and give what it returned."""
     answer: Any = None
-    while halted is None or not halted():
+    while True:
         try:
             effect = plan.send(answer)
         except StopIteration as stop:
@@ -29,19 +26,34 @@ def perform(
         answer = None
         if isinstance(effect, Invoke):
             body = find_body(nodes, effect.scope.owner, effect.work)
-            answer = call_body(effect.work, body, effect.args)
+            call = call_body if effect.work.timeout is None else _call_in_time
+            answer = call(effect.work, body, effect.args)
         elif isinstance(effect, Sleep):
             time.sleep(effect.seconds)
         elif isinstance(effect, Gather):
-            _gather(effect, nodes, save, halted)
+            _gather(effect, nodes, save)
         elif save is not None:
             save(effect)
-    return Failure("the run was interrupted")
 
 
-def _gather(
-    effect: Gather, nodes: object, save: Save | None, halted: Callable[[], bool] | None
-) -> None:
+def _call_in_time(
+    work: Work, body: Callable[..., Any], args: tuple[Any, ...]
+) -> Outcome:
+    from concurrent.futures import wait
+
+    from .threads import in_thread
+
+    try:
+        future = in_thread(body, args)
+    except DidNotHappen as error:
+        return raised(work, error)
+    began = time.monotonic()
+    if not wait([future], work.timeout).done or is_late(work, began):
+        return timed_out(work)
+    return call_body(work, future.result(), ())
+
+
+def _gather(effect: Gather, nodes: object, save: Save | None) -> None:
     import contextvars
     import threading
 
@@ -53,9 +65,6 @@ def _gather(
     escaped: list[BaseException] = []
     failed = threading.Event()
 
-    def interrupted() -> bool:
-        return bool(escaped) or (halted is not None and halted())
-
     def work() -> None:
         try:
             while not failed.is_set():
@@ -63,8 +72,8 @@ def _gather(
                     index = queue.popleft()
                 except IndexError:
                     return
-                plan = effect.plan(index)
-                result = context.copy().run(perform, plan, nodes, save, interrupted)
+                plan = cut_short(effect.plan(index), lambda: bool(escaped))
+                result = context.copy().run(perform, plan, nodes, save)
                 if isinstance(result, Failure):
                     failed.set()
         except BaseException as error:  # noqa: BLE001 - raised again by the caller
@@ -80,6 +89,9 @@ def _gather(
             thread.join()
     except BaseException as error:
         escaped.append(error)  # the bodies in flight finish, and no other starts
+        if effect.acts:  # the run must stay locked until each outcome is saved
+            for thread in threads:
+                thread.join()
         raise
     if escaped:
         raise escaped[0]

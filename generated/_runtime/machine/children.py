@@ -41,7 +41,7 @@ def settle_part(frame: Frame, outcome: Outcome) -> Failure | None:
 
 
 def fail_part(frame: Frame, failed: Failure) -> None:
-    frame.status, frame.error = "failed", failed.text
+    frame.status, frame.error, frame.raised = "failed", failed.text, failed.classes
     frame.attempt, frame.children = 0, EMPTY
 
 
@@ -49,7 +49,7 @@ def join(
     graph: AnyGraph,
     frame: Frame,
     node: CompiledNode,
-    parts: Sequence[Frame],
+    parts: Sequence[Frame | None],
     check: core.CheckSavable | None,
 ) -> Failure | None:
     """Complete the node with all its parts' updates, or say why none is merged."""
@@ -57,14 +57,13 @@ def join(
     branches, updates = node.work.branches, {}
     for index, part in enumerate(parts):
         name = f"`{branches[index].name}`" if branches else f"item {index}"
-        if part.status == "failed":
-            return Failure(f"`{node.name}` failed in {name}: {part.error}")
-        updates[name] = part.writes or {}
+        if part is not None and part.status == "failed":
+            text = f"`{node.name}` failed in {name}: {part.error}"
+            return Failure(text, classes=tuple(part.raised))
+        updates[name] = (part and part.writes) or {}
     try:
         values = graph.schema.merge(frame.state, updates)
-        core.complete(graph, frame, node, values, None, check)
+        core.complete(graph, frame, node, values, None, check, updates.values())
     except Exception as error:  # noqa: BLE001 - comparing values may run their code
         return failure(node.name, "failed:", error)
-    if frame.writes is not None:
-        core.log_writes(graph, frame, updates.values())
     return None

@@ -7,19 +7,20 @@ is under way, its items, branches or called graph are that frame's children.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, get_args
 
 from ..contract import Rejected, Status
 from ..readonly import ReadOnlyDict
-from ..values.kinds import BOOL, INT, STR, DictOf, Kind, OneOf, Optional
+from ..values.kinds import BOOL, INT, STR, DictOf, Kind, ListOf, OneOf, Optional
+from .clocks import Clock, system_clock
 
 # The nodes entered, as (earlier trail or None, latest name): adding one copies nothing.
 Trail = tuple[Any, Any]
 
 # Which kind of edge a run follows. A `limit` leaves a node that was not entered.
-Via = Literal["start", "exit", "error", "limit"]
+Via = Literal["start", "exit", "timer", "error", "limit"]
 
 
 class Move(NamedTuple):
@@ -63,7 +64,8 @@ def _hidden(kind: Kind, default: Any) -> Any:
 class Frame:
     """Copying, comparing, pickling and saving all follow this one list of fields.
 
-    Make one with `new_frame` or `copy_frame`. Copies share their dicts, so a dict is replaced rather than edited.
+    Make one with `new_frame` or `copy_frame`. Copies share their dicts, so a dict is
+    replaced rather than edited. Times are in microseconds since 1970.
     """
 
     # Where a graph stands. An item or a branch uses only `status` and `error`.
@@ -79,30 +81,37 @@ class Frame:
     approved: Mapping[str, Any] = _hidden(DictOf(STR, DictOf(STR, STR)), EMPTY)
     error: str = _saved(STR, "")
     failed_at: str | None = _saved(Optional(STR), None)  # its success clears `error`
+    raised: Sequence[str] = _hidden(ListOf(STR), ())  # the classes of that error
+    # When the timer of each node or group that the run is in fires. None: it will not.
+    timers: Mapping[str, int | None] = _hidden(DictOf(STR, Optional(INT)), EMPTY)
+    since: int | None = _hidden(Optional(INT), None)  # when a runner saved this wait
     # The current irreversible step may have had its effect; and it was idempotent then.
     effect_pending: bool = _saved(BOOL, False)
     repeatable: bool = _hidden(BOOL, False)
-
-    # The root alone. The random nonce gives a reused id new idempotency keys.
-    id: str = _saved(STR, "")
+    key: str | None = _hidden(Optional(STR), None)  # what its `key` made of the state
+    # Begins the idempotency keys. The root's is random, so a reused id gets new keys. A
+    # child has one only if it is saved whole, and then it is never begun again.
     nonce: str = _hidden(STR, "")
-    rejected: Rejected | None = None
-    starts: int = _hidden(
-        _COUNT, 0
-    )  # drivers that began the node since it last advanced
 
-    # Progress within the current work: how many attempts have failed, and when the
-    # next is due, in microseconds since 1970.
+    # The root alone.
+    id: str = _saved(STR, "")
+    rejected: Rejected | None = None
+    starts: int = _hidden(_COUNT, 0)  # drivers that began the node since it advanced
+
+    # Progress within the current work: the attempts that failed, and when the next is due.
     attempt: int = _hidden(_COUNT, 0)
     due: int | None = _hidden(Optional(INT), None)
     children: dict[str, Frame] = field(default=EMPTY, compare=False)
 
-    # A child alone: what it has written. A called graph is saved as these writes, since
-    # its caller's state gives what it began with.
+    # A child alone: what it has written. Unless it is saved whole, a called graph is
+    # saved as these writes, since its caller's state gives what it began with.
     writes: dict[str, tuple[Any, ...]] | None = field(default=None, compare=False)
+    wait_version: int = _hidden(_COUNT, 0)  # the run's, when this wait began or changed
 
-    # While someone listens, the core lists its moves here. A copy has no listener.
+    # What the present driver has lent the frame, and a copy does not have. While someone
+    # listens, the core lists its moves.
     moves: list[Move] | None = field(default=None, init=False, compare=False)
+    clock: Clock = field(default=system_clock, init=False, compare=False)
 
     @property
     def current(self) -> str:
@@ -135,7 +144,7 @@ copy_frame: Callable[[Frame], Frame] = _compile(
     "old",
     "new = Frame()",
     *(f"new.{name} = old.{name}" for name in FIELDS),
-    "new.moves = None",
+    "new.moves, new.clock = None, default_clock",
     "if old.children: new.children = {k: copy(x) for k, x in old.children.items()}",
     "return new",
 )

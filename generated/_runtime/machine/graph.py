@@ -5,30 +5,34 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, TypeVar
+from functools import cached_property
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from ..contract import Status
 from ..readonly import ReadOnlyDict
+from ..values.kinds import Record
 from ..values.schema import Field, Schema
-from .tables import Body, Edge, Gate, Irreversible, Limit
+from .tables import After, Assign, Body, Edge, Gate, Irreversible, Limit
 
 S = TypeVar("S")
 N = TypeVar("N", bound=str)
 E = TypeVar("E", bound=str)
 Terminal = Literal["success", "failure"]
 
+_GRAPH_ATTRIBUTE = "gen graph"  # with a space, so that it is no field's name
 _NONE: Mapping[Any, Any] = ReadOnlyDict()
 
 # Each shortcut lists the needs that it can serve, and takes a node only if it has no
 # other. So a new attribute of `CompiledNode` or of `Body` turns them all off for the
 # nodes that use it, until it is listed here.
-_ANY_NODE = {"name", "status", "rows", "event_writes", "success"}
+_ANY_NODE = {"name", "status", "rows", "event_writes", "success", "groups", "routes"}
 _ONE_BODY = {"work", "method", "writes"}
 _AT_ENTRY = {"limit", "resets_limits", "resets_steps", "failure"}
-_IN_WORK = {"attempts", "backoff", "each", "call", "parallel", "irreversible"}
-_ENTERED_IDLY = _ANY_NODE | _ONE_BODY | _IN_WORK
+_IN_WORK = {"each", "call", "parallel", "irreversible", "timeout", "attempts"}
+_IN_WORK |= {"backoff", "max_backoff", "jitter", "only", "never"}
+_ENTERED_IDLY = _ANY_NODE | _ONE_BODY | _IN_WORK | {"sets", "event_values"}
 _LEFT_IDLY = _ANY_NODE | _AT_ENTRY
-_DONE_BY_ONE_CALL = _ANY_NODE | _ONE_BODY | _AT_ENTRY
+_DONE_BY_ONE_CALL = _ANY_NODE | _ONE_BODY | _AT_ENTRY | {"sets", "levels"}
 
 
 class Work:
@@ -38,16 +42,30 @@ class Work:
         self.name, self.schema = name, schema
         self.method, self.writes = body.method, body.writes
         self.attempts, self.backoff = body.attempts, body.backoff
+        self.max_backoff, self.jitter = body.max_backoff, body.jitter
+        self.only, self.never, self.timeout = body.only, body.never, body.timeout
         self.each, self.call = body.each, body.call
-        if body.call is not None and not body.call.graph.is_callable:
-            # Only a stale module gets here, since the checker refuses such a call.
-            child = f"`{body.call.graph.name}` waits or has an irreversible step"
-            raise ImportError(f"{child}, so `{name}` cannot call it: run `gen build`")
         branches = (body.parallel or {}).items()
         self.branches = [Work(key, branch, schema) for key, branch in branches]
         self.fans_out = bool(self.each or self.branches)
         self.goto: list[str] = []
         self.irreversible: Irreversible | None = None
+        self.callees = [x.call.graph for x in self.branches or [self] if x.call]
+        self.calls_whole = any(graph.is_saved_whole for graph in self.callees)
+        self.acts = any(graph.acts for graph in self.callees)  # irreversibly
+        if self.call is not None and self.acts and self.attempts > 1:
+            # Only a stale module gets here, since the checker refuses such a call.
+            child = f"`{self.call.graph.name}` has an irreversible step"
+            raise ImportError(f"{child}, so `{name}` cannot retry it: run `gen build`")
+
+
+class Level(NamedTuple):
+    """A node or a group that does something when a run enters it or leaves it."""
+
+    name: str
+    on_enter: Assign | None
+    on_exit: Assign | None
+    timer: After | None
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -60,6 +78,12 @@ class CompiledNode:
     # By event, by `goto` choice, or under None for `next`.
     rows: dict[str | None, list[Edge]] = field(default_factory=dict)
     event_writes: dict[Edge, tuple[str, ...]] = field(default_factory=dict)
+    event_values: dict[str, Record] = field(default_factory=dict)
+    sets: dict[Edge, Assign] = field(default_factory=dict)
+    routes: tuple[tuple[str, str], ...] = ()  # a class of exception, and its target
+    groups: tuple[str, ...] = ()  # outermost first
+    levels: tuple[Level, ...] = ()  # likewise, ending with the node's own
+    counts_rounds: bool = False  # each entry gives the graphs that it calls new keys
     terminal: Terminal | None = None
     limit: Limit | None = None
     gate: str | None = None  # the field that `approve` sets
@@ -91,10 +115,10 @@ class Graph(Generic[S, N, E]):
         name: str,
         state: type[S],
         start: str,
-        transitions: Mapping[Edge, str],
+        transitions: Mapping[Edge, str | None],  # None: the run stays
         version: int = 1,
         fields: Mapping[str, Field] = _NONE,
-        copy: Callable[[S, Any], None] = lambda old, new: None,
+        copy: object = None,  # given by a module that an older gen built
         terminals: Mapping[Any, Terminal] = _NONE,
         bodies: Mapping[Any, Body] = _NONE,
         event_writes: Mapping[Edge, tuple[str, ...]] = _NONE,
@@ -104,18 +128,37 @@ class Graph(Generic[S, N, E]):
         gates: Mapping[Any, Gate | str] = _NONE,
         irreversible: Mapping[Any, Irreversible] = _NONE,
         error_field: str | None = None,
+        error_routes: Mapping[Any, tuple[tuple[str, str], ...]] = _NONE,
+        event_values: Mapping[Any, Any] = _NONE,
+        groups: Mapping[Any, tuple[str, ...]] = _NONE,
+        timers: Mapping[Any, After] = _NONE,
+        sets: Mapping[Edge, Assign] = _NONE,
+        on_enter: Mapping[Any, Assign] = _NONE,
+        on_exit: Mapping[Any, Assign] = _NONE,
+        assigned: tuple[str, ...] = (),
     ) -> None:
         self.name, self.version, self.start = name, version, start
         self.transitions, self.on_error, self.limits = transitions, on_error, limits
         self.conditions, self.error_field = conditions, error_field
-        self.schema = Schema(state, fields, copy)
+        self.schema, self.assigned = Schema(state, fields), assigned
+        setattr(state, _GRAPH_ATTRIBUTE, self)
 
-        names = dict.fromkeys([*(edge[0] for edge in transitions), *terminals])
+        around = {group for names in groups.values() for group in names}
+        timed = [name for name in timers if name not in around]
+        names = dict.fromkeys(
+            [*(edge[0] for edge in transitions), *terminals, *timed, *groups]
+        )
         self.nodes = nodes = {each: CompiledNode(each) for each in names}
         for edge in transitions:
             nodes[edge[0]].rows.setdefault(edge[1], []).append(edge)
         for edge, writes in event_writes.items():
             nodes[edge[0]].event_writes[edge] = writes
+        for edge, assign in sets.items():
+            nodes[edge[0]].sets[edge] = assign
+        levels = {
+            key: Level(key, on_enter.get(key), on_exit.get(key), timers.get(key))
+            for key in (*on_enter, *on_exit, *timers)
+        }
         for limited, limit in limits.items():
             for other in limit.reset:
                 nodes[other].resets_limits += ((limited, limit),)
@@ -142,18 +185,33 @@ class Graph(Generic[S, N, E]):
             node.terminal, node.limit = terminals.get(key), limits.get(key)
             node.gate = rows[key].field if key in rows else None
             node.irreversible = irreversible.get(key)
+            node.groups, node.routes = groups.get(key, ()), error_routes.get(key, ())
+            node.levels = tuple(levels[x] for x in (*node.groups, key) if x in levels)
             triggers = [trigger for trigger in node.rows if trigger is not None]
             if key in bodies:
                 node.status = "ready"
                 node.work = work = Work(key, bodies[key], self.schema)
                 work.goto, work.irreversible = triggers, node.irreversible
-                for each in work.branches or [work]:
-                    if each.call is not None:
-                        self.callees[each.call.graph.name] = each.call.graph
-            elif triggers:
+                work.acts = work.acts or key in irreversible
+                node.counts_rounds = work.calls_whole
+                self.callees |= {graph.name: graph for graph in work.callees}
+            elif None not in node.rows and node.terminal is None:
                 node.status = "waiting"
                 self.events.update(triggers)
+                typed = event_values.keys() & triggers
+                node.event_values = {event: event_values[event] for event in typed}
             node.choose_shortcuts(bodies.get(key, _NO_BODY))
+
+        # Each of these is true of the graph if it is true of one that it calls.
+        self.has_levels, callees = bool(levels), self.callees.values()
+        self.acts: bool = bool(irreversible) or any(x.acts for x in callees)
+        self.has_timers: bool = bool(timers) or any(x.has_timers for x in callees)
+        self.calls_whole: bool = any(x.is_saved_whole for x in callees)
+        self.events.update(*(x.events for x in callees))
+        # When it is called, its state cannot be worked out again from its bodies' writes.
+        self.is_saved_whole: bool = self.calls_whole or bool(
+            self.events or irreversible or levels or sets
+        )
 
         # From each node, the targets that `step` can reach by its shortcut.
         idle = {key: node.status for key, node in nodes.items() if node.entered_idly}
@@ -163,7 +221,6 @@ class Graph(Generic[S, N, E]):
         # The sync and the async bodies that last passed their test, which a loop of
         # calls then pays for once.
         self.checked_bodies: list[Callable[[], object] | None] = [None, None]
-        self.is_callable: bool = not (self.events or irreversible)
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
 
     def bodies(self) -> Iterator[tuple[tuple[str, ...], Work]]:
@@ -178,6 +235,21 @@ class Graph(Generic[S, N, E]):
                     for owner, inner in work.call.graph.bodies():
                         yield (work.method, *owner), inner
 
+    @cached_property
+    def error_classes(self) -> set[str]:
+        """Every class of exception that it names, in called graphs too."""
+        names = {name for node in self.nodes.values() for name, _ in node.routes}
+        for node in self.nodes.values():
+            for work in node.work.branches or [node.work] if node.work else ():
+                names.update(work.only, work.never)
+        return names.union(*(graph.error_classes for graph in self.callees.values()))
+
 
 AnyGraph = Graph[Any, Any, Any]
 _NO_BODY = Body()
+
+
+def graph_of(state: Any) -> AnyGraph:
+    """A run holds no graph, so that it can be pickled. Its state's class does."""
+    graph: AnyGraph = getattr(type(state), _GRAPH_ATTRIBUTE)
+    return graph

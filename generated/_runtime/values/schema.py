@@ -15,6 +15,16 @@ from .wording import Refused, describe, not_among, show
 Values = dict[str, Any]
 Writes = dict[str, tuple[Any, ...]]  # by field, in order, before any reducer
 
+_ASSIGN = """
+def assign(state, values):
+    new = Draft()
+{}
+    for name in values:
+        setattr(new, name, values[name])
+    new.__class__ = State
+    return new
+"""
+
 
 class Relayed(NamedTuple):
     """In an update, a called graph's result for a field that it shares with its caller."""
@@ -35,10 +45,8 @@ class Field(NamedTuple):
 class Schema:
     """One graph's `State` class, with the type and reducer of each field."""
 
-    def __init__(
-        self, cls: type, fields: Mapping[str, Field], copy: Callable[[Any, Any], None]
-    ) -> None:
-        self.cls, self.copy = cls, copy
+    def __init__(self, cls: type, fields: Mapping[str, Field]) -> None:
+        self.cls = cls
         self.kinds = {name: field.kind for name, field in fields.items()}
         self._checks = [(name, kind, kind.exact) for name, kind in self.kinds.items()]
         self._exact = {name: exact for name, _, exact in self._checks}
@@ -53,16 +61,13 @@ class Schema:
         # subclass with the same slots, and then takes the frozen class.
         unfrozen = ("__init__", "__setattr__", "__delattr__")
         members = {name: getattr(object, name) for name in unfrozen}
-        self.draft = type("Draft", (cls,), {"__slots__": (), **members})
-
-    def assign(self, state: Any, values: Values) -> Any:
-        """A copy of the state with these values in it."""
-        new = self.draft()
-        self.copy(state, new)
-        for name in values:
-            setattr(new, name, values[name])
-        new.__class__ = self.cls
-        return new
+        draft = type("Draft", (cls,), {"__slots__": (), **members})
+        # Straight-line code, as `dataclass` writes `__init__`: a loop is far slower.
+        copies = "".join(f"    new.{name} = state.{name}\n" for name in fields)
+        names: dict[str, Any] = {"Draft": draft, "State": cls}
+        exec(_ASSIGN.format(copies), names)  # noqa: S102 - only names of fields go in
+        # Gives a copy of the state with these values in it.
+        self.assign: Callable[[Any, Values], Any] = names["assign"]
 
     def changes(
         self, old: Any, new: Any, names: Iterable[str] | None = None
