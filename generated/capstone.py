@@ -5,13 +5,20 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypedDict, TypeGuard
+from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, TypeGuard
 
 from . import _runtime as _rt
+from ._runtime import Now
 
 Command = _rt.Command
 Replace = _rt.Replace
+Wait = _rt.Wait
 DidNotHappen = _rt.DidNotHappen
+Busy = _rt.Busy
+IncompatibleRun = _rt.IncompatibleRun
+RunExists = _rt.RunExists
+StorageError = _rt.StorageError
+UnknownRun = _rt.UnknownRun
 
 Node = Literal["research", "draft", "review", "approval", "publish", "handle_error"]
 Event = Literal["approve", "revise", "reject"]
@@ -114,9 +121,7 @@ LIMITS: dict[Node, _rt.Limit] = {
 }
 
 # The field that `approve` sets, and the values that it approves.
-_GATES: dict[Node, _rt.Gate] = {
-    "approval": _rt.Gate("approved", covers=("draft",)),
-}
+_GATES: dict[Node, _rt.Gate] = {"approval": _rt.Gate("approved", covers=("draft",))}
 
 # What must not happen twice.
 _IRREVERSIBLE: dict[Node, _rt.Irreversible] = {
@@ -124,10 +129,7 @@ _IRREVERSIBLE: dict[Node, _rt.Irreversible] = {
 }
 
 # Where a run ends.
-_TERMINALS: dict[Node, _rt.Terminal] = {
-    "publish": "success",
-    "handle_error": "failure",
-}
+_TERMINALS: dict[Node, _rt.Terminal] = {"publish": "success", "handle_error": "failure"}
 
 # Each body's method, and what it may write.
 _BODIES: dict[Node, _rt.Body] = {
@@ -149,23 +151,11 @@ _FIELDS = {
     "error": _rt.Field(_rt.STR),
 }
 
-
-def _copy(old: State, new: Any) -> None:
-    new.question = old.question
-    new.findings = old.findings
-    new.draft = old.draft
-    new.approved = old.approved
-    new.published = old.published
-    new.attempts = old.attempts
-    new.error = old.error
-
-
 _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
     name="capstone",
     start="research",
     state=State,
     fields=_FIELDS,
-    copy=_copy,
     transitions=TRANSITIONS,
     on_error=ON_ERROR,
     limits=LIMITS,
@@ -177,9 +167,9 @@ _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
 )
 
 
-def start(state: State, *, id: str | None = None) -> Run:
+def start(state: State, *, id: str | None = None, now: Now = None) -> Run:
     """A new run at the start node."""
-    return _rt.start(_GRAPH, state, id)
+    return _rt.start(_GRAPH, state, id, now)
 
 
 def step(
@@ -189,29 +179,35 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
-    return _rt.step(_GRAPH, run, event, values, version, at)
+    return _rt.step(_GRAPH, run, event, values, version, at, now)
 
 
-def advance(run: Run, nodes: Nodes) -> Run:
+def tick(run: Run, now: Now = None) -> Run:
+    """Apply a timer that is due. If none is, the run stays as it is."""
+    return _rt.tick(_GRAPH, run, now)
+
+
+def advance(run: Run, nodes: Nodes, *, now: Now = None) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes)
+    return _rt.advance(_GRAPH, run, nodes, now)
 
 
-async def advance_async(run: Run, nodes: AsyncNodes) -> Run:
+async def advance_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes)
+    return await _rt.advance_async(_GRAPH, run, nodes, now)
 
 
-def stream(run: Run, nodes: Nodes) -> Iterator[Run]:
+def stream(run: Run, nodes: Nodes, *, now: Now = None) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes)
+    return _rt.stream(_GRAPH, run, nodes, now)
 
 
-def stream_async(run: Run, nodes: AsyncNodes) -> AsyncIterator[Run]:
+def stream_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes)
+    return _rt.stream_async(_GRAPH, run, nodes, now)
 
 
 def resolve(
@@ -222,9 +218,10 @@ def resolve(
     retry: bool = False,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
-    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version)
+    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version, now)
 
 
 def events(run: Run) -> tuple[Event, ...]:
@@ -247,18 +244,10 @@ def loads(text: str | bytes) -> Run:
     return _rt.loads(_GRAPH, text)
 
 
-Busy = _rt.Busy
-IncompatibleRun = _rt.IncompatibleRun
-RunExists = _rt.RunExists
-StorageError = _rt.StorageError
-UnknownRun = _rt.UnknownRun
-
-# The durable runners, and SQLite with them, are imported on first use.
 if TYPE_CHECKING:
-    from ._runtime.durable import async_runner as _async_runner
-    from ._runtime.durable import runner as _runner
+    from ._runtime.durable import async_runner, runner
 
-    Runner = _runner.Runner[State, Node, Event, Nodes]
-    AsyncRunner = _async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
-else:
+    Runner = runner.Runner[State, Node, Event, Nodes]
+    AsyncRunner = async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
+else:  # the durable runners, and SQLite with them, are imported on first use
     __getattr__ = _rt.lazy_runners(_GRAPH)

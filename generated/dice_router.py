@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import (
     TYPE_CHECKING,
-    Any,
     Literal,
     Never,
     Protocol,
@@ -17,10 +16,17 @@ from typing import (
 )
 
 from . import _runtime as _rt
+from ._runtime import Now
 
 Command = _rt.Command
 Replace = _rt.Replace
+Wait = _rt.Wait
 DidNotHappen = _rt.DidNotHappen
+Busy = _rt.Busy
+IncompatibleRun = _rt.IncompatibleRun
+RunExists = _rt.RunExists
+StorageError = _rt.StorageError
+UnknownRun = _rt.UnknownRun
 
 Node = Literal[
     "sense",
@@ -185,21 +191,11 @@ _FIELDS = {
     "error": _rt.Field(_rt.STR),
 }
 
-
-def _copy(old: State, new: Any) -> None:
-    new.quota = old.quota
-    new.temperature = old.temperature
-    new.weights = old.weights
-    new.face = old.face
-    new.error = old.error
-
-
 _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
     name="dice_router",
     start="sense",
     state=State,
     fields=_FIELDS,
-    copy=_copy,
     transitions=TRANSITIONS,
     on_error=ON_ERROR,
     terminals=_TERMINALS,
@@ -209,9 +205,9 @@ _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
 _DEFAULTS = State()
 
 
-def start(state: State = _DEFAULTS, *, id: str | None = None) -> Run:
+def start(state: State = _DEFAULTS, *, id: str | None = None, now: Now = None) -> Run:
     """A new run at the start node."""
-    return _rt.start(_GRAPH, state, id)
+    return _rt.start(_GRAPH, state, id, now)
 
 
 def step(
@@ -221,29 +217,35 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
-    return _rt.step(_GRAPH, run, event, values, version, at)
+    return _rt.step(_GRAPH, run, event, values, version, at, now)
 
 
-def advance(run: Run, nodes: Nodes) -> Run:
+def tick(run: Run, now: Now = None) -> Run:
+    """Apply a timer that is due. If none is, the run stays as it is."""
+    return _rt.tick(_GRAPH, run, now)
+
+
+def advance(run: Run, nodes: Nodes, *, now: Now = None) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes)
+    return _rt.advance(_GRAPH, run, nodes, now)
 
 
-async def advance_async(run: Run, nodes: AsyncNodes) -> Run:
+async def advance_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes)
+    return await _rt.advance_async(_GRAPH, run, nodes, now)
 
 
-def stream(run: Run, nodes: Nodes) -> Iterator[Run]:
+def stream(run: Run, nodes: Nodes, *, now: Now = None) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes)
+    return _rt.stream(_GRAPH, run, nodes, now)
 
 
-def stream_async(run: Run, nodes: AsyncNodes) -> AsyncIterator[Run]:
+def stream_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes)
+    return _rt.stream_async(_GRAPH, run, nodes, now)
 
 
 def resolve(
@@ -254,9 +256,10 @@ def resolve(
     retry: bool = False,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
-    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version)
+    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version, now)
 
 
 def events(run: Run) -> tuple[Event, ...]:
@@ -279,18 +282,10 @@ def loads(text: str | bytes) -> Run:
     return _rt.loads(_GRAPH, text)
 
 
-Busy = _rt.Busy
-IncompatibleRun = _rt.IncompatibleRun
-RunExists = _rt.RunExists
-StorageError = _rt.StorageError
-UnknownRun = _rt.UnknownRun
-
-# The durable runners, and SQLite with them, are imported on first use.
 if TYPE_CHECKING:
-    from ._runtime.durable import async_runner as _async_runner
-    from ._runtime.durable import runner as _runner
+    from ._runtime.durable import async_runner, runner
 
-    Runner = _runner.Runner[State, Node, Event, Nodes]
-    AsyncRunner = _async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
-else:
+    Runner = runner.Runner[State, Node, Event, Nodes]
+    AsyncRunner = async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
+else:  # the durable runners, and SQLite with them, are imported on first use
     __getattr__ = _rt.lazy_runners(_GRAPH)

@@ -8,10 +8,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Protocol, TypeGuard
 
 from . import _runtime as _rt
+from ._runtime import Now
 
 Command = _rt.Command
 Replace = _rt.Replace
+Wait = _rt.Wait
 DidNotHappen = _rt.DidNotHappen
+Busy = _rt.Busy
+IncompatibleRun = _rt.IncompatibleRun
+RunExists = _rt.RunExists
+StorageError = _rt.StorageError
+UnknownRun = _rt.UnknownRun
 
 Node = Literal["idle", "retrieving", "answering", "done", "failed"]
 Event = Literal["ask", "found", "retry", "miss", "answer", "fail"]
@@ -22,16 +29,12 @@ class State:
     """What a run knows. It changes only through updates."""
 
 
-Run = _rt.Run[State, Node]
-
-
 class Nodes(Protocol):
     """This graph has no bodies, so any object will do."""
 
 
-class AsyncNodes(Protocol):
-    """The same."""
-
+AsyncNodes = Nodes
+Run = _rt.Run[State, Node]
 
 # (node, event): target.
 TRANSITIONS: dict[_rt.Edge, Node] = {
@@ -44,15 +47,10 @@ TRANSITIONS: dict[_rt.Edge, Node] = {
 }
 
 # How often a node may be entered.
-LIMITS: dict[Node, _rt.Limit] = {
-    "retrieving": _rt.Limit(max=3, otherwise="failed"),
-}
+LIMITS: dict[Node, _rt.Limit] = {"retrieving": _rt.Limit(max=3, otherwise="failed")}
 
 # Where a run ends.
-_TERMINALS: dict[Node, _rt.Terminal] = {
-    "done": "success",
-    "failed": "failure",
-}
+_TERMINALS: dict[Node, _rt.Terminal] = {"done": "success", "failed": "failure"}
 
 _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
     name="retrieval",
@@ -65,9 +63,9 @@ _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
 _DEFAULTS = State()
 
 
-def start(state: State = _DEFAULTS, *, id: str | None = None) -> Run:
+def start(state: State = _DEFAULTS, *, id: str | None = None, now: Now = None) -> Run:
     """A new run at the start node."""
-    return _rt.start(_GRAPH, state, id)
+    return _rt.start(_GRAPH, state, id, now)
 
 
 def step(
@@ -77,29 +75,35 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
-    return _rt.step(_GRAPH, run, event, values, version, at)
+    return _rt.step(_GRAPH, run, event, values, version, at, now)
 
 
-def advance(run: Run, nodes: Nodes) -> Run:
+def tick(run: Run, now: Now = None) -> Run:
+    """Apply a timer that is due. If none is, the run stays as it is."""
+    return _rt.tick(_GRAPH, run, now)
+
+
+def advance(run: Run, nodes: Nodes, *, now: Now = None) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes)
+    return _rt.advance(_GRAPH, run, nodes, now)
 
 
-async def advance_async(run: Run, nodes: AsyncNodes) -> Run:
+async def advance_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes)
+    return await _rt.advance_async(_GRAPH, run, nodes, now)
 
 
-def stream(run: Run, nodes: Nodes) -> Iterator[Run]:
+def stream(run: Run, nodes: Nodes, *, now: Now = None) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes)
+    return _rt.stream(_GRAPH, run, nodes, now)
 
 
-def stream_async(run: Run, nodes: AsyncNodes) -> AsyncIterator[Run]:
+def stream_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes)
+    return _rt.stream_async(_GRAPH, run, nodes, now)
 
 
 def resolve(
@@ -110,9 +114,10 @@ def resolve(
     retry: bool = False,
     at: str | None = None,
     version: int | None = None,
+    now: Now = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
-    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version)
+    return _rt.resolve(_GRAPH, run, happened, update, retry, at, version, now)
 
 
 def events(run: Run) -> tuple[Event, ...]:
@@ -135,18 +140,10 @@ def loads(text: str | bytes) -> Run:
     return _rt.loads(_GRAPH, text)
 
 
-Busy = _rt.Busy
-IncompatibleRun = _rt.IncompatibleRun
-RunExists = _rt.RunExists
-StorageError = _rt.StorageError
-UnknownRun = _rt.UnknownRun
-
-# The durable runners, and SQLite with them, are imported on first use.
 if TYPE_CHECKING:
-    from ._runtime.durable import async_runner as _async_runner
-    from ._runtime.durable import runner as _runner
+    from ._runtime.durable import async_runner, runner
 
-    Runner = _runner.Runner[State, Node, Event, Nodes]
-    AsyncRunner = _async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
-else:
+    Runner = runner.Runner[State, Node, Event, Nodes]
+    AsyncRunner = async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
+else:  # the durable runners, and SQLite with them, are imported on first use
     __getattr__ = _rt.lazy_runners(_GRAPH)

@@ -61,7 +61,7 @@ def python(facts: Facts, runner: bool = True, on_temporal: bool = False) -> str:
         units=tables.durations.definitions(),
         tables=tables.tables,
         kinds=types.kinds(),
-        fields=[(f.name, string(f.name), types.field_row(f)) for f in fields],
+        fields=[(string(f.name), types.field_row(f)) for f in fields],
     )
     # Only now is it known which names the module uses.
     return lay_out(
@@ -69,6 +69,7 @@ def python(facts: Facts, runner: bool = True, on_temporal: bool = False) -> str:
             "module_frame.py",
             doc=docstring(graph.doc or f"The {graph.name} {graph.kind}."),
             rt=scope.runtime,
+            now=scope.own("Now"),
             has_logic=any(_BOOLEAN_WORDS.search(masked(f.result)) for f in functions),
             standard_imports=scope.standard_imports(),
             other_imports=scope.other_imports(),

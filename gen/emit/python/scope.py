@@ -14,14 +14,23 @@ from gen.names import EXPORTED, class_stem
 # What the template itself defines, beyond the exported names.
 _PRIVATE = (
     *("_BODIES", "_CONDITIONS", "_DEFAULTS", "_EVENT_WRITES", "_FIELDS", "_GATES"),
-    *("_GRAPH", "_IRREVERSIBLE", "_TERMINALS", "_async_runner", "_copy", "_runner"),
+    *("_GRAPH", "_IRREVERSIBLE", "_TERMINALS"),
     *("annotations", "event", "happened", "id", "item", "nodes", "retry", "run"),
     *("state", "text", "update", "values", "version"),
     *("_ERROR_ROUTES", "_EVENT_VALUES", "_GROUPS", "_ON_ENTER", "_ON_EXIT", "_SETS"),
     *("_Result_co", "_Undeclared", "now", *UNITS),
 )
 # The module's own names that a spec's type may take. The module's then ends in `_`.
-_GIVING_WAY = ("AnyEvent", "Now", "Send", "TIMERS", "Wait", "tick")
+_GIVING_WAY = (
+    "AnyEvent",
+    "Now",
+    "Send",
+    "TIMERS",
+    "Wait",
+    "async_runner",
+    "runner",
+    "tick",
+)
 _STANDARD = {
     "builtins": "bool bytes dict float int len object property str tuple",
     "collections.abc": "AsyncIterator Awaitable Coroutine Iterator Mapping Sequence",
@@ -119,6 +128,14 @@ class Scope:
             if used and module != "builtins":
                 lines.append(f"from {module} import {', '.join(used)}")
         return lines
+
+    def runner_imports(self) -> list[str]:
+        head, names = "from ._runtime.durable import", ("async_runner", "runner")
+        aliased = [f"{head} {x} as {self.own(x)}" for x in names if self.own(x) != x]
+        if aliased:
+            plain = [f"{head} {x}" for x in names if self.own(x) == x]
+            return sorted(aliased + plain)
+        return [f"{head} {', '.join(names)}"]
 
     def other_imports(self) -> list[str]:
         return [

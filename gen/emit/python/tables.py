@@ -9,7 +9,16 @@ from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Ref
 from gen.emit.python.durations import Durations
 from gen.emit.python.functions import Functions
-from gen.emit.python.quoting import call, comment, constant, string, strings, tuple_of
+from gen.emit.python.quoting import (
+    WIDTH,
+    call,
+    comment,
+    constant,
+    string,
+    strings,
+    surely_fits,
+    tuple_of,
+)
 from gen.emit.python.types import Types
 from gen.model.node import (
     Body,
@@ -35,6 +44,14 @@ class Table(NamedTuple):
     about: str
     rows: list[tuple[str, str]]
     comments: Mapping[str, list[str]] = {}  # the lines above a row, by its key
+
+    @property
+    def one_line(self) -> str | None:
+        """The whole statement, if it fits. The transitions are always a row a line."""
+        rows = ", ".join(f"{key}: {value}" for key, value in self.rows[:WIDTH])
+        line = f"{self.name}: {self.annotation} = {{{rows}}}"
+        is_listed = self.name == "TRANSITIONS" or any(self.comments.values())
+        return line if not rows or (surely_fits(line) and not is_listed) else None
 
     @property
     def argument(self) -> str:
