@@ -1,14 +1,14 @@
 """What follows from a graph, worked out once for the checks and the emitters."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from gen.analysis.search import Search
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
-from gen.model.graph import Graph
-from gen.model.node import Assignment, Call, Each, Group, Node
+from gen.model.graph import Graph, assignments
+from gen.model.node import Call, Each, Node
 
 
 class Facts(NamedTuple):
@@ -52,17 +52,6 @@ def analyse(graph: Graph, graphs: Mapping[str, Graph] | None = None) -> Facts:
         callees=callees_of(graph, graphs or {}),
         assigned=assigned_fields(graph),
     )
-
-
-def assignments(graph: Graph) -> Iterator[tuple[Node | Group, Assignment]]:
-    """Every entry of a `set`, `on_enter` or `on_exit`, with its node or group."""
-    levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
-    for level in levels:
-        rows = level.rows if isinstance(level, Node) else ()
-        timed = level.timer.sets if level.timer else ()
-        sets = (x for row in rows for x in row.sets)
-        for assignment in (*level.on_enter, *sets, *timed, *level.on_exit):
-            yield level, assignment
 
 
 def assigned_fields(graph: Graph) -> tuple[str, ...]:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.model.datatypes import Import, NamedType, Type
-from gen.model.node import Call, Catch, Gate, Group, Node
+from gen.model.node import Assignment, Call, Catch, Gate, Group, Node
 
 
 class Default(NamedTuple):
@@ -133,3 +133,14 @@ class Graph:
         also: tuple[Ref, ...] = (),
     ) -> Finding:
         return Finding(rule, self.source, span, message, help, node, path, also)
+
+
+def assignments(graph: Graph) -> Iterator[tuple[Node | Group, Assignment]]:
+    """Every entry of a `set`, `on_enter` or `on_exit`, with its node or group."""
+    levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
+    for level in levels:
+        rows = level.rows if isinstance(level, Node) else ()
+        timed = level.timer.sets if level.timer else ()
+        sets = (x for row in rows for x in row.sets)
+        for assignment in (*level.on_enter, *sets, *timed, *level.on_exit):
+            yield level, assignment

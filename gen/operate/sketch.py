@@ -11,11 +11,10 @@ from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
-from gen.analysis.facts import assignments
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
-from gen.model.graph import Field, Graph
+from gen.model.graph import Field, Graph, assignments
 from gen.model.node import (
     Assignments,
     Body,

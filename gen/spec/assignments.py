@@ -49,6 +49,8 @@ def _read(
     if key not in keys:
         return ()
     reader, fields, found = keys.reader, context.declared.fields, []
+    # Where nothing may raise, the datetimes that are read need a zone too: see `zones`.
+    zoned = () if strict else context.until_fields
     for ref, value in reader.entries(keys.get(key), key):
         if reader.resolve(ref, key, "field", fields) is None:
             continue
@@ -64,7 +66,7 @@ def _read(
                 scalar.span,
                 environment,
                 not_none,
-                context.until_fields,
+                zoned,
             )
         except ExpressionError as error:
             error.help = _help_for_text(ref, field, scalar, error) or error.help

@@ -66,7 +66,6 @@ def _graph(keys: Section, stem: str) -> Graph:
         until_fields=outline.until_fields(),
         events_in_doubt=bool(unused_events) or "events" in reader.unread,
     )
-    check_until_defaults(keys, context)
     context = context._replace(inherited_events=read_events(keys, context))
     start = context.target(keys, "start")
     waivers = list(_waivers(keys))
@@ -93,6 +92,7 @@ def _graph(keys: Section, stem: str) -> Graph:
         error_field=typed_field(keys, "error_field", declared, t.STR),
         waivers=tuple(waivers),
     )
+    check_until_defaults(reader, graph)
     unread = refusals.unread()
     if unused_events and unread.isdisjoint(("on", "nodes", "events")):
         _report_unused_events(

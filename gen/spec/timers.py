@@ -2,12 +2,14 @@
 
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
+from gen.model.graph import Graph
 from gen.model.node import Timer
+from gen.model.zones import field_at, need_zone
 from gen.spec.assignments import read_set
 from gen.spec.context import Context
 from gen.spec.document import Scalar, Value, YamlList
 from gen.spec.durations import read_duration
-from gen.spec.sections import Section
+from gen.spec.sections import Reader, Section
 
 
 def read_timer(owner: Section, context: Context) -> Timer | None:
@@ -74,16 +76,17 @@ def _delays(owner: Section, value: Value) -> tuple[float, ...]:
     return delays
 
 
-def check_until_defaults(graph: Section, context: Context) -> None:
-    """A time with no zone names no one moment, so a field of `until` refuses it."""
-    for name in sorted(context.until_fields):
-        field = context.declared.fields.get(name)
-        if field is None or t.required(field.type) != t.DATETIME or not field.default:
+def check_until_defaults(reader: Reader, graph: Graph) -> None:
+    """A time with no zone names no one moment, so no `until` may depend on one."""
+    fields = (field_at(graph, slot) for slot in need_zone(graph))
+    for field in sorted(fields, key=lambda field: field.span):
+        if t.required(field.type) != t.DATETIME or not field.default:
             continue
         if isinstance(text := field.default.value, str) and _is_naive(text):
-            message = f"`until` names `{name}`, so its default needs a time zone"
+            depends = f"an `until` depends on `{field.name}`"
+            message = f"{depends}, so its default needs a time zone"
             help = 'write it like "2026-03-01T08:00:00Z"'
-            graph.reader.report("bad-value", field.default.span, message, help)
+            reader.report("bad-value", field.default.span, message, help)
 
 
 def _is_naive(text: str) -> bool:

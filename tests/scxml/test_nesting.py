@@ -114,6 +114,14 @@ def test_of_the_rows_that_hold_the_first_is_taken():
     assert walk(PLAYER, "play hold").current == "paused"
 
 
+def test_unlike_in_scxml_an_event_whose_rows_all_fail_is_not_passed_outwards():
+    """cond-js"""
+    rows = "back: [{when: locked, to: playing}]}}"
+    spec = edit(PLAYER, "back: playing}}", rows)
+    run = build(spec).step(walk(spec, "resume"), "back")
+    assert run.current == "paused" and "locked" in run.rejected.reason
+
+
 def test_an_event_that_no_level_has_changes_nothing():
     """scxml-prefix-event-name-matching"""
     run = walk(PLAYER, "")

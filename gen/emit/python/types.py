@@ -7,9 +7,9 @@ from typing import NamedTuple
 from gen.characters import upper
 from gen.emit.python.quoting import bracketed, call, constant, docstring, string
 from gen.emit.python.scope import Scope
-from gen.emit.python.zones import Slot, need_zone
 from gen.model import datatypes as t
 from gen.model.graph import Field, Graph
+from gen.model.zones import Slot, need_zone
 
 
 class Attribute(NamedTuple):

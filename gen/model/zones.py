@@ -1,13 +1,11 @@
 """The datetimes that a timer depends on, which must therefore have a time zone."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from gen.analysis.facts import assignments
-from gen.analysis.search import Search
 from gen.model import datatypes as t
-from gen.model.graph import Field, Graph
+from gen.model.graph import Field, Graph, assignments
 from gen.model.node import Group, Node
 
 
@@ -32,10 +30,31 @@ def need_zone(graph: Graph) -> set[Slot]:
     sources: dict[Slot, set[Slot]] = {}
     for _, (field, value, can_raise) in assignments(graph):
         if not can_raise:
-            read = sources.setdefault(Slot(None, field.name), set())
-            read.update(_datetimes_in(graph, value.tree))
-    search = Search(until, lambda slot: ((x, True) for x in sources.get(slot, ())))
-    return set(search.reached)
+            written = [(Slot(None, field.name), value.tree)]
+            for slot, tree in (*written, *_written_records(graph, value.tree)):
+                sources.setdefault(slot, set()).update(_datetimes_in(graph, tree))
+    found = set(until)
+    while until:
+        new = sources.get(until.pop(), set()) - found
+        found |= new
+        until += new
+    return found
+
+
+def field_at(graph: Graph, slot: Slot) -> Field:
+    fields = graph.fields if slot.record is None else graph.records[slot.record]
+    return fields[slot.field]
+
+
+def _written_records(graph: Graph, tree: ast.expr) -> Iterator[tuple[Slot, ast.expr]]:
+    """The entries of each written dict, as the fields of any record that has them."""
+    for part in ast.walk(tree):
+        if isinstance(part, ast.Dict):
+            for key, value in zip(part.keys, part.values, strict=True):
+                name = key.value if isinstance(key, ast.Constant) else None
+                for record, fields in graph.records.items():
+                    if isinstance(name, str) and name in fields:
+                        yield Slot(record, name), value
 
 
 def _datetimes_in(graph: Graph, tree: ast.expr) -> Iterator[Slot]:
@@ -51,13 +70,10 @@ def _slot(graph: Graph, part: ast.AST) -> Slot | None:
             return Slot(None, name)
         case ast.Attribute(base, name) if outer := _slot(graph, base):
             record = _type(graph, outer)
-            if isinstance(record, t.RecordType):
+            if isinstance(record, t.RecordType) and name in graph.records[record.name]:
                 return Slot(record.name, name)
     return None
 
 
 def _type(graph: Graph, slot: Slot) -> t.Type:
-    fields: Mapping[str, Field] = graph.fields
-    if slot.record is not None:
-        fields = graph.records[slot.record]
-    return t.required(fields[slot.field].type)
+    return t.required(field_at(graph, slot).type)
