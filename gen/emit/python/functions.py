@@ -1,5 +1,6 @@
 """The small functions that a module's tables point to: conditions, assignments and keys."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from gen.emit.python.bodies import parameters
 from gen.emit.python.expressions import condition, expression
 from gen.emit.python.quoting import string
 from gen.emit.python.types import Types
-from gen.model.node import EVENT, Assignments, Call, Each, Expression, Node
+from gen.model.node import EVENT, Assignments, Call, Each, Expression, Node, Row
 from gen.names import identifier
 
 
@@ -18,14 +19,37 @@ class Function(NamedTuple):
     result: str
 
 
+class RowFunctions(NamedTuple):
+    when: str | None
+    sets: str | None
+
+
 class Functions:
-    """Each method adds a function, and gives the name that it made from `words`."""
+    """Each method adds functions, and gives the names that it chose for them."""
 
     def __init__(self, types: Types) -> None:
         self.types, self.graph, self.scope = types, types.graph, types.scope
         self.added: list[Function] = []
 
-    def condition(self, words: str, when: Expression, event: str | None) -> str:
+    def of_rows(self, rows: list[tuple[str, Row]]) -> list[RowFunctions]:
+        """For each row of each node. The nodes that inherit a row share its functions."""
+        made: dict[object, RowFunctions] = {}
+        heirs = Counter(_origin(row) for _, row in rows)
+        for node, row in rows:
+            if (origin := _origin(row)) in made:
+                continue
+            owner = row.group or (node if heirs[origin] == 1 else "any")
+            end = ("stays",) if row.stays else ("to", row.to.name)
+            words = "_".join(filter(None, (owner, row.event, *end)))
+            when = sets = None
+            if row.when:
+                when = self._condition(words, row.when, row.event)
+            if row.sets:
+                sets = self.assignments(f"set_{words}", row.sets, row.event)
+            made[origin] = RowFunctions(when, sets)
+        return [made[_origin(row)] for _, row in rows]
+
+    def _condition(self, words: str, when: Expression, event: str | None) -> str:
         result = condition(when, self.scope, self._variable(event))
         return self._add(words, self._parameters(event), self.scope["bool"], result)
 
@@ -75,3 +99,8 @@ class Functions:
         name = self.scope.unique_name(identifier(lower(f"_{words}")))
         self.added.append(Function(f"{name}({takes}) -> {returns}", result))
         return name
+
+
+def _origin(row: Row) -> object:
+    """What the copies of an inherited row have in common, and other rows do not."""
+    return id(row.when), id(row.sets)

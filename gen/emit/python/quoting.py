@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from gen.characters import substitute
+from gen.diagnostics.findings import Ref
 from gen.names import printable, quoted
 
 WIDTH = 88
@@ -24,6 +25,11 @@ def constant(value: object) -> str:
 def strings(texts: Iterable[str]) -> str:
     """A tuple of string literals."""
     return tuple_of([string(text) for text in texts])
+
+
+def names(refs: Iterable[Ref]) -> str:
+    """A tuple of what these refer to."""
+    return strings(ref.name for ref in refs)
 
 
 def tuple_of(items: Sequence[str]) -> str:

@@ -1,8 +1,7 @@
 """The tables that the runtime reads."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, assert_never
+from typing import NamedTuple
 
 from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
@@ -14,27 +13,22 @@ from gen.emit.python.quoting import (
     call,
     comment,
     constant,
+    names,
     string,
     strings,
     surely_fits,
     tuple_of,
 )
 from gen.emit.python.types import Types
+from gen.emit.python.work import WorkRows
 from gen.model.node import (
-    Body,
-    Call,
-    Each,
     Gate,
     Group,
     Irreversible,
     Limit,
     Node,
-    Parallel,
-    Retry,
     Row,
-    Task,
     Timer,
-    Work,
 )
 
 
@@ -57,11 +51,6 @@ class Table(NamedTuple):
     def argument(self) -> str:
         """The keyword under which the runtime's `Graph` takes it."""
         return self.name.strip("_").lower()
-
-
-class _RowFunctions(NamedTuple):
-    when: str | None
-    sets: str | None
 
 
 class Tables:
@@ -90,14 +79,15 @@ class Tables:
 
     def _edge_tables(self) -> list[Table]:
         ways = [(edge, edge.row) for edge in self.edges if edge.row]
-        functions = self._row_functions(ways)
-        rows = [(_key(e, row, functions[_origin(row)].when), row) for e, row in ways]
+        functions = self.functions.of_rows([(edge.source, row) for edge, row in ways])
+        keys = [_key(*way, made.when) for way, made in zip(ways, functions)]
+        rows = [(key, row) for key, (_, row) in zip(keys, ways)]
         key, text = f"{self.rt}.Edge", self.scope["str"]
         target = "Node | None" if any(row.stays for _, row in rows) else "Node"
         quotes = {
             when: string(row.when.text)
-            for edge, row in ways
-            if edge.kind == "on" and row.when and (when := functions[_origin(row)].when)
+            for (edge, row), (when, _) in zip(ways, functions)
+            if edge.kind == "on" and row.when and when
         }
         return [
             self._table(
@@ -112,18 +102,14 @@ class Tables:
                 key,
                 f"{self.scope['tuple']}[{text}, ...]",
                 "The values an event may carry.",
-                ((k, _names(row.writes)) for k, row in rows if row.writes),
+                ((k, names(row.writes)) for k, row in rows if row.writes),
             ),
             self._table(
                 "_SETS",
                 key,
                 f"{self.rt}.Assign",
                 "What a row sets.",
-                (
-                    (k, sets)
-                    for k, row in rows
-                    if (sets := functions[_origin(row)].sets)
-                ),
+                ((k, made.sets) for k, made in zip(keys, functions) if made.sets),
             ),
             self._table(
                 "_CONDITIONS",
@@ -143,26 +129,6 @@ class Tables:
                 ),
             ),
         ]
-
-    def _row_functions(
-        self, ways: list[tuple[Edge, Row]]
-    ) -> dict[object, _RowFunctions]:
-        """By `_origin`, so that the nodes that inherit a row share its functions."""
-        found: dict[object, _RowFunctions] = {}
-        heirs = Counter(_origin(row) for _, row in ways)
-        for edge, row in ways:
-            if _origin(row) in found:
-                continue
-            owner = row.group or (edge.source if heirs[_origin(row)] == 1 else "any")
-            end = ("stays",) if row.stays else ("to", row.to.name)
-            words = "_".join(filter(None, (owner, row.event, *end)))
-            when = sets = None
-            if row.when:
-                when = self.functions.condition(words, row.when, row.event)
-            if row.sets:
-                sets = self.functions.assignments(f"set_{words}", row.sets, row.event)
-            found[_origin(row)] = _RowFunctions(when, sets)
-        return found
 
     def _transitions_comment(self) -> str:
         kinds = {edge.kind for edge in self.edges}
@@ -248,6 +214,7 @@ class Tables:
 
     def _node_tables(self) -> list[Table]:
         graph, rt = self.graph, self.rt
+        work = WorkRows(self.facts, self.functions, self.durations)
         nodes = [(string(name), node) for name, node in graph.nodes.items()]
         errors = (edge for edge in self.edges if edge.is_failure and not edge.catch)
         sequence = self.scope["tuple"]
@@ -287,7 +254,7 @@ class Tables:
             ),
             (
                 ("_BODIES", f"{rt}.Body", "Each body's method, and what it may write."),
-                ((key, self._work(n, n.work)) for key, n in nodes if n.work),
+                ((key, work.row(n, n.work)) for key, n in nodes if n.work),
             ),
         ]
         return [
@@ -309,11 +276,11 @@ class Tables:
             max=constant(limit.max.name if isinstance(limit.max, Ref) else limit.max),
             otherwise=string(limit.otherwise.name),
             counter=string(limit.counter.name) if limit.counter else None,
-            reset=_names(limit.reset) if limit.reset else None,
+            reset=names(limit.reset) if limit.reset else None,
         )
 
     def _gate(self, gate: Gate) -> str:
-        covers = None if gate.covers is None else _names(gate.covers)
+        covers = None if gate.covers is None else names(gate.covers)
         return call(f"{self.rt}.Gate", string(gate.field.name), covers=covers)
 
     def _irreversible(self, node: Node, step: Irreversible) -> str:
@@ -322,77 +289,15 @@ class Tables:
         return call(
             f"{self.rt}.Irreversible",
             guard=string(step.guard.name),
-            approval=_names(step.approval) if step.approval else None,
+            approval=names(step.approval) if step.approval else None,
             idempotent="True" if step.idempotent else None,
             key=step.key and self.functions.key(f"{node.name}_key", step.key),
-            reset=_names(step.reset) if step.reset else None,
+            reset=names(step.reset) if step.reset else None,
             waived=strings(waived) if waived else None,
         )
-
-    def _work(self, node: Node, work: Work) -> str:
-        match work:
-            case Body() | Call():
-                return self._task(node, work)
-            case Each(field, _, concurrency, task):
-                name, width = string(field.name), str(concurrency)
-                each = call(f"{self.rt}.Each", name, concurrency=width)
-                return self._task(node, task, each)
-            case Parallel(branches):
-                rows = (f"{string(b.name)}: {self._task(node, b)}" for b in branches)
-                return call(f"{self.rt}.Body", parallel=f"{{{', '.join(rows)}}}")
-            case _:
-                assert_never(work)
-
-    def _task(self, node: Node, task: Task, each: str | None = None) -> str:
-        return call(
-            f"{self.rt}.Body",
-            string(task.member),
-            writes=_names(task.writes) if task.writes else None,
-            timeout=self._duration(task.timeout),
-            **self._retry(task.retry),
-            each=each,
-            call=self._call(node, task) if isinstance(task, Call) else None,
-        )
-
-    def _retry(self, retry: Retry) -> dict[str, str | None]:
-        if retry.attempts == 1:
-            return {}
-        return {
-            "attempts": str(retry.attempts),
-            "backoff": self._duration(retry.backoff or None),
-            "max_backoff": self._duration(retry.max_backoff),
-            "jitter": "True" if retry.jitter else None,
-            "only": strings(map(str, retry.only)) if retry.only else None,
-            "never": strings(map(str, retry.never)) if retry.never else None,
-        }
-
-    def _duration(self, seconds: float | None) -> str | None:
-        return None if seconds is None else self.durations.write(seconds)
-
-    def _call(self, node: Node, child: Call) -> str:
-        output = ", ".join(
-            f"{string(a.name)}: {string(b.name)}" for a, b in child.output
-        )
-        shared = self.facts.round_trip_fields[child.name]
-        return call(
-            f"{self.rt}.Call",
-            f"{self.scope.called_module(child.graph.name)}._GRAPH",
-            input=self.functions.input(node, child) if child.input else None,
-            output=f"{{{output}}}" if output else None,
-            shared=_names(shared) if shared else None,
-        )
-
-
-def _origin(row: Row) -> object:
-    """What the copies of an inherited row have in common, and other rows do not."""
-    return id(row.when), id(row.sets)
 
 
 def _key(edge: Edge, row: Row, when: str | None) -> str:
     trigger = row.choice if edge.kind == "goto" else row.event
     key = f"{string(edge.source)}, {constant(trigger)}"
     return f"({key}, {when})" if edge.conditional else f"({key})"
-
-
-def _names(refs: Iterable[Ref]) -> str:
-    return strings(ref.name for ref in refs)
