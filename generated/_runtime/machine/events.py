@@ -67,6 +67,7 @@ def _choose(
         return core.first_row(graph, rows, state), {}, (state,)
     schema = graph.schema
     writable = {name: None for row in rows for name in node.event_writes.get(row, ())}
+    given = None
     if declared is not None:
         given, values = read_values(declared, values, writable, schema)
     # Every condition sees an undeclared value, or it could hide from a row that tests it.
