@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -197,3 +198,18 @@ def capstone_bodies(module, **changed):
 
     wrapped = {name: recorded(name, body) for name, body in bodies.items()}
     return SimpleNamespace(**wrapped, calls=calls, keys=keys)
+
+
+class Clock:
+    """A clock that moves only when it is told to."""
+
+    START = datetime(2030, 1, 1, tzinfo=UTC)
+
+    def __init__(self):
+        self.now = self.START
+
+    def __call__(self):
+        return self.now
+
+    def pass_(self, **span):
+        self.now += timedelta(**span)

@@ -119,7 +119,9 @@ class Run(Generic[S, N]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Run):
             return NotImplemented
-        return to_cursor(self) == to_cursor(other) and self.visited == other.visited
+        return (
+            _alike(to_cursor(self), to_cursor(other)) and self.visited == other.visited
+        )
 
     def __hash__(self) -> int:
         return hash((self.id, self.version, self.current))
@@ -134,6 +136,19 @@ class Run(Generic[S, N]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (_flattened(to_cursor(self)),)
+
+
+def _alike(one: Frame, other: Frame) -> bool:
+    """A child counts if it is saved whole. Any other is only work that is under way."""
+    ours, theirs = (
+        {k: x for k, x in y.children.items() if x.nonce} for y in (one, other)
+    )
+    return (
+        one == other
+        and (one.trail and one.current) == (other.trail and other.current)
+        and ours.keys() == theirs.keys()
+        and all(_alike(ours[key], theirs[key]) for key in ours)
+    )
 
 
 def _flattened(frame: Frame) -> dict[str, Any]:

@@ -12,17 +12,27 @@ from temporalio.client import Client
 
 
 class InMemory:
-    def __init__(self, module, advance):
-        self.module, self.advance = module, advance
+    def __init__(self, module, advance, clock):
+        self.module, self._advance, self._clock = module, advance, clock
+
+    def _call(self, function, *args, **options):
+        now = {"now": self._clock()} if self._clock else {}
+        return self._advance(function(*args, **options, **now), **now)
 
     def start(self, **values):
-        return self.advance(self.module.start(self.module.State(**values)))
+        return self._call(self.module.start, self.module.State(**values))
 
     def send(self, run, event, values=None, **options):
-        return self.advance(self.module.step(run, event, values, **options))
+        return self._call(self.module.step, run, event, values, **options)
 
     def resolve(self, run, **options):
-        return self.advance(self.module.resolve(run, **options))
+        return self._call(self.module.resolve, run, **options)
+
+    def resume(self, run):
+        """As a runner does, it goes on until no timer is due."""
+        while (later := self._call(self.module.tick, run)) != run:
+            run = later
+        return later
 
 
 class Durable:
@@ -38,10 +48,14 @@ class Durable:
     def resolve(self, run, **options):
         return self._saved(self.runner.resolve(run.id, **options))
 
+    def resume(self, run):
+        return self._saved(self.runner.resume(run.id))
+
     def _saved(self, result):
         run = self.wait(result)
         saved = self.wait(self.runner.get(run.id))
         assert saved == run or (run.rejected and saved.version == run.version)
+        assert saved.waits == run.waits
         return run
 
 
@@ -71,19 +85,20 @@ def drive(request, tmp_path, wait):
         )
         return remote.Runner(client, task_queue=queue)
 
-    def make(module, nodes=None):
+    def make(module, nodes=None, clock=None):
         db = tmp_path / "runs.db"
         match request.param:
             case "sync":
-                return InMemory(module, partial(module.advance, nodes=nodes))
+                return InMemory(module, partial(module.advance, nodes=nodes), clock)
             case "async":
-                return InMemory(
-                    module, lambda run: wait(module.advance_async(run, nodes))
-                )
+                advance = partial(module.advance_async, nodes=nodes)
+                return InMemory(module, lambda *a, **k: wait(advance(*a, **k)), clock)
             case "sqlite":
-                return Durable(module, module.Runner(nodes, db), lambda result: result)
+                runner = module.Runner(nodes, db, clock=clock)
+                return Durable(module, runner, lambda result: result)
             case "sqlite-async":
-                return Durable(module, module.AsyncRunner(nodes, db), wait)
+                return Durable(module, module.AsyncRunner(nodes, db, clock=clock), wait)
+        assert clock is None, "Temporal keeps its own time"
         address = request.getfixturevalue("temporal_server").address
         return Durable(module, wait(on_temporal(module, nodes, address)), wait)
 

@@ -80,9 +80,9 @@ def bodies(folder, boundary=lambda: None, module=capstone):
     )
 
 
-def whole_run(folder, boundary, ready=None):
-    """Start and approve, passing a boundary before, inside and after each commit too."""
-    write = Database.write
+def watch_commits(folder, boundary, cls=Database):
+    """Pass a boundary before, inside and after each commit of this process."""
+    write = cls.write
 
     def watched(database, work):
         def inside(connection):
@@ -96,7 +96,11 @@ def whole_run(folder, boundary, ready=None):
         boundary()
         return result
 
-    Database.write = watched
+    cls.write = watched
+
+
+def whole_run(folder, boundary, ready=None):
+    watch_commits(folder, boundary)
     runs = capstone.Runner(bodies(folder, boundary), folder / "runs.db")
     if ready is not None:
         ready.set()

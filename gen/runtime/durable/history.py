@@ -13,7 +13,7 @@ _DETAILS = {
     "node": ("seconds", "error"),
     "retry": ("error",),
     "event": ("event", "fields"),
-    "timer": ("error",),
+    "timer": ("error", "group"),
     "resolve": ("happened", "retry"),
 }
 

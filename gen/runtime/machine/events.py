@@ -135,8 +135,8 @@ def accepted(graph: AnyGraph, frame: Frame) -> tuple[Any, ...]:
 
 def fire(
     graph: AnyGraph, frame: Frame, check: core.CheckSavable | None = None
-) -> Failure | None:
-    """Follow the frame's earliest timer, which is due. Gives the failure of its `set`."""
+) -> tuple[str, Failure | None]:
+    """Follow the earliest timer. Gives whose it was, and the failure of its `set`."""
     timer = levels.next_timer(graph, frame)
     assert timer is not None and timer[1].timer is not None
     name, after = timer[1].name, timer[1].timer
@@ -151,9 +151,9 @@ def fire(
         except Refused as error:
             failed = failure(frame.current, "failed:", error)
             core.fail(graph, frame, failed.text)
-            return failed
+            return name, failed
         frame.state = state
         writes.log(graph, frame, [writes.replacing(assigned)])
     frame.version += 1
     core.enter(graph, frame, after.to, "timer", "the timer")
-    return None
+    return name, None

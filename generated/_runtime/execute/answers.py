@@ -73,8 +73,9 @@ class Answers:
             due = place.due if place.status == "waiting" else None
             if due is not None and due <= now:
                 fired, place.frame.clock = place, self._root.clock
-                failed = events.fire(place.graph, place.frame, self._check)
-                self._changed(place, "timer", error=failed and failed.text)
+                name, failed = events.fire(place.graph, place.frame, self._check)
+                group = None if name == place.node else name
+                self._changed(place, "timer", error=failed and failed.text, group=group)
         if fired is not None:
             self._root.rejected = None
             self._carry_up(fired)

@@ -68,6 +68,9 @@ def _with_each(document: Document, work: Work | None) -> Document:
     """Items are saved by their index, so the frame says which list they are of."""
     if work is not None and work.each is not None:
         document["each"] = work.each.field
+    elif work is not None and work.calls_whole and work.branches:
+        # For a reader that has no graph, and must name the waits in these branches.
+        document["branches"] = {each.method: each.name for each in work.branches}
     return document
 
 
