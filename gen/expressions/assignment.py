@@ -97,7 +97,7 @@ class _Fitter:
         if found == Fit.NEVER:
             raise self._misfit(node, source, target)
         if found == Fit.SOMETIMES:
-            why = f"`{self.name}` takes only {target} here"
+            why = f"`{self.name}` takes {target} here, and the value may be another"
             if fit(t.required(source), target) == Fit.ALWAYS:
                 why = f"it may be None, which `{self.name}` refuses"
             self.hazard = self.hazard or Hazard(node, why)

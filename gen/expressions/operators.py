@@ -67,7 +67,7 @@ def arithmetic(left: t.Type, right: t.Type, node: ast.BinOp) -> t.Type:
         return t.STR
     match left, node.op, right:
         case t.ListType(one), ast.Add(), t.ListType(other) if _can_be_equal(one, other):
-            return left if one == other else t.ListType(t.UNKNOWN)
+            return left if one in (other, t.widen(other)) else t.ListType(t.UNKNOWN)
     if found := standard.ARITHMETIC.get((t.widen(left), type(node.op), t.widen(right))):
         return found
     if dynamic and any(isinstance(x, t.StandardType) for x in (left, right)):

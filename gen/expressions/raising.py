@@ -89,7 +89,7 @@ class Hazards:
         if self._runs_user_code(left) or self._runs_user_code(right):
             yield _UNKNOWN_TYPE
         elif isinstance(op, _ORDER):
-            if t.ANY in (self._type(left), self._type(right)):
+            if is_dynamic(self._type(left)) or is_dynamic(self._type(right)):
                 yield _UNKNOWN_TYPE
             elif self._type(left) in (t.DATETIME, t.TIME):
                 yield _MIXED_ZONES
@@ -106,7 +106,7 @@ class Hazards:
                     pass
                 case t.DictType(), _ if not self._is_hashable(sought):
                     yield _UNHASHABLE
-                case (t.ANY, _) | (_, t.ANY):
+                case (t.ANY | t.UNKNOWN, _) | (_, t.ANY | t.UNKNOWN):
                     yield _UNKNOWN_TYPE
                 case t.BYTES, other if other != t.BYTES:
                     yield "the number may not be a byte"

@@ -62,9 +62,9 @@ def _error_class(reader: Reader, ref: Ref, key: str) -> Import | None:
         if parse_import(f"{module}:{name}"):
             help = f"write `{module}:{name}`"
         else:
-            names = [*_BUILT_IN, *(["else"] if key == "on_error" else [])]
-            help = reader.suggest(ref.name, names, "write `module:Class`")
-            help += "" if "module:" in help else " A class of yours is `module:Class`"
+            help = "a class of your own is `module:Class`"
+            help += ", and `else` takes any other failure" if key == "on_error" else ""
+            help = reader.suggest(ref.name, _BUILT_IN, help)
     reader.report("bad-value", ref.span, message, help)
     reader.unread.add(key)
     return None

@@ -136,6 +136,7 @@ def read_gate(node: Section, exit: Exit, declared: Declarations) -> Gate | None:
                 f"no `approve` row leaves the gate `{node.key}`, so it never opens"
             )
             help = "add one with a `to`: a row that stays does not approve"
+            keys.reader.unread.add("to")
         node.refuse("gate", message, help)
     return Gate(field, covers) if field else None
 
