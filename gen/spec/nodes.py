@@ -33,7 +33,9 @@ def read_node(keys: Section, context: Context) -> Node:
     on_error, catches = read_on_error(keys, context)
     if catches and not has_body and "body" not in keys.reader.unread:
         message = f"`{keys.key}` has no body to raise, so only `else` can apply"
-        keys.reader.warn("bad-value", keys.span_of("on_error"), message, "name one node")
+        keys.reader.warn(
+            "bad-value", keys.span_of("on_error"), message, "name one node"
+        )
     return Node(
         name=keys.key,
         span=keys.span,

@@ -22,6 +22,7 @@ from gen.emit.diagram.picture import draw
 from gen.emit.python.module import python
 from gen.spec.schema import DEFINITIONS
 from tests.behaviour.test_parallel import FAN
+from tests.reader.every_key import ORDER
 from tests.reader.test_conditions import spec as with_conditions
 from tests.support import DATA, ROOT, check, install, passed
 
@@ -30,11 +31,12 @@ FILES = [
     *sorted((ROOT / "specs").glob("*.yaml")),
     *sorted((DATA / "graphs").glob("*.yaml")),
 ]
-TEXTS = [FAN, *(path.read_text() for path in FILES)]
+TEXTS = [FAN, ORDER, *(path.read_text() for path in FILES)]
 TREES = [yaml.load(text, yaml.BaseLoader) for text in TEXTS]
 KEYS = sorted(
     {key for table in DEFINITIONS.values() for key in table.get("properties", ())}
 )
+FOREIGN = ["states", "initial", "entry", "target", "type", "history", "regions"]
 AWKWARD = [
     '"""',
     "'''",
@@ -114,7 +116,10 @@ def slots(tree):
 
 
 @settings(max_examples=1500 * SCALE)
-@given(st.sampled_from(TREES), st.randoms(use_true_random=True))
+@given(
+    st.sampled_from(TREES) | st.just(TREES[TEXTS.index(ORDER)]),
+    st.randoms(use_true_random=True),
+)
 def test_damaged_structure(tree, random):
     tree = copy.deepcopy(tree)
     for _ in range(random.randint(1, 3)):
@@ -129,7 +134,7 @@ def test_damaged_structure(tree, random):
             case 0:
                 del parent[key]
             case 1 if isinstance(parent, dict):
-                parent[random.choice([*KEYS, str(name), str(name)])] = value
+                parent[random.choice([*KEYS, *FOREIGN, str(name), str(name)])] = value
             case _:
                 parent[key] = value
     text = yaml.dump(tree, Dumper=yaml.CSafeDumper, sort_keys=False, width=999)

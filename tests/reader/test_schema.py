@@ -10,7 +10,6 @@ from gen.diagnostics.rules import RULES
 from gen.spec import sections
 from gen.spec.schema import DEFINITIONS, json_schema
 from tests.behaviour import test_irreversible, test_subgraphs, test_user_types
-from tests.reader.every_key import ORDER
 from tests.reader.test_fuzz import TEXTS
 from tests.support import CAPSTONE, check, edit, rules
 
@@ -19,7 +18,6 @@ FIXED = [
 ]
 MORE = [test_irreversible.IDEMPOTENT, test_subgraphs.PARENT, test_user_types.SPEC]
 MORE += [
-    ORDER,
     "doc: d\ntypes: {R: {a: {type: int, doc: d}}}\nstart: a\nnodes: {a: {next: a, parallel: {b: {doc: d}}}}",
 ]
 SPECS = [*TEXTS, *FIXED, *MORE]

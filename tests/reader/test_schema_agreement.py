@@ -87,6 +87,7 @@ REFUSALS = {*READING, "dead-end", "missing-guard"}
 # A schema judges a value alone. These refusals rest on the rest of the spec, or on
 # parsing Python.
 IN_CONTEXT = ("there is no", "needs a body", "` has no exit$", "its `on` is empty")
+IN_CONTEXT += ("no `on` accepts", "not inherited", "not inside", "not a built-in")
 NOT_A_TYPE_OR_EXPRESSION = (
     "is not an import path",
     "an expression is expected",
