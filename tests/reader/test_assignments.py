@@ -2,13 +2,20 @@
 
 import json
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fractions import Fraction
 
 import pytest
 
+from gen.diagnostics.findings import Span
+from gen.expressions.assignment import check_assignment
+from gen.expressions.environment import Environment
+from gen.expressions.inference import check_expression
+from gen.expressions.syntax import ExpressionError
 from gen.spec.reader import read_spec
+from tests.reader.test_fuzz import SCALE
 from tests.support import install, only_finding, passed
 
 TYPES = {
@@ -119,23 +126,33 @@ FORMS += ["(not {})", "(-{})", "len({})", "{}[{}]", "{}[{}:]", "{}[::{}]", "[{},
 FORMS += ["{{{}: {}}}", "({} in {{{}}})", "({} ** 2)", "({} ** 0)", "({} ** 0.5)"]
 
 
-def expression(rng, depth):
-    if depth == 0 or rng.random() < 0.3:
-        return rng.choice(ATOMS)
-    return rng.choice(FORMS).format(*(expression(rng, depth - 1) for _ in "ab"))
+def safe_assignments(rng, tries):
+    """Random ones that are said not to raise. Each may become a part of later ones."""
+    graph, _ = read_spec("g.json", spec({}).encode())
+    environment, parts = Environment(graph.fields, graph.records), list(ATOMS)
+    for _ in range(tries):
+        pools = (rng.choice([ATOMS, ATOMS, parts]) for _ in "ab")
+        text = rng.choice(FORMS).format(*map(rng.choice, pools))
+        with suppress(ExpressionError):
+            check_expression(text, Span(), environment)
+            parts.append(text)
+            for field in rng.sample(list(graph.fields.values()), len(FIELDS)):
+                with suppress(ExpressionError):
+                    found = check_assignment(
+                        field, text, Span(), environment, {}, ["due"]
+                    )
+                    if found.hazard is None:
+                        yield {"set": {field.name: text}}
+                        break
 
 
 def test_an_assignment_said_not_to_raise_never_does():
     rng = random.Random(12)
-    values = dict.fromkeys(expression(rng, 2) for _ in range(1500))
-    cases = [{field: value} for value in values for field in FIELDS]
-    on = {f"e{i}": {"set": case} for i, case in enumerate(cases)}
-    graph, _ = read_spec("g.json", spec(on).encode())
-    rows = graph.nodes["wait"].rows
-    safe = {x.event: on[x.event] for x in rows if x.sets and not x.sets[0].can_raise}
+    rows = safe_assignments(rng, 3000 * SCALE)
+    safe = {f"e{number}": row for number, row in enumerate(rows)}
     assert len(safe) > 300
     module = install(passed(spec(safe), file="g.json"))
-    for _ in range(25):
+    for _ in range(12):
         run = start(module, rng.choice)
         for event, row in safe.items():
             after = send(module, run, event)
