@@ -40,7 +40,7 @@ def check_assignment(
     fitter = _Fitter(checker, field.name, zoned)
     fitter.check(tree, field.type)
     hazard = Hazards(checker.types, environment.records).first(tree) or fitter.hazard
-    checker.exactness.apply()
+    tree = checker.finish()
     if tests := checker.assumptions():
         # They hold already. They are repeated so that the value stands alone for mypy.
         test = ast.BoolOp(ast.And(), tests) if tests[1:] else tests[0]

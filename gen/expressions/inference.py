@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from gen.diagnostics.findings import Span
@@ -32,8 +32,8 @@ def check_expression(
     checker = TypeChecker(text, environment, not_none or {})
     tree = checker.tree
     type_ = checker.type_of(tree, {})
-    checker.exactness.apply()
     parts, opaque_type = checker.parts(tree, span), None
+    tree = checker.finish()
     if any(map(t.is_declared_standard, checker.all_types())):
         with suppress(ExpressionError):
             loose = environment._replace(opaque=True)
@@ -56,6 +56,12 @@ class TypeChecker:
         self.exactness = Exactness(source(text), self.types)
         tree = parse(text, "the expression", _ALLOWED)
         self.tree: ast.expr = _YamlConstants(environment).visit(tree)
+
+    def finish(self) -> ast.expr:
+        """The checked tree, changed into the one that is to run."""
+        self.exactness.apply()
+        tree: ast.expr = _JoinedLists(self.types).visit(self.tree)
+        return tree
 
     def assumptions(self) -> list[ast.expr]:
         """A test for each thing that it took from earlier rows."""
@@ -272,6 +278,22 @@ class _YamlConstants(ast.NodeTransformer):
         if node.id in _YAML_CONSTANTS and node.id not in self.fields:
             return ast.copy_location(ast.Constant(_YAML_CONSTANTS[node.id]), node)
         return node
+
+
+class _JoinedLists(ast.NodeTransformer):
+    """Writes `a + [x]` as `[*a, x]`, since to mypy a list field is only a `Sequence`."""
+
+    def __init__(self, types: Mapping[ast.expr, t.Type]) -> None:
+        self.types = types
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(self.types.get(node), t.ListType):
+            return node
+        items: list[ast.expr] = []
+        for side in (node.left, node.right):
+            items += side.elts if isinstance(side, ast.List) else [ast.Starred(side)]
+        return ast.List(items)
 
 
 def _constant(value: object, node: ast.expr) -> t.Type:

@@ -14,16 +14,15 @@ _TERMINALS: dict[str | None, Exit] = {
     "success": Terminal("success"),
     "failure": Terminal("failure"),
 }
-_KEYS = ("next", "goto", "on", "terminal")
 
 
 def read_exit(keys: Section, context: Context) -> Exit:
-    reader, given = keys.reader, [key for key in keys.entries if key in _KEYS]
-    if not given and "after" in keys and keys.misspelt.isdisjoint(_KEYS):
+    reader, given = keys.reader, [key for key in keys.entries if key in EXITS]
+    if not given and "after" in keys and keys.misspelt.isdisjoint(EXITS):
         return _waiting(keys, context)
     if not given:
         reader.unread.update(EXITS)
-        if keys.misspelt.isdisjoint((*_KEYS, "after")):
+        if keys.misspelt.isdisjoint((*EXITS, "after")):
             help = "give it `next`, `goto`, `on`, `after` or `terminal`"
             if context.inherited_events or context.has_deadline:
                 whose = "what it inherits" if context.groups else "the graph's events"
@@ -44,7 +43,7 @@ def read_exit(keys: Section, context: Context) -> Exit:
 
 def exit_key(node: Section) -> str:
     """The key under which a node with a valid exit has it."""
-    return next(key for key in (*_KEYS, "after") if key in node)
+    return next(key for key in (*EXITS, "after") if key in node)
 
 
 def _read(keys: Section, kind: str, context: Context) -> Exit:

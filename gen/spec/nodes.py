@@ -7,7 +7,7 @@ from gen.spec.context import Context
 from gen.spec.exits import exit_key, read_exit
 from gen.spec.failures import read_on_error
 from gen.spec.safeguards import read_gate, read_irreversible, read_limit
-from gen.spec.sections import Section
+from gen.spec.sections import Reader, Section
 from gen.spec.timers import read_timer
 from gen.spec.work import read_work
 
@@ -31,12 +31,7 @@ def read_node(keys: Section, context: Context) -> Node:
         message = f"a run ends at `{keys.key}`, so its `on_exit` never applies"
         keys.refuse("on_exit", message, "use `on_enter`")
     on_error, catches = read_on_error(keys, context)
-    if catches and not has_body and "body" not in keys.reader.unread:
-        message = f"`{keys.key}` has no body to raise, so only `else` can apply"
-        keys.reader.warn(
-            "bad-value", keys.span_of("on_error"), message, "name one node"
-        )
-    return Node(
+    node = Node(
         name=keys.key,
         span=keys.span,
         doc=doc,
@@ -52,6 +47,21 @@ def read_node(keys: Section, context: Context) -> Node:
         on_enter=read_hook(keys, "on_enter", context),
         on_exit=read_hook(keys, "on_exit", context),
     )
+    _warn_of_unused_parts(keys.reader, node)
+    return node
+
+
+def _warn_of_unused_parts(reader: Reader, node: Node) -> None:
+    if node.catches and not node.has_body and "body" not in reader.unread:
+        message = f"`{node.name}` has no body to raise, so only `else` can apply"
+        reader.warn("bad-value", node.catches[0].to.span, message, "name one node")
+    most = node.limit.max if node.limit else None
+    if node.timer and isinstance(most, int) and len(node.timer.delays) > most:
+        message = (
+            f"the limit of `{node.name}` is {most}, so a later delay is never used"
+        )
+        help = "shorten the list, or raise `max`"
+        reader.warn("bad-value", node.timer.span, message, help)
 
 
 def _timer(keys: Section, exit: Exit, has_body: bool, context: Context) -> Timer | None:

@@ -175,7 +175,8 @@ def _key(keys: Section, declared: Declarations) -> Expression | None:
     key = read_expression(reader, as_expression(value) or value, declared.environment)
     if any(finding.is_error for finding in reader.findings[known:]):
         return None
-    parts = [x for _, x in key.parts] if isinstance(key.tree, ast.List) else [key]
+    is_list = key.parts and isinstance(key.tree, ast.List)
+    parts = [x for _, x in key.parts] if is_list else [key]
     for type_ in (part.type for part in parts):
         if not (
             type_ in _KEY_TYPES or isinstance(type_, t.LiteralType) or is_dynamic(type_)

@@ -16,7 +16,8 @@ from gen.expressions.inference import check_expression
 from gen.expressions.syntax import ExpressionError
 from gen.spec.reader import read_spec
 from tests.reader.test_fuzz import SCALE
-from tests.support import install, only_finding, passed
+from tests.support import install, only_finding, passed, succeed, write
+from tests.tools import mypy
 
 TYPES = {
     "Face": ["up", "down"],
@@ -117,6 +118,14 @@ REFUSED = [
 )
 def test_what_can_raise(case, expected):
     assert can_raise(*case.split(": ", 1)) is expected
+
+
+def test_joined_lists_and_narrowed_values_pass_mypy(tmp_path):
+    on = {case: {"set": dict([case.split(": ", 1)])} for case in SAFE}
+    on["e"] = [{"when": "maybe is None", "to": "end"}, {"set": {"n": "maybe + 1"}}]
+    write(tmp_path, {"specs/g.json": spec(on)})
+    succeed("gen", "build", cwd=tmp_path)
+    assert mypy(tmp_path, "generated/g.py").returncode == 0
 
 
 ATOMS = [*FIELDS, "0", "2", "0.5", "'up'", "None", "True", "[]", "{}", "point.x"]

@@ -160,6 +160,7 @@ ERRORS = [
     ("backoff: 500ms", "backoff: 400d", "bad-value", "at most `366d`"),
     ("key: order_id", "key: closes", "bad-condition", "never None"),
     ("key: order_id", "key: [order_id, 1.5]", "bad-condition", "cannot be float"),
+    ("key: order_id", "key: signers + signers", "bad-condition", "cannot be list"),
     ("key: order_id", "key: signers", "bad-condition", "cannot be list[str]"),
     ("key: order_id", "key: \"'k'\"", "bad-condition", "every run would share"),
     ("key: order_id", "key: ordr_id", "unknown-field", "`order_id`"),
@@ -192,6 +193,11 @@ def test_error_classes_on_a_node_with_no_body_are_a_warning():
     on_error = "on_error: {OSError: release, else: failed}\n    on_enter: {refunded"
     finding = only_finding(edit(ORDER, "on_enter: {refunded", on_error))
     assert not finding.is_error and "only `else`" in finding.message
+
+
+def test_more_delays_than_entries_are_a_warning():
+    finding = only_finding(edit(ORDER, "max: 3", "max: 2"))
+    assert not finding.is_error and "never used" in finding.message
 
 
 CHILD = "{name: child, kind: machine, start: a, nodes: {a: {terminal: success}}}"
