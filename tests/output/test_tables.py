@@ -123,12 +123,34 @@ CALLER = """
 """
 
 
+LISTS = """
+    name: lists
+    kind: machine
+    events: {add: {more: "list[int]", one: "int | None"}}
+    state:
+      items: {type: "list[int]", default: [1]}
+      spare: {type: "list[int] | None", default: [9]}
+      size: {type: int, default: 0}
+    start: a
+    nodes:
+      a:
+        on:
+          add:
+            - when: event.one is not None and spare and len(items + spare) > 1
+              set:
+                items: (items + [event.one + 1] + event.more + spare)[-4:]
+                size: len([] + event.more[:1] + items)
+          stop: b
+      b: {terminal: success}
+"""
+
+
 def source(*specs):
     return inspect.getsource(build(*specs))
 
 
 def test_the_new_keys_give_clean_code_and_clean_stubs(tmp_path):
-    verdicts = passed(ORDER, HOSTILE, FIELD_EVENT, CALLER, ZONES)
+    verdicts = passed(ORDER, HOSTILE, FIELD_EVENT, CALLER, ZONES, LISTS)
     graphs = {verdict.graph.name: verdict.graph for verdict in verdicts}
     write(tmp_path / "out", emit(verdicts, ["temporal"]))
     stubs = {f"{k}_bodies.py": stub(g, graphs, "out") for k, g in graphs.items()}
@@ -151,6 +173,12 @@ def test_an_inherited_row_has_one_function_of_each_sort():
     ]
     rows = {k: to for k, to in build(ORDER).TRANSITIONS.items() if k[1] == "note"}
     assert [(k[0], to) for k, to in rows.items()] == [("cart", None), ("dunning", None)]
+
+
+def test_lists_are_joined_in_order():
+    lists = build(LISTS)
+    state = lists.step(lists.start(), "add", {"more": [3, 4], "one": 1}).state
+    assert (state.items, state.size) == ([2, 3, 4, 9], 2)
 
 
 def test_durations_read_as_the_spec_counts_them():
