@@ -68,6 +68,12 @@ def arithmetic(left: t.Type, right: t.Type, node: ast.BinOp) -> t.Type:
     match left, node.op, right:
         case t.ListType(one), ast.Add(), t.ListType(other) if _can_be_equal(one, other):
             return left if one in (other, t.widen(other)) else t.ListType(t.UNKNOWN)
+        case (t.ListType(), ast.Add(), t.UNKNOWN) | (
+            t.UNKNOWN,
+            ast.Add(),
+            t.ListType(),
+        ):
+            return t.UNKNOWN
     if found := standard.ARITHMETIC.get((t.widen(left), type(node.op), t.widen(right))):
         return found
     if dynamic and any(isinstance(x, t.StandardType) for x in (left, right)):

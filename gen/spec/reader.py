@@ -94,7 +94,7 @@ def _graph(keys: Section, stem: str) -> Graph:
     )
     check_until_defaults(reader, graph)
     unread = refusals.unread()
-    if unused_events and unread.isdisjoint(("on", "nodes", "events")):
+    if unused_events and unread.isdisjoint(("on", "nodes", "events", "gate")):
         _report_unused_events(
             keys, unused_events, outline.events() - declared.events.keys()
         )

@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from gen.diagnostics.findings import Ref
 from gen.expressions.environment import Environment, EventValues
@@ -58,13 +57,6 @@ def _check_opt_out(reader: Reader, event: Ref, context: Context) -> None:
         reader.unread.add("on")
 
 
-class _Shown(NamedTuple):
-    """What a row's `when` showed not to be None by failing."""
-
-    not_none: NotNone
-    written: frozenset[str]  # the event's declared values that were in its state
-
-
 class RowReader:
     """Reads the rows of one event, or of one `next`."""
 
@@ -78,7 +70,9 @@ class RowReader:
         self.reader, self.context, self.event = reader, context, event
         self.irreversible = irreversible
         self.values = {} if event is None else context.declared.events.get(event, {})
-        self._shown: list[_Shown] = []
+        # What the rows so far showed not to be None by failing, for each set of declared
+        # values that a row wrote into the state that its `when` saw.
+        self._shown: dict[frozenset[str], dict[str, ast.expr]] = {}
 
     def read(self, value: Value) -> tuple[Row, ...]:
         items = value.items if isinstance(value, YamlList) else [value]
@@ -102,7 +96,8 @@ class RowReader:
         when = None
         if (text := keys.get("when")) is not None:
             when = read_expression(reader, text, environment, not_none)
-            self._note(not_none_when(when.tree, False), written)
+            if shown := not_none_when(when.tree, False):
+                self._shown.setdefault(written, {}).update(shown)
             not_none = {**not_none, **not_none_when(when.tree, True)}
         sets = read_set(keys, context, environment, not_none, self.irreversible)
         return Row(to, keys.span, event, when, writes, sets, stays) if to else None
@@ -130,20 +125,14 @@ class RowReader:
         event = EventValues(self.event, values, complete=not in_doubt)
         return declared.environment._replace(event=event)
 
-    def _note(self, not_none: NotNone, written: frozenset[str]) -> None:
-        if self._shown and self._shown[-1].written == written:
-            not_none = {**self._shown.pop().not_none, **not_none}
-        if not_none:
-            self._shown.append(_Shown(not_none, written))
-
     def _not_none(self, written: frozenset[str]) -> NotNone:
         """What earlier rows showed, but for the fields that they saw with other values."""
         found: dict[str, ast.expr] = {}
-        for shown in self._shown:
-            differ = shown.written ^ written
+        for seen, shown in self._shown.items():
+            differ = seen ^ written
             found |= {
                 key: part
-                for key, part in shown.not_none.items()
+                for key, part in shown.items()
                 if not (differ and _mentions(part, differ))
             }
         return found
