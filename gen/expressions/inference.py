@@ -60,6 +60,8 @@ class TypeChecker:
     def finish(self) -> ast.expr:
         """The checked tree, changed into the one that is to run."""
         self.exactness.apply()
+        if not any(isinstance(node, ast.BinOp) for node in self.types):
+            return self.tree
         tree: ast.expr = _JoinedLists(self.types).visit(self.tree)
         return tree
 

@@ -20,6 +20,8 @@ _IN_A_ROW = "assign it in the `set` of a row, or in a body, where it may fail"
 
 def read_hook(keys: Section, key: str, context: Context) -> Assignments:
     """`on_enter` or `on_exit`."""
+    if key not in keys:
+        return ()
     environment = context.declared.environment
     return _read(keys, key, context, environment, {}, (f"`{key}`", _IN_A_ROW))
 
@@ -46,8 +48,6 @@ def _read(
     strict: tuple[str, str] | None,
 ) -> Assignments:
     """`strict` is for a place where nothing may raise: its name, and the help."""
-    if key not in keys:
-        return ()
     reader, fields, found = keys.reader, context.declared.fields, []
     # Where nothing may raise, the datetimes that are read need a zone too: see `zones`.
     zoned = () if strict else context.until_fields

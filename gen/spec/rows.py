@@ -7,7 +7,7 @@ from gen.diagnostics.findings import Ref
 from gen.expressions.environment import Environment, EventValues
 from gen.expressions.fitting import Fit, fit
 from gen.expressions.narrowing import NotNone, not_none_when
-from gen.model.node import Row
+from gen.model.node import Assignments, Row
 from gen.spec.assignments import read_set
 from gen.spec.context import Context, Events
 from gen.spec.document import Scalar, Value, YamlList
@@ -98,8 +98,10 @@ class RowReader:
             when = read_expression(reader, text, environment, not_none)
             if shown := not_none_when(when.tree, False):
                 self._shown.setdefault(written, {}).update(shown)
-            not_none = {**not_none, **not_none_when(when.tree, True)}
-        sets = read_set(keys, context, environment, not_none, self.irreversible)
+        sets: Assignments = ()
+        if "set" in keys:
+            not_none = {**not_none, **(not_none_when(when.tree, True) if when else {})}
+            sets = read_set(keys, context, environment, not_none, self.irreversible)
         return Row(to, keys.span, event, when, writes, sets, stays) if to else None
 
     def _writes(self, keys: Section) -> Iterator[Ref]:
