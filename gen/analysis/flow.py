@@ -51,6 +51,7 @@ class Flow:
         self.starts = dict.fromkeys(self.entry[name] for name in origins)
 
         self.arcs: list[list[Arc]] = [[] for _ in self.nodes]
+        self.stays: dict[int, list[Edge]] = {}  # by node
         self.deadlines: dict[int, str] = {}  # by vertex: the group
         passes = {
             name: self._add_deadline(name, group.timer)
@@ -67,7 +68,9 @@ class Flow:
                 ]
                 if edge.timer and edge.group in passes:
                     target = passes[edge.group]
-                if not edge.stays:
+                if edge.stays:
+                    self.stays.setdefault(own, []).append(edge)
+                else:
                     self.arcs[source].append(Arc(source, target, edge))
         self.targets = [[arc.target for arc in arcs] for arcs in self.arcs]
 

@@ -105,6 +105,12 @@ def _can_fail(node: Node, edges: list[Edge]) -> bool:
     return any(x.can_raise for edge in edges if edge.kind != "on" for x in edge.sets)
 
 
+def handlers_of(level: Node | Group | Graph) -> list[str]:
+    """The nodes that its own `on_error` leads to."""
+    otherwise = [level.on_error.name] if level.on_error else []
+    return [catch.to.name for catch in level.catches] + otherwise
+
+
 def _error_edges(graph: Graph, node: Node) -> list[Edge]:
     """Those of the innermost `on_error` that applies. Empty if a failure ends the run."""
     levels: list[Node | Group | Graph] = [*graph.levels(node), graph]
@@ -113,7 +119,7 @@ def _error_edges(graph: Graph, node: Node) -> list[Edge]:
             continue
         ways = [*((catch.to, catch) for catch in level.catches), (level.on_error, None)]
         inherited = level is not node
-        is_handler = any(to.name == node.name for to, _ in ways)
+        is_handler = node.name in handlers_of(level)
         if not (inherited and (is_handler or node.terminal == "failure")):
             group = level.name if isinstance(level, Group) else None
             edge = Edge(node.name, level.on_error, "error", inherited=inherited)

@@ -9,7 +9,17 @@ from dataclasses import replace
 from gen.analysis.bounds import find_bounds
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
-from gen.checks import calls, effects, file_names, paths, reach, rows, writes
+from gen.checks import (
+    calls,
+    effects,
+    file_names,
+    firing,
+    keys,
+    paths,
+    reach,
+    rows,
+    writes,
+)
 from gen.checks.verdict import Verdict, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import EXITS
@@ -22,6 +32,7 @@ _BEAR_ON_WAIVERS = {
     *("to", "when", "limit", "limit.reset", "counter", "gate", "field", "covers"),
     *("irreversible", "guard", "approval", "reset", "state", "error_field"),
     *("writes", "parallel", "call", "graph", "output"),
+    *("after", "set", "on_enter", "on_exit", "events", "key"),
 }
 
 
@@ -49,7 +60,12 @@ def check_all(
         )
         for graph, findings in read
     ]
-    return _with_calls_bounded(verdicts)
+    verdicts = _with_calls_bounded(verdicts)
+    alone = {verdict.graph.name: verdict for verdict in reversed(verdicts)}
+    return [
+        replace(verdict, callees=tuple(alone[name] for name in verdict.facts.callees))
+        for verdict in verdicts
+    ]
 
 
 def _check(facts: Facts, findings: list[Finding]) -> Verdict:
@@ -72,11 +88,15 @@ def _check(facts: Facts, findings: list[Finding]) -> Verdict:
 
 def _run_checks(facts: Facts, flow: Flow) -> Iterator[Finding | WaiverUse]:
     yield from rows.check_rows(facts)
+    yield from rows.check_error_classes(facts)
     yield from writes.check_owners(facts)
     yield from writes.check_writes(facts)
     yield from writes.check_parallel_writes(facts)
     yield from effects.check_declarations(facts)
     yield from reach.check_failure_path(facts)
+    yield from reach.check_handlers(facts)
+    yield from firing.check_firing(facts)
+    yield from keys.check_keys(flow)
     yield from reach.check_unreachable(flow)
     yield from reach.check_way_out(flow)
     yield from paths.check_paths(flow)
@@ -89,7 +109,8 @@ def _unused_waivers(facts: Facts, used: set[Waiver]) -> Iterator[Finding]:
         for rule in rules:
             lifts.setdefault(graph.waiver(rule, step), []).append(step)
     for waiver in graph.waivers:
-        if waiver not in used:
+        # Keys are not judged while any part of the spec is unread.
+        if waiver not in used and not (graph.unread and waiver.rule == "unsafe-key"):
             message = f"the waiver of `{waiver.rule}` excuses nothing"
             help = "remove it, so that it cannot hide a later mistake"
             if waiver in lifts:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
+from gen.analysis.flow import Flow
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Ref
 from gen.diagnostics.rules import RULES
@@ -16,9 +17,13 @@ _TESTS = {
 }
 
 
+Status = Literal["proved", "waived", "broken", "unproved"]
+_WEAKEST_FIRST: tuple[Status, ...] = ("unproved", "waived", "proved")
+
+
 class Promise(NamedTuple):
     claim: str
-    status: Literal["proved", "waived", "broken", "unproved"]
+    status: Status
     evidence: str
 
 
@@ -27,19 +32,44 @@ class _Definition(NamedTuple):
     rules: tuple[str, ...]  # a finding of one of these breaks it
     evidence: Callable[[Verdict], list[str]]  # each part is true whatever is waived
     trivially: str  # why it holds when there is no evidence and no waiver
+    # Whether it is also a claim about the called graphs. A failure in one fails the call.
+    spans_calls: bool = True
 
 
 def promises(verdict: Verdict) -> list[Promise]:
-    return [_promise(verdict, definition) for definition in _PROMISES]
+    return [_with_callees(verdict, definition) for definition in _PROMISES]
 
 
-def _promise(verdict: Verdict, definition: _Definition) -> Promise:
-    claim, rules, evidence, trivially = definition
+def _with_callees(verdict: Verdict, definition: _Definition) -> Promise:
+    """Each called graph is proved alone, and the caller's promise is the weakest of all."""
+    claim, status, evidence = _alone(verdict, definition)
+    if status == "broken" or _blocking(verdict):
+        return Promise(claim, status, evidence)
+    parts, statuses = [], {status}
+    for callee in verdict.callees:
+        _, theirs, found = _alone(callee, definition)
+        if callee.graph is verdict.graph or not found:
+            continue
+        if theirs != "proved" or definition.spans_calls:
+            statuses.add("unproved" if theirs == "broken" else theirs)
+            mark = "" if theirs == "proved" else f" ({theirs})"
+            parts.append(f"in each call of `{callee.graph.name}`{mark}, {found}")
+    if "unbounded-loop" in definition.rules and verdict.endless_calls:
+        statuses.add("waived" if status == "waived" else "unproved")
+        parts.insert(
+            0, f"it calls {listing(verdict.endless_calls)}, which may never end"
+        )
+    weakest = next(x for x in _WEAKEST_FIRST if x in statuses)
+    return Promise(claim, weakest, _joined([evidence, *parts]) or definition.trivially)
+
+
+def _alone(verdict: Verdict, definition: _Definition) -> Promise:
+    """The promise of one graph, with no evidence if it holds trivially."""
+    claim, rules, evidence, trivially, _ = definition
     errors = list(dict.fromkeys(f.rule for f in verdict.findings if f.is_error))
     if broken := [rule for rule in errors if rule in rules]:
         return Promise(claim, "broken", f"see {listing(broken)}")
-    # Every proof assumes that the whole spec was read and no owned field is written.
-    if blocking := [rule for rule in errors if not RULES[rule].waivable]:
+    if blocking := _blocking(verdict):
         return Promise(claim, "unproved", f"mend {listing(blocking)} first")
     used = {use.waiver for use in verdict.waiver_uses}
     reasons = [
@@ -47,22 +77,28 @@ def _promise(verdict: Verdict, definition: _Definition) -> Promise:
         for w in verdict.graph.waivers
         if w.rule in rules and w in used
     ]
-    if warned := [f.message for f in verdict.findings if f.rule in rules]:
-        found = "; ".join([*evidence(verdict), *_shortened(reasons)]) or trivially
-        start = f"for a run from `{verdict.graph.start}`, {found}"
-        if "unbounded-loop" in rules and verdict.endless_calls:
-            start += (
-                f", but it calls {listing(verdict.endless_calls)}, which may never end"
-            )
-        return Promise(claim, "unproved", "; ".join([*_shortened(warned), start]))
-    if reasons:
-        why, proved = "; ".join(_shortened(reasons)), "; ".join(evidence(verdict))
-        separator = " " if why.endswith(".") else "; "
-        return Promise(claim, "waived", f"{why}{separator}{proved}" if proved else why)
-    if "unbounded-loop" in rules and verdict.endless_calls:
-        called = listing(verdict.endless_calls)
-        return Promise(claim, "unproved", f"it calls {called}, which may never end")
-    return Promise(claim, "proved", "; ".join(evidence(verdict)) or trivially)
+    if warned := [f for f in verdict.findings if f.rule in rules]:
+        found = "; ".join([*evidence(verdict), *_shortened(reasons)])
+        if any(finding.path for finding in warned):  # from a node kept for saved runs
+            found = f"for a run from `{verdict.graph.start}`, {found or trivially}"
+        messages = _shortened([finding.message for finding in warned])
+        return Promise(claim, "unproved", "; ".join(filter(None, [*messages, found])))
+    found = _joined(["; ".join(_shortened(reasons)), "; ".join(evidence(verdict))])
+    return Promise(claim, "waived" if reasons else "proved", found)
+
+
+def _blocking(verdict: Verdict) -> list[str]:
+    """Every proof assumes that the whole spec was read and no owned field is written."""
+    errors = dict.fromkeys(f.rule for f in verdict.findings if f.is_error)
+    return [rule for rule in errors if not RULES[rule].waivable]
+
+
+def _joined(parts: list[str]) -> str:
+    """A waiver's reason may be a sentence, which needs no semicolon after it."""
+    text = ""
+    for part in filter(None, parts):
+        text += part if not text else f" {part}" if text.endswith(".") else f"; {part}"
+    return text
 
 
 def _shortened(parts: list[str]) -> list[str]:
@@ -85,6 +121,8 @@ def _limits(verdict: Verdict) -> list[str]:
             per = f" for each entry of {resets}" if resets else ""
             then = f"then `{limit.otherwise.name}`"
             found.append(f"`{name}` is entered at most {times}{per}, {then}")
+    once = Flow(verdict.facts, []).deadlines.values() if verdict.graph.groups else ()
+    found += [f"the deadline of `{x}` fires once for each entry of it" for x in once]
     return _shortened(found)
 
 
@@ -148,6 +186,7 @@ _PROMISES = (
         ("no-failure-path",),
         _failure,
         "no node has a body that could fail",
+        spans_calls=False,
     ),
     _Definition(
         "approval is a state field that only a person sets",

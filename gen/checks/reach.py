@@ -1,15 +1,19 @@
 """`unreachable`, `no-way-out` and `no-failure-path`: where a run can get to."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
 from gen.analysis.search import Search, components
+from gen.analysis.successors import handlers_of
+from gen.analysis.waits import own_endless_waits
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import EXITS, unread_at
-from gen.model.node import Node
+from gen.model.graph import Graph
+from gen.model.node import Group, Node
 from gen.names import listing
 
 
@@ -23,6 +27,9 @@ def may_lack_edges(flow: Flow) -> bool:
             return True
         # A condition can fail, so it brings an error edge to a node that had none.
         if not (node.has_body or node.waits) and unread_at(unread, node.name, "when"):
+            return True
+        # So can a `set`.
+        if not node.has_body and unread_at(unread, node.name, "set"):
             return True
     return False
 
@@ -95,6 +102,27 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
         help = "add an edge that leads to a terminal"
         path = flow.names(flow.from_start.walk_to(flow.entry[first.name]))
         yield graph.finding("no-way-out", first.span, message, help, first.name, path)
+    yield from _stranded(flow, can_end)
+
+
+def _stranded(flow: Flow, can_end: Collection[int]) -> Iterator[Finding | WaiverUse]:
+    """The waits that only a timer ends, and that may find no timer running."""
+    graph, rule = flow.graph, "no-way-out"
+    timed = {
+        flow.nodes[v].name
+        for v in filter(flow.is_node, flow.from_start.reached)
+        if flow.nodes[v].waits and v in can_end
+        if not any(arc.edge and arc.edge.row for arc in flow.arcs[v])
+        if not _may_lack_an_exit(flow, flow.nodes[v])
+    }
+    for wait in own_endless_waits(flow) if timed else ():
+        if wait.node in timed:
+            message = f"no event leads on from `{wait.node}`, and {wait.why}"
+            help = "give it an `after` of its own, or an event with a `to`"
+            span = graph.nodes[wait.node].span
+            finding = graph.finding(rule, span, message, help, wait.node)
+            waiver = graph.waiver(rule, wait.node)
+            yield WaiverUse(waiver) if waiver else finding
 
 
 def _without_error_edge(facts: Facts) -> list[Node]:
@@ -105,8 +133,11 @@ def _without_error_edge(facts: Facts) -> list[Node]:
         return []
     edges = chain.from_iterable(facts.edges.values())
     handlers = {edge.to.name for edge in edges if edge.is_failure}
-    if graph.on_error is not None:
-        handlers.add(graph.on_error.name)
+    for node in working:
+        # A handler in a group is exempt from it, even if no other node there can fail.
+        levels: list[Group | Graph] = [graph, *(graph.groups[x] for x in node.groups)]
+        if any(node.name in handlers_of(level) for level in levels):
+            handlers.add(node.name)
     return [
         node
         for node in working
@@ -144,3 +175,24 @@ def check_failure_path(facts: Facts) -> Iterator[Finding | WaiverUse]:
         )
         help = f"add `on_error: {failures[0]}` to the graph, or to each node"
         yield graph.finding(rule, unhandled[0].span, message, help, unhandled[0].name)
+
+
+def check_handlers(facts: Facts) -> Iterator[Finding | WaiverUse]:
+    """An inherited route that leads back to a node does not retry that node's failure."""
+    graph, rule = facts.graph, "no-failure-path"
+    if graph.unread or not (graph.groups or graph.catches):
+        return
+    edges = chain.from_iterable(facts.edges.values())
+    ordinary = {graph.start, *(e.to.name for e in edges if not e.is_failure)}
+    for name, node in graph.nodes.items():
+        if name not in ordinary or node.terminal or not node.has_body:
+            continue
+        levels: list[Group | Graph] = [graph, *(graph.groups[x] for x in node.groups)]
+        routes = [x for level in levels for x in level.catches if x.to.name == name]
+        if routes and not facts.error_edges(node):
+            exempt = f"`{name}` is a handler, so this `on_error` does not apply to it"
+            message = f"{exempt}, and its own failure leads nowhere"
+            help = f"give `{name}` an `on_error` of its own"
+            finding = graph.finding(rule, routes[0].to.span, message, help, name)
+            waiver = graph.waiver(rule, name)
+            yield WaiverUse(waiver) if waiver else replace(finding, only_warns=True)

@@ -1,12 +1,14 @@
-"""`missing-default` and `shadowed-edge`: the order of a node's rows."""
+"""`missing-default` and `shadowed-edge`: the order of rows, and of error classes."""
 
+import builtins
 from collections.abc import Iterator
 
 from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
 from gen.diagnostics.unread import unread_at
+from gen.model.datatypes import Import
 from gen.model.graph import Graph
-from gen.model.node import Next, OnEvent, Row
+from gen.model.node import Catch, Group, Next, Node, OnEvent, Row
 
 
 def check_rows(facts: Facts) -> Iterator[Finding]:
@@ -34,9 +36,43 @@ def check_rows(facts: Facts) -> Iterator[Finding]:
 
 
 def _shadowed(graph: Graph, node: str, first: Row, row: Row) -> Finding:
-    message = f"the row to `{row.to.name}` can never be taken"
+    which = f"for `{row.event}`" if row.stays else f"to `{row.to.name}`"
+    message = f"the row {which} can never be taken"
     help = "put the row with no `when` last"
     if row.when is None:
         help = "give the earlier row a `when`; to let a body choose, use `goto`"
     also = (Ref("this row has no `when`, so it is always taken", first.span),)
     return graph.finding("shadowed-edge", row.span, message, help, node, also=also)
+
+
+def check_error_classes(facts: Facts) -> Iterator[Finding]:
+    graph = facts.graph
+    levels: list[Node | Group | Graph] = [
+        graph,
+        *graph.groups.values(),
+        *graph.nodes.values(),
+    ]
+    for level in levels:
+        earlier: dict[object, Catch] = {}
+        for catch in level.catches:
+            classes = _classes(catch.error)
+            if first := next((earlier[x] for x in classes if x in earlier), None):
+                ours, theirs = _short(catch.error), _short(first.error)
+                message = f"the route for `{ours}` can never be taken"
+                help = f"put it before `{theirs}`, or remove it"
+                also = (Ref(f"`{theirs}` matches it first", first.to.span),)
+                node = level.name if isinstance(level, Node) else None
+                yield graph.finding(
+                    "shadowed-edge", catch.to.span, message, help, node, also=also
+                )
+            earlier.setdefault(classes[0], catch)
+
+
+def _classes(error: Import) -> tuple[object, ...]:
+    """The class, then the bases that are known without importing the user's code."""
+    found = getattr(builtins, error.name, None) if error.module == "builtins" else None
+    return found.__mro__ if isinstance(found, type) else (error, *Exception.__mro__)
+
+
+def _short(error: Import) -> str:
+    return error.name if error.module == "builtins" else str(error)

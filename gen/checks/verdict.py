@@ -26,6 +26,8 @@ class Verdict:
     bounds: Bounds | None = None  # of a graph that passes
     endless_calls: tuple[str, ...] = ()  # called graphs that are not known to end
     keeps_nodes: bool = False  # whether it has nodes that only a saved run can be at
+    # On every graph that it calls, at any depth. These leave out their own `callees`.
+    callees: tuple["Verdict", ...] = ()
 
     @property
     def graph(self) -> Graph:

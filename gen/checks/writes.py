@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
 from gen.diagnostics.unread import unread_at
-from gen.model.node import Each
+from gen.model.graph import assignments
+from gen.model.node import Each, Node
 
 _PROTECTED = "protected-field"
 
@@ -32,16 +33,24 @@ def check_owners(facts: Facts) -> Iterator[Finding]:
 
 def check_writes(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
-    for node in graph.nodes.values():
-        for name, span in node.all_writes:
-            if name in graph.owned:
-                message = f"`{name}` is {graph.owned[name]}, so only the graph sets it"
-            elif graph.fields[name].reducer == "const":
-                message = f"`{name}` is `const`, so it cannot be written"
-            else:
-                continue
-            help = "take it out of this list, and write a field of your own"
-            yield graph.finding(_PROTECTED, span, message, help, node.name)
+    nodes = graph.nodes.values()
+    written: list[tuple[str | None, Ref]] = [
+        *((node.name, ref) for node in nodes for ref in node.all_writes),
+        *(
+            (level.name if isinstance(level, Node) else None, assignment.field)
+            for level, assignment in assignments(graph)
+        ),
+    ]
+    for place, (name, span) in written:
+        if name in graph.owned:
+            message = f"`{name}` is {graph.owned[name]}, so only the graph sets it"
+        elif graph.fields[name].reducer == "const":
+            message = f"`{name}` is `const`, so it cannot be written"
+        else:
+            continue
+        help = "take it out of this list, and write a field of your own"
+        yield graph.finding(_PROTECTED, span, message, help, place)
+    for node in nodes:
         for name, span in (node.gate.covers or ()) if node.gate else ():
             if graph.error_field and name == graph.error_field.name:
                 message = f"`{name}` changes with any failure, so no gate can cover it"

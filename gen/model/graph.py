@@ -62,6 +62,7 @@ class Graph:
     groups: Mapping[str, Group] = field(default_factory=dict)  # each before those in it
     # The values of each event that `events` declares.
     events: Mapping[str, Mapping[str, Field]] = field(default_factory=dict)
+    inherited: tuple[str, ...] = ()  # the events of its own `on`
     on_error: Ref | None = None
     catches: tuple[Catch, ...] = ()
     error_field: Ref | None = None

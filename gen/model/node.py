@@ -220,6 +220,7 @@ class Group(NamedTuple):
     on_exit: Assignments = ()
     on_error: Ref | None = None
     catches: tuple[Catch, ...] = ()
+    inherited: tuple[str, ...] = ()  # the events that it hands down, its own or not
 
 
 @dataclass(frozen=True, eq=False)

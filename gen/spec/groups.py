@@ -32,9 +32,10 @@ def read_group(keys: Section, context: Context) -> tuple[Group, Context]:
         on_error=on_error,
         catches=catches,
     )
-    return group, context._replace(
+    events = read_events(keys, context)
+    return group._replace(inherited=tuple(events)), context._replace(
         groups=(*context.groups, group.name),
-        inherited_events=read_events(keys, context),
+        inherited_events=events,
         has_deadline=context.has_deadline or "after" in keys,
     )
 

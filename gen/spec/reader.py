@@ -87,6 +87,7 @@ def _graph(keys: Section, stem: str) -> Graph:
         nodes=nodes,
         groups=groups,
         events={k: v for k, v in declared.events.items() if k in accepted},
+        inherited=tuple(context.inherited_events),
         on_error=on_error,
         catches=catches,
         error_field=typed_field(keys, "error_field", declared, t.STR),

@@ -10,10 +10,10 @@ from tests.support import ROOT, rules
 
 @pytest.mark.parametrize("rule", RULES)
 def test_the_failing_spec_breaks_just_its_rule_and_the_fix_is_clean(rule, gen):
-    failing, fixed = re.findall(
+    failing, fixed, *called = re.findall(
         r"```yaml\n(.*?)```", gen("explain", rule).out, re.DOTALL
     )
-    assert (rules(failing), rules(fixed)) == ([rule], [])
+    assert (rules(failing, *called), rules(fixed, *called)) == ([rule], [])
 
 
 def test_the_rule_reference_is_made_from_the_same_text():

@@ -1,0 +1,131 @@
+"""`unsafe-key`: a step's `key` tells one effect from another, and holds still."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gen.analysis.facts import Facts, assigned_fields
+from gen.analysis.flow import Flow
+from gen.checks.approvals import change_after_approval
+from gen.checks.verdict import WaiverUse
+from gen.diagnostics.findings import Finding
+from gen.model.graph import Graph, assignments
+from gen.model.node import EVENT, Call, Each, Expression, Node
+from gen.names import listing
+
+_RULE = "unsafe-key"
+_DROPPED = "so a receiver that drops repeats would act only once"
+_MOST_GRAPHS = 100  # that are searched below one call, which also bounds the recursion
+
+
+def check_keys(flow: Flow) -> Iterator[Finding | WaiverUse]:
+    graph = flow.graph
+    if graph.unread:  # a refused key may have held any write
+        return
+    for node in graph.nodes.values():
+        findings = [*_of_step(flow, node), *_of_calls(flow.facts, node)]
+        if findings and (waiver := graph.waiver(_RULE, node.name)):
+            yield WaiverUse(waiver)
+        else:
+            yield from findings
+
+
+def _names(expression: Expression) -> set[str]:
+    return {x.id for x in ast.walk(expression.tree) if isinstance(x, ast.Name)}
+
+
+def _inputs(graph: Graph, names: set[str]) -> set[str] | None:
+    """The fields whose starting values these are made from, through any assignments.
+
+    None if a body or an event has a part in them, since it may bring any value.
+    """
+    reads: dict[str, set[str]] = {}
+    for _, assignment in assignments(graph):
+        reads.setdefault(assignment.field.name, set()).update(_names(assignment.value))
+    found, todo = set(), list(names)
+    while todo:
+        if (name := todo.pop()) not in found:
+            found.add(name)
+            todo += reads.get(name, ())
+    written = {ref.name for node in graph.nodes.values() for ref in node.all_writes}
+    if found & written or (EVENT in found and EVENT not in graph.fields):
+        return None
+    return found.intersection(graph.fields).difference(
+        graph.owned, assigned_fields(graph)
+    )
+
+
+def _of_step(flow: Flow, node: Node) -> Iterator[Finding]:
+    graph, step = flow.graph, node.irreversible
+    if step is None or (key := step.key) is None:
+        return
+    fields = _names(key).intersection(graph.fields)
+
+    def finding(message: str, help: str) -> Finding:
+        text = f"the key of `{node.name}` {message}"
+        return graph.finding(_RULE, key.span, text, help, node.name)
+
+    help = "name a field that tells one effect from another, such as an order's id"
+    if graph.error_field and graph.error_field.name in fields:
+        yield finding("reads the error field, so it can change between attempts", help)
+    elif _inputs(graph, fields) == set():
+        message = f"reads nothing that a run is given, {_DROPPED} for many runs"
+        yield replace(finding(message, help), only_warns=True)
+    for gate in step.approval:
+        if change := change_after_approval(flow, node, gate.name, fields):
+            message = (
+                f"reads `{change.field.name}`, which can change after the approval"
+            )
+            help = "add it to the gate's `covers`, and write it before the gate"
+            also = (change.field._replace(name="written here"),)
+            found = finding(message, help)
+            yield replace(found, path=change.path, also=also, only_warns=True)
+
+
+def _of_calls(facts: Facts, node: Node) -> Iterator[Finding]:
+    """A `key` takes the place of the call's own, so the `input` must tell calls apart."""
+    graph = facts.graph
+    for call in (task for task in node.tasks if isinstance(task, Call)):
+        for step, fields in _keyed_steps(facts, call.graph.name, set()):
+            names = _passed(call, fields)
+            if isinstance(node.work, Each):
+                same = "item" not in names
+                who, what = f"every item of `{node.name}`", "`item`"
+            else:
+                same = _inputs(graph, names) == set()
+                who, what = "every run", "a field of this graph"
+            if same:
+                message = f"{who} gives {step} the same key, {_DROPPED}"
+                help = f"in `input`, make {listing(sorted(fields), 'or')} from {what}"
+                found = graph.finding(_RULE, call.graph.span, message, help, node.name)
+                yield replace(found, only_warns=True)
+
+
+def _passed(call: Call, fields: set[str]) -> set[str]:
+    """What the call's `input` reads to fill these fields of the child."""
+    return {x for ref, value in call.input if ref.name in fields for x in _names(value)}
+
+
+def _keyed_steps(
+    facts: Facts, called: str, seen: set[str]
+) -> Iterator[tuple[str, set[str]]]:
+    """Each step, at any depth, whose key is made only from inputs of the called graph."""
+    child = facts.callees.get(called)
+    if child is None or child.unread or called in seen or len(seen) > _MOST_GRAPHS:
+        return
+    seen.add(called)
+    for node in child.nodes.values():
+        found = []
+        if node.irreversible and node.irreversible.key:
+            found.append(
+                (f"`{node.name}` of `{called}`", _names(node.irreversible.key))
+            )
+        for call in (task for task in node.tasks if isinstance(task, Call)):
+            for step, fields in _keyed_steps(facts, call.graph.name, seen):
+                names = _passed(call, fields)
+                if isinstance(node.work, Each) and "item" in names:
+                    names = names - {"item"} | {node.work.field.name}
+                found.append((step, names))
+        for step, names in found:
+            if inputs := _inputs(child, names):
+                yield step, inputs
