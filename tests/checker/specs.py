@@ -8,11 +8,13 @@ WAIVED = ["unreachable", "no-way-out", "no-failure-path", "missing-approval"]
 
 def specs(tidy=False):
     """`tidy` ones go backwards only to a limited node, so more of them pass."""
-    return st.randoms(use_true_random=True).map(lambda random: _spec(random, tidy))
+    return st.randoms(use_true_random=True).map(
+        lambda random: random_spec(random, tidy)
+    )
 
 
-def _spec(random, tidy):
-    names = [f"n{index}" for index in range(random.randint(2, 6))]
+def random_spec(random, tidy, most=6):
+    names = [f"n{index}" for index in range(random.randint(2, most))]
     everything = [*names, "won", "lost"]
     limited = [name for name in names if random.random() < 0.45]
     state = {name: {"type": "int", "default": 0} for name in DATA} | {"why": "str"}
