@@ -107,10 +107,11 @@ class _Features:
             if self.chance(0.4):
                 level[hook] = self.assignments() | level.get(hook, {})
 
-    def timer(self, to, optional, limited=False):
+    def timer(self, to, optional, limit=None):
         waits = [{"delay": f"{self.random.randint(1, 20)}s"}] * 3 + [{"delay": "long"}]
         waits += [{"delay": "pause"}, {"until": "by"}] * optional
-        waits += [{"delay": ["2s", "7s"]}] * 3 * limited
+        if limit and limit["max"] > 1:
+            waits += [{"delay": ["2s", "7s"]}] * 3
         timer = self.random.choice(waits) | {"to": to}
         return timer | (
             {"set": self.assignments({"a": "6 // b"})} if self.chance(0.5) else {}
@@ -133,7 +134,7 @@ class _Features:
         on = node["on"]
         if "gate" not in node and self.chance(0.25):
             del node["on"]
-            node["after"] = self.timer(on["approve"]["to"], False, "limit" in node)
+            node["after"] = self.timer(on["approve"]["to"], False, node.get("limit"))
             return
         if "gate" in node and self.chance(0.85):
             node["gate"].setdefault("covers", self.random.choice([DATA, DATA[:1]]))
@@ -145,7 +146,7 @@ class _Features:
         if self.chance(0.3):
             on["poke"] = self.poke(name)
         if self.chance(0.4):
-            node["after"] = self.timer(self.target(name), True, "limit" in node)
+            node["after"] = self.timer(self.target(name), True, node.get("limit"))
 
     def add_to_work(self, name, node, calls):
         step = node.get("irreversible")

@@ -48,7 +48,8 @@ def checked(spec, child):
         *map(json.dumps, filter(None, (spec, child))), file="graph.json"
     )
     structural = (*ROUTES, "unbounded-loop", "unbounded-wait", "unused-waiver")
-    assert not [(f.rule, f.message) for f in findings if f.rule not in structural]
+    others = [(f.rule, f.message) for f in findings if f.rule not in structural]
+    assert not others, others
     return verdicts
 
 
