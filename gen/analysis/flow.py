@@ -73,6 +73,18 @@ class Flow:
                 else:
                     self.arcs[source].append(Arc(source, target, edge))
         self.targets = [[arc.target for arc in arcs] for arcs in self.arcs]
+        for deadline in self.deadlines:
+            self.resetters[deadline] = self._first_outside(deadline)
+
+    def _first_outside(self, deadline: int) -> list[int]:
+        """The nodes that a run can enter as it leaves the deadline's group."""
+
+        def moves(vertex: int) -> Iterator[tuple[int, bool]]:
+            if self.keeps_group(deadline, vertex):
+                yield from ((there, True) for there in self.targets[vertex])
+
+        reached = Search(self.members[self.deadlines[deadline]], moves).reached
+        return [vertex for vertex in reached if not self.keeps_group(deadline, vertex)]
 
     def _can_outlast(self, group: str, deadline: Timer) -> bool:
         """Whether a run can be in the group once its deadline has fired."""
@@ -83,12 +95,10 @@ class Flow:
         return group in node.groups or any(x.can_raise for x in deadline.sets)
 
     def _add_deadline(self, group: str, deadline: Timer) -> int:
-        vertex, nodes = len(self.nodes), self.graph.nodes
+        vertex = len(self.nodes)
         self.deadlines[vertex] = group
-        self.nodes.append(nodes[deadline.to.name])
+        self.nodes.append(self.graph.nodes[deadline.to.name])
         self.arcs.append([Arc(vertex, self.entry[deadline.to.name], None)])
-        outside = (name for name, node in nodes.items() if group not in node.groups)
-        self.resetters[vertex] = [self.vertex[name] for name in outside]
         return vertex
 
     def is_node(self, vertex: int) -> bool:
@@ -178,7 +188,7 @@ class Flow:
         self,
         deadline: int,
         origins: Iterable[tuple[int, bool]],
-        within: Collection[int] | None = None,
+        within: Callable[[int], bool],
     ) -> Search[tuple[int, bool]]:
         """Like `search`, with each vertex paired with whether the deadline has fired."""
         group = self.deadlines[deadline]
@@ -189,17 +199,32 @@ class Flow:
             vertex, fired = state
             for arc in self.arcs[vertex]:
                 there, counts = arc.target, arc.edge is not None
-                if within is not None and there not in within:
+                if not within(there):
                     continue
-                if self.is_node(there) and group not in self.nodes[there].groups:
+                if not self.keeps_group(deadline, there):
                     yield (there, False), counts
                 elif there != deadline or not fired:
                     yield (there, fired or there == deadline), counts
+                    # The deadline's own `set` may be what failed.
                     node = self.nodes[vertex]
                     if can_raise and arc.is_failure and node.waits:
                         yield (there, fired or group in node.groups), counts
 
         return Search(origins, moves)
+
+    def keeps_group(self, deadline: int, vertex: int) -> bool:
+        """Whether a run can go to the vertex without leaving the deadline's group."""
+        groups = self.nodes[vertex].groups
+        return not self.is_node(vertex) or self.deadlines[deadline] in groups
+
+    @cached_property
+    def members(self) -> dict[str, list[int]]:
+        """The nodes in each group, at any depth."""
+        members: dict[str, list[int]] = {name: [] for name in self.graph.groups}
+        for vertex in range(self.node_count):
+            for group in self.nodes[vertex].groups:
+                members[group].append(vertex)
+        return members
 
     def names(self, walk: Sequence[int]) -> tuple[str, ...]:
         """A walk as node names. A node whose limit sends the run on is named too."""

@@ -1,6 +1,7 @@
 """Which waits can last forever, and which called graphs wait."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from gen.analysis.facts import Facts, analyse, callees_of
@@ -45,13 +46,13 @@ def _place(node: Node, call: Call) -> str:
 
 
 def own_endless_waits(flow: Flow) -> list[EndlessWait]:
-    graph, anywhere = flow.graph, [(v, False) for v in range(flow.node_count)]
-    spent = {
-        (group, flow.nodes[vertex].name)
-        for deadline, group in flow.deadlines.items()
-        for vertex, fired in flow.follow_deadline(deadline, anywhere).reached
-        if fired and flow.is_node(vertex)
-    }
+    graph, spent = flow.graph, set()
+    for deadline, group in flow.deadlines.items():
+        anywhere = [(vertex, False) for vertex in flow.members[group]]
+        inside = partial(flow.keeps_group, deadline)
+        for vertex, fired in flow.follow_deadline(deadline, anywhere, inside).reached:
+            if fired and flow.is_node(vertex):
+                spent.add((group, flow.nodes[vertex].name))
 
     def doubts(node: Node) -> Iterator[str | None]:
         """For each timer around the node, why it may not fire, or None if it will."""

@@ -1,9 +1,11 @@
 """`missing-guard`, `missing-approval` and `repeated-effect`: a step happens once."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
+from gen.analysis.search import Search
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import unread_at
@@ -59,13 +61,23 @@ def _fires_once(flow: Flow, step: int, done: list[int], within: set[int]) -> boo
 
     `done` is where the step leads, and `within` what a way back may pass.
     """
-    for deadline in within.intersection(flow.deadlines):
-        starts = [(start, False) for start in flow.starts]
-        if (step, False) in flow.follow_deadline(deadline, starts).reached:
+    for deadline in filter(flow.deadlines.__contains__, within):
+        inside = partial(flow.keeps_group, deadline)
+        if not inside(step):
             continue
-        outside = flow.resetters[deadline]
-        onward = [(v, v not in outside) for v in done if v in within]
-        back = flow.follow_deadline(deadline, onward, within).reached
+        # No run may come into the group and reach the step without the deadline.
+        fresh = Search([step], partial(_sources, flow, deadline)).reached
+        if any(v in flow.starts or not inside(v) for v in fresh):
+            continue
+        onward = [(v, inside(v)) for v in done if v in within]
+        back = flow.follow_deadline(deadline, onward, within.__contains__).reached
         if (step, True) not in back:
             return True
     return False
+
+
+def _sources(flow: Flow, deadline: int, vertex: int) -> Iterator[tuple[int, bool]]:
+    """Where a run in the deadline's group can have come from, but for the deadline."""
+    for arc in flow.incoming[vertex] if flow.keeps_group(deadline, vertex) else ():
+        if arc.source != deadline:
+            yield arc.source, True

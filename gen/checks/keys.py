@@ -39,6 +39,8 @@ def _inputs(graph: Graph, names: set[str]) -> set[str] | None:
 
     None if a body or an event has a part in them, since it may bring any value.
     """
+    if all(x in graph.fields and graph.fields[x].reducer == "const" for x in names):
+        return names  # the usual case, which needs no walk over the graph
     reads: dict[str, set[str]] = {}
     for _, assignment in assignments(graph):
         reads.setdefault(assignment.field.name, set()).update(_names(assignment.value))

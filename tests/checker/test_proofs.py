@@ -13,7 +13,6 @@ from random import Random
 import pytest
 
 from gen.analysis import bounds
-from gen.analysis.flow import Flow
 from gen.analysis.waits import endless_waits
 from tests.checker.adversary import Adversary
 from tests.checker.features import random_build
@@ -80,9 +79,11 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed(rich):
         for kept in oracle.nodes.keys() - led_to - {"n0"}:
             saved = Oracle(spec | {"start": kept}, child)
             assert unwaived(saved) <= faults(verdict.findings)
-        reminds = Flow(verdict.facts, []).deadlines
+        # Loops and bounds follow no guard, nor that a deadline is spent if its `set` raises.
+        deadlines = [group.get("after") for group in oracle.design.groups.values()]
         skips = any(rule == "repeated-effect" for rule, _ in oracle.faults)
-        if not (limited or child or reminds or skips):
+        cautious = skips or "//" in json.dumps(deadlines)
+        if not (limited or child or cautious):
             # With no count to be cautious about, every finding is a real run too.
             assert reported == oracle.faults
         for finding in verdict.findings:
@@ -95,13 +96,8 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed(rich):
             seen["passed"] += 1
             most, found = oracle.most(), verdict.bounds
             if not verdict.endless_calls:
-                exact = not any(
-                    "//" in json.dumps(g.get("after"))
-                    for g in oracle.design.groups.values()
-                )
-                assert found.exact and (
-                    found.max_steps == most if exact else found.max_steps >= most
-                )
+                assert found.exact and found.max_steps >= most
+                assert found.max_steps == most or cautious
             assert all(found.entries[n] >= oracle.most(n) for n in oracle.nodes)
 
     for_random_specs(1000, rich, agree)
