@@ -15,17 +15,18 @@ import click
 from gen.cli.asking import Answers
 from gen.cli.common import say
 from gen.cli.printers import padded, require_passed
+from gen.cli.waits import Commands, show_lines, show_values_taken, show_wait, show_waits
 from gen.errors import INTERRUPTED, CannotRun
 from gen.names import printable
 from gen.operate.failures import LOGGER
 from gen.operate.importing import place_of
 from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
 from gen.operate.operator import Operator, Run, Step, Wait
-from gen.operate.values import parse_values
+from gen.operate.waits import OpenWait, Value, earliest
 from gen.project.specs import Project
 
 _LONGEST_WRITE = 70
-_RUN_KEYS = ("id", "graph", "status", "current", "version", "visited", "state", "error")
+_RUN_KEYS = ("id", "graph", "status", "current", "version", "visited", "state")
 
 
 class Options(NamedTuple):
@@ -94,27 +95,19 @@ def _after_ctrl_c(operator: Operator, id: str) -> Run:
     return operator.wait_while_running(id)
 
 
-def show_value(name: str, value: object) -> None:
-    """A field in full: a person must see all of what they approve."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    lines = [printable(line) for line in text.split("\n")]
-    say(
-        f"  {name}: {lines[0]}"
-        if not lines[1:]
-        else "\n    ".join([f"  {name}:", *lines])
-    )
-
-
 class _Console:
     def __init__(self, operator: Operator, answers: Answers, options: Options) -> None:
         self.operator, self.answers, self.options = operator, answers, options
         self.steps: list[dict[str, object]] = []  # for --json
-        self.shown: int | None = None  # the version whose gate is on the screen
+        self.shown: tuple[str, int] | None = None  # the wait and version on the screen
 
     def drive(self, run: Run) -> Run:
         if run.rejected:
             return run
         while True:
+            for wait in self.operator.waits(run):
+                if wait.status == "ready":  # `advance` will sleep through its backoff
+                    self._show_wait(wait, run)
             for step in self.operator.advance(run):
                 self._show_step(step)
                 run = step.run
@@ -129,94 +122,101 @@ class _Console:
 
     def _show_step(self, step: Step) -> None:
         node, seconds, writes = step.node, step.seconds, step.writes
+        if step.kind == "pause":
+            return
         if self.options.as_json:
-            self.steps.append({"node": node, "seconds": seconds, "writes": writes})
+            data = {"node": node, "seconds": seconds, "writes": writes}
+            self.steps.append(data | {"kind": step.kind})
             return
         words = "  ".join(_write_in_words(step, name) for name in writes)
         name = click.style(padded(printable(node), 16), bold=True)
-        say(f"{name} {seconds * 1000:7.1f} ms  {printable(words)}".rstrip())
+        took = "time is up" if step.kind == "timer" else f"{seconds * 1000:7.1f} ms"
+        say(f"{name} {took}  {printable(words)}".rstrip())
         if step.error:
             say(click.style(f"  {printable(step.error)}", fg="red"))
 
-    def _show_gate(self, run: Run) -> None:
-        if self.shown == run.version or self.options.as_json:
-            return
-        if covered := self.operator.covered(run):
-            self.shown = run.version
-            say(
-                click.style(printable(f"{run.current} asks you to approve:"), bold=True)
-            )
-            for name, value in covered.items():
-                show_value(name, value)
+    def _show_wait(self, wait: OpenWait, run: Run) -> None:
+        """Unless it is on the screen, or there is only its node's name to say."""
+        plain = not (wait.covered or wait.due_at or wait.is_called)
+        if not (plain or self.options.as_json or self.shown == (wait.at, run.version)):
+            self.shown = wait.at, run.version
+            show_wait(wait)
 
     def _ask(self, run: Run) -> Run | None:
         """The run after the event that the user chooses, or None if they choose none."""
-        self._show_gate(run)
-        events = self.operator.events(run)
-        event = self.answers.choose(run.current, list(events))
-        if event is None:
+        waits = {wait.at: wait for wait in self.operator.waits(run) if wait.events}
+        if not waits or not (self.answers.may_ask or self.answers.script):
+            return None
+        at = next(iter(waits))
+        if len(waits) > 1:
+            at = self.answers.choose("which wait", list(waits), at) or at
+        wait = waits[at]
+        self._show_wait(wait, run)
+        events = wait.events or {}
+        if (event := self.answers.choose(at, list(events))) is None:
             return None
         texts: dict[str, str] = {}
-        for name in events[event]:
-            while text := self.answers.line(f"  {name} (empty to keep it): "):
-                try:
-                    parse_values({name: text}, self.operator.module)
-                    texts[name] = text
-                    break
-                except CannotRun as error:
-                    say(printable(f"  {error}"))
-            if text is None and self.answers.may_ask:
+        for value in events[event] if self.answers.may_ask else ():
+            if (text := self._ask_value(wait, event, value)) is None:
                 return None
-        return self.operator.send(run.id, event, texts, Wait(run.current, run.version))
+            texts |= {value.name: text} if text else {}
+        return self.operator.send(run.id, event, texts, Wait(at, run.version))
 
-    def _command(self, verb: str, names: list[str], *flags: str) -> str:
-        """A `gen runs` command line that carries this one's options."""
+    def _ask_value(self, wait: OpenWait, event: str, value: Value) -> str | None:
+        """Text that its type accepts; empty to leave it out; None if the input ends."""
+        hint = "empty to keep it"
+        if field := value.declared:
+            default = field.default and json.dumps(field.default.value)
+            hint = f"{field.type}, empty for {default}" if default else str(field.type)
+        while (text := self.answers.line(f"  {value.name} ({hint}): ")) is not None:
+            try:
+                if text:
+                    self.operator.parse(wait, event, {value.name: text})
+                elif value.is_required:
+                    raise CannotRun(f"`{event}` needs `{value.name}`")
+                return text
+            except CannotRun as error:
+                say(printable(f"  {error}"))
+        return None
+
+    def _commands(self, run: Run) -> Commands:
+        """They carry this command's options."""
         options, spec = self.options, self.operator.graph.source.path
-        rest = [*flags, "--db", str(options.db), "--spec", spec, *options.out_words]
+        words = ["--db", str(options.db), "--spec", spec, *options.out_words]
         if options.nodes or not self.operator.can_advance:
-            rest += ["--nodes", options.nodes or "MODULE:OBJECT"]
-        dashed = any(name.startswith("-") for name in names)
-        words = [*rest, "--", *names] if dashed else [*names, *rest]
-        return shlex.join(["gen", "runs", verb, *words])
-
-    def _next_commands(self, run: Run) -> list[str]:
-        version, events = ("--version", str(run.version)), self.operator.events(run)
-        if run.status == "in_doubt":
-            forms = (["--happened"], ["--not-happened"], ["--not-happened", "--retry"])
-            return [
-                self._command("resolve", [run.id], *flags, *version) for flags in forms
-            ]
-        if run.status in ("ready", "running"):
-            return [self._command("resume", [run.id])]
-        return [self._command("send", [run.id, event], *version) for event in events]
+            words += ["--nodes", options.nodes or "MODULE:OBJECT"]
+        return Commands(run.id, run.version, words)
 
     def report(self, run: Run) -> None:
-        commands, events = self._next_commands(run), self.operator.events(run)
+        waits, commands = self.operator.waits(run), self._commands(run)
+        lines = commands.all(run.status, waits)
         if self.options.as_json:
-            data = self.operator.data(run)
+            data, due = self.operator.data(run), earliest(waits)
             more = {
+                "error": run.error,
                 "rejected": run.rejected and run.rejected._asdict(),
-                "events": list(events),
+                "events": list(self.operator.events(run)),
                 "covered": self.operator.covered(run),
+                "due_at": due and due.isoformat(),
+                "waits": [x.data() | {"commands": commands.answers(x)} for x in waits],
                 "steps": self.steps,
-                "commands": commands,
+                "commands": lines,
             }
             say(json.dumps({key: data[key] for key in _RUN_KEYS} | more))
             return
         if run.rejected:
             say(click.style(printable(str(run.rejected)), fg="red"))
-        self._show_gate(run)
+        if len(waits) == 1:
+            self._show_wait(waits[0], run)
         error = f": {run.error}" if run.error else ""
         say(printable(f"Run {run.id} is {run.status} at {run.current}{error}"))
-        if commands:
-            say(
-                "It is saved. To go on, run " + ("one of:" if commands[1:] else "this:")
-            )
-        for line in commands:
-            say(f"  {printable(line)}")
-        for event, fields in events.items():
-            if sets := [f"--set {name}=VALUE" for name in fields]:
-                say(printable(f"`{event}` also takes {' '.join(sets)}"))
+        if waits[1:]:
+            say(f"It is saved, and has {len(waits)} waits.")
+            show_waits(run.status, waits, commands)
+        elif lines:
+            say("It is saved. To go on, run " + ("one of:" if lines[1:] else "this:"))
+            show_lines(lines)
+            show_values_taken(waits)
 
 
 def _write_in_words(step: Step, name: str) -> str:

@@ -79,7 +79,8 @@ def command(
         drawn = project.asked[0].facts
         details = saved.details()
         marks = run_marks(drawn, details.moves(), details.visited, saved.status)
-        pictures = [draw(drawn, marks, errors)]
+        waits = {(wait.graph, wait.node) for wait in details.standing.waits}
+        pictures = [draw(drawn, marks._replace(called=waits), errors)]
     _deliver(pictures, _format(form, out), out)
 
 

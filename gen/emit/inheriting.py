@@ -15,6 +15,11 @@ class Shared(NamedTuple):
     exceptions: list[str]  # nodes that wait, or can fail, and do not inherit it
 
 
+def lacks_classes(facts: Facts, edge: Edge) -> bool:
+    """A node with no body has only the `else` of an `on_error`, so it sorts last."""
+    return edge.is_failure and not facts.graph.nodes[edge.source].has_body
+
+
 def shared_edges(facts: Facts) -> dict[str, list[Shared]]:
     """By group. What no node inherits is left out, since no run can take it."""
     found: dict[str, dict[object, list[Edge]]] = {x: {} for x in facts.graph.groups}
@@ -31,12 +36,15 @@ def shared_edges(facts: Facts) -> dict[str, list[Shared]]:
 
     def concerns(node: Node, edge: Edge) -> bool:
         if edge.is_failure:
+            if edge.catch:
+                return node.has_body
             tests = isinstance(node.exit, Next) and node.exit.conditional
             return node.has_body or tests or bool(facts.error_edges(node))
         return node.waits or any(name in waiting for name in called_by(node))
 
     def shared(group: str, edges: list[Edge]) -> Shared:
         heirs = {edge.source for edge in edges}
+        edges.sort(key=lambda edge: lacks_classes(facts, edge))
         others = (node for node in inside[group] if node.name not in heirs)
         return Shared(edges, [node.name for node in others if concerns(node, edges[0])])
 

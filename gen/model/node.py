@@ -6,7 +6,7 @@ ends with `assert_never`, so that mypy lists every place a new kind must be hand
 
 import ast
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, assert_never
+from typing import Literal, NamedTuple, Self, assert_never
 
 from gen.diagnostics.findings import Ref, Span
 from gen.model.datatypes import Import, Type
@@ -66,12 +66,23 @@ class Row(NamedTuple):
         return self.via or self.to.name
 
 
+class Duration(float):
+    """Seconds, with the spec's own spelling of them."""
+
+    text: str
+
+    def __new__(cls, seconds: float, text: str = "") -> Self:
+        duration = super().__new__(cls, seconds)
+        duration.text = text
+        return duration
+
+
 class Timer(NamedTuple):
     """An `after`. It has `delays` or a `field`."""
 
     span: Span
     to: Ref
-    delays: tuple[float, ...] = ()  # in seconds: the nth serves the nth entry
+    delays: tuple[Duration, ...] = ()  # the nth serves the nth entry
     field: Ref | None = None  # a `timedelta`, or with `until` a `datetime`
     until: bool = False
     sets: Assignments = ()
@@ -142,7 +153,7 @@ class _Task:
     doc: str
     writes: tuple[Ref, ...]
     retry: Retry
-    timeout: float | None = field(default=None, kw_only=True)  # in seconds
+    timeout: Duration | None = field(default=None, kw_only=True)
 
     @property
     def member(self) -> str:

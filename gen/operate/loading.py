@@ -1,5 +1,6 @@
 """Loading a graph's generated code and its bodies, if the code matches the spec."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ class LoadedGraph(NamedTuple):
     graph: Graph
     module: Any
     bodies: object | None  # None if the user named none
+    callees: Mapping[str, Graph]
 
 
 class OutputFolder:
@@ -41,6 +43,8 @@ class OutputFolder:
         if stale := [change for change in changes if change.kind != "orphaned"]:
             path, kind = stale[-1].path, stale[-1].kind
             raise StaleCode(f"The generated code is stale: {path} is {kind}.")
-        graph = project.asked[0].graph
+        graph, callees = project.asked[0].graph, project.asked[0].facts.callees
         bodies = None if nodes is None else import_nodes(nodes, self.settings)
-        return LoadedGraph(graph, import_graph(graph.name, self.settings), bodies)
+        return LoadedGraph(
+            graph, import_graph(graph.name, self.settings), bodies, callees
+        )

@@ -3,16 +3,21 @@
 import asyncio
 import inspect
 import json
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from gen.errors import CannotRun
+from gen.model.node import Body
+from gen.names import listing, suggest
 from gen.operate.failures import FailureLog
 from gen.operate.loading import LoadedGraph
 from gen.operate.values import initial_state, parse_values
+from gen.operate.waits import OpenWait
+from gen.runtime.machine.graph import graph_of
 from gen.runtime.machine.records import Record
 
 Run = Any  # each output folder has a `Run` class of its own
@@ -30,14 +35,15 @@ _TIME_TO_STOP = 0.5  # seconds for an ordinary body to end, once it is cancelled
 
 
 class Step(NamedTuple):
-    """What the work of one node did. Values are JSON data."""
+    """What the work of one node did, or a timer. Values are JSON data."""
 
-    node: str
+    node: str  # or the path of a timer's wait
     seconds: float
     writes: dict[str, Any]  # the whole new value of each field that changed
     added: dict[str, Any]  # the new items of each list that kept its old ones
     error: str  # with the place that raised it; empty if nothing failed
     run: Run  # as the step left it
+    kind: Literal["node", "timer", "pause"] = "node"  # a pause: a called graph waits
 
 
 class _NoBodies:
@@ -57,9 +63,10 @@ class Operator:
     """Use it in a `with` block, from one thread. Only `advance` calls bodies."""
 
     def __init__(self, loaded: LoadedGraph, db: Path) -> None:
-        self.graph, self.module, self._bodies = loaded
-        self._db = db
-        has_bodies = any(node.has_body for node in self.graph.nodes.values())
+        self.graph, self.module, self._bodies, callees = loaded
+        self._graphs, self._db = {**callees, self.graph.name: self.graph}, db
+        nodes = (x for graph in self._graphs.values() for x in graph.nodes.values())
+        has_bodies = any(isinstance(task, Body) for x in nodes for task in x.tasks)
         self.can_advance = self._bodies is not None or not has_bodies
 
     def __enter__(self) -> Self:
@@ -77,29 +84,55 @@ class Operator:
 
     def send(self, id: str, event: str, texts: Texts, wait: Wait) -> Run:
         """A refused event is in the run's `rejected`."""
-        values = parse_values(texts, self.module) or None
-        named = self._named(id, wait)
+        target, named = self._named(id, wait)
+        values = self.parse(target, event, texts) or None
         return self._await(self._runner.send(id, event, values, **named, advance=False))
 
     def resolve(
         self, id: str, happened: bool, texts: Texts, retry: bool, wait: Wait
     ) -> Run:
-        update = parse_values(texts, self.module) or None
+        target, named = self._named(id, wait)
+        update = self.parse(target, None, texts) or None
         answer = {"happened": happened, "update": update, "retry": retry}
-        named = self._named(id, wait)
         return self._await(self._runner.resolve(id, **answer, **named, advance=False))
 
-    def _named(self, id: str, wait: Wait) -> dict[str, Any]:
+    def _named(self, id: str, wait: Wait) -> tuple[OpenWait | None, dict[str, Any]]:
         """An answer always names its wait: by default, the one that stands now."""
-        version = self.get(id).version if wait.version is None else wait.version
-        return {"at": wait.at, "version": version}
+        run = self.get(id)
+        waits = [x for x in self.waits(run) if x.status != "ready"]
+        if wait.at is None and waits[1:]:
+            paths = listing([x.at for x in waits], "or")
+            raise CannotRun(f"run {id!r} has {len(waits)} waits: give --at {paths}")
+        target = next((x for x in waits if wait.at in (None, x.at)), None)
+        version = run.version if wait.version is None else wait.version
+        return target, {"at": wait.at, "version": version}
+
+    def parse(
+        self, wait: OpenWait | None, event: str | None, texts: Texts
+    ) -> Mapping[str, object]:
+        """The values of an answer, by the types of its event and of its wait's graph."""
+        if wait is None or (event is not None and event not in (wait.events or ())):
+            return texts  # the runner will refuse the answer, and say why
+        compiled = self._module_of(wait.graph)._GRAPH
+        declared = compiled.nodes[wait.node].event_values.get(event)
+        if event is None or declared is None:
+            return parse_values(texts, compiled.schema.kinds)
+        names = [value.name for value in (wait.events or {})[event]]
+        for name in (name for name in texts if name not in names):
+            help = suggest(name, names, f"it takes {listing(names) or 'none'}")
+            raise CannotRun(f"`{event}` has no value `{name}`; {help}")
+        return parse_values(texts, {**compiled.schema.kinds, **declared.fields})
+
+    def _module_of(self, graph: str) -> Any:
+        """A called graph's module is beside its caller's, which has imported it."""
+        return sys.modules[f"{self.module.__package__}.{graph}"]
 
     def resume(self, id: str) -> Run:
         """The run to pass to `advance`. Refuses one that cannot be driven from here."""
         run = self.get(id)
         if run.status == "running":
             raise CannotRun(f"run {id!r} is busy: another caller is driving it")
-        if run.status == "ready" and not self.can_advance:
+        if run.status == "ready" and not self.can_advance and not self._is_due(run):
             raise CannotRun(f"the body of `{run.current}` is due: give --nodes")
         return run
 
@@ -112,41 +145,64 @@ class Operator:
         return run
 
     def advance(self, run: Run) -> Iterator[Step]:
-        """Call the bodies that are due, if they were given, until the run stops."""
-        if run.status != "ready" or not self.can_advance:
-            return
+        """Fire what is due, and call the bodies if they were given, until it stops."""
         records: list[Record] = []
-        self._runner._archive.listener = records.append
-        state = self.data(run)["state"]
-        for later in self._stream(run.id):
-            for record in records:
-                if record.kind == "node":
-                    step = self._step(record, state, later)
+        while True:
+            if self._is_due(run):
+                runs = self._fire(run.id)
+            elif run.status == "ready" and self.can_advance:
+                runs = self._stream(run.id)
+            else:
+                return
+            self._runner._archive.listener = records.append
+            state, version = self.data(run)["state"], run.version
+            for later in runs:
+                run = later
+                shown = [x for x in records if x.kind in ("node", "timer")]
+                records.clear()
+                for record in shown:
+                    step = self._step(record, state, run)
                     state |= step.writes
                     yield step
-            records.clear()
+                if not shown:
+                    yield Step(run.current, 0, {}, {}, "", run, "pause")
+            if run.version == version:  # another caller got there first
+                return
+
+    def _is_due(self, run: Run) -> bool:
+        timed = run.status != "running" and run.due_at is not None
+        return timed and any(wait.is_due for wait in self.waits(run))
+
+    def _fire(self, id: str) -> Iterator[Run]:
+        yield self._await(self._runner.resume(id, advance=False))
 
     def data(self, run: Run) -> dict[str, Any]:
         """The run as JSON data."""
         data: dict[str, Any] = json.loads(self.module.dumps(run))
         return data
 
-    def covered(self, run: Run) -> dict[str, object]:
-        """The values that an approval would cover. Empty unless it waits at a gate."""
-        gate = self.graph.nodes[run.current].gate
-        if gate is None or run.status != "waiting":
-            return {}
-        state = self.data(run)["state"]
-        return {name: state[name] for name in self.graph.covers(gate)}
+    def waits(self, run: Run) -> list[OpenWait]:
+        found = []
+        for at, node, status, _, state, due_at, since in run.waits:
+            compiled = graph_of(state)
+            kinds = compiled.schema.kinds.items()
+            data = {name: kind.encode(getattr(state, name)) for name, kind in kinds}
+            wait = OpenWait(at, compiled.name, node, status, due_at, since, data)
+            found.append(wait.explained(self._graphs))
+        return found
+
+    def covered(self, run: Run) -> Mapping[str, object]:
+        """The values that an approval would cover, if its only wait is at a gate."""
+        waits = self.waits(run)
+        return (waits[0].covered or {}) if len(waits) == 1 else {}
 
     def events(self, run: Run) -> dict[str, list[str]]:
-        """Each event that the run accepts, with the fields that it takes values for."""
-        events: dict[str, list[str]] = {name: [] for name in self.module.events(run)}
-        for row in self.graph.nodes[run.current].rows:
-            if row.event in events:
-                fields = events[row.event]
-                fields += [ref.name for ref in row.writes if ref.name not in fields]
-        return events
+        """Each event that one of its waits accepts, with the names of its values."""
+        return {
+            event: [value.name for value in values]
+            for wait in self.waits(run)
+            for event, values in (wait.events or {}).items()
+        }
 
     def _step(self, record: Record, before: Mapping[str, Any], run: Run) -> Step:
         schema, writes, added = self.module._GRAPH.schema, {}, {}
@@ -163,7 +219,9 @@ class Operator:
         later_failed = any(move.via == "error" for move in record.moves)
         error = record.error or (run.error if later_failed else "")
         error += self._failures.place(error)
-        return Step(record.node, record.seconds or 0, writes, added, error, run)
+        at, seconds = record.place or record.node, record.seconds or 0
+        step = Step(at, seconds, writes, added, error, run)
+        return step._replace(kind="timer") if record.kind == "timer" else step
 
     @cached_property
     def _runner(self) -> Any:

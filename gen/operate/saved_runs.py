@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from gen.emit.diagram.marks import Move
 from gen.errors import CannotRun
 from gen.names import listing
+from gen.operate.saved_waits import Standing, standing
 from gen.runtime.contract import Status
 from gen.runtime.durable import lookup
 from gen.runtime.durable.archive import read_head, read_parts
 from gen.runtime.durable.history import read_records
-from gen.runtime.durable.store import Head, Store
-from gen.runtime.machine.attempts import recover
-from gen.runtime.machine.documents import Document, bare_frame
-from gen.runtime.machine.frames import Frame
+from gen.runtime.durable.store import Head, Store, Stored
+from gen.runtime.machine.documents import Document
 from gen.runtime.machine.records import Record
 from gen.runtime.sqlite.store import SqliteStore
 
@@ -23,6 +22,7 @@ from gen.runtime.sqlite.store import SqliteStore
 class Details(NamedTuple):
     state: dict[str, Any]  # as JSON data
     history: list[Record]
+    standing: Standing
 
     @property
     def visited(self) -> list[str]:
@@ -36,7 +36,8 @@ class Details(NamedTuple):
             for index, (via, target) in enumerate(record.moves):
                 if index or record.kind != "start":
                     failed = first if via is None else via == "error"
-                    yield Move(source, target, event, failed, via == "limit")
+                    move = Move(source, target, event, failed, via == "limit")
+                    yield move._replace(timed=via == "timer", group=record.group)
                 source, event, first = target, None, None
 
 
@@ -45,29 +46,40 @@ class SavedRun(NamedTuple):
     head: Head
     status: Status
 
-    def summary(self) -> dict[str, Any]:
-        head, frame = self.head, self._frame(read_head(self.head))
-        shown = {key: getattr(frame, key) for key in ("current", "version", "error")}
-        return {"id": head.id, "graph": head.graph, "status": self.status, **shown}
+    def standing(self) -> Standing:
+        """A run's parts are read only if it can have waits in them."""
+        has_ended = self.status in ("done", "failed")
+        if self.head.has_parts and not has_ended:
+            document = _assembled(self._load(self.head.records))
+        else:
+            document = read_head(self.head)
+        return standing(document, self.status == "running")
 
     def details(self) -> Details:
-        stored = self.store.load(self.head.graph, self.head.id, 0)
+        stored = self._load(0)
+        document = _assembled(stored)
+        now = standing(document, self.status == "running")
+        if field := document.get("error_field"):
+            document["state"][field] = now.error
+        return Details(document["state"], read_records(self.store, stored), now)
+
+    def summary(self, now: Standing) -> dict[str, Any]:
+        shown = {key: getattr(now, key) for key in ("current", "version", "error")}
+        head = self.head
+        return {"id": head.id, "graph": head.graph, "status": self.status, **shown}
+
+    def _load(self, skip: int) -> Stored:
+        stored = self.store.load(self.head.graph, self.head.id, skip)
         if stored is None:
             raise lookup.unknown(self.store, self.head.graph, self.head.id)
-        document = read_parts(stored)[0].assemble(read_head(stored.head))
-        if field := document.get("error_field"):
-            document["state"][field] = self._frame(document).error
-        return Details(document["state"], read_records(self.store, stored))
-
-    def _frame(self, document: Document) -> Frame:
-        """As a runner would find it, so that both give one version and one error."""
-        frame = bare_frame(document)
-        if self.status != "running":
-            recover(None, frame)
-        return frame
+        return stored
 
     def delete(self) -> None:
         lookup.delete(self.store, self.head.graph, self.head.id)
+
+
+def _assembled(stored: Stored) -> Document:
+    return read_parts(stored)[0].assemble(read_head(stored.head))
 
 
 def open_store(path: Path) -> SqliteStore:

@@ -105,12 +105,12 @@ def _is_known(expression: Expression | None, known: Collection[str]) -> bool:
 
 
 def _timers(graph: Graph, node: Node) -> dict[str, Edge]:
-    """The innermost is `after`, and a group's deadline beyond it `after:GROUP`."""
+    """Its own is `after`, and a group's deadline `after:GROUP`."""
     events = {row.event for row in node.rows if row.event}
     edges = [edge for edge in successors(graph, node) if edge.timer]
     return {
-        unused(f"after:{edge.group}" if index else "after", events): edge
-        for index, edge in enumerate(edges)
+        unused(f"after:{edge.group}" if edge.group else "after", events): edge
+        for edge in edges
     }
 
 

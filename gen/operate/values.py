@@ -28,14 +28,16 @@ def check_fields(names: Iterable[str], fields: Collection[str]) -> None:
             raise CannotRun(f"there is no field `{name}`; {help}")
 
 
-def parse_values(texts: Mapping[str, str], module: Any) -> dict[str, object]:
-    kinds = module._GRAPH.schema.kinds
+def parse_values(
+    texts: Mapping[str, str], kinds: Mapping[str, Any]
+) -> dict[str, object]:
+    """`kinds` are the runtime's types of the fields."""
     check_fields(texts, kinds)
     return {name: _parse(name, text, kinds[name]) for name, text in texts.items()}
 
 
 def initial_state(texts: Mapping[str, str], module: Any, **more: object) -> object:
-    values = parse_values(texts, module)
+    values = parse_values(texts, module._GRAPH.schema.kinds)
     try:
         return module._GRAPH.schema.build(values | more)
     except ValueError as error:

@@ -3,6 +3,7 @@
 import re
 from decimal import Decimal
 
+from gen.model.node import Duration
 from gen.spec import limits
 from gen.spec.document import Scalar, Value
 from gen.spec.scalars import scalar_data
@@ -22,7 +23,7 @@ _DURATION = re.compile(DURATION)
 
 def read_duration(
     reader: Reader, value: Value, key: str, most: int = limits.DURATION_SECONDS
-) -> float | None:
+) -> Duration | None:
     match = _DURATION.fullmatch(value.text) if isinstance(value, Scalar) else None
     if match is None:
         help = (
@@ -36,13 +37,14 @@ def read_duration(
     if seconds > most:
         reader.report_bad_value(value, key, f"at most `{most // _DAY}d`", "shorten it")
         return None
-    return int(seconds) if seconds % 1 == 0 else float(seconds)
+    return Duration(float(seconds), match[0])
 
 
-def read_timeout(keys: Section) -> float | None:
+def read_timeout(keys: Section) -> Duration | None:
     if (value := keys.get("timeout")) is None:
         return None
-    if (seconds := read_duration(keys.reader, value, "timeout")) == 0:
+    seconds = read_duration(keys.reader, value, "timeout")
+    if seconds is not None and not seconds:
         help = "for no limit, leave it out"
         keys.reader.report_bad_value(value, "timeout", "more than zero", help)
     return seconds or None

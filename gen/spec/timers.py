@@ -3,7 +3,7 @@
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
 from gen.model.graph import Graph
-from gen.model.node import Timer
+from gen.model.node import Duration, Timer
 from gen.model.zones import field_at, need_zone
 from gen.spec.assignments import read_set
 from gen.spec.context import Context
@@ -19,7 +19,7 @@ def read_timer(owner: Section, context: Context) -> Timer | None:
     to = context.target(keys, "to")
     sets = read_set(keys, context, context.declared.environment, {})
     delay, until = keys.get("delay"), keys.get("until")
-    delays: tuple[float, ...] = ()
+    delays: tuple[Duration, ...] = ()
     field = None
     if delay is None and until is None:
         if "until" not in keys.misspelt:
@@ -56,7 +56,7 @@ def _field(keys: Section, key: str, context: Context, type_: t.Type) -> Ref | No
     return None
 
 
-def _delays(owner: Section, value: Value) -> tuple[float, ...]:
+def _delays(owner: Section, value: Value) -> tuple[Duration, ...]:
     reader = owner.reader
     items = value.items if isinstance(value, YamlList) and value.items else [value]
     found = [read_duration(reader, item, "delay") for item in items]

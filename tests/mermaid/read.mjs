@@ -11,7 +11,7 @@ for (const text of JSON.parse(readFileSync(0, "utf8"))) {
   await mermaid.parse(text);
   const { nodes, edges } = (await mermaid.mermaidAPI.getDiagramFromText(text)).db.getData();
   seen.push({
-    nodes: nodes.map(({ id, label, shape }) => ({ id, label, shape })),
+    nodes: nodes.map(({ id, label, shape, parentId }) => ({ id, label, shape, parentId })),
     edges: edges.map(({ start, end, label, pattern, style }) => ({ start, end, label, pattern, style })),
   });
 }

@@ -123,12 +123,18 @@ def test_the_nodes_and_edges_read_back_are_the_graphs(show, read):
         GRAPHS, read([show(draw(analyse(g))) for g in GRAPHS]), strict=True
     ):
         names = {id: lines[0] for id, lines in nodes.items() if id.startswith("n_")}
-        assert list(names.values()) == list(graph.nodes)
+        order = sorted if graph.groups else list  # a frame gathers its boxes
+        assert order(names.values()) == order(graph.nodes)
         own, shared = [], set()
         for node in graph.nodes.values():
             for edge in successors(graph, node):
-                if edge.kind == "error" and node.on_error is None:
-                    shared.add(edge.to.name)
+                if edge.stays:
+                    continue
+                if edge.group:
+                    what = "failure" if edge.is_failure else "wait"
+                    shared.add((f"{what}_{edge.group}", edge.to.name))
+                elif edge.kind == "error" and node.on_error is None:
+                    shared.add(("any_failure", edge.to.name))
                 else:
                     own.append(edge)
         drawn = [(names[a], names[b], label) for a, b, label in edges if a in names]
@@ -141,14 +147,11 @@ def test_the_nodes_and_edges_read_back_are_the_graphs(show, read):
             words = (
                 [row.event or "", row.when.text if row.when else ""]
                 if row
-                else [edge.kind]
+                else [edge.catch.error.name if edge.catch else edge.kind]
             )
             assert any(all(word in label for word in words) for label in labels), edge
         extra = {(a, names[b]) for a, b, _ in edges if a not in names}
-        assert extra == {
-            ("start", graph.start),
-            *(("any_failure", name) for name in shared),
-        }
+        assert extra == {("start", graph.start), *shared}
 
 
 @FORMATS

@@ -1,22 +1,22 @@
 """A picture in Graphviz's DOT language."""
 
-from itertools import pairwise
-
 import graphviz
 
-from gen.emit.diagram.shapes import STYLES, TEXT, Arrow, Box, Picture
+from gen.emit.diagram.shapes import STYLES, TEXT, Picture
 
 _FONT = {"fontname": "Helvetica", "fontcolor": TEXT}
 _SHAPES = {
     "begin": {"shape": "circle", "fontcolor": "white", "fontsize": "9", "margin": "0"},
     "work": {},
     "choice": {"shape": "diamond"},
+    "assigns": {},
     "waiting": {"style": "filled,rounded"},
     "gate": {"shape": "hexagon"},
     "irreversible": {"peripheries": "2"},
     "success": {"shape": "ellipse"},
     "failure": {"shape": "octagon"},
     "remark": {"shape": "note", "style": "filled,dashed", "fontsize": "10"},
+    "any_wait": {"style": "filled,rounded,dashed", "fontsize": "10"},
     "note": {"shape": "note", "fontsize": "10"},
 }
 _FRAMES = {"group": "filled,rounded", "called": "filled,dashed"}
@@ -46,7 +46,12 @@ def dot(picture: Picture) -> str:
     mark = {"color": picture.mark_colour, "penwidth": "3"}
     if picture.frames:
         drawing.graph_attr.update(
-            compound="true", fontsize="12", labeljust="l", **_FONT
+            compound="true",
+            newrank="true",
+            nodesep="0.4",
+            fontsize="12",
+            labeljust="l",
+            **_FONT,
         )
     holders: dict[str | None, graphviz.Digraph] = {None: drawing}
     for frame in picture.frames:
@@ -61,39 +66,21 @@ def dot(picture: Picture) -> str:
         holders[box.within].node(
             box.id, _label(*box.lines), **(look | mark if box.marked else look)
         )
-    inside = _boxes_by_frame(picture)
+    # A called graph's boxes have no arrows, and would otherwise stand in a row.
+    called: dict[str | None, list[str]] = {
+        frame.id: [] for frame in picture.frames if frame.role == "called"
+    }
+    for box in picture.boxes:
+        if (above := called.get(box.within)) is not None:
+            if above:
+                holders[box.within].edge(above[-1], box.id, style="invis")
+            above.append(box.id)
     for frame in reversed(picture.frames):
-        if frame.role == "called":  # its boxes have no arrows, and would stand in a row
-            for above, below in pairwise(inside[frame.id]):
-                holders[frame.id].edge(above.id, below.id, style="invis")
         holders[frame.within].subgraph(holders[frame.id])
     for arrow in picture.arrows:
         look = _LINES.get(arrow.kind, {}) | (mark if arrow.marked else {})
-        label = _label(*arrow.lines) if arrow.lines else None
-        source, target, clips = _ends(arrow, inside)
-        drawing.edge(source, target, label, **look, **clips)
+        label, target = _label(*arrow.lines) if arrow.lines else None, arrow.target
+        if target in called:  # DOT joins only boxes, and can cut the arrow at a frame
+            look, target = look | {"lhead": f"cluster_{target}"}, called[target][0]
+        drawing.edge(arrow.source, target, label, **look)
     return str(drawing.source)
-
-
-def _boxes_by_frame(picture: Picture) -> dict[str, list[Box]]:
-    around = {frame.id: frame.within for frame in picture.frames}
-    inside: dict[str, list[Box]] = {id: [] for id in around}
-    for box in picture.boxes:
-        id = box.within
-        while id is not None:
-            inside[id].append(box)
-            id = around[id]
-    return inside
-
-
-def _ends(
-    arrow: Arrow, inside: dict[str, list[Box]]
-) -> tuple[str, str, dict[str, str]]:
-    """DOT joins only boxes, so a frame's arrow is a box's, cut off at the frame."""
-    source, target, clips = arrow.source, arrow.target, {}
-    if source in inside:
-        lowest = [box for box in inside[source] if box.role != "note"][-1]
-        source, clips["ltail"] = lowest.id, f"cluster_{source}"
-    if target in inside:
-        target, clips["lhead"] = inside[target][0].id, f"cluster_{target}"
-    return source, target, clips

@@ -8,7 +8,7 @@ from typing import assert_never
 from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Ref
 from gen.emit.inheriting import Shared
-from gen.emit.wording import duration, time_of
+from gen.emit.wording import time_of
 from gen.model.node import Assignments, Body, Call, Each, Group, Node, Parallel, Work
 from gen.names import printable
 
@@ -16,7 +16,7 @@ from gen.names import printable
 _WIDTH = 26
 _LONGEST_WORD = 60
 _MOST_NAMES = 6
-_BEFORE_A_CLAUSE = re.compile(r" (?=(?:and|or) |\[)")
+_BEFORE_A_CLAUSE = re.compile(r" (?=(?:and|or) |\[)|(?<=:) (?=set )")
 
 
 def wrapped(texts: Iterable[str]) -> list[str]:
@@ -34,10 +34,17 @@ def wrapped(texts: Iterable[str]) -> list[str]:
     return lines
 
 
-def _between_words(text: str) -> Iterator[str]:
-    lines = textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
-    for line in lines:
-        yield from textwrap.wrap(line, _LONGEST_WORD)
+def _between_words(text: str) -> list[str]:
+    """As few lines as will do, of about one length."""
+
+    def wrap(width: int) -> list[str]:
+        return textwrap.wrap(
+            text, width, break_long_words=False, break_on_hyphens=False
+        )
+
+    tries = [wrap(width) for width in range(_WIDTH - 10, _WIDTH + 1, 2)]
+    lines = min(tries, key=len)
+    return [part for line in lines for part in textwrap.wrap(line, _LONGEST_WORD)]
 
 
 def details(node: Node) -> Iterator[str]:
@@ -62,7 +69,7 @@ def _work(work: Work) -> Iterator[str]:
     match work:
         case Body():
             if work.timeout is not None:
-                yield f"timeout {duration(work.timeout)}"
+                yield f"timeout {work.timeout.text}"
         case Call():
             yield f"calls {work.graph.name}"
         case Each(field, task=task):
@@ -108,7 +115,8 @@ def _cause(edge: Edge, siblings: Sequence[Edge]) -> str:
             return f"{event} [{test}]" if event and test else event or test
         case "after":
             assert edge.timer is not None
-            return time_of(edge.timer)
+            since = f" in {edge.group}" if edge.group and not edge.timer.until else ""
+            return time_of(edge.timer) + since
         case "limit":
             return "limit reached"
         case "error":

@@ -16,6 +16,7 @@ class Marks(NamedTuple):
     nodes: Collection[str] = ()
     edges: Collection[Edge] = ()
     notes: tuple[tuple[str, str], ...] = ()  # a node, and one more line for its label
+    called: Collection[tuple[str, str]] = ()  # a called graph, and a node in it
 
 
 class Move(NamedTuple):
@@ -27,6 +28,7 @@ class Move(NamedTuple):
     failed: bool | None = None  # None where a history of format 1 does not say
     turned_away: bool = False  # by the source's limit
     timed: bool = False
+    group: str | None = None  # whose deadline it was
 
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
@@ -70,6 +72,8 @@ def _edges_of(facts: Facts, move: Move) -> list[Edge]:
         if edge.skips_node != move.turned_away or event != move.event:
             continue
         if edge.stays or (edge.kind == "after") != move.timed:
+            continue
+        if move.timed and edge.group != move.group:
             continue
         if move.failed not in (None, edge.kind == "error"):
             continue

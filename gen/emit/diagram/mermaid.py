@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from gen.characters import substitute
-from gen.emit.diagram.shapes import STYLES, TEXT, Picture
+from gen.emit.diagram.shapes import STYLES, TEXT, Arrow, Picture
 from gen.emit.templating import render
 
 _MOST_EDGES, _MOST_CHARACTERS = 500, 50_000  # Mermaid's own default limits
@@ -13,15 +13,23 @@ _SHAPES = {
     "begin": ("((", "))"),
     "work": ("[", "]"),
     "choice": ("{", "}"),
+    "assigns": ("[", "]"),
     "waiting": ("(", ")"),
     "gate": ("{{", "}}"),
     "irreversible": ("[[", "]]"),
     "success": ("([", "])"),
     "failure": ("[/", "\\]"),
     "remark": (">", "]"),
+    "any_wait": (">", "]"),
     "note": (">", "]"),
 }
-_LINES = {"approve": "==>", "limit": "-.->", "error": "-.-x", "call": "-.-o"}
+_PLAIN = "-->", "--->"
+_LINES = {
+    "approve": ("==>", "===>"),
+    "limit": ("-.->", "-..->"),
+    "error": ("-.-x", "-..-x"),
+    "call": ("-.-o", "-..-o"),
+}
 # Mermaid reads punctuation as syntax, HTML or Markdown, trims spaces, and drops a line
 # that holds `direction LR`. Only what stands between two letters is sure to be safe.
 _UNSAFE = re.compile(
@@ -38,6 +46,12 @@ def _label(lines: Iterable[str]) -> str:
     return "<br/>".join(map(_escape, lines))
 
 
+def _line(arrow: Arrow) -> str:
+    """Mermaid lets tall labels overlap, unless their arrows span one more rank."""
+    short, long = _LINES.get(arrow.kind, _PLAIN)
+    return long if len(arrow.lines) > 2 else short
+
+
 def mermaid(picture: Picture) -> str:
     boxes: dict[str | None, list[tuple[str, ...]]] = defaultdict(list)
     for box in picture.boxes:
@@ -45,12 +59,12 @@ def mermaid(picture: Picture) -> str:
         boxes[box.within].append((box.id, *shape, _label(box.lines), box.role))
     frames: dict[str | None, list[tuple[str, ...]]] = defaultdict(list)
     for frame in picture.frames:
-        frames[frame.within].append((frame.id, _escape(frame.title), frame.role))
-    arrows = [
-        (x.source, _LINES.get(x.kind, "-->"), _label(x.lines), x.target)
-        for x in picture.arrows
-    ]
-    roles = {x.role for x in picture.boxes} | {x.role for x in picture.frames}
+        fill, stroke = STYLES[frame.role]
+        dashes = ",stroke-dasharray:5" * (frame.role == "called")
+        style = f"fill:{fill},stroke:{stroke},color:{TEXT}{dashes}"
+        frames[frame.within].append((frame.id, _escape(frame.title), style))
+    arrows = [(x.source, _line(x), _label(x.lines), x.target) for x in picture.arrows]
+    roles = {box.role for box in picture.boxes}
     return render(
         "diagram.mmd",
         boxes=boxes,
@@ -69,5 +83,6 @@ def mermaid(picture: Picture) -> str:
 
 def too_large(diagram: str) -> bool:
     """Whether Mermaid, as it is set up on most pages, would refuse to draw this."""
-    edges = sum(diagram.count(f" {line}") for line in ("-->", *_LINES.values()))
+    lines = (line for pair in (_PLAIN, *_LINES.values()) for line in pair)
+    edges = sum(diagram.count(f" {line}") for line in lines)
     return edges > _MOST_EDGES or len(diagram) > _MOST_CHARACTERS

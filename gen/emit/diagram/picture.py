@@ -10,7 +10,7 @@ from gen.emit.called import called_by, graphs_with
 from gen.emit.diagram import labels
 from gen.emit.diagram.marks import Marks
 from gen.emit.diagram.shapes import Arrow, Box, Frame, Picture
-from gen.emit.inheriting import Shared, shared_edges
+from gen.emit.inheriting import Shared, lacks_classes, shared_edges
 from gen.model.node import Group, Node
 from gen.names import printable
 
@@ -54,28 +54,31 @@ class _Drawing:
         self._add_arrows(self._arrow(_id(name), edge) for edge in own)
 
     def add_group(self, group: Group, shared: list[Shared]) -> None:
-        """A frame has only a title, so a note inside it holds what else there is to say.
+        """Its arrows start at a box inside its frame, which stands for any node there.
 
-        Neither format can draw an arrow from a frame to a box in it, so such an arrow
-        starts at the note too.
+        Neither format can join a frame to a box in it, and both draw an arrow from a
+        frame's edge as if it came from whichever box is nearest.
         """
-        frame, note = _id(group.name, "g"), _id(group.name, "in")
-        texts, arrows = list(labels.on_entry_and_exit(group)), []
-        for way in shared:
-            edge = way.edges[0]
-            if edge.stays:
-                texts += labels.stay(edge) + labels.scope(way)
-            elif not all(map(self._is_own, way.edges)):
-                inward = group.name in self.facts.graph.nodes[edge.to.name].groups
-                arrow = self._arrow(note if inward else frame, edge, labels.scope(way))
-                # An inherited `approve` approves only at those heirs that are gates.
-                arrows.append(arrow._replace(kind=edge.kind, marked=False))
-        title = printable(group.name)
+        frame, title = _id(group.name, "g"), printable(group.name)
         self.picture.frames.append(Frame(frame, title, "group", _around(group)))
-        if texts or any(arrow.source == note for arrow in arrows):
-            lines = [f"all of {title}", *labels.wrapped(texts)]
-            self.picture.boxes.append(Box(note, lines, "note", within=frame))
-        self._add_arrows(arrows)
+        if sets := labels.wrapped(labels.on_entry_and_exit(group)):
+            id = _id(group.name, "sets")
+            self.picture.boxes.append(Box(id, [title, *sets], "note", within=frame))
+        drawn = [way for way in shared if not all(map(self._is_own, way.edges))]
+        for what, role in (("wait", "any_wait"), ("failure", "remark")):
+            id, texts, arrows = _id(group.name, what), [], []
+            for way in drawn:
+                if (edge := way.edges[0]).is_failure != (what == "failure"):
+                    continue
+                if edge.stays:
+                    texts += labels.stay(edge) + labels.scope(way)
+                else:  # an inherited `approve` approves only where there is a gate
+                    arrow = self._arrow(id, edge, labels.scope(way))
+                    arrows.append(arrow._replace(kind=edge.kind, marked=False))
+            if texts or arrows:
+                lines = [f"any {what} in {title}", *labels.wrapped(texts)]
+                self.picture.boxes.append(Box(id, lines, role, within=frame))
+                self._add_arrows(arrows)
 
     def add_any_failure(self) -> None:
         """The graph's own `on_error` is drawn once, or it would bury the main path."""
@@ -87,6 +90,7 @@ class _Drawing:
             if edge.inherited and edge.group is None and not self._is_own(edge)
         ]
         if shared:
+            shared.sort(key=lambda edge: lacks_classes(self.facts, edge))
             levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
             other = "other " * any(level.on_error for level in levels)
             box = Box(ANY_FAILURE, [f"any {other}failure"], "remark")
@@ -99,13 +103,15 @@ class _Drawing:
         callers = [(_id(x.name), x) for x in self.facts.graph.nodes.values()]
         for name, nodes in shown.items():
             frame, graph = _id(name, "c"), self.facts.callees[name]
-            self.picture.frames.append(Frame(frame, f"in {name}", "called"))
+            self.picture.frames.append(Frame(frame, f"in {printable(name)}", "called"))
             for node in nodes:
                 ends = labels.called_wait(successors(graph, node))
                 texts = labels.wrapped([*labels.details(node), *ends])
                 id, lines = _id(f"{name}/{node.name}", "c"), [printable(node.name)]
-                box = Box(id, lines + texts, _role(node), within=frame)
-                self.picture.boxes.append(box)
+                marked = (name, node.name) in self.marks.called
+                self.picture.boxes.append(
+                    Box(id, lines + texts, _role(node), marked, frame)
+                )
                 callers.append((id, node))
         self.picture.arrows.extend(
             Arrow(id, _id(name, "c"), kind="call")
@@ -130,13 +136,26 @@ class _Drawing:
         return Arrow(source, _id(edge.to.name), lines, kind, self._is_marked(edge))
 
     def _add_arrows(self, arrows: Iterable[Arrow]) -> None:
-        """Error routes to one target share an arrow, which is marked if any of them is."""
+        """They all have one source. Error routes to one target share an arrow.
+
+        So do those back to the source, since Mermaid would draw only the last.
+        """
         found: dict[object, Arrow] = {}
         for index, arrow in enumerate(arrows):
             key = arrow.target if arrow.kind == "error" else index
             if arrow.marked or key not in found:
                 found[key] = arrow
-        self.picture.arrows.extend(found.values())
+        loops = [x for x in found.values() if x.source == x.target]
+        for arrow in found.values():
+            if arrow.source != arrow.target:
+                self.picture.arrows.append(arrow)
+            elif arrow is loops[0]:
+                texts = ("\n".join(loop.lines) for loop in loops if loop.lines)
+                lines = tuple(";\n".join(texts).splitlines())
+                kind = arrow.kind if len({x.kind for x in loops}) == 1 else "next"
+                marked = any(loop.marked for loop in loops)
+                joined = arrow._replace(lines=lines, kind=kind, marked=marked)
+                self.picture.arrows.append(joined)
 
 
 def _id(name: str, prefix: str = "n") -> str:
@@ -156,4 +175,6 @@ def _role(node: Node) -> str:
         return "irreversible"
     if node.waits:
         return "gate" if node.gate else "waiting"
-    return node.terminal or ("work" if node.has_body else "choice")
+    if node.terminal or node.has_body:
+        return node.terminal or "work"
+    return "assigns" if node.on_enter or node.on_exit else "choice"

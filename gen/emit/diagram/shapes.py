@@ -15,12 +15,14 @@ STYLES = {
     "begin": Style("#57606a", "#afb8c1"),
     "work": Style("#eef2f6", "#57606a"),
     "choice": Style("#ffffff", "#57606a"),
+    "assigns": Style("#ffffff", "#57606a"),
     "waiting": Style("#ddf4ff", "#0969da"),
     "gate": Style("#fff8c5", "#9a6700"),
     "irreversible": Style("#fbefff", "#8250df"),
     "success": Style("#dafbe1", "#1a7f37"),
     "failure": Style("#ffebe9", "#cf222e"),
     "remark": Style("#ffffff", "#cf222e"),
+    "any_wait": Style("#ffffff", "#0969da"),
     "note": Style("#ffffff", "#8c959f"),
     "group": Style("#f6f8fa", "#8c959f"),
     "called": Style("#ffffff", "#8c959f"),
@@ -45,8 +47,8 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    source: str  # the id of a box or of a frame
-    target: str
+    source: str
+    target: str  # the id of a box, or for a `call` of a frame
     lines: tuple[str, ...] = ()
     kind: str = "next"  # an edge's kind, `approve` or `call`
     marked: bool = False

@@ -14,7 +14,7 @@ class Durations:
             if seconds >= size and seconds % size == 0:
                 self._used.add(name)
                 return name if seconds == size else f"{int(seconds // size)} * {name}"
-        return constant(int(seconds) if seconds % 1 == 0 else seconds)
+        return constant(int(seconds) if seconds % 1 == 0 else float(seconds))
 
     def definitions(self) -> list[str]:
         """A line for each unit that has been written."""

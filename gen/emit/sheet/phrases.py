@@ -6,7 +6,7 @@ from typing import assert_never
 from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Ref
 from gen.emit.markdown import code
-from gen.emit.wording import duration, time_of
+from gen.emit.wording import time_of
 from gen.model.graph import Graph
 from gen.model.node import (
     Assignments,
@@ -58,7 +58,7 @@ def _work(work: Work) -> Iterator[str]:
     match work:
         case Body():
             if work.timeout is not None:
-                yield f"times out after {duration(work.timeout)}"
+                yield f"times out after {work.timeout.text}"
         case Call():
             yield f"calls {code(work.graph.name)}"
         case Each(field, _, concurrency, task):

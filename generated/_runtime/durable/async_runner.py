@@ -82,10 +82,10 @@ class AsyncRunner(Generic[S, N, E, B]):
             await off_loop(session.resolve, id, happened, update, retry, at, version)
             return await self._drive(session, ALL if advance else 0)
 
-    async def resume(self, id: str) -> Run[S, N]:
+    async def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
         with Session(self._archive) as session:
             await off_loop(session.resume, id)
-            return await self._drive(session, ALL)
+            return await self._drive(session, ALL if advance else 0)
 
     async def stream(self, id: str) -> AsyncIterator[Run[S, N]]:
         session: Session | None = None

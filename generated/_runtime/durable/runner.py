@@ -79,11 +79,11 @@ class Runner(Generic[S, N, E, B]):
             session.resolve(id, happened, update, retry, at, version)
             return self._drive(session, ALL if advance else 0)
 
-    def resume(self, id: str) -> Run[S, N]:
+    def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
         """Fire a timer that is due, and drive the run on from where it was last saved."""
         with Session(self._archive) as session:
             session.resume(id)
-            return self._drive(session, ALL)
+            return self._drive(session, ALL if advance else 0)
 
     def stream(self, id: str) -> Iterator[Run[S, N]]:
         """`resume`, yielding the run after each node. Between nodes, the run is free."""

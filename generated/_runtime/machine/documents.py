@@ -274,12 +274,17 @@ def _children_of(document: Document) -> Document:
     return documents
 
 
-def _child_frame(parent: Frame, document: Document) -> Frame:
+def bare_child(document: Document) -> Frame:
+    """A child's frame, as far as it can be read without its graph."""
     if "state" in document:
         _check_whole(document, False)
     else:
         _check_saved(document, False)
-    frame = bare_frame(document)
+    return bare_frame(document)
+
+
+def _child_frame(parent: Frame, document: Document) -> Frame:
+    frame = bare_child(document)
     frame.clock = parent.clock
     return frame
 
