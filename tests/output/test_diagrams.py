@@ -149,6 +149,8 @@ def test_the_nodes_and_edges_read_back_are_the_graphs(show, read):
                 if row
                 else [edge.catch.error.name if edge.catch else edge.kind]
             )
+            if edge.timer and edge.timer.until:
+                words = [f"at {edge.timer.field.name}"]
             assert any(all(word in label for word in words) for label in labels), edge
         extra = {(a, names[b]) for a, b, _ in edges if a not in names}
         assert extra == {("start", graph.start), *shared}
