@@ -10,6 +10,7 @@ demo: $(VENV)/installed
 	$(BIN)/python -m examples.dice_router
 	$(BIN)/python -m examples.retrieval
 	$(BIN)/python -m examples.chat_agent
+	$(BIN)/python -m examples.order
 
 test: $(VENV)/installed-dev tests/mermaid/node_modules
 	$(BIN)/pytest -n auto

@@ -1,53 +1,59 @@
-"""A tool-using chat agent: limited turns, parallel lookups, an approval for each refund."""
+"""A tool-using chat agent: limited turns, and tool calls that run or wait side by side."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
-from generated import chat_agent
-from generated.chat_agent import Command, Message, Refund, State
+from generated import chat_agent, tool_call
+from generated.chat_agent import Command, Message, Run, State, ToolCall
 
-# The model gives an answer, the orders to look up, or a refund to make.
-Reply = str | list[str] | Refund
+# The model gives an answer, or the tools to call.
+Reply = str | list[ToolCall]
 Model = Callable[[Sequence[Message]], Awaitable[Reply]]
+
+
+@dataclass
+class Tools:
+    """The bodies of `tool_call`. Each sees the state of its own call."""
+
+    orders: Mapping[str, str]
+    ledger: dict[str, tuple[str, int]] = field(default_factory=dict)  # by key
+
+    def look_up(self, call: tool_call.State) -> tool_call.LookUpUpdate:
+        return {"messages": _result(call, self.orders.get(call.order, "no such order"))}
+
+    def send_refund(
+        self, call: tool_call.State, key: str
+    ) -> tool_call.SendRefundUpdate:
+        if call.order not in self.orders:
+            raise tool_call.DidNotHappen("there is no such order")
+        self.ledger[key] = (call.order, call.cents)
+        return {"messages": _result(call, f"refunded {call.cents} cents")}
+
+    def report(self, call: tool_call.State) -> tool_call.ReportUpdate:
+        return {"messages": _result(call, f"the {call.tool} {call.why_not}")}
+
+
+def _result(call: tool_call.State, text: str) -> list[tool_call.Message]:
+    return [tool_call.Message(role="tool", content=f"{call.order}: {text}")]
 
 
 @dataclass
 class Nodes:
     model: Model
-    orders: Mapping[str, str]
-    ledger: dict[str, Refund] = field(default_factory=dict)  # by idempotency key
+    tools: Tools  # named after the node that calls the graph
 
     async def think(self, state: State) -> chat_agent.ThinkCommand:
         reply = await self.model(state.messages)
-        if isinstance(reply, Refund):
-            return Command(goto="confirm", update={"refund": reply})
         if isinstance(reply, list):
-            return Command(goto="look_up", update={"lookups": reply})
+            return Command(goto="tools", update={"calls": reply})
         said = Message(role="assistant", content=reply)
         return Command(goto="listen", update={"messages": [said]})
-
-    def look_up(self, state: State, order: str) -> chat_agent.LookUpUpdate:
-        return {
-            "messages": _tool(f"{order}: {self.orders.get(order, 'no such order')}")
-        }
-
-    def send_refund(self, state: State, key: str) -> chat_agent.SendRefundUpdate:
-        if state.refund is None or state.refund.order not in self.orders:
-            raise chat_agent.DidNotHappen("there is no such order")
-        self.ledger[key] = state.refund
-        return {"messages": _tool(f"refunded {state.refund.order}")}
-
-    def denied(self, state: State) -> chat_agent.DeniedUpdate:
-        return {"messages": _tool("the refund was denied")}
 
     def give_up(self, state: State) -> chat_agent.GiveUpUpdate:
         sorry = "I could not work that out. Could you put it another way?"
         return {"messages": [Message(role="assistant", content=sorry)]}
-
-
-def _tool(content: str) -> list[Message]:
-    return [Message(role="tool", content=content)]
 
 
 def scripted(*replies: Reply) -> Model:
@@ -60,39 +66,46 @@ def scripted(*replies: Reply) -> Model:
     return model
 
 
-async def send(
-    run: chat_agent.Run, nodes: Nodes, event: chat_agent.Event, text: str | None = None
-) -> chat_agent.Run:
-    values = (
-        None if text is None else {"messages": [Message(role="user", content=text)]}
-    )
-    return await chat_agent.advance_async(chat_agent.step(run, event, values), nodes)
+def say(run: Run, text: str, now: datetime) -> Run:
+    said = Message(role="user", content=text)
+    return chat_agent.step(run, "say", {"messages": [said]}, now=now)
 
 
 async def main() -> None:
+    orders = {"A1": "lost", "B2": "delivered", "C3": "damaged", "D4": "late"}
     model = scripted(
-        ["A1", "B2"],
-        Refund(order="A1", cents=1500),
-        Refund(order="B2", cents=900),
-        "A1 is refunded. B2 was delivered, so I cannot refund it.",
-        ["C3"],
+        [ToolCall(tool="look_up", order=order) for order in orders],
+        [ToolCall(tool="refund", order=order, cents=1500) for order in orders],
+        "A1 is refunded in full, and C3 in part.",
+        [ToolCall(tool="look_up", order="E5")],
     )
-    nodes = Nodes(model, {"A1": "lost in the post", "B2": "delivered"})
-    turns: list[tuple[chat_agent.Event, str | None]] = [
-        ("say", "Please refund A1 and B2."),
-        ("approve", None),
-        ("deny", None),
-        ("say", "And where is C3?"),
-        ("leave", None),
-    ]
-    run = chat_agent.start()
-    for event, text in turns:
-        if run.current == "confirm":
-            print(f"   person: {event} {run.state.refund}")
-        seen, run = len(run.state.messages), await send(run, nodes, event, text)
-        for message in run.state.messages[seen:]:
+    nodes, now = Nodes(model, Tools(orders)), datetime(2026, 3, 1, 9, tzinfo=UTC)
+    shown = 0
+
+    async def go_on(run: Run) -> Run:
+        nonlocal shown
+        run = await chat_agent.advance_async(run, nodes, now=now)
+        for message in run.state.messages[shown:]:
             print(f"{message.role:>9}: {message.content}")
-    print(f"{run.status}; refunds made: {list(nodes.ledger.values())}")
+        shown = len(run.state.messages)
+        return run
+
+    run = await go_on(say(chat_agent.start(), "Please refund my orders.", now))
+    for wait in run.waits:
+        print(f"  waiting: {wait.at} for {wait.state.order}, until {wait.due_at:%H:%M}")
+    a1, b2, c3, _ = (wait.at for wait in run.waits)
+
+    print("   people: edit and approve C3, reject B2, approve A1, and leave D4")
+    run = chat_agent.step(run, "edit", {"cents": 400}, at=c3, now=now)
+    run = await go_on(chat_agent.step(run, "approve", at=c3, now=now))
+    run = await go_on(chat_agent.step(run, "reject", at=b2, now=now))
+    run = await go_on(chat_agent.step(run, "approve", at=a1, now=now))
+    now = run.due_at or now
+    run = await go_on(chat_agent.tick(run, now))
+
+    run = await go_on(say(run, "And where is E5?", now))
+    run = chat_agent.step(run, "leave")
+    print(f"{run.status}; refunds made: {list(nodes.tools.ledger.values())}")
 
 
 if __name__ == "__main__":

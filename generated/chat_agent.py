@@ -5,12 +5,27 @@ approves.
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, Protocol, TypedDict, TypeGuard
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Literal,
+    NewType,
+    Protocol,
+    TypedDict,
+    TypeGuard,
+    TypeVar,
+    overload,
+)
 
 from . import _runtime as _rt
 from ._runtime import Now
+
+# isort: off
+from . import tool_call
+
+# isort: on
 
 Command = _rt.Command
 Replace = _rt.Replace
@@ -22,18 +37,11 @@ RunExists = _rt.RunExists
 StorageError = _rt.StorageError
 UnknownRun = _rt.UnknownRun
 
-Node = Literal[
-    "listen",
-    "think",
-    "look_up",
-    "confirm",
-    "send_refund",
-    "denied",
-    "give_up",
-    "goodbye",
-    "failed",
-]
-Event = Literal["say", "leave", "approve", "deny"]
+Node = Literal["listen", "think", "tools", "give_up", "goodbye", "failed"]
+Event = Literal["say", "leave", "approve", "edit", "reject"]
+_Undeclared = Literal["say", "leave", "approve", "reject"]
+#: An event that is known only at run time, when its values are checked.
+AnyEvent = NewType("AnyEvent", str)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,9 +51,10 @@ class Message:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Refund:
+class ToolCall:
+    tool: Literal["look_up", "refund"]
     order: str
-    cents: int
+    cents: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -53,12 +62,8 @@ class State:
     """What a run knows. It changes only through updates."""
 
     messages: Sequence[Message] = field(default_factory=_rt.ReadOnlyList)
-    lookups: Sequence[str] = field(default_factory=_rt.ReadOnlyList)
-    """The orders that the model asked about."""
-    refund: Refund | None = None
-    """The refund that the model asked for."""
-    approved: bool = False
-    refunded: bool = False
+    calls: Sequence[ToolCall] = field(default_factory=_rt.ReadOnlyList)
+    """The tools that the model asked for."""
     error: str = ""
 
 
@@ -67,27 +72,14 @@ Run = _rt.Run[State, Node]
 
 class ThinkUpdate(TypedDict, total=False):
     messages: Sequence[Message] | Replace[Sequence[Message]]
-    lookups: Sequence[str]
-    refund: Refund | None
-
-
-class LookUpUpdate(TypedDict, total=False):
-    messages: Sequence[Message]
-
-
-class SendRefundUpdate(TypedDict, total=False):
-    messages: Sequence[Message] | Replace[Sequence[Message]]
-
-
-class DeniedUpdate(TypedDict, total=False):
-    messages: Sequence[Message] | Replace[Sequence[Message]]
+    calls: Sequence[ToolCall]
 
 
 class GiveUpUpdate(TypedDict, total=False):
     messages: Sequence[Message] | Replace[Sequence[Message]]
 
 
-ThinkCommand = Command[Literal["listen", "look_up", "confirm"], ThinkUpdate]
+ThinkCommand = Command[Literal["listen", "tools"], ThinkUpdate]
 
 
 class Nodes(Protocol):
@@ -97,11 +89,12 @@ class Nodes(Protocol):
         """Ask the model, which answers or asks for tools."""
         ...
 
-    def look_up(self, state: State, item: str, /) -> LookUpUpdate | None: ...
-
-    def send_refund(self, state: State, key: str, /) -> SendRefundUpdate | None: ...
-
-    def denied(self, state: State, /) -> DeniedUpdate | None: ...
+    @property
+    def tools(self) -> tool_call.Nodes:
+        """The calls run or wait side by side. Their results come back in the order
+        asked.
+        """
+        ...
 
     def give_up(self, state: State, /) -> GiveUpUpdate | None: ...
 
@@ -113,17 +106,18 @@ class AsyncNodes(Protocol):
         """Ask the model, which answers or asks for tools."""
         ...
 
-    def look_up(
-        self, state: State, item: str, /
-    ) -> _rt.MaybeAsync[LookUpUpdate | None]: ...
-
-    def send_refund(
-        self, state: State, key: str, /
-    ) -> _rt.MaybeAsync[SendRefundUpdate | None]: ...
-
-    def denied(self, state: State, /) -> _rt.MaybeAsync[DeniedUpdate | None]: ...
+    @property
+    def tools(self) -> tool_call.AsyncNodes:
+        """The calls run or wait side by side. Their results come back in the order
+        asked.
+        """
+        ...
 
     def give_up(self, state: State, /) -> _rt.MaybeAsync[GiveUpUpdate | None]: ...
+
+
+def _tools_input(state: State, item: ToolCall) -> dict[str, object]:
+    return {"tool": item.tool, "order": item.order, "cents": item.cents}
 
 
 # (node, event or goto choice or None for next): target.
@@ -131,13 +125,8 @@ TRANSITIONS: dict[_rt.Edge, Node] = {
     ("listen", "say"): "think",
     ("listen", "leave"): "goodbye",
     ("think", "listen"): "listen",
-    ("think", "look_up"): "look_up",
-    ("think", "confirm"): "confirm",
-    ("look_up", None): "think",
-    ("confirm", "approve"): "send_refund",
-    ("confirm", "deny"): "denied",
-    ("send_refund", None): "think",
-    ("denied", None): "think",
+    ("think", "tools"): "tools",
+    ("tools", None): "think",
     ("give_up", None): "listen",
 }
 
@@ -145,27 +134,11 @@ TRANSITIONS: dict[_rt.Edge, Node] = {
 _EVENT_WRITES: dict[_rt.Edge, tuple[str, ...]] = {("listen", "say"): ("messages",)}
 
 # Where a node leads when it fails.
-ON_ERROR: dict[Node, Node] = {
-    "think": "failed",
-    "look_up": "failed",
-    "send_refund": "failed",
-    "denied": "failed",
-    "give_up": "failed",
-}
+ON_ERROR: dict[Node, Node] = {"think": "failed", "tools": "failed", "give_up": "failed"}
 
 # How often a node may be entered.
 LIMITS: dict[Node, _rt.Limit] = {
     "think": _rt.Limit(max=4, otherwise="give_up", reset=("listen",)),
-}
-
-# The field that `approve` sets, and the values that it approves.
-_GATES: dict[Node, _rt.Gate] = {"confirm": _rt.Gate("approved", covers=("refund",))}
-
-# What must not happen twice.
-_IRREVERSIBLE: dict[Node, _rt.Irreversible] = {
-    "send_refund": _rt.Irreversible(
-        guard="refunded", approval=("approved",), reset=("confirm",)
-    ),
 }
 
 # Where a run ends.
@@ -173,12 +146,15 @@ _TERMINALS: dict[Node, _rt.Terminal] = {"goodbye": "success", "failed": "failure
 
 # Each body's method, and what it may write.
 _BODIES: dict[Node, _rt.Body] = {
-    "think": _rt.Body("think", writes=("messages", "lookups", "refund"), attempts=2),
-    "look_up": _rt.Body(
-        "look_up", writes=("messages",), each=_rt.Each("lookups", concurrency=8)
+    "think": _rt.Body("think", writes=("messages", "calls"), attempts=2),
+    "tools": _rt.Body(
+        "tools",
+        writes=("messages",),
+        each=_rt.Each("calls", concurrency=8),
+        call=_rt.Call(
+            tool_call._GRAPH, input=_tools_input, output={"messages": "messages"}
+        ),
     ),
-    "send_refund": _rt.Body("send_refund", writes=("messages",)),
-    "denied": _rt.Body("denied", writes=("messages",)),
     "give_up": _rt.Body("give_up", writes=("messages",)),
 }
 
@@ -186,19 +162,23 @@ _MESSAGE: _rt.Kind = _rt.Record(
     Message,
     lambda: {"role": _rt.OneOf("user", "assistant", "tool"), "content": _rt.STR},
 )
-_REFUND: _rt.Kind = _rt.Record(Refund, lambda: {"order": _rt.STR, "cents": _rt.INT})
+_TOOLCALL: _rt.Kind = _rt.Record(
+    ToolCall,
+    lambda: {
+        "tool": _rt.OneOf("look_up", "refund"),
+        "order": _rt.STR,
+        "cents": _rt.INT,
+    },
+)
 
 # Each field's type and reducer.
 _FIELDS = {
     "messages": _rt.Field(_rt.ListOf(_MESSAGE), "add"),
-    "lookups": _rt.Field(_rt.ListOf(_rt.STR)),
-    "refund": _rt.Field(_rt.Optional(_REFUND)),
-    "approved": _rt.Field(_rt.BOOL),
-    "refunded": _rt.Field(_rt.BOOL),
+    "calls": _rt.Field(_rt.ListOf(_TOOLCALL)),
     "error": _rt.Field(_rt.STR),
 }
 
-_GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
+_GRAPH: _rt.Graph[State, Node, Any] = _rt.Graph(
     name="chat_agent",
     start="listen",
     state=State,
@@ -207,8 +187,6 @@ _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
     event_writes=_EVENT_WRITES,
     on_error=ON_ERROR,
     limits=LIMITS,
-    gates=_GATES,
-    irreversible=_IRREVERSIBLE,
     terminals=_TERMINALS,
     bodies=_BODIES,
     error_field="error",
@@ -221,9 +199,33 @@ def start(state: State = _DEFAULTS, *, id: str | None = None, now: Now = None) -
     return _rt.start(_GRAPH, state, id, now)
 
 
+@overload
 def step(
     run: Run,
-    event: Event,
+    event: Literal["edit"],
+    values: tool_call.EditValues,
+    *,
+    at: str | None = None,
+    version: int | None = None,
+    now: Now = None,
+) -> Run: ...
+
+
+@overload
+def step(
+    run: Run,
+    event: _Undeclared | AnyEvent,
+    values: Mapping[str, object] | None = None,
+    *,
+    at: str | None = None,
+    version: int | None = None,
+    now: Now = None,
+) -> Run: ...
+
+
+def step(
+    run: Run,
+    event: str,
     values: Mapping[str, object] | None = None,
     *,
     at: str | None = None,
@@ -273,12 +275,12 @@ def resolve(
     return _rt.resolve(_GRAPH, run, happened, update, retry, at, version, now)
 
 
-def events(run: Run) -> tuple[Event, ...]:
+def events(run: Run) -> tuple[AnyEvent, ...]:
     """The events that the run has rows for now."""
     return _rt.events(_GRAPH, run)
 
 
-def is_event(text: object) -> TypeGuard[Event]:
+def is_event(text: object) -> TypeGuard[AnyEvent]:
     """Whether this is one of the graph's events."""
     return _rt.is_event(_GRAPH, text)
 
@@ -293,10 +295,47 @@ def loads(text: str | bytes) -> Run:
     return _rt.loads(_GRAPH, text)
 
 
+# Each runner's `send` is declared as an attribute, so that one protocol types them all.
+# pyright: reportIncompatibleMethodOverride=false
+if TYPE_CHECKING:
+    _Result_co = TypeVar("_Result_co", covariant=True)
+
+    class Send(Protocol[_Result_co]):
+        """A runner's `send`, typed for each event as `step` is."""
+
+        @overload
+        def __call__(
+            self,
+            id: str,
+            event: Literal["edit"],
+            values: tool_call.EditValues,
+            *,
+            at: str | None = None,
+            version: int | None = None,
+            advance: bool = True,
+        ) -> _Result_co: ...
+
+        @overload
+        def __call__(
+            self,
+            id: str,
+            event: _Undeclared | AnyEvent,
+            values: Mapping[str, object] | None = None,
+            *,
+            at: str | None = None,
+            version: int | None = None,
+            advance: bool = True,
+        ) -> _Result_co: ...
+
+
 if TYPE_CHECKING:
     from ._runtime.durable import async_runner, runner
 
-    Runner = runner.Runner[State, Node, Event, Nodes]
-    AsyncRunner = async_runner.AsyncRunner[State, Node, Event, AsyncNodes]
+    class Runner(runner.Runner[State, Node, AnyEvent, Nodes]):
+        send: Send[Run]
+
+    class AsyncRunner(async_runner.AsyncRunner[State, Node, AnyEvent, AsyncNodes]):
+        send: Send[Coroutine[Any, Any, Run]]
+
 else:  # the durable runners, and SQLite with them, are imported on first use
     __getattr__ = _rt.lazy_runners(_GRAPH)

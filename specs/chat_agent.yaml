@@ -3,14 +3,11 @@ doc: A support chat whose model may look things up, and refund only what a perso
 
 types:
   Message: {role: "Literal['user', 'assistant', 'tool']", content: str}
-  Refund: {order: str, cents: int}
+  ToolCall: {tool: "Literal['look_up', 'refund']", order: str, cents: {type: int, default: 0}}
 
 state:
   messages: {type: "list[Message]", reducer: add}
-  lookups: {type: "list[str]", default: [], doc: The orders that the model asked about.}
-  refund: {type: Refund | None, default: null, doc: The refund that the model asked for.}
-  approved: bool
-  refunded: bool
+  calls: {type: "list[ToolCall]", default: [], doc: The tools that the model asked for.}
   error: str
 
 start: listen
@@ -25,22 +22,18 @@ nodes:
       leave: goodbye
   think:
     doc: Ask the model, which answers or asks for tools.
-    writes: [messages, lookups, refund]
+    writes: [messages, calls]
     retry: {attempts: 2}
     limit: {max: 4, else: give_up, reset: listen}
-    goto: [listen, look_up, confirm]
-  look_up:
-    each: {in: lookups}
-    writes: [messages]
+    goto: [listen, tools]
+  tools:
+    doc: The calls run or wait side by side. Their results come back in the order asked.
+    each: {in: calls}
+    call:
+      graph: tool_call
+      input: {tool: item.tool, order: item.order, cents: item.cents}
+      output: {messages: messages}
     next: think
-  confirm:
-    gate: {field: approved, covers: [refund]}
-    on: {approve: send_refund, deny: denied}
-  send_refund:
-    irreversible: {guard: refunded, approval: approved, reset: confirm}
-    writes: [messages]
-    next: think
-  denied: {writes: [messages], next: think}
   give_up: {writes: [messages], next: listen}
   goodbye: {terminal: success, body: false}
   failed: {terminal: failure, body: false}

@@ -1,13 +1,20 @@
 import asyncio
+import itertools
 import json
 import math
 import sys
+import threading
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from uuid import UUID
 
 import pytest
 
 from examples import capstone, chat_agent, dice_router
+from examples.order import Shop
 from generated import chat_agent as chat
 from generated import dice_router as dice
+from generated import order
 from tests.support import DATA, ROOT, fail, succeed
 
 
@@ -20,7 +27,8 @@ from tests.support import DATA, ROOT, fail, succeed
         ),
         ("dice_router", "quota critical: blocked"),
         ("retrieval", "reached its limit of 3"),
-        ("chat_agent", "done; refunds made: [Refund(order='A1', cents=1500)]"),
+        ("chat_agent", "done; refunds made: [('C3', 400), ('A1', 1500)]"),
+        ("order", "done at closed; the shop keeps 50.00"),
     ],
 )
 def test_each_example_runs(name, words):
@@ -118,30 +126,185 @@ def test_the_heartbeat_needs_cold_and_five_minutes():
     assert [bool(heartbeat.beat(now)) for now in (1, 300, 301)] == [True, False, True]
 
 
-def converse(model, *events):
-    nodes, run = chat_agent.Nodes(model, {"A": "lost", "B": "late"}), chat.start()
-    for event in events:
-        run = asyncio.run(
-            chat_agent.send(run, nodes, event, "hi" if event == "say" else None)
-        )
-    return run, nodes
+NOW = datetime(2026, 3, 1, tzinfo=UTC)
+ORDERS = {"A": "lost", "B": "late", "C": "damaged"}
+
+
+class Chat:
+    def __init__(self, *replies):
+        self.tools, self.run = chat_agent.Tools(dict(ORDERS)), chat.start()
+        self.nodes = chat_agent.Nodes(chat_agent.scripted(*replies), self.tools)
+
+    def go_on(self, run, now=NOW):
+        self.run = asyncio.run(chat.advance_async(run, self.nodes, now=now))
+        return self.run
+
+    def say(self):
+        return self.go_on(chat_agent.say(self.run, "hi", NOW))
+
+    def answer(self, index, event, values=None, version=None, now=NOW):
+        at = f"tools[{index}]/confirm"
+        run = chat.step(self.run, event, values, at=at, version=version, now=now)
+        return run if run.rejected else self.go_on(run, now)
+
+    @property
+    def results(self):
+        return [x.content for x in self.run.state.messages if x.role == "tool"]
+
+    @property
+    def refunds(self):
+        return [*self.tools.ledger.values()]
+
+
+def calls(tool, orders):
+    return [chat.ToolCall(tool=tool, order=x, cents=100) for x in orders]
 
 
 def test_the_tool_loop_is_limited_for_each_turn():
-    run, _ = converse(chat_agent.scripted(["A", "B"]), "say", "say")
-    assert run.visited == (
+    talk = Chat(calls("look_up", "AB"))
+    talk.say()
+    assert talk.say().visited == (
         "listen",
-        *(*("think", "look_up") * 4, "give_up", "listen") * 2,
+        *(*("think", "tools") * 4, "give_up", "listen") * 2,
     )
-    assert [m.content for m in run.state.messages[1:3]] == ["A: lost", "B: late"]
+    assert talk.results[:2] == ["A: lost", "B: late"]
 
 
-def test_every_refund_needs_its_own_approval():
-    first, second = chat.Refund(order="A", cents=1), chat.Refund(order="B", cents=2)
-    replies = (first, second, first, "done")
-    run, nodes = converse(chat_agent.scripted(*replies), "say", "approve")
-    assert (run.current, [*nodes.ledger.values()]) == ("confirm", [first])
-    run, nodes = converse(
-        chat_agent.scripted(*replies), "say", "approve", "deny", "approve", "approve"
-    )
-    assert [*nodes.ledger.values()] == [first, first] and run.rejected
+def test_lookups_run_in_parallel_and_do_not_wait_for_a_refund():
+    talk = Chat(calls("refund", "C") + calls("look_up", "AB"), "done")
+    both, met = threading.Barrier(2, timeout=60), []
+    talk.tools.look_up = lambda call: met.append(both.wait())
+    assert [wait.at for wait in talk.say().waits] == ["tools[0]/confirm"]
+    assert sorted(met) == [0, 1]
+
+
+@pytest.mark.parametrize("turns", [*itertools.permutations(range(3))])
+def test_calls_are_approved_edited_and_rejected_in_any_order_from_one_view(turns):
+    talk = Chat(calls("refund", "ABC"), "done")
+    seen = talk.say().version
+    for index in turns:
+        if index == 1:
+            edited = talk.answer(1, "edit", {"cents": 40}, seen).version
+            assert talk.answer(1, "approve", version=seen).rejected
+            assert not talk.answer(1, "approve", version=edited).rejected
+        else:
+            event = "approve" if index == 0 else "reject"
+            assert not talk.answer(index, event, version=seen).rejected
+        assert talk.answer(index, "approve").rejected
+    assert talk.run.current == "listen"
+    assert sorted(talk.refunds) == [("A", 100), ("B", 40)]
+    assert talk.results == [
+        "A: refunded 100 cents",
+        "B: refunded 40 cents",
+        "C: the refund was rejected",
+    ]
+
+
+def test_every_refund_needs_its_own_approval_and_has_its_own_key():
+    talk = Chat(calls("refund", "AA"), calls("refund", "A"), "done")
+    seen = talk.say().version
+    talk.answer(0, "approve", version=seen)
+    assert talk.refunds == [("A", 100)]
+    talk.answer(1, "approve", version=seen)
+    assert talk.answer(0, "approve", version=seen).rejected  # it is a new call there
+    assert talk.refunds == [("A", 100)] * 2
+    talk.answer(0, "approve")
+    assert talk.refunds == [("A", 100)] * 3
+
+
+def test_a_call_expires_after_an_hour_even_if_it_was_edited():
+    talk, late = Chat(calls("refund", "A"), "done"), NOW + timedelta(hours=1)
+    talk.say()
+    assert talk.answer(0, "edit", {"cents": 0}).rejected
+    run = talk.answer(0, "edit", {"cents": 5}, now=late - timedelta(seconds=1))
+    assert (run.rejected, run.due_at) == (None, late)
+    assert talk.answer(0, "approve", now=late).rejected
+    talk.go_on(chat.tick(run, late), late)
+    assert (talk.results, talk.refunds) == (["A: the refund expired"], [])
+
+
+def test_a_refund_that_fails_leaves_the_other_calls_open():
+    talk = Chat(calls("refund", "ZA"), "done")
+    talk.say()
+    talk.answer(0, "approve")
+    talk.answer(1, "approve")
+    assert talk.results == ["Z: the refund failed", "A: refunded 100 cents"]
+
+
+def placed(shop, *events):
+    state = order.State(order_id=UUID(int=1), total=Decimal(80))
+    run = order.advance(order.start(state, now=NOW), shop, now=NOW)
+    for event, *values in events:
+        run = order.step(run, event, *values, now=NOW)
+        run = run if run.rejected else order.advance(run, shop, now=NOW)
+    return run
+
+
+def left_alone(run, shop):
+    """The run at its end, and the day on which each timer fired."""
+    days = []
+    while now := run.due_at:
+        days.append((now - NOW).days)
+        run = order.advance(order.tick(run, now), shop, now=now)
+    return run, days
+
+
+def refund_of(amount):
+    return ("request_refund", {"amount": amount}), ("approve", {"by": "finance"})
+
+
+@pytest.mark.parametrize(
+    ("declines", "events", "days", "end", "payments"),
+    [
+        (0, [], [14], "release", []),
+        (0, [("abandon",)], [], "release", []),
+        (0, [("pay",)], [30], "closed", [80]),
+        (1, [("pay",), ("abandon",)], [], "release", []),
+        (3, [("pay",)], [1, 4, 11, 41], "closed", [80]),
+        (4, [("pay",)], [1, 4, 11], "release", []),
+    ],
+)
+def test_an_order_is_paid_in_time_or_its_stock_goes_back(
+    declines, events, days, end, payments
+):
+    shop = Shop(declines=declines)
+    run, fired = left_alone(placed(shop, *events), shop)
+    assert (fired, run.current, [*shop.payments.values()]) == (days, end, payments)
+    assert shop.reserved == (end == "closed")
+
+
+def test_the_deadline_cuts_dunning_short():
+    shop, late = Shop(declines=3), NOW + timedelta(days=12)
+    run = order.advance(order.step(placed(shop), "pay", now=late), shop, now=late)
+    run, days = left_alone(run, shop)
+    assert (days, run.current, shop.payments) == ([13, 14], "release", {})
+
+
+def test_a_second_run_for_an_order_charges_under_the_same_key():
+    shop = Shop()
+    assert placed(shop, ("pay",)).id != placed(shop, ("pay",)).id
+    assert [*shop.payments.values()] == [80]
+
+
+def test_a_failed_shipment_is_paid_back():
+    shop = Shop(can_ship=False)
+    run = placed(shop, ("pay",))
+    assert run.visited[-3:] == ("ship", "compensate", "release")
+    assert ([*shop.payments.values()], shop.reserved) == ([80, -80], False)
+    assert run.state.refunded == 80
+
+
+def test_refunds_are_approved_one_by_one_and_never_exceed_the_total():
+    shop = Shop()
+    amounts = ("50.00", "30.01", "0", "-1", "30.00", "0.01")
+    run = placed(shop, ("pay",), *(x for amount in amounts for x in refund_of(amount)))
+    assert [*shop.payments.values()] == [80, -50, -30]
+    assert (run.state.refunded, run.state.approved_by) == (80, "finance")
+
+
+@pytest.mark.parametrize("stop", [("approve",), ("reject",), ("chargeback",)])
+def test_no_refund_follows_a_nameless_approval_a_rejection_or_a_chargeback(stop):
+    shop, (ask, approve) = Shop(), refund_of("10")
+    later = [] if stop == ("approve",) else [approve]
+    assert placed(shop, ("pay",), ask, stop, *later).rejected
+    assert [*shop.payments.values()] == [80]

@@ -1,0 +1,78 @@
+name: order
+doc: An order, from reserving its stock until the time for refunds is over.
+
+events:
+  request_refund: {amount: Decimal}
+  approve: {by: str, note: {type: str, default: ""}}
+
+state:
+  order_id: {type: UUID, reducer: const}
+  total: {type: Decimal, reducer: const}
+  asked: {type: Decimal, default: "0", doc: The latest refund that the customer asked for.}
+  refunded: {type: Decimal, default: "0", doc: The sum of the refunds made.}
+  approved_by: {type: str, default: ""}
+  note: {type: str, default: ""}
+  charged: bool
+  compensated: bool
+  finance_ok: bool
+  paid_back: bool
+
+start: reserve
+on_error: failed
+
+nodes:
+  reserve: {timeout: 30s, next: unpaid}
+
+  unpaid:
+    doc: The stock is held for two weeks.
+    on: {abandon: release}
+    after: {delay: 14d, to: release}
+    on_error: release
+    nodes:
+      awaiting_payment:
+        on: {pay: charge}
+      charge:
+        doc: Its key comes from the order and the number of the try, not from the run.
+        irreversible: {guard: charged, idempotent: true, key: order_id, reset: dunning}
+        allow: {missing-approval: Checking out is the consent.}
+        on_error: {"examples.order:Declined": dunning, else: release}
+        next: ship
+      dunning:
+        doc: Wait, then try a declined card again.
+        limit: {max: 3, else: release}
+        after: {delay: [1d, 3d, 7d], to: charge}
+
+  ship: {on_error: compensate, next: delivered}
+  compensate:
+    doc: Nothing was shipped, so the whole charge goes back.
+    irreversible: {guard: compensated, idempotent: true, key: order_id}
+    allow: {missing-approval: The money is owed.}
+    on_error: release
+    next: [{to: release, set: {refunded: total}}]
+
+  after_sale:
+    doc: A chargeback ends the order, even while a refund awaits approval.
+    on: {chargeback: charged_back}
+    nodes:
+      delivered:
+        allow: {unbounded-wait: A customer may ask again.}
+        after: {delay: 30d, to: closed}
+        on:
+          request_refund:
+            when: event.amount > 0 and refunded + event.amount <= total
+            set: {asked: event.amount}
+            to: finance
+      finance:
+        gate: {field: finance_ok, covers: [asked]}
+        on:
+          approve: {to: refund, set: {approved_by: event.by, note: event.note}}
+          reject: delivered
+      refund:
+        irreversible: {guard: paid_back, approval: finance_ok, reset: delivered}
+        next: record
+      record: {body: false, on_enter: {refunded: refunded + asked}, next: delivered}
+
+  release: {terminal: failure, doc: Put the stock back.}
+  charged_back: {terminal: failure, body: false}
+  closed: {terminal: success, body: false}
+  failed: {terminal: failure, body: false}
