@@ -89,13 +89,9 @@ def show(
     summary = run.summary(now)
     graphs = _specs(run.head.graph, db, spec) if now.waits else {}
     waits = [wait.explained(graphs) for wait in now.waits]
-    options = ["--db", str(db), *(["--graph", graph] if graph else [])]
-    options += ["--spec", str(spec)] if spec else []
-    commands = Commands(id, now.version, options)
     if as_json:
         data = summary | _waits_data(waits)
         for wait, shown in zip(waits, data["waits"], strict=True):
-            shown["commands"] = commands.answers(wait)
             if wait.is_called:
                 shown["state"] = wait.state
         data |= {"visited": details.visited, "state": state}
@@ -116,7 +112,9 @@ def show(
                 f"  {when.isoformat(' ', 'milliseconds')}  {_in_words(record)}{onward}"
             )
         )
-    show_waits(run.status, waits, commands)
+    options = ["--db", str(db), *(["--graph", graph] if graph else [])]
+    options += ["--spec", str(spec)] if spec else []
+    show_waits(run.status, waits, Commands(id, now.version, options))
 
 
 def _specs(name: str, db: Path, spec: Path | None) -> Mapping[str, Graph]:

@@ -1,7 +1,6 @@
 """Timers, event values and waits in called graphs, at the command line."""
 
 import json
-import shlex
 import shutil
 import sys
 
@@ -195,8 +194,9 @@ def test_a_branch_is_answered_by_the_path_that_was_shown(do, gen, tmp_path):
         file.write("use = SimpleNamespace(a_1=use, b=use)\na_1 = b = use.b\n")
     gen("build")
     assert "use[a-1]/confirm asks" in do(*START).out
-    waits = json.loads(gen("runs", "show", "a", "--json").out)["waits"]
-    assert [do(*shlex.split(x["commands"][2])[1:]).code for x in waits] == [0, 0]
+    rejections = [x for x in printed(gen("runs", "show", "a")) if "reject" in x]
+    assert "use[a-1]/confirm" in rejections[0] + rejections[1]
+    assert [do(*words).code for words in rejections] == [0, 0]
     assert "done" in gen("runs", "list").out
 
 
