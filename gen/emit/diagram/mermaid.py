@@ -1,11 +1,11 @@
 """A picture as a Mermaid flowchart."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from gen.characters import substitute
-from gen.emit.diagram.shapes import STYLES, TEXT, Arrow, Picture
+from gen.emit.diagram.shapes import STYLES, TEXT, Picture
 from gen.emit.templating import render
 
 _MOST_EDGES, _MOST_CHARACTERS = 500, 50_000  # Mermaid's own default limits
@@ -23,13 +23,8 @@ _SHAPES = {
     "any_wait": (">", "]"),
     "note": (">", "]"),
 }
-_PLAIN = "-->", "--->"
-_LINES = {
-    "approve": ("==>", "===>"),
-    "limit": ("-.->", "-..->"),
-    "error": ("-.-x", "-..-x"),
-    "call": ("-.-o", "-..-o"),
-}
+_LINES = {"approve": "==>", "limit": "-.->", "error": "-.-x", "call": "-.-o"}
+_ANY_LINE = re.compile(r" (?:--+>|==+>|-\.+-[>xo])")
 # Mermaid reads punctuation as syntax, HTML or Markdown, trims spaces, and drops a line
 # that holds `direction LR`. Only what stands between two letters is sure to be safe.
 _UNSAFE = re.compile(
@@ -46,10 +41,18 @@ def _label(lines: Iterable[str]) -> str:
     return "<br/>".join(map(_escape, lines))
 
 
-def _line(arrow: Arrow) -> str:
-    """Mermaid lets tall labels overlap, unless their arrows span one more rank."""
-    short, long = _LINES.get(arrow.kind, _PLAIN)
-    return long if len(arrow.lines) > 2 else short
+def _lines(picture: Picture) -> Iterator[str]:
+    """Mermaid lets crowded labels overlap, unless their arrows span one more rank."""
+    tall = {arrow.source for arrow in picture.arrows if len(arrow.lines) > 2}
+    alike = Counter((x.source, x.target) for x in picture.arrows if x.lines)
+    within = {box.id: box.within for box in picture.boxes}
+    for arrow in picture.arrows:
+        more = int(bool(picture.frames) and alike[arrow.source, arrow.target] > 1)
+        if arrow.source in tall:
+            # One that crosses a frame goes further, or it can run behind its sibling's box.
+            more = 1 + (within[arrow.source] != within.get(arrow.target))
+        line = _LINES.get(arrow.kind, "-->")
+        yield line[:2] + line[1] * more + line[2:]
 
 
 def mermaid(picture: Picture) -> str:
@@ -63,7 +66,10 @@ def mermaid(picture: Picture) -> str:
         dashes = ",stroke-dasharray:5" * (frame.role == "called")
         style = f"fill:{fill},stroke:{stroke},color:{TEXT}{dashes}"
         frames[frame.within].append((frame.id, _escape(frame.title), style))
-    arrows = [(x.source, _line(x), _label(x.lines), x.target) for x in picture.arrows]
+    arrows = [
+        (x.source, line, _label(x.lines), x.target)
+        for x, line in zip(picture.arrows, _lines(picture), strict=True)
+    ]
     roles = {box.role for box in picture.boxes}
     return render(
         "diagram.mmd",
@@ -83,6 +89,5 @@ def mermaid(picture: Picture) -> str:
 
 def too_large(diagram: str) -> bool:
     """Whether Mermaid, as it is set up on most pages, would refuse to draw this."""
-    lines = (line for pair in (_PLAIN, *_LINES.values()) for line in pair)
-    edges = sum(diagram.count(f" {line}") for line in lines)
+    edges = len(_ANY_LINE.findall(diagram))
     return edges > _MOST_EDGES or len(diagram) > _MOST_CHARACTERS
