@@ -108,6 +108,10 @@ def _retry(
             return failed
         if scope.idle and work.call is None:
             return PAUSED
+        if work.irreversible and scope.saving and scope.saving.before_step:
+            yield scope.saving.before_step(scope)
+            if scope.is_lost and not frame.effect_pending:
+                return failed or PAUSED
         frame.due, was_pending = None, frame.effect_pending
         if work.irreversible is not None:
             key = attempts.begin_effect(graph, frame, work.irreversible)

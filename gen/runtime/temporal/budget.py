@@ -29,6 +29,9 @@ _ENVELOPE = 1_000  # what the server adds to a payload, generously
 _TASK_EFFORT = 1_000_000
 _PARTS_AT_ONCE = 1_000  # where one `each` runs inside another
 STEP = 800  # the effort of starting an item or a branch
+GLANCE = 25  # of passing over one, on the way to another
+# A worker has 10 seconds to replay a history, and each answer or timer takes its share.
+_HISTORY_EFFORT = 6 * _TASK_EFFORT
 
 # A history starts no call once it is long. What is then in flight adds at most
 # 6 * 2 MB of outcomes, 194 * 50 kB of smaller ones, the extra room and the parcels.
@@ -43,14 +46,16 @@ _PARCEL_SECONDS = 10  # for its sender to use it
 
 
 class Budget:
-    keeps_trying = False  # for `Scope`
+    keeps_trying, parks = False, True  # for `Scope`
 
     def __init__(self) -> None:
         self.calls = 0  # in flight
+        self._attempted = 0  # irreversible steps that are recorded, and not yet sent
         self.leaving = False  # the history closes once no call is in flight
         self.progressed = False  # a fresh history is not given up before it is used
         self._task = 0  # known by the length of the history as it began
         self._bytes = self._effort = 0  # of that task
+        self._history_effort = 0
         self._is_full = self._is_long = False
         self._roomy_calls = self._extra_given = self._parcel_bytes = 0
 
@@ -63,12 +68,29 @@ class Budget:
                 info.is_continue_as_new_suggested()
                 or info.get_current_history_size() > _LONG_HISTORY_BYTES
                 or length > _LONG_HISTORY_EVENTS
+                or self._history_effort > _HISTORY_EFFORT
             )
 
     def fits(self, weight: int) -> bool:
         """Whether the present task can send this many bytes more."""
-        is_new = workflow.info().get_current_history_length() != self._task
-        return is_new or self._bytes + weight + _ENVELOPE <= _TASK_BYTES
+        return self._is_new() or self._bytes + weight + _ENVELOPE <= _TASK_BYTES
+
+    def has_time(self) -> bool:
+        """Whether the present task can compute more."""
+        return self._is_new() or self._effort <= _TASK_EFFORT
+
+    def _is_new(self) -> bool:
+        return workflow.info().get_current_history_length() != self._task
+
+    def charge(self, effort: int) -> None:
+        """Count computing that could not wait."""
+        self.observe()
+        self._effort += effort
+        self._history_effort += effort
+
+    async def next_task(self) -> None:
+        self._end_task()
+        await workflow.wait_condition(lambda: not self._is_full)
 
     def spend(self, weight: int) -> None:
         self.observe()
@@ -100,6 +122,11 @@ class Budget:
         is_used_up = self._history_is_long() or not self.takes_parcels()
         return self.leaving or (self.progressed and is_used_up)
 
+    @property
+    def must_close(self) -> bool:
+        """It never closes between an attempt and its outcome."""
+        return self.leaving and not self.calls and not self._attempted
+
     def _history_is_long(self) -> bool:
         return self._is_long
 
@@ -124,37 +151,49 @@ class Budget:
     async def compute(self, effort: int) -> None:
         """Wait for a task that has time left."""
         self.observe()
-        while True:
-            if self._effort > _TASK_EFFORT:
-                self._end_task()
-            if not self._is_full:
-                break
-            await workflow.wait_condition(lambda: not self._is_full)
+        while self._is_full or not self.has_time():
+            await self.next_task()
         self._effort += effort
+
+    async def before_step(self) -> None:
+        """Wait until an attempt may be recorded, after which it has to be sent.
+
+        They are recorded one at a time, so a long history has at most one more to take.
+        """
+        while self._attempted:
+            await workflow.wait_condition(lambda: not self._attempted)
+        await self.stop_if_long()
 
     async def admit(
         self, effect: Invoke, pack: Callable[[], Call], is_first: bool
     ) -> Call:
         """Wait until the call can be sent, and count it as in flight until `release`."""
-        call = None
-        while True:
-            await self.compute(0)
-            # The frame already says that an irreversible step has been attempted.
-            if not (is_first and effect.work.irreversible):
-                await self.stop_if_long()
-            if self.calls >= MOST_CALLS:
-                await workflow.wait_condition(lambda: self.calls < MOST_CALLS)
-                continue
-            call = call or pack()
-            if self.fits(call.weight):
-                break
-            self._end_task()
+        is_attempted = is_first and effect.work.irreversible is not None
+        self._attempted += is_attempted
+        try:
+            call = await self._room_for(pack, is_attempted)
+        finally:
+            self._attempted -= is_attempted
         self.spend(call.weight)
         self.calls += 1
         if self._roomy_calls >= _ROOMY_CALLS:
             return call._replace(room=_SMALL_OUTCOME)
         self._roomy_calls += 1
         return call
+
+    async def _room_for(self, pack: Callable[[], Call], is_attempted: bool) -> Call:
+        call = None
+        while True:
+            await self.compute(0)
+            if not is_attempted:
+                await self.stop_if_long()
+            if self.calls >= MOST_CALLS:
+                await workflow.wait_condition(lambda: self.calls < MOST_CALLS)
+                continue
+            call = call or pack()
+            if self.fits(call.weight):
+                return call
+            self._end_task()
 
     def release(self, effect: Invoke, call: Call) -> None:
         self.calls -= 1

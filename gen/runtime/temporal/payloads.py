@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from ..execute.effects import Invoke
 from ..machine import documents
-from ..machine.frames import Frame, extend, visited
+from ..machine.clocks import Clock, system_clock
+from ..machine.frames import EMPTY, Frame, extend, visited
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, Outcome, broken
+from ..machine.places import holds_effect, places
 from ..values.encoding import encode_update, to_text
 from ..values.kinds import STR, Kind, ListOf
 from ..values.wording import Refused, Unsavable
@@ -23,7 +25,7 @@ BODY_FAILED, DECLINED = "BodyFailed", "Declined"
 
 # An update's reply is the run, or one of these.
 ENDED = ""  # the run is the workflow's result
-MOVING = "moving"  # the history is closing, and the next one goes on with the run
+MOVING = "moving"  # the run goes on, in the next history or after a backoff
 LOOK = "look"  # the task had no room for the run, so ask for it by a query
 
 PAYLOAD_LIMIT = 2_000_000  # the server refuses more than 2 MiB
@@ -33,6 +35,7 @@ STATE_LIMIT = 1_800_000  # which leaves room for the rest of a run
 REQUEST_LIMIT = 10_000
 # Each history reads a node's progress in its first task, which has little time.
 MOST_PARTS = 20_000
+MOST_WAITS = 5_000
 _PROGRESS_LIMIT = 8_000_000  # before it is compressed
 
 
@@ -41,7 +44,8 @@ class Declined(Exception):
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
-        # Busy, Rejected or Refused. Later asks for the update again, and Lost its parcel.
+        # Busy, Rejected or Refused. Later asks for the update again, Pause does so after
+        # some seconds, Lost asks for its parcel, and Elsewhere for another graph's values.
         self.kind = kind
 
 
@@ -80,34 +84,45 @@ def check_parts(count: int) -> None:
         raise Unsavable(f"it has {count:,} items, past the limit of {MOST_PARTS:,}")
 
 
+def check_waits(count: int) -> None:
+    if count > MOST_WAITS:
+        raise Unsavable(f"it has {count:,} waits, past the limit of {MOST_WAITS:,}")
+
+
+def check_progress(weight: int) -> None:
+    check_size(weight, "what its parts hold", _PROGRESS_LIMIT)
+
+
 def pack_run(
     graph: AnyGraph,
     frame: Frame,
     state: Encoded,
-    notes: Mapping[str, Any] | None = None,
+    children: documents.Document = EMPTY,
+    notes: Mapping[str, Any] = EMPTY,
 ) -> str:
-    """The run, with what grows compressed. Raises `Unsavable` if it is too large.
-
-    `notes` are for the next history, and the frame's children go only with them.
-    """
-    bulk: dict[str, Any] = {"visited": visited(frame.trail), "kept": {}}
-    if notes is not None:
-        check_parts(count_parts_begun(frame))
-        bulk |= {**notes, "children": documents.children_documents(graph, frame)}
-    text = to_text(bulk)
-    if notes is not None and frame.children:
-        check_size(len(text), "what its parts have returned", _PROGRESS_LIMIT)
+    """The run, with what grows compressed. Raises `Unsavable` if it is too large."""
+    bulk = {"visited": visited(frame.trail), "kept": {}, **notes, "children": children}
     document = documents.root_document(graph, frame, state.data)
+    if frame.children and holds_effect(frame):
+        found = places(graph, frame)
+        bulk["unsettled"] = [place.at for place in found if place.frame.effect_pending]
+    if frame.children and not children:
+        document["status"] = "ready"  # any other would be that of its children
+    text = to_text(bulk)
+    if children:
+        check_progress(len(text))
     document["packed"] = compress(text)
     return within_limit(documents.document_text(document), "the run")
 
 
-def unpack_run(graph: AnyGraph, text: str) -> tuple[Frame, documents.Document]:
+def unpack_run(
+    graph: AnyGraph, text: str, clock: Clock = system_clock
+) -> tuple[Frame, documents.Document]:
     """The run, and its document, which holds the notes."""
     document = documents.parse(text)
     document |= json.loads(expand(document["packed"]))
     trail = extend(None, document["visited"])
-    return documents.read_root(graph, document, trail), document
+    return documents.read_root(graph, document, trail, clock), document
 
 
 def activity_name(owner: tuple[str, ...], work: Work) -> str:

@@ -33,6 +33,7 @@ T = TypeVar("T")
 _LONGEST_ID = 120  # servers allow a workflow's id from 255 characters up
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 _TRIES = 20  # while a workflow has too many callers, or its task has just failed
+_LONGEST_PAUSE = 10  # seconds: another caller may end a run during its backoff
 _TASK_TROUBLE = (
     RPCStatusCode.FAILED_PRECONDITION,
     RPCStatusCode.DEADLINE_EXCEEDED,
@@ -126,12 +127,15 @@ class Server:
                     raise
 
     async def settle(self, id: str) -> str:
-        """The reply once the run waits or ends, or its history closes."""
+        """The reply once nothing is due, or the run's history closes."""
         with self._reaching(f"reach run {id!r}"):
             try:
                 return await patiently(lambda: self._update(id, "settle"))
-            except Declined:
-                return LOOK
+            except Declined as declined:
+                if declined.kind != "Pause":
+                    return LOOK
+                await asyncio.sleep(min(float(str(declined)), _LONGEST_PAUSE))
+                return MOVING
 
     async def _update(
         self, id: str, handler: str, *args: object, name: str | None = None

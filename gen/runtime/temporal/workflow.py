@@ -43,6 +43,7 @@ class Workflow:
 
     @workflow.update
     async def settle(self) -> str:
+        """Wait until what is due has been done."""
         return await self._execution.settled()
 
     @settle.validator

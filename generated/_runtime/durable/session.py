@@ -15,7 +15,7 @@ from ..execute.recorder import Recorder
 from ..execute.starting import new_root
 from ..machine.clocks import SECOND, system_clock
 from ..machine.frames import Frame, copy_frame
-from ..machine.places import is_at_rest, places
+from ..machine.places import is_at_rest, next_body_due, places
 from ..machine.records import Record
 from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
@@ -205,8 +205,7 @@ class Session:
         frame = self.frame
         if frame.status != "ready" or not (frame.due or frame.children):
             return None
-        ready = [x for x in places(self.graph, frame) if x.status == "ready"]
-        until = min((place.frame.due or 0 for place in ready), default=0)
+        until = next_body_due(places(self.graph, frame))
         return until if until > self._clock() else None
 
     def save(self, part: SavePart | _Reopen) -> None:

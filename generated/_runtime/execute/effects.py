@@ -24,6 +24,8 @@ class Saving(NamedTuple):
     check_update: Callable[[Schema, Values], object]  # of a child
     # Asked after an irreversible step: True leaves the next node for another caller.
     should_stop: Callable[[], bool] | None = None
+    # Gives an effect to carry out before each attempt at such a step is recorded.
+    before_step: Callable[[Scope], Any] | None = None
 
 
 class Scope(NamedTuple):
@@ -45,6 +47,13 @@ class Scope(NamedTuple):
     def within(self, key: str, *owner: str) -> Scope:
         path, owner = (*self.path, key), self.owner + owner
         return Scope(self.root, path, owner, self.saving, None, *self[5:])
+
+    @property
+    def frame(self) -> Frame:
+        frame = self.root
+        for key in self.path:
+            frame = frame.children[key]
+        return frame
 
     @property
     def is_lost(self) -> bool:

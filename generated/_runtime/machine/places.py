@@ -99,6 +99,11 @@ def standing(found: Iterable[Place]) -> Status:
     return "in_doubt" if "in_doubt" in statuses else "waiting"
 
 
+def next_body_due(found: Iterable[Place]) -> int:
+    """When a `ready` run next has a body to call: 0, unless each waits out a backoff."""
+    return min((x.frame.due or 0 for x in found if x.status == "ready"), default=0)
+
+
 def holds_effect(frame: Frame) -> bool:
     """Whether a step here or below may have had its effect, and is not yet settled."""
     return frame.effect_pending or any(map(holds_effect, frame.children.values()))

@@ -12,7 +12,8 @@ from temporalio.common import RetryPolicy
 
 from ..durable.journal import decode_outcome
 from ..execute.effects import Invoke
-from ..machine.attempts import MOST_INTERRUPTIONS
+from ..machine.attempts import MOST_INTERRUPTIONS, crash_leaves_doubt
+from ..machine.errors import classes_of
 from ..machine.outcome import Failure, Outcome, broken, failure
 from ..values.encoding import to_text
 from ..values.wording import Refused
@@ -28,6 +29,7 @@ class Timeouts(NamedTuple):
 
 # By graph and task queue. A workflow reads here the settings of the worker that runs it.
 TIMEOUTS: dict[tuple[str, str], Timeouts] = {}
+_GRACE = 30  # seconds for an activity to report that its body's `timeout` has passed
 
 
 class _Lost(Exception):
@@ -42,12 +44,13 @@ class Calls:
         # By a frame's path, how often its current attempt has been lost.
         self._losses: dict[str, int] = dict(notes.get("losses", {}))
         # A reset discards part of a history, and with it the record of any effect there.
-        # So afterwards each step is in doubt once, and `_doubted` is the last one's key.
+        # So afterwards each step is in doubt once, and `_doubted` names, by a frame's
+        # path, the last one there that was.
         # These two decide only what is in a payload, which a replay does not compare.
         info = workflow.info()
         is_reset = info.run_id != info.original_execution_run_id
         self._was_reset: bool = is_reset or notes.get("was_reset", False)
-        self._doubted: str | None = None if is_reset else notes.get("doubted")
+        self._doubted: dict[str, str] = {} if is_reset else notes.get("doubted", {})
 
     def notes(self) -> dict[str, Any]:
         """What the next history must know."""
@@ -59,14 +62,14 @@ class Calls:
 
     async def make(self, effect: Invoke) -> Outcome:
         """The loss of a worker is a crash: the body is called again if that is safe."""
-        path, step = "/".join(effect.scope.path), effect.work.irreversible
+        path, may_repeat = _path(effect), not crash_leaves_doubt(effect.scope.frame)
         while True:
             losses = self._losses.get(path, 0)
             try:
                 outcome = await self._once(effect, not losses)
             except _Lost as lost:
                 self._losses[path] = losses = losses + 1
-                if losses < MOST_INTERRUPTIONS and (step is None or step.idempotent):
+                if losses < MOST_INTERRUPTIONS and may_repeat:
                     continue
                 name = effect.work.name
                 outcome = Failure(f"`{name}` was lost with its worker ({lost})")
@@ -85,11 +88,14 @@ class Calls:
         try:
             text = await self._activity(effect, call)
             if text is None:
-                return Failure(f"`{work.name}` timed out")
+                classes = classes_of(TimeoutError())
+                return Failure(f"`{work.name}` timed out", classes=classes)
             await self._budget.compute(len(text))
             data = json.loads(text)
             if data.get("doubted_in") == workflow.info().run_id:
-                self._doubted = effect.args[1]
+                self._doubted[_path(effect)] = _step_name(effect)
+            elif "failure" not in data:
+                self._doubted.pop(_path(effect), None)
             outcome = decode_outcome(work, data)
             await self._budget.compute(0)  # a large one is merged in the next task
             return outcome
@@ -100,19 +106,21 @@ class Calls:
 
     async def _activity(self, effect: Invoke, call: Call) -> str | None:
         """Run an activity once. Gives None if it timed out, and may raise `_Lost`."""
-        info, step = workflow.info(), effect.work.irreversible
-        data = call.data | {"room": call.room}
-        if step is not None and not step.idempotent:
-            is_safe = not self._was_reset or self._doubted == effect.args[1]
-            data["safe_in"] = info.run_id if is_safe else ""
+        info, data = workflow.info(), call.data | {"room": call.room}
+        if crash_leaves_doubt(effect.scope.frame):
+            was_doubted = self._doubted.get(_path(effect)) == _step_name(effect)
+            data["safe_in"] = info.run_id if was_doubted or not self._was_reset else ""
         allowed = TIMEOUTS.get((info.workflow_type, info.task_queue), Timeouts())
-        beats = allowed.heartbeat if allowed.heartbeat < allowed.body else None
+        longest = allowed.body
+        if effect.work.timeout is not None:
+            longest = max(longest, timedelta(seconds=effect.work.timeout + _GRACE))
+        beats = allowed.heartbeat if allowed.heartbeat < longest else None
         try:
             outcome: str = await workflow.execute_activity(
                 activity_name(effect.scope.owner, effect.work),
                 to_text(data),
                 result_type=str,
-                start_to_close_timeout=allowed.body,
+                start_to_close_timeout=longest,
                 heartbeat_timeout=beats,
                 retry_policy=RetryPolicy(maximum_attempts=1),  # the spec's own apply
             )
@@ -131,3 +139,12 @@ class Calls:
                     raise
             raise _Lost(str(error.cause)[:200]) from None
         return outcome
+
+
+def _path(effect: Invoke) -> str:
+    return "/".join(effect.scope.path)
+
+
+def _step_name(effect: Invoke) -> str:
+    """Its idempotency key is not enough, since `key` may give two frames the same."""
+    return f"{effect.scope.frame.nonce}/{effect.args[1]}"

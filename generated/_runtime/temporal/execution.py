@@ -4,158 +4,169 @@
 import asyncio
 import json
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from temporalio import workflow
 
 from ..durable.journal import Journal
-from ..execute.answers import Answers
 from ..execute.async_driver import perform
 from ..execute.drive import drive
-from ..execute.effects import Gather, Plan, SavePart, Saving, Scope
-from ..machine import core
-from ..machine.frames import Frame, copy_frame
+from ..execute.effects import Gather, Plan, SavePart, Scope
+from ..machine.clocks import SECOND
 from ..machine.graph import AnyGraph
-from ..machine.outcome import failure
-from ..values.encoding import decode_update
-from ..values.schema import Schema
+from ..machine.places import Place, places
 from ..values.wording import Refused
-from .budget import STEP, Budget
+from .agenda import Agenda, workflow_clock
+from .budget import GLANCE, STEP, Budget
 from .calls import Calls
 from .format1 import Format1Budget
-from .payloads import (
-    ENDED,
-    LOOK,
-    MOVING,
-    Declined,
-    check_state,
-    count_parts_begun,
-    pack_run,
-    unpack_run,
-)
-from .replays import may_differ, reduced_by_import
-from .states import Encoded, States, size
+from .live import LiveRun
+from .payloads import ENDED, LOOK, MOVING, Declined, count_parts_begun, unpack_run
+from .replays import follows_reducer
+from .requests import apply_request
+from .states import States, size
 
 _UPDATES_REMEMBERED = 1_000
+_MOST_SETTLING = 5  # of the ten updates that the server lets a workflow have open
+# A reply stays in the history, so one with more children than this is left to a query.
+_CHILDREN_IN_REPLY = 20_000  # bytes
 
-
-class _Compute(NamedTuple):
-    """An effect of our own. `perform` hands it to `save`, as any that it does not know."""
-
-    effort: int
+# An effect of our own. `perform` hands it to `save`, as any that it does not know.
+_Await = Callable[[], Awaitable[None]]
 
 
 class Execution:
     def __init__(self, graph: AnyGraph, packed: str) -> None:
         self.graph = graph
-        self.frame, document = unpack_run(graph, packed)
+        frame, document = unpack_run(graph, packed, workflow_clock)
         self.budget = Format1Budget() if document["format"] == 1 else Budget()
-        self._states = States()
-        self._states.remember(graph.schema, self.frame.state, document["state"])
-        self._calls = Calls(self.budget, self._states, document)
-        self._journal = Journal(self.frame, document["kept"])
+        states = States()
+        states.remember(graph.schema, frame.state, document["state"])
+        self._run, self._agenda = LiveRun(graph, frame, states), Agenda()
+        self._agenda.survey(frame, places(graph, frame))
+        self._calls = Calls(self.budget, states, document)
+        self._journal = Journal(frame, document["kept"])
         # What it took to read the input. Plain values take next to no time.
-        self._read_effort = len(packed) * bool(graph.schema.coded)
-        self._read_effort += count_parts_begun(self.frame) * STEP // 4
-        self._attempt = self.frame.attempt
-        self._has_reduced = False  # an imported reducer may have run in this history
+        self.budget.charge(len(packed) * bool(graph.schema.coded))
+        self.budget.charge(count_parts_begun(frame) * STEP // 4)
+        self._attempt = frame.attempt
         self._parcels: dict[str, str] = {}
-        self._validated: tuple[str, Frame] | None = None  # a request, and its result
-        self._is_closed = False
+        # A request, and the run and its places after it.
+        self._validated: tuple[str, LiveRun, list[Place]] | None = None
+        self._settling = 0  # callers that wait for the run to wait or end
+        self._is_changing = self._is_closed = False
         # The server knows an update that comes twice only within one history.
         self.applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
 
     @property
     def ended(self) -> bool:
-        return self.frame.status in ("done", "failed")
+        return self._run.frame.status in ("done", "failed")
 
     async def drive(self) -> str:
         """Go on until the run ends or this history must, and give the run as it is.
 
         Raises `Refused` if that is past the payload limit.
         """
-        budget = self.budget
-        await budget.compute(self._read_effort)
-        while not self.ended and not self._should_leave():
-            if self._is_busy():
-                await self._node()
+        budget, agenda = self.budget, self._agenda
+        while not self._must_stop():
+            if agenda.is_idle:
+                await agenda.rest(self._must_stop)
+            elif not budget.has_time():
+                await budget.next_task()
+            elif agenda.must_tick:
+                self._run.answers().tick()
+                self._end_change()
             else:
-                await workflow.wait_condition(
-                    lambda: self.ended or self._is_busy() or self._should_leave()
-                )
+                await self._node()
         budget.leaving = True
         await workflow.wait_condition(workflow.all_handlers_finished)
-        self._is_closed = True
+        self._is_closed, run = True, self._run
         notes = self._calls.notes() | {"kept": self._journal.outcomes}
         notes["applied"] = [*self.applied]
         try:
-            return pack_run(self.graph, self.frame, self._state(), notes)
+            return run.handover(notes)
         except Refused as error:
-            if not (self.frame.children or self._journal.outcomes):
+            if not (run.frame.children or self._journal.outcomes):
                 raise
-            self._fail(error)
-            notes |= {"kept": {}, "losses": {}}
-            return pack_run(self.graph, self.frame, self._state(), notes)
+            run.fail(error)
+            self._end_change()
+            return run.handover(notes | {"kept": {}, "losses": {}})
 
-    def _fail(self, error: Refused) -> None:
-        failed = failure(self.frame.current, "failed:", error)
-        core.fail(self.graph, self.frame, failed.text)
-
-    def _is_busy(self) -> bool:
-        return self.frame.status == "ready"
-
-    def _should_leave(self) -> bool:
+    def _must_stop(self) -> bool:
         # A replay calls a reducer again, and an impure one then gives other values. So
         # they become a history's input before anyone answers them or acts on them.
-        if self._has_reduced and (
-            not self._is_busy() or self.graph.nodes[self.frame.current].irreversible
+        run = self._run
+        if run.has_reduced and (
+            not self._agenda.is_busy
+            or run.frame.children
+            or (run.work and run.work.acts)
         ):
             self.budget.leave_early()
-        return self.budget.should_leave()
+        return self.ended or self.budget.should_leave()
 
-    def _state(self) -> Encoded:
-        return self._states.encode(self.graph.schema, self.frame.state)
+    def _end_change(self) -> None:
+        """After a node or a timer, which cannot be refused as an answer can."""
+        self._is_changing = True
+        try:
+            found = self._run.end_change()
+        except Refused as error:
+            self._run.fail(error)
+            found = self._run.end_change()
+        self._is_changing = False
+        self._changed(found)
 
-    def _scope(self, frame: Frame) -> Scope:
-        frame.clock = _workflow_clock
-        # A child's update is tested as it leaves its activity, and again as it is joined.
-        saving = Saving(self._check_savable, lambda *_: None)
-        return Scope(frame, saving=saving, keeps_trying=self.budget.keeps_trying)
+    def _changed(self, found: list[Place]) -> None:
+        frame = self._run.frame
+        self._agenda.survey(frame, found)
+        self.budget.progressed = True
+        self.budget.charge(STEP + GLANCE * count_parts_begun(frame))
 
     async def _node(self) -> None:
         """Finish the current node, or as much of it as this history can take."""
-        budget, self._attempt = self.budget, self.frame.attempt
-        work = self.graph.nodes[self.frame.current].work
-        assert work is not None
+        budget, run = self.budget, self._run
+        self._attempt = run.frame.attempt
+        assert run.work is not None
         try:
-            budget.check_node(work, self.frame.state)
+            budget.check_node(run.work, run.frame.state)
         except Refused as error:
-            self._fail(error)
-            return
-        scope = self._scope(self.frame)
-        plan = self._journal.answering(drive(self.graph, self.frame, scope, 1))
+            run.fail(error)
+            return self._end_change()
+        self._is_changing = True
+        saving = run.begin_change()._replace(
+            before_step=lambda scope: partial(self._before_step, scope)
+        )
+        scope = Scope(
+            run.frame,
+            saving=saving,
+            keeps_trying=budget.keeps_trying,
+            parks=budget.parks,
+        )
+        plan = self._journal.answering(drive(self.graph, run.frame, scope, 1))
         task = asyncio.create_task(
             perform(self._metered(plan, 1), self._calls.make, self._between_calls)
         )
-        await workflow.wait_condition(
-            lambda: task.done() or (budget.leaving and not budget.calls)
-        )
+        await workflow.wait_condition(lambda: task.done() or budget.must_close)
         if task.done():
             task.result()
-            budget.progressed = True
-            self._has_reduced = self._has_reduced or may_differ(work)
             self._calls.forget_losses()
+            self._end_change()
         else:
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
 
+    async def _before_step(self, scope: Scope) -> None:
+        if follows_reducer(self.graph, scope):
+            self.budget.leave_early()
+        await self.budget.before_step()
+
     def _metered(self, plan: Plan, around: int) -> Plan:
         """The plan, with each start of a part counted against the budget."""
         answer: Any = None
-        yield _Compute(STEP)  # type: ignore[misc]
+        yield partial(self.budget.compute, STEP)  # type: ignore[misc]
         while True:
             try:
                 effect = plan.send(answer)
@@ -172,26 +183,19 @@ class Execution:
             width=width,
         )
 
-    async def _between_calls(self, effect: SavePart | _Compute) -> None:
+    async def _between_calls(self, effect: SavePart | _Await) -> None:
         """There is nothing to save: a replay of the history builds the frames again."""
-        if isinstance(effect, _Compute):
-            await self.budget.compute(effect.effort)
-        elif self.frame.attempt != self._attempt:  # one has just failed
-            self._attempt = self.frame.attempt
+        if not isinstance(effect, SavePart):
+            return await effect()
+        self._run.note_part(effect)
+        if self._run.frame.attempt != self._attempt:  # one has just failed
+            self._attempt = self._run.frame.attempt
             await self.budget.stop_if_long()
 
-    def _check_savable(
-        self, schema: Schema, old: Any, new: Any, names: Collection[str]
-    ) -> None:
-        if names:
-            edited = reduced_by_import(schema, names)
-            check_state(self._states.encode(schema, new, edited))
-
     def _check_not_busy(self) -> None:
-        if self._is_busy():
-            raise Declined(
-                "Busy", f"run {self.frame.id!r} is running `{self.frame.current}`"
-            )
+        if self._agenda.is_busy:
+            frame = self._run.frame
+            raise Declined("Busy", f"run {frame.id!r} is running `{frame.current}`")
 
     def validate_parcel(self) -> None:
         self._check_not_busy()
@@ -216,68 +220,66 @@ class Execution:
             return
         self._check_not_busy()
         request = self._opened(request)
-        if not self.budget.fits(size(request)):
+        if not (self.budget.fits(size(request)) and self.budget.has_time()):
             raise Declined("Later", "this task is full")
-        self._validated = request, self._after(request)
+        self._validated = request, *self._after(request)
 
-    def _after(self, request: str) -> Frame:
+    def _after(self, request: str) -> tuple[LiveRun, list[Place]]:
         """The run after an event or a resolution; it changes nothing. Raises `Declined`."""
         self._check_not_busy()
-        frame = copy_frame(self.frame)
+        trial = self._run.trial()
         try:
-            self._apply(frame, json.loads(request))
+            apply_request(self.graph, trial.answers(), request)
+            if trial.frame.rejected is not None:
+                raise Declined("Rejected", json.dumps(trial.frame.rejected))
+            return trial, trial.end_change()
         except Refused as error:
             raise Declined("Refused", str(error)) from None
-        if frame.rejected is not None:
-            raise Declined("Rejected", json.dumps(frame.rejected))
-        return frame
-
-    def _apply(self, frame: Frame, asked: dict[str, Any]) -> None:
-        graph, answers = self.graph, Answers(self.graph, self._scope(frame))
-        values = asked["values"] and decode_update(graph.schema, asked["values"])
-        at, version = asked.get("at"), asked.get("version")
-        if "event" in asked:
-            answers.send(asked["event"], values, at, version)
-        else:
-            happened, retry = asked["happened"], asked["retry"]
-            answers.resolve(happened, values, retry, at, version)
 
     async def change(self, request: str) -> str:
         if _update_id() in self.applied:
             return LOOK
         request = self._opened(request)
         self.budget.spend(size(request))
-        validated, self._validated = self._validated, None  # a replay has none
-        is_known = validated is not None and validated[0] == request
-        self.frame = validated[1] if validated and is_known else self._after(request)
-        asked = json.loads(request)
-        if asked["values"] and reduced_by_import(
-            self.graph.schema, asked["values"]["values"]
-        ):
-            self._has_reduced = True
+        known, self._validated = self._validated, None  # a replay has none
+        is_known = known is not None and known[0] == request
+        self._run, found = known[1:] if known and is_known else self._after(request)
+        self._changed(found)
         self.applied.append(_update_id())
-        self.budget.progressed = True
-        return await self.settled() if asked["wait"] else self._reply()
+        return await self.settled() if json.loads(request)["wait"] else self._reply()
 
     def validate_settle(self) -> None:
-        """A sender that came back at once would only lengthen a closing history."""
-        if self.budget.leaving and self._is_busy():
-            raise Declined("Later", "this history is closing")
+        """Only a caller with something to wait for here may lengthen the history."""
+        due, now = self._agenda.due, workflow_clock()
+        if due is None or due > now:
+            if due is None or not self._agenda.is_parked:
+                raise Declined("Refused", "nothing is due")
+            raise Declined("Pause", str((due - now) / SECOND))
+        if self.budget.leaving or self._settling >= _MOST_SETTLING:
+            raise Declined("Later", "this history is closing, or has many callers")
 
     async def settled(self) -> str:
-        """The run once it waits or ends, unless this history closes first."""
+        """The run once it waits or ends, unless this history closes first.
+
+        Nobody waits here through a long backoff, which would keep other senders out.
+        """
+        agenda = self._agenda
         self.budget.observe()
-        await workflow.wait_condition(
-            lambda: self.budget.leaving or not self._is_busy()
-        )
-        return MOVING if self._is_busy() else self._reply()
+        agenda.wake()
+        self._settling += 1
+        await workflow.wait_condition(lambda: self.budget.leaving or agenda.is_idle)
+        self._settling -= 1
+        return self._reply() if agenda.is_idle and not agenda.is_parked else MOVING
 
     def _reply(self) -> str:
         if self.ended:
             return ENDED
-        if self.budget.fits(self._state().size):
+        run = self._run
+        if run.weigh_children() <= _CHILDREN_IN_REPLY and self.budget.fits(
+            run.state.size
+        ):
             with suppress(Refused):
-                packed = pack_run(self.graph, self.frame, self._state())
+                packed = run.view()
                 if self.budget.fits(size(packed)):
                     self.budget.spend(size(packed))
                     return packed
@@ -287,11 +289,9 @@ class Execution:
         """The run, unless the task that closes this history is carrying it already."""
         if self._is_closed:
             return MOVING
-        return pack_run(self.graph, self.frame, self._state())
-
-
-def _workflow_clock() -> int:
-    return workflow.time_ns() // 1000
+        if self._is_changing:
+            return self._run.glimpse()
+        return self._run.view(parked=self._agenda.is_parked)
 
 
 def _update_id() -> str:

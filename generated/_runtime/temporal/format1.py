@@ -20,7 +20,7 @@ _BYTES_IN_FLIGHT = 3_000_000
 class Format1Budget(Budget):
     """It sets no timer, and leaves only between nodes or parts, when the server says."""
 
-    keeps_trying = True
+    keeps_trying, parks = True, False
 
     def __init__(self) -> None:
         super().__init__()
@@ -39,6 +39,12 @@ class Format1Budget(Budget):
         return min(width, MOST_CALLS)
 
     async def stop_if_long(self) -> None:
+        pass
+
+    def has_time(self) -> bool:
+        return True
+
+    async def before_step(self) -> None:
         pass
 
     async def compute(self, effort: int) -> None:

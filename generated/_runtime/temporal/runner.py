@@ -16,22 +16,14 @@ from ..execute.answers import Answers, rejection
 from ..execute.effects import Scope
 from ..execute.starting import new_root
 from ..machine import core
-from ..machine.frames import Frame, copy_frame
+from ..machine.frames import EMPTY, Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
+from ..machine.places import due_of
 from ..run import Run, to_run
-from ..values.encoding import encode_update, to_text
-from ..values.wording import Refused, describe
-from .payloads import (
-    ENDED,
-    LOOK,
-    MOVING,
-    STATE_LIMIT,
-    Declined,
-    check_state,
-    pack_run,
-    unpack_run,
-    within_limit,
-)
+from ..values.wording import Refused, listing
+from .live import date
+from .payloads import ENDED, LOOK, MOVING, Declined, check_state, pack_run, unpack_run
+from .requests import Asked, graphs_in, likely_graphs, pack_request
 from .server import Seen, Server, Stuck
 from .states import States
 
@@ -47,10 +39,13 @@ class Runner(Generic[S, N, E]):
     ) -> Run[S, N]:
         """Start a run, and return when it waits or ends. Raises `RunExists`."""
         frame = new_root(self._graph, state, id)
+        date(frame)
         encoded = States().encode(self._graph.schema, frame.state)
         check_state(encoded)
         await self._server.launch(frame.id, pack_run(self._graph, frame, encoded))
-        if advance and frame.status == "ready":
+        due = due_of(self._graph, frame)
+        is_due = frame.status == "ready" or (due is not None and due <= frame.clock())
+        if advance and is_due:
             return await self._answer(frame.id, MOVING, True)
         return to_run(frame)
 
@@ -72,20 +67,25 @@ class Runner(Generic[S, N, E]):
             frame = await self._frame(id)
             if declined.kind == "Rejected":
                 frame.rejected = Rejected(*json.loads(str(declined)))
-                return _shown(frame)
+                return to_run(frame)
             return self._refuse_event(frame, asked, values, declined)
 
     def _refuse_event(
-        self, frame: Frame, asked: dict[str, Any], values: Any, cause: Declined
+        self, frame: Frame, asked: Asked, values: Any, cause: Declined
     ) -> Run[S, N]:
         """For an event that never reached the run: what the run would have said to it."""
-        if frame.status == "ready":
-            raise Busy(f"run {frame.id!r} is running `{frame.current}`")
-        trial, event = copy_frame(frame), asked["event"]
-        answers = Answers(self._graph, Scope(trial))
-        answers.send(event, values, asked["at"], asked["version"])
-        frame.rejected = trial.rejected or rejection(event, frame.current, str(cause))
+        trial, event, at = copy_frame(frame), asked["event"], asked["at"]
+        self._answers(trial).send(event, values, at, asked["version"])
+        if trial.rejected is None:
+            where = self._answers(frame).find("waiting", at, None).at
+            trial.rejected = rejection(event, where, str(cause))
+        frame.rejected = trial.rejected
         return to_run(frame)
+
+    def _answers(self, frame: Frame) -> Answers:
+        if frame.status == "running":
+            raise Busy(f"run {frame.id!r} is running `{frame.current}`")
+        return Answers(self._graph, Scope(frame))
 
     async def resolve(
         self,
@@ -103,35 +103,41 @@ class Runner(Generic[S, N, E]):
         try:
             return await self._change(id, asked | {"wait": advance}, update)
         except Declined as declined:
-            answers = Answers(self._graph, Scope(await self._frame(id)))
+            answers = self._answers(await self._frame(id))
             answers.resolve(happened, update, retry, at, version)
             raise Refused(str(declined)) from None
 
-    async def _change(self, id: str, asked: dict[str, Any], values: Any) -> Run[S, N]:
-        schema = self._graph.schema
-        try:
-            if values is not None:
-                values = encode_update(
-                    schema, schema.check_update(values, schema.kinds)
-                )
-            request = within_limit(
-                to_text(asked | {"values": values}), "it", STATE_LIMIT
-            )
-        except (TypeError, ValueError) as error:
-            raise Declined("Refused", describe(error)) from None
-        try:
-            reply = await self._server.change(id, request)
-        except Declined as declined:
-            if declined.kind == "Busy":
-                raise Busy(str(declined)) from None
-            raise
-        return await self._answer(id, reply, asked["wait"])
+    async def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
+        """Return once what is due has been done, which the workflow does unasked."""
+        return await (self._answer(id, MOVING, True) if advance else self.get(id))
+
+    async def _change(self, id: str, asked: Asked, values: Any) -> Run[S, N]:
+        graphs = likely_graphs(self._graph, asked)
+        while True:
+            try:
+                request = pack_request(graphs, asked, values)
+                reply = await self._server.change(id, request)
+            except Declined as declined:
+                if declined.kind == "Busy":
+                    raise Busy(str(declined)) from None
+                if declined.kind != "Elsewhere":
+                    raise
+                if (graph := graphs_in(self._graph).get(str(declined))) is None:
+                    cause = (
+                        f"its wait is in `{declined}`, which this code does not call"
+                    )
+                    raise IncompatibleRun(f"run {id!r} does not fit: {cause}") from None
+                graphs = [graph]
+            else:
+                return await self._answer(id, reply, asked["wait"])
 
     async def _answer(self, id: str, reply: str, wait: bool) -> Run[S, N]:
         """The run that a reply stands for; if `wait`, once no body is due."""
         while True:
             if reply != MOVING:
                 frame = await self._from_reply(id, reply)
+                if frame.status == "running":
+                    frame.status = "ready"
                 if not wait or frame.status != "ready":
                     return to_run(frame)
             reply = await self._server.settle(id)
@@ -146,16 +152,19 @@ class Runner(Generic[S, N, E]):
         return self._unpack(await self._server.read(id))
 
     def _unpack(self, seen: Seen) -> Frame:
-        frame = unpack_run(self._graph, seen.packed)[0]
+        frame, document = unpack_run(self._graph, seen.packed)
         if seen.cut_short:
-            doubt = f"; `{frame.current}` may have happened" * frame.effect_pending
-            frame.status = "failed"
+            steps = document.get("unsettled", [frame.current] * frame.effect_pending)
+            doubt = f"; {listing(steps)} may have happened" * bool(steps)
+            frame.status, frame.children, frame.due = "failed", EMPTY, None
             core.set_error(self._graph, frame, seen.cut_short + doubt, None)
+        elif frame.status == "ready" and not document.get("parked"):
+            frame.status = "running"  # a workflow drives its run whenever a body is due
         return frame
 
     async def get(self, id: str) -> Run[S, N]:
         """The run as it is now. Raises `UnknownRun`."""
-        return _shown(await self._frame(id))
+        return to_run(await self._frame(id))
 
     async def list(
         self,
@@ -186,10 +195,3 @@ class Runner(Generic[S, N, E]):
                 if status in (None, run.status):
                     runs.append(run)
         return runs
-
-
-def _shown(frame: Frame) -> Run[Any, Any]:
-    """A workflow drives its run whenever a body is due."""
-    if frame.status == "ready":
-        frame.status = "running"
-    return to_run(frame)

@@ -1,0 +1,156 @@
+"""A run as its workflow holds it: its frames, and the payloads that are made of them."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from copy import copy
+from typing import Any, Self
+
+from ..execute.answers import Answers
+from ..execute.effects import SavePart, Saving, Scope
+from ..machine import children, core
+from ..machine.documents import Document, children_documents
+from ..machine.frames import Frame, copy_frame, new_frame
+from ..machine.graph import AnyGraph, Work
+from ..machine.outcome import Failure, failure
+from ..machine.places import Place, holds_effect, is_at_rest, places, standing
+from ..values.encoding import to_text
+from ..values.schema import Schema
+from ..values.wording import Refused
+from .agenda import workflow_clock
+from .payloads import (
+    PAYLOAD_LIMIT,
+    check_parts,
+    check_progress,
+    check_state,
+    check_waits,
+    count_parts_begun,
+    pack_run,
+)
+from .replays import reduced_by_import, reduces_unseen
+from .states import Encoded, States
+
+
+class LiveRun:
+    def __init__(self, graph: AnyGraph, frame: Frame, states: States) -> None:
+        self.graph, self.frame, self._states = graph, frame, states
+        self.has_reduced = False  # an imported reducer may have run in this history
+        # Each child of the root as a document, with its size, until it next changes. So
+        # an answer to one of many waits encodes only that one.
+        self._documents: dict[str, tuple[Document, int]] = {}
+        self._documents_of = frame.trail, frame.attempt
+
+    def trial(self) -> Self:
+        """A copy, to try an answer on."""
+        other = copy(self)
+        other.frame, other._documents = copy_frame(self.frame), dict(self._documents)
+        other.frame.clock = workflow_clock
+        return other
+
+    @property
+    def work(self) -> Work | None:
+        return self.graph.nodes[self.frame.current].work
+
+    @property
+    def state(self) -> Encoded:
+        return self._states.encode(self.graph.schema, self.frame.state)
+
+    def begin_change(self) -> Saving:
+        if self.work is not None and reduces_unseen(self.work):
+            self.has_reduced = True
+        # A child's update is tested as it leaves its activity, and again as it is joined.
+        return Saving(self._check_write, lambda *_: None)
+
+    def answers(self) -> Answers:
+        scope = Scope(self.frame, saving=self.begin_change())
+        return Answers(self.graph, scope, self.note_part)
+
+    def _check_write(
+        self, schema: Schema, old: Any, new: Any, names: Collection[str]
+    ) -> None:
+        if names:
+            edited = reduced_by_import(schema, names)
+            self.has_reduced |= bool(edited)
+            check_state(self._states.encode(schema, new, edited))
+
+    def note_part(self, part: SavePart) -> None:
+        if part.path:
+            date(part.frame)
+            self._documents.pop(part.path[0], None)
+
+    def end_change(self) -> list[Place]:
+        """Where the run now stands. Raises `Refused` if it could not be handed on."""
+        frame = self.frame
+        date(frame)
+        found = places(self.graph, frame)
+        if frame.children:
+            check_waits(sum(is_at_rest(place.frame) for place in found))
+            check_parts(count_parts_begun(frame))
+            check_progress(weight := self.weigh_children())
+            if weight + self.state.size > PAYLOAD_LIMIT // 2:  # or else it surely fits
+                self.view()
+        return found
+
+    def weigh_children(self) -> int:
+        """Their bytes of JSON. Only between two changes are they known."""
+        frame, (trail, attempt) = self.frame, self._documents_of
+        if trail is not frame.trail or attempt != frame.attempt or not frame.children:
+            self._documents, self._documents_of = {}, (frame.trail, frame.attempt)
+        changed = frame.children.keys() - self._documents.keys()
+        for key, document in self._encode(changed).items():
+            self._documents[key] = document, len(to_text(document))
+        return sum(weight for _, weight in self._documents.values())
+
+    def _encode(self, keys: Collection[str]) -> Document:
+        chosen = {key: x for key, x in self.frame.children.items() if key in keys}
+        return children_documents(self.graph, new_frame({"children": chosen}))
+
+    def view(self, **notes: object) -> str:
+        """The run between two changes, for a client."""
+        self.weigh_children()
+        known = {key: self._documents[key][0] for key in self.frame.children}
+        return pack_run(self.graph, self.frame, self.state, known, notes)
+
+    def glimpse(self) -> str:
+        """The run part way through a node, with what can be shown of its children."""
+        parts, is_whole = self.frame.children, self.work and self.work.calls_whole
+        keys = {key for key, x in parts.items() if is_whole or x.status != "done"}
+        # A replay could still change the values of a wait, so nobody may see them yet.
+        if not (is_whole and self.has_reduced):
+            with suppress(Refused):
+                return pack_run(self.graph, self.frame, self.state, self._encode(keys))
+        return pack_run(self.graph, self.frame, self.state)
+
+    def handover(self, notes: Mapping[str, Any]) -> str:
+        """The run, for the next history. Raises `Refused` if it is too large."""
+        check_parts(count_parts_begun(self.frame))
+        encoded = children_documents(self.graph, self.frame)
+        return pack_run(self.graph, self.frame, self.state, encoded, notes)
+
+    def fail(self, error: Refused) -> None:
+        """Fail the current node, once each effect that may have happened is settled."""
+        frame = self.frame
+        failed, self._documents = failure(frame.current, "failed:", error), {}
+        if frame.children and holds_effect(frame):
+            _keep_only_effects(frame, failed)
+            frame.status = standing(places(self.graph, frame))
+        else:
+            core.fail(self.graph, frame, failed.text)
+
+
+def date(frame: Frame) -> None:
+    """Note when a wait began."""
+    if is_at_rest(frame) and frame.since is None and not frame.children:
+        frame.since = frame.clock()
+
+
+def _keep_only_effects(frame: Frame, failed: Failure) -> None:
+    """Drop each part that holds none. One stays as failed, so the others never start."""
+    kept = {key: x for key, x in frame.children.items() if holds_effect(x)}
+    for child in kept.values():
+        _keep_only_effects(child, failed)
+    for key, child in frame.children.items():
+        if key not in kept and child.trail is None:
+            kept[key] = new_frame()
+            children.fail_part(kept[key], failed)
+            break
+    frame.children = kept
