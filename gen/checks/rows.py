@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterator
+from dataclasses import replace
 
 from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
@@ -62,9 +63,10 @@ def check_error_classes(facts: Facts) -> Iterator[Finding]:
                 help = f"put it before `{theirs}`, or remove it"
                 also = (Ref(f"`{theirs}` matches it first", first.to.span),)
                 node = level.name if isinstance(level, Node) else None
-                yield graph.finding(
+                found = graph.finding(
                     "shadowed-edge", catch.to.span, message, help, node, also=also
                 )
+                yield replace(found, only_warns=True)
             earlier.setdefault(classes[0], catch)
 
 

@@ -31,14 +31,13 @@ def read_on_error(
     if not isinstance(value, YamlMapping):
         return context.target(keys, "on_error"), ()
     otherwise, catches, all_named = None, [], True
-    earlier: dict[Import, Ref] = {}
     for ref, item in reader.entries(value, "on_error"):
         to = context.leaf(reader, reader.name(item, "on_error"), "on_error")
         if ref.name == "else":
             otherwise = to
         elif (error := _error_class(reader, ref, "on_error")) is None:
             all_named = False
-        elif _is_reachable(reader, error, ref, earlier) and to:
+        elif to:
             catches.append(Catch(error, to))
     if "else" not in value.entries:
         reader.unread.add("on_error")
@@ -78,22 +77,6 @@ def _bases(error: Import) -> list[Import]:
     """It and the classes that are known to catch it. No class of the user's is imported."""
     bases = (_built_in(error) or Exception).__mro__
     return [error, *(Import("builtins", base.__name__) for base in bases)]
-
-
-def _is_reachable(
-    reader: Reader, error: Import, ref: Ref, earlier: dict[Import, Ref]
-) -> bool:
-    """Adds it to `earlier`, or reports the class there that always matches first."""
-    for first in filter(None, map(earlier.get, _bases(error))):
-        message = (
-            f"`{ref.name}` is never matched, since `{first.name}` catches it first"
-        )
-        also = Ref("this comes first", first.span)
-        reader.report("shadowed-edge", ref.span, message, "put it first", also)
-        reader.unread.add("on_error")
-        return False
-    earlier[error] = ref
-    return True
 
 
 def read_retry(owner: Section, otherwise: Retry) -> Retry:

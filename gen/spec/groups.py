@@ -50,11 +50,11 @@ def groups_that_wait(nodes: Iterable[Node]) -> set[str]:
     }
 
 
-def refuse_keys_for_waiting(keys: Section) -> None:
+def warn_of_keys_for_waiting(keys: Section) -> None:
     """For a group in which no node waits."""
     for key, help in _FOR_WAITING_NODES.items():
         if not is_empty(keys.get(key)) and keys.reader.unread.isdisjoint(
             (key, "nodes")
         ):
             message = f"no node in `{keys.key}` waits, so its `{key}` never applies"
-            keys.refuse(key, message, help)
+            keys.reader.warn("bad-value", keys.span_of(key), message, help)

@@ -1,6 +1,5 @@
 """Reading one node, and refusing keys that do not go together."""
 
-from gen.model import datatypes as t
 from gen.model.node import Exit, InvalidExit, Next, Node, OnEvent, Terminal, Timer
 from gen.spec.assignments import read_hook
 from gen.spec.context import Context
@@ -75,18 +74,7 @@ def _timer(keys: Section, exit: Exit, has_body: bool, context: Context) -> Timer
         help += "; to limit a body's time, use `timeout`" if has_body else ""
         keys.refuse("after", message, help, "conflicting-exits")
         return None
-    timer = read_timer(keys, context)
-    if timer is None or timer.field is None or not isinstance(exit, OnEvent):
-        return timer
-    name, span = timer.field
-    type_ = context.declared.fields[name].type
-    has_other_way = context.has_deadline or not all(row.stays for row in exit.rows)
-    may_have_one = not keys.reader.unread.isdisjoint(("on", "to", "after"))
-    if isinstance(type_, t.OptionalType) and not (has_other_way or may_have_one):
-        message = f"if `{name}` is None there is no timer, and `{keys.key}` has no exit"
-        help = f"declare it as `{name}: {type_.inner}`, or add an event that leaves"
-        keys.reader.report("bad-type", span, message, help)
-    return timer
+    return read_timer(keys, context)
 
 
 def _has_body(keys: Section, exit: Exit, context: Context) -> bool:

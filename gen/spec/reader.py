@@ -1,6 +1,6 @@
 """Reading a whole spec into a `Graph`, with a finding for each part that is wrong."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -15,7 +15,7 @@ from gen.spec.context import Context
 from gen.spec.document import Scalar, YamlMapping, parse
 from gen.spec.failures import read_on_error
 from gen.spec.fields import ZERO_VALUES, read_declarations
-from gen.spec.groups import groups_that_wait, read_group, refuse_keys_for_waiting
+from gen.spec.groups import groups_that_wait, read_group, warn_of_keys_for_waiting
 from gen.spec.nodes import read_node
 from gen.spec.outline import Outline
 from gen.spec.refusals import Refusals
@@ -57,14 +57,19 @@ def _graph(keys: Section, stem: str) -> Graph:
     declared = read_declarations(keys)
     refusals = Refusals(keys)
     outline = Outline(keys, refusals)
-    unused_events = declared.events.keys() - outline.events()
+    # Each declared event that no `on` accepts, with the event that it may have meant.
+    undeclared = outline.events() - declared.events.keys()
+    unused_events = {
+        name: reader.nearest(name, sorted(undeclared))
+        for name in sorted(declared.events.keys() - outline.events())
+    }
     context = Context(
         declared,
         machine=kind == "machine",
         nodes=outline.entries,
         starts=outline.starts,
         until_fields=outline.until_fields(),
-        events_in_doubt=bool(unused_events) or "events" in reader.unread,
+        events_in_doubt=any(unused_events.values()) or "events" in reader.unread,
     )
     context = context._replace(inherited_events=read_events(keys, context))
     start = context.target(keys, "start")
@@ -96,9 +101,7 @@ def _graph(keys: Section, stem: str) -> Graph:
     check_until_defaults(reader, graph)
     unread = refusals.unread()
     if unused_events and unread.isdisjoint(("on", "nodes", "events", "gate")):
-        _report_unused_events(
-            keys, unused_events, outline.events() - declared.events.keys()
-        )
+        _report_unused_events(keys, unused_events)
     return _with_owned_defaults(replace(graph, unread=unread))
 
 
@@ -130,21 +133,19 @@ def _nodes_and_groups(
     for name, group in groups.items():
         if name not in waiting:
             with refusals.at(name, group.groups):
-                refuse_keys_for_waiting(outline.entries[name].keys)
+                warn_of_keys_for_waiting(outline.entries[name].keys)
     return nodes, groups
 
 
-def _report_unused_events(
-    keys: Section, unused: Collection[str], undeclared: Collection[str]
-) -> None:
+def _report_unused_events(keys: Section, unused: Mapping[str, str | None]) -> None:
+    """A misspelt one is an error: the event that it meant would need no values."""
     reader = keys.reader
     for ref, _ in reader.entries(keys.get("events"), "events"):
         if ref.name in unused:
             message = f"`{ref.name}` is declared, and no `on` accepts it"
-            help = reader.suggest(
-                ref.name, undeclared, "add a row for it, or remove it"
-            )
-            reader.report("bad-value", ref.span, message, help)
+            help = did_you_mean(unused[ref.name], "add a row for it, or remove it")
+            report = reader.report if unused[ref.name] else reader.warn
+            report("bad-value", ref.span, message, help)
 
 
 def _name(keys: Section, stem: str) -> Ref:

@@ -186,11 +186,4 @@ def _key(keys: Section, declared: Declarations) -> Expression | None:
                 help = "use a value that is never None"
             reader.report("bad-condition", key.span, f"a key cannot be {type_}", help)
             return None
-    names = (x.id for x in ast.walk(key.tree) if isinstance(x, ast.Name))
-    if declared.environment.complete and not any(x in declared.fields for x in names):
-        message = "this key names no field, so every run would share it"
-        help = (
-            "name the field that tells one effect from another, such as an order's id"
-        )
-        reader.report("bad-condition", key.span, message, help)
     return key

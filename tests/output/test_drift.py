@@ -243,11 +243,15 @@ def test_watch_rebuilds_on_save_and_survives_a_broken_spec(project, from_above):
 
 
 def test_building_a_child_alone_cannot_break_its_caller(tmp_path, gen):
-    write(tmp_path, {"specs/parent.yaml": PARENT, "specs/child.yaml": CHILD})
+    parent = edit(PARENT, "each: {", "retry: {attempts: 2}\n        each: {")
+    write(tmp_path, {"specs/parent.yaml": parent, "specs/child.yaml": CHILD})
     gen("build")
     before = snapshot(tmp_path / "generated")
-    waits = edit(CHILD, "end: {terminal: success}", "end: {on: {go: lost}}")
-    write(tmp_path, {"specs/child.yaml": waits})
+    step = "irreversible: {guard: sent}, allow: {missing-approval: a test}"
+    acts = edit(
+        CHILD, "end: {", f"end: {{{step}, ", "state:", "state:\n      sent: bool"
+    )
+    write(tmp_path, {"specs/child.yaml": acts})
     result = gen("build", "specs/child.yaml")
     assert result.code == 1 and "error[unsupported]" in result.out
     assert "specs/parent.yaml" in result.out
@@ -257,7 +261,7 @@ def test_building_a_child_alone_cannot_break_its_caller(tmp_path, gen):
     (tmp_path / "specs/parent.yaml").unlink()
     assert gen("build", "specs/child.yaml").code == 0
     result = run(sys.executable, "-c", "import generated.parent", cwd=tmp_path)
-    assert "ImportError: `child` waits" in result.stderr
+    assert "ImportError: `child` has an irreversible step" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -110,11 +110,12 @@ def test_a_group_in_which_nothing_waits_has_no_events_or_deadline(key):
         start: g
         on_error: failed
         nodes:
-          g: {{{key}, nodes: {{work: {{terminal: success}}}}}}
+          g: {{{key}, nodes: {{work: {{next: early}}}}}}
           early: {{terminal: success}}
           failed: {{terminal: failure}}
     """
-    assert "never applies" in only_finding(spec).message
+    finding = only_finding(spec)
+    assert not finding.is_error and "never applies" in finding.message
 
 
 def sleeper(node, group=""):
@@ -135,8 +136,8 @@ DEADLINE = "after: {delay: 1d, to: end}"
 @pytest.mark.parametrize(
     ("node", "group", "expected"),
     [
-        (f"{{{MAYBE}}}", "", ["bad-type"]),
-        (f"{{{MAYBE}, on: {{poke: {{}}}}}}", "", ["bad-type"]),
+        (f"{{{MAYBE}}}", "", ["no-way-out"]),
+        (f"{{{MAYBE}, on: {{poke: {{}}}}}}", "", ["no-way-out"]),
         (f"{{{MAYBE}, on: {{stop: end}}}}", "", []),
         (f"{{{MAYBE}}}", DEADLINE, []),
         ("{on: {}}", DEADLINE, []),

@@ -116,8 +116,8 @@ TIME = [
     ("default: null", "default: 2026-01-01T00:00", "bad-value", "time zone"),
 ]
 EVENTS = [
+    ("events:", "events:\n  abandn: {}", "bad-value", "did you mean `abandon`"),
     ("  refund: {amount", "  refnd: {amount", "bad-value", "did you mean `refund`"),
-    ("events:", "events:\n  spare: {}", "bad-value", "no `on` accepts"),
     ("approve: {by: str}", "approve: [by]", "bad-value", "a mapping"),
     ("      approve:", "      aprove:", "bad-value", "no `approve` event"),
     ("{by: str}", "{by: strr}", "bad-type", "`str`"),
@@ -150,8 +150,6 @@ ERRORS = [
     ("TimeoutError:", "TimeoutErr:", "bad-value", "`TimeoutError`"),
     ("TimeoutError:", "KeyboardInterrupt:", "bad-value", "not an `Exception`"),
     ("TimeoutError:", "builtins:int:", "bad-value", "not a built-in exception"),
-    ("TimeoutError:", "OSError: failed, TimeoutError:", "shadowed-edge", "`OSError`"),
-    (DECLINED, f"Exception: failed, {DECLINED}", "shadowed-edge", "`Exception`"),
     ("TimeoutError: release", "TimeoutError: releas", "unknown-node", "`release`"),
     (", else: failed}", "}", "bad-value", "no `else`"),
     (", else: failed}", ", default: failed}", "bad-value", "`else` takes"),
@@ -164,7 +162,6 @@ ERRORS = [
     ("key: order_id", "key: [order_id, 1.5]", "bad-condition", "cannot be float"),
     ("key: order_id", "key: signers + signers", "bad-condition", "cannot be list"),
     ("key: order_id", "key: signers", "bad-condition", "cannot be list[str]"),
-    ("key: order_id", "key: \"'k'\"", "bad-condition", "every run would share"),
     ("key: order_id", "key: ordr_id", "unknown-field", "`order_id`"),
 ]
 
@@ -175,6 +172,26 @@ ERRORS = [
 def test_one_slip_gives_one_error(old, new, rule, says):
     finding = only_finding(edit(ORDER, old, new))
     assert (finding.rule, finding.is_error) == (rule, True)
+    assert says in f"{finding.message} {finding.help}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "rule", "says"),
+    [
+        ("key: order_id", "key: \"'k'\"", "unsafe-key", "only once for many runs"),
+        ("events:", "events:\n  spare: {}", "bad-value", "no `on` accepts"),
+        (
+            "TimeoutError:",
+            "OSError: failed, TimeoutError:",
+            "shadowed-edge",
+            "`OSError`",
+        ),
+        (DECLINED, f"Exception: failed, {DECLINED}", "shadowed-edge", "`Exception`"),
+    ],
+)
+def test_what_only_does_nothing_is_one_warning(old, new, rule, says):
+    finding = only_finding(edit(ORDER, old, new))
+    assert (finding.rule, finding.is_error) == (rule, False)
     assert says in f"{finding.message} {finding.help}"
 
 
