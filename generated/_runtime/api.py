@@ -9,7 +9,7 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
-from .execute.answers import Answers
+from .execute.answers import Answers, offer
 from .execute.bodies import check_bodies
 from .execute.drive import drive
 from .execute.effects import PAUSED, Scope
@@ -18,7 +18,7 @@ from .execute.sync_driver import perform
 from .machine import attempts
 from .machine.clocks import Now, stopped_at, system_clock
 from .machine.events import accepted
-from .machine.frames import copy_frame
+from .machine.frames import Frame, copy_frame
 from .machine.graph import AnyGraph, E, Graph, N, S
 from .machine.outcome import call_body
 from .machine.places import places
@@ -34,14 +34,16 @@ def start(
     return to_run(new_root(graph, state, id, clock))
 
 
-def _open(graph: AnyGraph, run: Run[Any, Any], now: Now) -> Scope:
-    """The scope of a copy of the run's frames."""
+def _open(graph: AnyGraph, run: Run[Any, Any], now: Now) -> Frame:
     frame = to_cursor(run, graph)
-    if now is None:
-        return Scope(frame)
-    # No time passes on this clock, so there is no sleeping through a long backoff.
-    frame.clock = stopped_at(now)
-    return Scope(frame, parks=True)
+    if now is not None:
+        frame.clock = stopped_at(now)
+    return frame
+
+
+def _scope(frame: Frame) -> Scope:
+    """No time passes on a stopped clock, so a long backoff is not slept through."""
+    return Scope(frame, parks=frame.clock is not system_clock)
 
 
 def step(
@@ -75,13 +77,21 @@ def step(
                 return moved
     except (AttributeError, TypeError, ValueError):
         pass  # not a run, or not an event: the core says which
-    scope = _open(graph, run, now)
-    Answers(graph, scope).send(event, values, at, version)
-    return to_run(scope.root)
+    frame = _open(graph, run, now)
+    if (
+        at is None
+        and version is None
+        and frame.status == "waiting"
+        and not frame.children
+    ):
+        offer(graph, frame, frame, event, values)  # there is no other wait to look for
+    else:
+        Answers(graph, _scope(frame)).send(event, values, at, version)
+    return to_run(frame)
 
 
 def tick(graph: Graph[S, N, E], run: Run[S, N], now: Now = None) -> Run[S, N]:
-    scope = _open(graph, run, now)
+    scope = _scope(_open(graph, run, now))
     return to_run(scope.root) if Answers(graph, scope).tick() else run
 
 
@@ -89,15 +99,14 @@ def advance(
     graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
 ) -> Run[S, N]:
     check_bodies(graph, nodes, False)
-    scope = _open(graph, run, now)
-    frame = scope.root
+    frame = _open(graph, run, now)
     while frame.status == "ready":
         node = graph.nodes[frame.trail[1]]
         if work := node.one_call:  # the shortcut: a node that needs no plan
             outcome = call_body(work, getattr(nodes, work.method), (frame.state,))
             if failed := attempts.settle(graph, frame, node, None, outcome):
                 attempts.give_up(graph, frame, failed)
-        elif perform(drive(graph, frame, scope, 1), nodes) is PAUSED:
+        elif perform(drive(graph, frame, _scope(frame), 1), nodes) is PAUSED:
             break
     return to_run(frame)
 
@@ -106,7 +115,7 @@ def stream(
     graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
 ) -> Iterator[Run[S, N]]:
     check_bodies(graph, nodes, False)
-    scope = _open(graph, run, now)
+    scope = _scope(_open(graph, run, now))
 
     def runs() -> Iterator[Run[S, N]]:
         frame, result = scope.root, None
@@ -123,7 +132,7 @@ async def advance_async(
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    scope = _open(graph, run, now)
+    scope = _scope(_open(graph, run, now))
     call = partial(async_driver.call_body, nodes)
     await async_driver.perform(drive(graph, scope.root, scope), call)
     return to_run(scope.root)
@@ -135,7 +144,7 @@ def stream_async(
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    scope = _open(graph, run, now)
+    scope = _scope(_open(graph, run, now))
     call = partial(async_driver.call_body, nodes)
 
     async def runs() -> AsyncIterator[Run[S, N]]:
@@ -157,7 +166,7 @@ def resolve(
     version: int | None = None,
     now: Now = None,
 ) -> Run[S, N]:
-    scope = _open(graph, run, now)
+    scope = _scope(_open(graph, run, now))
     Answers(graph, scope).resolve(happened, update, retry, at, version)
     return to_run(scope.root)
 

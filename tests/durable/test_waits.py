@@ -1,12 +1,15 @@
 """Waits and steps in called graphs, across processes, kills and deploys."""
 
+import asyncio
 import itertools
 import json
 import pickle
 import signal
 import sqlite3
+import threading
 from collections import Counter
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -220,3 +223,82 @@ def test_an_idempotent_step_that_kills_every_process_ends_in_doubt(tmp_path):
     assert (len(keys), len(set(keys))) == (10, 1)
     [run] = runs.list(status="in_doubt")
     assert places(run)[:2] == [("review[0]/act", "in_doubt"), (B, "waiting")]
+
+
+def two_approved(module, path):
+    runs = module.Runner(tools(), path)
+    runs.start(module.State(), id="1")
+    for at in (A, B):
+        runs.send("1", "approve", at=at, advance=False)
+    return runs
+
+
+def test_a_cancelled_call_finishes_and_saves_the_steps_of_its_children(tmp_path):
+    module = build(AGENT, TOOL)
+    runs = two_approved(module, tmp_path / "db")
+
+    async def cancel_during_both():
+        inside, go_on = asyncio.Barrier(3), asyncio.Event()
+
+        async def act(state, key):
+            await inside.wait()
+            await go_on.wait()
+
+        nodes = SimpleNamespace(review=SimpleNamespace(act=act))
+        task = asyncio.create_task(
+            module.AsyncRunner(nodes, tmp_path / "db").resume("1")
+        )
+        await inside.wait()
+        task.cancel()
+        for _ in range(20):
+            await asyncio.sleep(0)
+        assert runs.get("1").status == "running"
+        go_on.set()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(cancel_during_both())
+    assert places(runs.get("1")) == [(C, "waiting")]
+    assert runs.send("1", "reject").status == "done"
+
+
+@pytest.mark.parametrize("kind", ["Runner", "AsyncRunner"])
+def test_one_step_that_escapes_leaves_the_one_beside_it_saved(tmp_path, kind):
+    module, inside = build(AGENT, TOOL), threading.Barrier(2)
+    runs = two_approved(module, tmp_path / "db")
+
+    def act(state, key):
+        inside.wait(30)
+        if state.text == "a":
+            raise Killed
+        threading.Event().wait(0.2)  # most often, until the other has escaped
+
+    nodes = SimpleNamespace(review=SimpleNamespace(act=act))
+    with pytest.raises(Killed):
+        result = getattr(module, kind)(nodes, tmp_path / "db").resume("1")
+        asyncio.run(result)
+    assert places(runs.get("1")) == [("review[0]/act", "in_doubt"), (C, "waiting")]
+
+
+def test_ctrl_c_keeps_the_lock_until_a_childs_step_is_saved(tmp_path):
+    module, statuses = build(AGENT, TOOL), []
+    runs = two_approved(module, tmp_path / "db")
+    inside = threading.Barrier(2, lambda: signal.pthread_kill(main, signal.SIGINT))
+
+    def act(state, key):
+        inside.wait(30)
+        # The caller is waiting for the first thread, so that one is the last to end.
+        threading.Event().wait(0.4 if state.text == "a" else 0.1)
+        statuses.append(runs.get("1").status)
+
+    main, nodes = threading.get_ident(), SimpleNamespace(
+        review=SimpleNamespace(act=act)
+    )
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            module.Runner(nodes, tmp_path / "db").resume("1")
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert statuses == ["running"] * 2
+    assert places(runs.get("1")) == [(C, "waiting")]

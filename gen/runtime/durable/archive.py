@@ -102,10 +102,10 @@ class Archive:
             head = None
 
     def _shown(self, frame: Frame, status: Status) -> Run[Any, Any]:
-        if status != "running":
-            Answers(self.graph, Scope(frame)).recover()
-        elif frame.status == "ready":
+        if frame.status == "ready" and status == "running":
             frame.status = "running"
+        elif frame.status == "ready":
+            Answers(self.graph, Scope(frame)).recover()
         return to_run(frame)
 
     def page(

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..contract import Rejected, Status
 from ..machine import attempts, events
+from ..machine.core import CheckSavable
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import Failure
@@ -41,15 +42,14 @@ class Answers:
     def send(self, event: Any, values: Any, at: object, version: object) -> bool:
         """False if the event is refused, and then only `rejected` has changed."""
         root = self._root
-        where = root.trail[1]
         try:
             place = self.find("waiting", at, version)
-            where = place.at
-            events.apply_event(place.graph, place.frame, event, values, self._check)
         except Exception as error:  # noqa: BLE001 - no event raises
-            root.rejected = rejection(event, where, describe(error))
+            root.rejected = rejection(event, root.current, describe(error))
             return False
-        root.rejected = None
+        graph, frame = place.graph, place.frame
+        if not offer(graph, root, frame, event, values, self._check, place.at):
+            return False
         if place.path or self._scope.recorder:
             self._changed(place, "event", event=event, fields=tuple(values or ()))
             self._carry_up(place)
@@ -127,7 +127,9 @@ class Answers:
         waits = [Place(name, name, root.status, graph, root, (), root.state)]
         if root.children and root.status != "running":
             waits = [x for x in places(graph, root) if is_at_rest(x.frame)] or waits
-        place = next((x for x in waits if x.at == at), waits[0])
+        place = waits[0]
+        if at is not None:
+            place = next((x for x in waits if x.at == at), place)
         if not place.path and place.status != status:
             raise Refused(f"the run is {root.status}, not {_NEEDS[status]}")
         if problem := _mismatch(root, place, waits, at, version):
@@ -164,6 +166,25 @@ class Answers:
                     self._perform(effect.plan(index))
             elif isinstance(effect, SavePart) and self._stage is not None:
                 self._stage(effect)
+
+
+def offer(
+    graph: AnyGraph,
+    root: Frame,
+    frame: Frame,
+    event: Any,
+    values: Any,
+    check: CheckSavable | None = None,
+    at: str | None = None,
+) -> bool:
+    """Apply an event to a frame that waits, or say in `rejected` why not."""
+    try:
+        events.apply_event(graph, frame, event, values, check)
+    except Exception as error:  # noqa: BLE001 - no event raises, whatever it carries
+        root.rejected = rejection(event, at or frame.current, describe(error))
+        return False
+    root.rejected = None
+    return True
 
 
 def rejection(event: object, where: str, reason: str) -> Rejected:

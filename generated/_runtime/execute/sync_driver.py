@@ -64,8 +64,10 @@ def _gather(effect: Gather, nodes: object, save: Save | None) -> None:
     queue = deque(range(effect.size))
     escaped: list[BaseException] = []
     failed = threading.Event()
+    endings: list[threading.Event] = []
 
     def work() -> None:
+        endings.append(ended := threading.Event())
         try:
             while not failed.is_set():
                 try:
@@ -78,6 +80,8 @@ def _gather(effect: Gather, nodes: object, save: Save | None) -> None:
                     failed.set()
         except BaseException as error:  # noqa: BLE001 - raised again by the caller
             escaped.append(error)
+        finally:
+            ended.set()
 
     threads: list[threading.Thread] = []
     try:
@@ -89,9 +93,10 @@ def _gather(effect: Gather, nodes: object, save: Save | None) -> None:
             thread.join()
     except BaseException as error:
         escaped.append(error)  # the bodies in flight finish, and no other starts
-        if effect.acts:  # the run must stay locked until each outcome is saved
-            for thread in threads:
-                thread.join()
+        # The run must stay locked until each step's outcome is saved. A `join` that was
+        # interrupted takes its thread for ended, so it cannot be tried again.
+        for ended in endings if effect.acts else ():
+            ended.wait()
         raise
     if escaped:
         raise escaped[0]
