@@ -11,11 +11,13 @@ from pathlib import Path
 from tests.stateful.episodes import Options, application, play
 from tests.stateful.processes import ROOT
 from tests.stateful.stores import STORES
+from tests.stateful.subjects import SUBJECTS
 
 
 def parse():
     parser = argparse.ArgumentParser("python -m tests.stateful", description=__doc__)
     add, usual = parser.add_argument, Options()
+    add("--subject", choices=SUBJECTS, default="order")
     add("--seed", type=int, default=0, help="of the first episode")
     add("--episodes", type=int, default=1, help="play at least this many")
     add("--kills", type=int, default=0, help="go on until this many real kills")
@@ -54,7 +56,7 @@ def main():
     signal.alarm(given.minutes * 60)
     counts, failed = Counter(), False
     try:
-        with application(given.gen.resolve()) as server:
+        with application(given.subject, given.gen.resolve()) as server:
             for seed in itertools.count(given.seed):
                 episode = play(server, seed, options)
                 counts += episode.counts + Counter(episodes=1)

@@ -11,12 +11,13 @@ import logging
 import os
 import socket
 import sys
+import threading
 import traceback
 from functools import cache
 from multiprocessing.connection import Connection
 
-from tests.stateful.bodies import Basket, make_bodies, plain
-from tests.stateful.designs import DESIGNS
+from tests.stateful.subjects import SUBJECTS
+from tests.stateful.views import view
 
 _ERRORS = ("Busy", "IncompatibleRun", "RunExists", "UnknownRun")
 
@@ -26,24 +27,20 @@ class Crash(BaseException):
 
 
 @cache
-def _module(design):
-    return importlib.import_module(f"{design}.order")
+def _module(subject, design):
+    return importlib.import_module(f"{design}.{subject}")
 
 
 @cache
-def _parameters(design, method):
-    return inspect.signature(getattr(_module(design).Runner, method)).parameters
-
-
-def _view(run):
-    names = ("id", "status", "current", "version", "visited", "error")
-    return {name: getattr(run, name) for name in names} | {"state": plain(run.state)}
+def _parameters(module, method):
+    return inspect.signature(getattr(module.Runner, method)).parameters
 
 
 class App:
-    def __init__(self, pipe):
-        self.pipe, self.crashed = pipe, False
-        self.runner = self.design = None
+    def __init__(self, pipe, name):
+        self.pipe, self.name, self.subject = pipe, name, SUBJECTS[name]
+        self.runner = self.design = self.now = None
+        self.crashed, self.reporting = False, threading.Lock()
         self.store = pipe.recv()
         self.store.watch_saves(lambda moment: self.reach("save", moment))
 
@@ -52,22 +49,23 @@ class App:
             self.pipe.send(self.answer(*self.pipe.recv()))
 
     def reach(self, *point):
-        # The dead do nothing more, so no handler gets to save on the way out.
-        if not self.crashed:
-            self.pipe.send(("point", point))
-            while (orders := self.pipe.recv()) == "copy":
-                self.store.copy()
-                self.pipe.send(("copied", None))
-            self.crashed = "crash" in orders
-        if self.crashed:
-            raise Crash
-        return orders
+        with self.reporting:
+            # The dead do nothing more, so no handler gets to save on the way out.
+            if not self.crashed:
+                self.pipe.send(("point", point))
+                while (orders := self.pipe.recv()) == "copy":
+                    self.store.copy()
+                    self.pipe.send(("copied", None))
+                self.crashed = "crash" in orders
+            if self.crashed:
+                raise Crash
+            return orders
 
-    def answer(self, design, method, arguments):
+    def answer(self, design, method, arguments, now):
         """How the call ended, and the run or the error that it gave."""
         if method == "close":
             return "ok", self.close()
-        module = _module(design)
+        module, self.now = _module(self.name, design), now
         try:
             return self.call(module, design, method, arguments)
         except Crash:
@@ -83,40 +81,40 @@ class App:
         return "crashed", self.close()
 
     def call(self, module, design, method, arguments):
+        subject = self.subject
         if design != self.design:
             self.close()
-            bodies = make_bodies(module, DESIGNS[design].spec, self.reach)
-            self.runner, self.design = module.Runner(bodies, self.store.address), design
+            bodies = subject.make_bodies(module, subject.designs[design], self.reach)
+            options = {"clock": lambda: self.now} if subject.is_timed else {}
+            self.runner = module.Runner(bodies, self.store.address, **options)
+            self.design = design
         if method == "copy":
             return "ok", self.store.copy()
         if method == "list":
-            return "ok", [_view(run) for run in self.runner.list(limit=10**6)]
+            runs = self.runner.list(limit=10**6, **arguments)
+            return "ok", [view(run, subject.is_timed) for run in runs]
         # An older gen lacks some arguments.
-        given = {k: x for k, x in arguments.items() if k in _parameters(design, method)}
+        given = {k: x for k, x in arguments.items() if k in _parameters(module, method)}
         for name in given.keys() & {"state", "values"}:
-            given[name] = given[name] and _typed(module, given[name])
+            given[name] = given[name] and subject.typed(module, given[name])
         if method == "start":
             given["state"] = module.State(**given["state"])
         run = getattr(self.runner, method)(**given)
-        return ("rejected", str(run.rejected)) if run.rejected else ("ok", _view(run))
+        if run.rejected:
+            return "rejected", str(run.rejected)
+        return "ok", view(run, subject.is_timed)
 
     def close(self):
         self.runner = self.design = None
         gc.collect()
 
 
-def _typed(module, values):
-    types = {"basket": Basket, "payout": module.Payout}
-    return {k: types[k](**x) if k in types else x for k, x in values.items()}
-
-
-def serve_forks(control):
+def serve_forks(control, subject):
     """Fork a child for each descriptor that is sent, and reap each id that is sent."""
     logging.getLogger("gen").disabled = True
-    for name, design in DESIGNS.items():
-        make_bodies(_module(name), design.spec, None)
+    for design in SUBJECTS[subject].designs:
         for method in ("start", "send", "resolve", "resume", "get"):
-            _parameters(name, method)
+            _parameters(_module(subject, design), method)
     gc.freeze()
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, 32, 1)
@@ -128,13 +126,13 @@ def serve_forks(control):
             os.close(descriptors[0])
         else:
             control.close()
-            _be_child(descriptors[0])
+            _be_child(descriptors[0], subject)
         control.send(str(reply).encode())
 
 
-def _be_child(descriptor):
+def _be_child(descriptor, subject):
     try:
-        App(Connection(descriptor)).serve()
+        App(Connection(descriptor), subject).serve()
     except (EOFError, ConnectionError):
         pass  # the driver has gone
     except BaseException:  # noqa: BLE001 - a child must not return to the server's loop
@@ -144,4 +142,4 @@ def _be_child(descriptor):
 
 if __name__ == "__main__":
     sys.path.insert(0, sys.argv[1])
-    serve_forks(socket.socket(fileno=int(sys.argv[2])))
+    serve_forks(socket.socket(fileno=int(sys.argv[2])), sys.argv[3])

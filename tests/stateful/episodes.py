@@ -5,12 +5,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.stateful.actions import Actions
-from tests.stateful.designs import DESIGNS, build
+from tests.stateful.building import build
 from tests.stateful.ledger import Broken
 from tests.stateful.processes import ROOT, ForkServer
 from tests.stateful.stores import STORES
-from tests.stateful.world import World
+from tests.stateful.subjects import SUBJECTS
 
 
 class Options(NamedTuple):
@@ -20,12 +19,9 @@ class Options(NamedTuple):
     real_kills: float = 0.15  # the share of crashes that are not simulated
     without: tuple = ()  # names of actions, of trouble and of designs to leave out
 
-    @property
-    def designs(self):
-        return [name for name in DESIGNS if name not in self.without]
-
 
 class Episode(NamedTuple):
+    subject: str
     seed: int
     options: Options
     log: list
@@ -35,7 +31,8 @@ class Episode(NamedTuple):
     def report(self):
         options = self.options
         replay = (
-            f"python -m tests.stateful --seed {self.seed} --store {options.store}"
+            f"python -m tests.stateful --subject {self.subject} --seed {self.seed}"
+            f" --store {options.store}"
             f" --actions {options.actions} --crashes {options.crashes}"
             f" --real-kills {options.real_kills}"
             + "".join(f" --without '{name}'" for name in options.without)
@@ -44,24 +41,24 @@ class Episode(NamedTuple):
 
 
 @contextmanager
-def application(checkout=ROOT):
+def application(subject, checkout=ROOT):
     """A fork server for the designs, as the gen of that checkout builds them."""
     with tempfile.TemporaryDirectory() as folder:
-        build(Path(folder), checkout)
-        with ForkServer(folder) as server:
+        build(Path(folder), checkout, SUBJECTS[subject].designs)
+        with ForkServer(folder, subject) as server:
             yield server
 
 
 def play(server, seed, options):
-    broken = None
+    subject, broken = SUBJECTS[server.subject], None
     with tempfile.TemporaryDirectory() as folder:
         store = STORES[options.store](Path(folder))
-        with closing(World(server, store, seed)) as world:
-            actions = Actions(world, options)
+        with closing(subject.world(server, store, seed)) as world:
+            actions = subject.actions(world, options)
             try:
                 for _ in range(options.actions):
                     actions.take_one()
                 actions.finish()
             except Broken as error:
                 broken = error
-    return Episode(seed, options, world.log, world.counts, broken)
+    return Episode(server.subject, seed, options, world.log, world.counts, broken)

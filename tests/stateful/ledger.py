@@ -3,10 +3,7 @@
 It knows the spec and the public attributes of a run, and nothing of the runtime.
 """
 
-from dataclasses import dataclass, field
-from itertools import pairwise
-
-from tests.stateful.designs import DESIGNS, first_name
+from dataclasses import dataclass
 
 PROMISES = {
     "unapproved": "no effect comes without an approval of exactly its values",
@@ -16,9 +13,12 @@ PROMISES = {
     "touched": "a refusal leaves the stored data as it was",
     "late": "an answer is taken only by the wait that it names",
     "shared": "a run has one driver at a time",
+    "doubted": "only a step that was under way is in doubt",
+    "timed": "a timer fires when it is due, and never approves",
+    "listed": "`list` agrees with `get`",
     "stuck": "a run goes on, unless the manual gives a reason",
 }
-_MOST_INTERRUPTIONS = 10
+MOST_INTERRUPTIONS = 10
 
 
 class Broken(AssertionError):
@@ -39,17 +39,10 @@ class Effect:
 
 @dataclass
 class Account:
-    """The ledger of one run."""
+    """The ledger of one run. Each subject adds `see(run, design)`, which judges it."""
 
     id: str
-    values: dict  # that people gave, and that nothing should have changed since
-    keys: set  # of all runs
-    approvals: list = field(
-        default_factory=list
-    )  # each gate's field, and what it showed
-    effects: dict = field(default_factory=dict)  # by step and lap, in order
-    may_fail: bool = False
-    crashes: int = 0  # since the version last rose
+    crashes: int = 0  # since it last made progress
     seen: dict | None = None  # the run as it was last given
     seen_under: str | None = None  # the design that gave it
     saved_under: str | None = None  # the design that last changed its stored data
@@ -59,45 +52,17 @@ class Account:
         if not holds:
             raise Broken(promise, f"Run {self.id}: {detail}")
 
-    def approve(self, gate, shown):
-        self.approvals.append((gate, shown))
-
-    def effect_at(self, node, state):
-        return self.effects.get((first_name(node), state["lap"]))
-
-    def step_called(self, design, node, state, key):
-        for gate, covers in design.gates_of(node).items():
-            got = {name: state[name] for name in ["lap", *covers]}
-            shown = [{k: x[k] for k in got} for g, x in self.approvals if g == gate]
-            detail = f"`{node}` got {got}, and `{gate}` was given for {shown}"
-            self.require(got in shown, "unapproved", detail)
-        if (effect := self.effect_at(node, state)) is None:
-            self.require(key not in self.keys, "skipped", f"`{node}` has another's key")
-            self.keys.add(key)
-            effect = self.effects[first_name(node), state["lap"]] = Effect(key)
-        self.require(effect.key == key, "repeated", f"the key of `{node}` has changed")
-        self.require(effect.may_be_called, "repeated", f"`{node}` is called again")
-        effect.may_be_called = design.step(node).get("idempotent", False)
-
-    def step_declined(self, node, state):
-        self.effect_at(node, state).may_be_called = self.may_fail = True
-
-    def step_happened(self, design, node, state):
-        effect = self.effect_at(node, state)
+    def happen(self, effect, design, node):
         if effect.happened:
             self.require(effect.drops_repeats, "repeated", f"`{node}` happened twice")
         else:
             effect.happened = True
             effect.drops_repeats = design.step(node).get("idempotent", False)
 
-    def edited(self):
-        self.values.pop("basket", None)
-        self.may_fail = True
-
-    def refused_under(self, design):
+    def refused_under(self, design, designs):
         """`IncompatibleRun` needs a change of spec for which the manual allows it."""
         pair = {design, self.saved_under}
-        allowed = len(pair) == 2 and any(DESIGNS[name].may_refuse for name in pair)
+        allowed = len(pair) == 2 and any(designs[name].may_refuse for name in pair)
         detail = f"{design} refuses what {self.saved_under} saved"
         self.require(allowed, "lost", detail)
         self.refused_by = design
@@ -110,49 +75,3 @@ class Account:
             same = all(run[name] == self.seen[name] for name in names)
             self.require(same, "lost", f"it was {self.seen}, and is {run}")
         self.see(run, design)
-
-    def see(self, run, design):
-        self._check_progress(run)
-        self._check_values(run)
-        self._check_effects(run)
-        if run["status"] == "failed":
-            excused = self.may_fail or self.crashes >= _MOST_INTERRUPTIONS
-            self.require(excused, "stuck", f"it failed for no reason: {run['error']}")
-            self.may_fail = True
-        if self.seen is not None and run["version"] > self.seen["version"]:
-            self.crashes = min(self.crashes, 1)
-        self.seen, self.seen_under, self.refused_by = run, design, None
-
-    def _check_progress(self, run):
-        if (old := self.seen) is not None:
-            goes_on = run["visited"][: len(old["visited"])] == old["visited"]
-            forward = goes_on and run["version"] >= old["version"]
-            self.require(forward, "lost", f"it went back from {old} to {run}")
-
-    def _check_values(self, run):
-        state = run["state"]
-        for name, record in self.values.items():
-            kept = record.items() <= state[name].items()
-            self.require(kept, "lost", f"`{name}` was {record}, and is {state[name]}")
-        laps = run["visited"].count("collect")
-        self.require(state["lap"] == laps, "skipped", f"lap {laps} is {state['lap']}")
-        if run["status"] == "waiting":
-            quotes = [f"{item}{laps}.{n}" for item in state["items"] for n in range(3)]
-            detail = f"the quotes are {state['quotes']}, not {quotes}"
-            self.require(state["quotes"] == quotes, "skipped", detail)
-
-    def _check_effects(self, run):
-        """The steps that the run has passed are those that happened, with their updates."""
-        passed, lap = [], 0
-        for node, following in pairwise(map(first_name, run["visited"])):
-            lap += node == "draft"
-            if node in ("pay", "ship") and following != "failed":
-                passed.append((node, lap))
-        happened = [step for step, effect in self.effects.items() if effect.happened]
-        detail = f"it has passed {passed}, and what happened is {happened}"
-        self.require(set(passed) <= set(happened), "skipped", detail)
-        here = (first_name(run["current"]), run["state"]["lap"])
-        self.require(happened in (passed, [*passed, here]), "lost", detail)
-        receipts = [self.effects[step].key for step in passed]
-        detail = f"the receipts are {run['state']['receipts']}, not {receipts}"
-        self.require(run["state"]["receipts"] == receipts, "lost", detail)

@@ -17,11 +17,13 @@ _PATIENCE = 120  # seconds for one answer
 class ForkServer:
     """It has every design imported, so a new process costs only a fork."""
 
-    def __init__(self, built):
+    def __init__(self, built, subject):
+        self.subject = subject
         self._control, theirs = socket.socketpair()
         with theirs:
             number = theirs.fileno()
             command = [sys.executable, "-m", "tests.stateful.app", built, str(number)]
+            command.append(subject)
             self._process = subprocess.Popen(command, cwd=ROOT, pass_fds=[number])
 
     def __enter__(self):
@@ -45,8 +47,8 @@ class ForkServer:
 class Process:
     """One process of the application. After a kill, the next call starts another."""
 
-    def __init__(self, name, server, store):
-        self.name, self._server, self._store = name, server, store
+    def __init__(self, name, server, store, clock):
+        self.name, self._server, self._store, self._clock = name, server, store, clock
         self._pid = self._pipe = None
 
     def call(self, design, method, arguments, at_point=lambda *point: ()):
@@ -54,7 +56,7 @@ class Process:
         if self._pid is None:
             self._pid, self._pipe = self._server.fork()
             self._pipe.send(self._store)
-        ended, value = self._exchange((design, method, arguments))
+        ended, value = self._exchange((design, method, arguments, self._clock()))
         while ended == "point":
             orders = at_point(*value)
             if "kill" in orders:

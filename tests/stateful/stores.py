@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 
 class Sqlite:
@@ -14,8 +15,7 @@ class Sqlite:
         """Everything that is stored for a run, to tell whether it has been touched."""
         if not self.address.exists():
             return None
-        uri = f"{self.address.as_uri()}?mode=ro"
-        with closing(sqlite3.connect(uri, uri=True)) as db:
+        with self._reading() as db:
             if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 return None
             run = db.execute("SELECT * FROM runs WHERE id = ?", (id,)).fetchone()
@@ -23,6 +23,15 @@ class Sqlite:
                 db.execute(f"SELECT * FROM {table} WHERE run = ?", run[:1]).fetchall()
                 for table in ("history", "parts")
             ]
+
+    def due(self, id):
+        """The time under which the store has indexed a run, if any."""
+        with self._reading() as db:
+            [due] = db.execute("SELECT due FROM runs WHERE id = ?", (id,)).fetchone()
+        return due and datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=due)
+
+    def _reading(self):
+        return closing(sqlite3.connect(f"{self.address.as_uri()}?mode=ro", uri=True))
 
     def copy(self):
         """What a careless backup does, from within the application's process."""

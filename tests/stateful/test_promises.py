@@ -6,10 +6,11 @@ import pytest
 
 from tests.stateful.episodes import Options, application, play
 from tests.stateful.stores import STORES
+from tests.stateful.subjects import SUBJECTS
 
-SEEDS = range(6)
+SEEDS = {"order": range(6), "agent": range(4)}
 # The fewest times that each thing must occur, or the run has shown too little.
-LEAST = {
+ORDER = {
     "start": 40,
     "event with values": 20,
     "event without values": 100,
@@ -51,16 +52,58 @@ LEAST = {
     "copy": 5,
     "copy from a body": 5,
 }
+AGENT = {
+    "start": 30,
+    "effect": 40,
+    **{
+        f"{what} {where}": least
+        for what, least in (
+            ("stay", 20),
+            ("approved", 15),
+            ("ended", 15),
+            ("failed", 2),
+        )
+        for where in ("at the top", "in a child")
+    },
+    "answer from an older view": 20,
+    "stale answer": 15,
+    "ambiguous answer": 4,
+    "answer to no wait": 15,
+    "late event": 10,
+    "resume with a timer due": 10,
+    "duplicate send": 10,
+    "duplicate resolve": 5,
+    "doubt beside a wait": 8,
+    "resolution: happened": 8,
+    "resolution: retry": 8,
+    "resolution: did not happen": 1,
+    "key shared by two runs": 3,
+    "crash": 60,
+    "kill": 8,
+    **{f"dies in {node}": 2 for node in ("plan", "intro", "prepare", "act")},
+    "decline": 5,
+    "time out": 10,
+    "flake": 3,
+    "hold": 10,
+    "list": 3,
+    "refused: IncompatibleRun": 20,
+    "is done": 10,
+}
+LEAST = {"order": ORDER, "agent": AGENT}
+# Their threads make a seed play differently each time, so only the long run has them.
+UNREPEATABLE = ("side_by_side", "idempotent_side_by_side")
 
 
 @pytest.mark.parametrize("store", STORES)
-def test_the_promises_hold_whatever_happens(store):
-    options, counts = Options(store), Counter()
-    with application() as server:
-        for seed in SEEDS:
+@pytest.mark.parametrize("subject", SUBJECTS)
+def test_the_promises_hold_whatever_happens(subject, store):
+    options, counts = Options(store, without=UNREPEATABLE), Counter()
+    with application(subject) as server:
+        for seed in SEEDS[subject]:
             episode = play(server, seed, options)
             if episode.broken:
                 pytest.fail(episode.report(), pytrace=False)
             counts += episode.counts
-    least = LEAST | {f"swap to {name}": 2 for name in options.designs}
+    designs = [x for x in SUBJECTS[subject].designs if x not in options.without]
+    least = LEAST[subject] | {f"swap to {name}": 2 for name in designs}
     assert not {kind: counts[kind] for kind in least if counts[kind] < least[kind]}

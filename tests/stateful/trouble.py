@@ -1,9 +1,5 @@
 """What goes wrong during a call: at a save, or inside a body."""
 
-from tests.stateful.designs import DESIGNS, first_name
-
-_EDITORS = ("annotate", "pay", "pack", "ship")
-
 
 def no_trouble(*point):
     return ()
@@ -24,27 +20,28 @@ class Trouble:
         return kind not in self.options.without and self.world.random.random() < odds
 
     def __call__(self, account, process, place, moment, node):
-        world, orders = self.world, []
-        is_step = place == "body" and DESIGNS[world.design].step(node) is not None
-        may_hold = place == "body" and not world.held
+        world = self.world
+        is_step = place == "body" and world.designs[world.design].step(node) is not None
+        may_hold = place == "body" and world.may_hold
         if may_hold and self.chance("hold", 0.12 if is_step else 0.01):
             self.hold(account, process, node)
         if place == self.place and self.chance("crash", 0.4 if is_step else self.odds):
             return [self.die(moment, node)]
-        if first_name(node) in _EDITORS and self.chance("edit", 0.03):
-            orders.append("edit")
-        if is_step and moment == "entered" and self.chance("decline", 0.12):
-            orders.append("decline")
-        elif is_step and self.chance("time out", 0.15):
-            orders.append("time out")
+        orders = self.mishaps(moment, node, is_step)
         for order in orders:
             world.note(order, f"{moment} {node}")
         return orders
 
+    def mishaps(self, moment, node, is_step):
+        """What a body does wrong, short of dying."""
+        if is_step and moment == "entered" and self.chance("decline", 0.12):
+            return ["decline"]
+        return ["time out"] if is_step and self.chance("time out", 0.15) else []
+
     def die(self, moment, node):
         how = "kill" if self.chance("kill", self.options.real_kills) else "crash"
         self.world.note(how, f"{moment} {node or 'save'}")
-        self.world.counts[f"dies in {first_name(node) or 'save'}"] += 1
+        self.world.counts[f"dies in {self.world.first_name(node) or 'save'}"] += 1
         self.world.counts[f"dies {moment}"] += 1
         return how
 

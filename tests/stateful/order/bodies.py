@@ -1,7 +1,9 @@
 """The bodies of every design. Each tells the driver when it is entered and left."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from types import SimpleNamespace
+
+from tests.stateful.views import plain
 
 
 @dataclass
@@ -11,18 +13,7 @@ class Basket:
     cents: int
 
 
-def plain(state):
-    """A state as plain data."""
-    data = {}
-    for name in state.__dataclass_fields__:
-        value = getattr(state, name)
-        if hasattr(value, "__dataclass_fields__"):
-            value = asdict(value)
-        data[name] = list(value) if isinstance(value, list) else value
-    return data
-
-
-def make_bodies(module, spec, reach):
+def make_bodies(module, design, reach):
     """`reach` reports a point to the driver, and gives what the body should do there."""
 
     def body(node, writes):
@@ -47,7 +38,13 @@ def make_bodies(module, spec, reach):
         "receipts": lambda state, key: [key],
         "found": lambda state, key: [f"{state.item}{state.lap}.{len(state.found)}"],
     }
-    nodes = spec["nodes"].items()
+    nodes = design.spec["nodes"].items()
     bodies = {name: body(name, x["writes"]) for name, x in nodes if "writes" in x}
     child = SimpleNamespace(ask=body("ask", ["found"]), greet=body("greet", []))
     return SimpleNamespace(**bodies, collect=child)
+
+
+def typed(module, values):
+    """Plain values as the classes that the spec names."""
+    types = {"basket": Basket, "payout": module.Payout}
+    return {k: types[k](**x) if k in types else x for k, x in values.items()}

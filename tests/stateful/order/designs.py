@@ -1,18 +1,16 @@
 """The spec under test, the changes that a deploy may make to it, and their code."""
 
-import os
-import shutil
-import subprocess
-import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import yaml
 
+from tests.stateful.building import edited
+
 ORDER = """
 types:
   Payout: {account: {type: str, default: house}}
-  Basket: tests.stateful.bodies:Basket
+  Basket: tests.stateful.order.bodies:Basket
 state:
   items: {type: "list[str]", reducer: const}
   basket: Basket
@@ -94,8 +92,8 @@ class Design:
     @cached_property
     def texts(self):
         return {
-            "order": _edited(ORDER, self.order_edits),
-            "quote": _edited(QUOTE, self.quote_edits),
+            "order": edited(ORDER, self.order_edits),
+            "quote": edited(QUOTE, self.quote_edits),
         }
 
     @cached_property
@@ -112,13 +110,6 @@ class Design:
         needed = [needed] if isinstance(needed, str) else needed
         gates = [x["gate"] for x in self.spec["nodes"].values() if "gate" in x]
         return {x["field"]: x["covers"] for x in gates if x["field"] in needed}
-
-
-def _edited(text, edits):
-    for old, new in edits.items():
-        assert old in text, old
-        text = text.replace(old, new)
-    return text
 
 
 def _renaming(old, new, **options):
@@ -163,36 +154,3 @@ _FIRST_NAMES = {k: x for design in DESIGNS.values() for k, x in design.renamed.i
 def first_name(node):
     """What the first design calls a node."""
     return _FIRST_NAMES.get(node, node)
-
-
-_BUILD = """
-import sys
-from gen.cli import main
-for name in sys.argv[1:]:
-    try:
-        main(["build", f"specs/{name}", "--out", name])
-    except SystemExit as stop:
-        if stop.code:
-            raise
-"""
-
-
-def build(folder, checkout):
-    """Make a package for each design in the folder, with the gen of that checkout."""
-    for name, design in DESIGNS.items():
-        (folder / "specs" / name).mkdir(parents=True)
-        for graph, text in design.texts.items():
-            (folder / "specs" / name / f"{graph}.yaml").write_text(text)
-    done = subprocess.run(
-        [sys.executable, "-B", "-c", _BUILD, *DESIGNS],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(checkout)},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    first, *others = DESIGNS
-    for name in others:  # so that Python compiles the runtime only once
-        shutil.rmtree(folder / name / "_runtime")
-        (folder / name / "_runtime").symlink_to(folder / first / "_runtime")
