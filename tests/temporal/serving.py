@@ -46,6 +46,12 @@ class Queue:
                 return found
             handle = self.client.get_workflow_handle(handle.id, run_id=earlier)
 
+    async def events(self, id, kind):
+        """The attributes of each such event, in all the run's histories."""
+        name = f"{kind}_event_attributes"
+        events = (e for history in await self.histories(id) for e in history.events)
+        return [getattr(event, name) for event in events if event.HasField(name)]
+
     async def assert_replays(self, id):
         replayer = Replayer(workflows=[self.remote.Workflow])
         for history in await self.histories(id):

@@ -10,30 +10,35 @@ import pytest
 from temporalio.client import Client
 
 from generated import capstone, capstone_temporal
+from tests.behaviour.test_waits import A, B, C, places
 from tests.durable import processes as p
 from tests.durable.test_crashes import CALLS, VISITED, calls
-from tests.support import ROOT, need
+from tests.support import ENV, ROOT, build, need
+from tests.temporal import tool_worker
 from tests.temporal.server import Server
+from tests.temporal.serving import remote
 
 STATE = capstone.State(question="q")
 
 
 class Fleet:
-    def __init__(self, server, folder):
+    def __init__(self, server, folder, program="worker"):
         self.server, self.folder, self.queue = server, folder, uuid.uuid4().hex
-        self.workers = {}
+        self.program, self.workers = f"tests.temporal.{program}", {}
 
     def add(self, count):
         command = [
             sys.executable,
             "-m",
-            "tests.temporal.worker",
+            self.program,
             self.server.address,
             self.queue,
             self.folder,
         ]
         for _ in range(count):
-            worker = subprocess.Popen(command, cwd=ROOT)
+            worker = subprocess.Popen(
+                command, cwd=ROOT, env=ENV | {"TMPDIR": str(self.folder)}
+            )
             self.workers[worker.pid] = worker
 
     def kill(self, *pids):
@@ -41,9 +46,9 @@ class Fleet:
             self.workers[pid].kill()
             self.workers.pop(pid).wait()
 
-    async def runner(self):
+    async def runner(self, target=capstone_temporal):
         client = await Client.connect(self.server.address)
-        return capstone_temporal.Runner(client, task_queue=self.queue)
+        return target.Runner(client, task_queue=self.queue)
 
     async def killing_in(self, line, call):
         """The result of the call, whose worker is killed once it has logged the line."""
@@ -86,6 +91,54 @@ def test_a_worker_killed_after_the_effect_never_publishes_twice(fleet, tmp_path)
         return await runs.resolve("1", happened=True)
 
     assert asyncio.run(main()).status == "done" and len(p.effects(tmp_path)) == 1
+
+
+@pytest.fixture
+def tool_fleet(temporal_server, tmp_path):
+    fleet = Fleet(temporal_server, tmp_path, "tool_worker")
+    fleet.add(2)
+    yield fleet
+    fleet.kill()
+
+
+def test_a_worker_killed_in_one_of_three_steps_leaves_only_that_in_doubt(
+    tool_fleet, tmp_path
+):
+    module = build(*tool_worker.SPECS)
+    state = module.State(calls=[f"trusted-{name}" for name in "abc"])
+
+    async def main():
+        runs = await tool_fleet.runner(remote(module))
+        run = await tool_fleet.killing_in("effect trusted-b", runs.start(state, id="1"))
+        assert places(run) == [("review[1]/act", "in_doubt")]
+        assert "lost with its worker" in run.error
+        return await runs.resolve("1", happened=True, update={"results": ["found"]})
+
+    assert asyncio.run(main()).state.results == [
+        "did trusted-a",
+        "found",
+        "did trusted-c",
+    ]
+    keys = [line.split()[-1] for line in p.effects(tmp_path)]
+    assert len(keys) == len(set(keys)) == 3
+
+
+def test_three_people_answer_around_a_worker_that_is_killed(tool_fleet, tmp_path):
+    module = build(*tool_worker.SPECS)
+
+    async def main():
+        runs = await tool_fleet.runner(remote(module))
+        seen = (await runs.start(module.State(), id="1")).version
+        sending = runs.send("1", "approve", {"text": "B"}, at=B, version=seen)
+        run = await tool_fleet.killing_in("call B", sending)
+        doubt = ("review[1]/act", "in_doubt")
+        assert places(run) == [(A, "waiting"), doubt, (C, "waiting")]
+        await runs.send("1", "reject", at=C, version=seen)
+        await runs.send("1", "approve", at=A, version=seen)
+        return await runs.resolve("1", happened=False, retry=True)
+
+    assert asyncio.run(main()).state.results == ["did a", "did B", "no c"]
+    assert [line.split()[1] for line in p.effects(tmp_path)] == ["a", "B"]
 
 
 def test_a_waiting_run_survives_a_restart_of_the_server_and_all_workers(tmp_path):

@@ -12,24 +12,10 @@ from generated import capstone
 from tests.behaviour.test_irreversible import IDEMPOTENT
 from tests.behaviour.test_parallel import FAN, bodies
 from tests.runtime import test_values
-from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit, need
-from tests.temporal.server import Server
+from tests.support import CAPSTONE, DATA, build, capstone_bodies, edit
 from tests.temporal.serving import on_a_loop, remote, serving
 
 STATE = capstone.State(question="q")
-
-
-@pytest.fixture(scope="module")
-def impatient_server(tmp_path_factory):
-    """One whose histories may hold 200 events, not 51,200."""
-    limits = {
-        "limit.historyCount.suggestContinueAsNew": 40,
-        "limit.historyCount.error": 200,
-    }
-    with Server(
-        need("temporal"), tmp_path_factory.mktemp("impatient"), **limits
-    ) as server:
-        yield server
 
 
 @on_a_loop

@@ -61,6 +61,8 @@ async def _gather(
     workers = [asyncio.create_task(work()) for _ in range(width)]
     try:
         await asyncio.gather(*workers)
+    except GeneratorExit:
+        raise  # it was dropped with its loop, so there is nothing to wait for
     except BaseException:
         failed = True
         for worker in workers:

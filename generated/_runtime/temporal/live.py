@@ -14,7 +14,7 @@ from ..machine.frames import Frame, copy_frame, new_frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, failure
 from ..machine.places import Place, holds_effect, is_at_rest, places, standing
-from ..values.encoding import to_text
+from ..values.encoding import text_around
 from ..values.schema import Schema
 from ..values.wording import Refused
 from .agenda import workflow_clock
@@ -82,13 +82,17 @@ class LiveRun:
         """Where the run now stands. Raises `Refused` if it could not be handed on."""
         frame = self.frame
         date(frame)
-        found = places(self.graph, frame)
+        found = self._counted_places()
         if frame.children:
-            check_waits(sum(is_at_rest(place.frame) for place in found))
-            check_parts(count_parts_begun(frame))
             check_progress(weight := self.weigh_children())
             if weight + self.state.size > PAYLOAD_LIMIT // 2:  # or else it surely fits
                 self.view()
+        return found
+
+    def _counted_places(self) -> list[Place]:
+        check_parts(count_parts_begun(self.frame))
+        found = places(self.graph, self.frame)
+        check_waits(sum(is_at_rest(place.frame) for place in found))
         return found
 
     def weigh_children(self) -> int:
@@ -98,7 +102,7 @@ class LiveRun:
             self._documents, self._documents_of = {}, (frame.trail, frame.attempt)
         changed = frame.children.keys() - self._documents.keys()
         for key, document in self._encode(changed).items():
-            self._documents[key] = document, len(to_text(document))
+            self._documents[key] = document, len(text_around(document, {key: document}))
         return sum(weight for _, weight in self._documents.values())
 
     def _encode(self, keys: Collection[str]) -> Document:
@@ -123,7 +127,7 @@ class LiveRun:
 
     def handover(self, notes: Mapping[str, Any]) -> str:
         """The run, for the next history. Raises `Refused` if it is too large."""
-        check_parts(count_parts_begun(self.frame))
+        self._counted_places()
         encoded = children_documents(self.graph, self.frame)
         return pack_run(self.graph, self.frame, self.state, encoded, notes)
 

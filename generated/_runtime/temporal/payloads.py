@@ -15,7 +15,7 @@ from ..machine.frames import EMPTY, Frame, extend, visited
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, Outcome, broken
 from ..machine.places import holds_effect, places
-from ..values.encoding import encode_update, to_text
+from ..values.encoding import encode_update, text_around, to_text
 from ..values.kinds import STR, Kind, ListOf
 from ..values.wording import Refused, Unsavable
 from .replays import reduced_by_import
@@ -109,7 +109,7 @@ def pack_run(
         bulk["unsettled"] = [place.at for place in found if place.frame.effect_pending]
     if frame.children and not children:
         document["status"] = "ready"  # any other would be that of its children
-    text = to_text(bulk)
+    text = text_around(bulk, children)
     if children:
         check_progress(len(text))
     document["packed"] = compress(text)
