@@ -39,7 +39,8 @@ async def test_an_answer_to_one_of_1000_waits_stores_little(temporal_server, ans
             assert run.waits == first.waits[done:]
     assert [text for text, _ in nodes.effects] == texts(answers)
     events = [e for history in await queue.histories("1") for e in history.events]
-    assert sum(event.ByteSize() for event in events) < 30_000 + 4_000 * answers
+    # The waits themselves come to 75 kB, and only a history's input holds them.
+    assert sum(event.ByteSize() for event in events) < 20_000 + 8_000 * answers
     await queue.assert_replays("1")
 
 

@@ -13,6 +13,7 @@ from tests.behaviour.test_waits import AGENT, TOOL, A, B, C, tools
 from tests.support import build, edit, nothing
 from tests.temporal.serving import Queue, on_a_loop
 
+PAST, FUTURE = (datetime(year, 1, 1, tzinfo=UTC) for year in (2000, 2999))
 OFFER = """
     state:
       patience: {type: timedelta, default: 1h}
@@ -124,8 +125,7 @@ async def test_a_loop_of_timers_outlives_the_history_limit(
     await queue.assert_replays("1")
 
 
-@on_a_loop
-async def test_each_child_has_its_own_timer(temporal_server):
+def dated_tools():
     agent = edit(AGENT, "{text: item}", "{text: item, when: 'times[item]'}")
     agent = edit(
         agent, "      calls:", '      times: "dict[str, datetime]"\n      calls:'
@@ -137,13 +137,29 @@ async def test_each_child_has_its_own_timer(temporal_server):
         "ok: bool",
         "ok: bool\n      when: datetime",
     )
-    module, nodes = build(agent, tool), tools()
-    past, future = (datetime(year, 1, 1, tzinfo=UTC) for year in (2000, 2999))
+    return build(agent, tool)
+
+
+@pytest.mark.soak
+@on_a_loop
+async def test_the_most_waits_may_all_be_due_at_once(temporal_server):
+    module = dated_tools()
+    queue = await Queue.on(temporal_server, module)
+    async with queue.worker(tools()):
+        state = module.State(times={"a": PAST}, calls=["a"] * 5000)
+        run = await queue.runs.start(state, id="1")
+    assert run.state.results == ["late"] * 5000
+    await queue.assert_replays("1")
+
+
+@on_a_loop
+async def test_each_child_has_its_own_timer(temporal_server):
+    module, nodes = dated_tools(), tools()
     queue = await Queue.on(temporal_server, module)
     async with queue.worker(nodes):
-        state = module.State(times={"a": past, "b": future, "c": past})
+        state = module.State(times={"a": PAST, "b": FUTURE, "c": PAST})
         run = await queue.runs.start(state, id="1")
-        assert [(x.at, x.due_at) for x in run.waits] == [(B, future)]
+        assert [(x.at, x.due_at) for x in run.waits] == [(B, FUTURE)]
         assert (await queue.runs.send("1", "approve", at=A)).rejected
         run = await queue.runs.send("1", "approve", at=B)
     assert run.state.results == ["late", "did b", "late"]

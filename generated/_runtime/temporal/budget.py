@@ -30,7 +30,7 @@ _ENVELOPE = 1_000  # what the server adds to a payload, generously
 _TASK_EFFORT = 1_000_000
 _PARTS_AT_ONCE = 1_000  # where one `each` runs inside another
 STEP = 800  # the effort of starting an item or a branch
-GLANCE = 25  # of passing over one, on the way to another
+GLANCE = 100  # of passing over one, which each answer does to all the others
 # A worker has 10 seconds to replay a history, and each answer or timer takes its share.
 _HISTORY_EFFORT = 6 * _TASK_EFFORT
 
