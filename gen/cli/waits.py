@@ -99,7 +99,7 @@ def show_waits(status: str, waits: Sequence[OpenWait], commands: Commands) -> No
         show_lines(commands.answers(wait))
     show_values_taken(waits)
     if resume := commands.resume(status, waits):
-        say("To do what is due:")
+        say("To do what is due, when it is:")
         show_lines(resume)
 
 

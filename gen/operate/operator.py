@@ -206,7 +206,8 @@ class Operator:
 
     def _step(self, record: Record, before: Mapping[str, Any], run: Run) -> Step:
         schema, writes, added = self.module._GRAPH.schema, {}, {}
-        for name, kind in schema.kinds.items():
+        kinds = {} if record.place else schema.kinds  # a called graph has its own state
+        for name, kind in kinds.items():
             # Records compare by identity. They miss an object of the user's own type
             # that was changed in place, and list a new value that equals the old one.
             if name not in record.changes and name not in schema.coded:

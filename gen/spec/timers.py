@@ -42,7 +42,11 @@ def read_timer(owner: Section, context: Context) -> Timer | None:
 
 
 def _field(keys: Section, key: str, context: Context, type_: t.Type) -> Ref | None:
-    fields = context.declared.fields
+    fields, name = context.declared.fields, keys.get(key)
+    if isinstance(name, Scalar) and name.text.strip() and not name.text.isidentifier():
+        help = f"work it out in `on_enter`, into a {type_} field, and name that"
+        keys.reader.report_bad_value(name, key, "the name of a field", help)
+        return None
     if (ref := keys.reference(key, "field", fields)) is None:
         return None
     actual = fields[ref.name].type

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
@@ -293,3 +294,81 @@ def test_a_call_that_only_waits_can_be_retried(drive):
     assert places(run) == [(A, "waiting")]
     assert driver.send(run, "abort", version=first.version).rejected
     assert driver.send(run, "abort").status == "failed"
+
+
+@dataclass
+class Bill:
+    cents: int
+
+
+BILL = f"""
+    types: {{Bill: "{__name__}:Bill", Order: {{bills: "list[Bill]"}}}}
+    on_error: failed
+"""
+BILLS = BILL + """
+    state: {order: Order, amounts: {type: "list[int]", default: [1000, 10]}}
+    start: review
+    nodes:
+      review:
+        each: {in: amounts, concurrency: 1}
+        call: {graph: one, input: {order: order, cents: item}}
+        next: done
+      done: {terminal: success, body: false}
+      failed: {terminal: failure, body: false}
+"""
+ONE = BILL + """
+    name: one
+    state: {order: Order, cents: int, ok: bool, paid: bool}
+    start: price
+    nodes:
+      price: {writes: [order], next: ask}
+      ask: {gate: {field: ok, covers: [order]}, on: {approve: pay}}
+      pay: {irreversible: {guard: paid, approval: ok}, terminal: success}
+      failed: {terminal: failure, body: false}
+"""
+
+
+@pytest.mark.parametrize("shared", ["the input", "what the bodies return"])
+def test_children_do_not_share_an_object_that_a_person_is_shown(drive, shared):
+    module, paid, kept = build(BILLS, ONE), [], Bill(0)
+
+    def price(state):
+        bill = state.order.bills[0] if shared == "the input" else kept
+        bill.cents = state.cents
+        return {"order": {"bills": [bill]}}
+
+    pay = lambda state, key: paid.append(state.order.bills[0].cents)
+    driver = drive(
+        module, SimpleNamespace(review=SimpleNamespace(price=price, pay=pay))
+    )
+    run = driver.start(order=module.Order(bills=[Bill(5)]))
+    assert [wait.state.order.bills[0].cents for wait in run.waits] == [1000, 10]
+    run = driver.send(run, "approve", at="review[0]/ask")
+    assert (paid, run.state.order.bills) == ([1000], [Bill(5)])
+
+
+def test_a_body_that_timed_out_cannot_edit_what_a_step_is_given(drive):
+    spec = edit(
+        ONE,
+        "start: price",
+        "start: ask",
+        "approve: pay",
+        "approve: price",
+        "writes: [order], next: ask",
+        "timeout: 10ms, on_error: pay, next: pay",
+    )
+    module, paid, paying, edited = build(spec), [], threading.Event(), threading.Event()
+
+    def price(state):
+        paying.wait(30)
+        state.order.bills[0].cents = 9999
+        edited.set()
+
+    def pay(state, key):
+        paying.set()
+        assert edited.wait(30)
+        paid.append(state.order.bills[0].cents)
+
+    driver = drive(module, SimpleNamespace(price=price, pay=pay))
+    run = driver.start(order=module.Order(bills=[Bill(5)]), cents=0)
+    assert (driver.send(run, "approve").status, paid) == ("done", [5])

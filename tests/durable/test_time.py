@@ -11,7 +11,7 @@ import pytest
 
 from tests.behaviour.test_error_classes import keyed
 from tests.behaviour.test_time import DAY, EXPIRING, ORDER, RETRIED, START
-from tests.behaviour.test_waits import AGENT, A, B, C, tools
+from tests.behaviour.test_waits import AGENT, TOOL, A, B, C, tools
 from tests.durable.test_waits import Killed
 from tests.support import CAPSTONE, Clock, build, capstone_bodies, edit, fail, nothing
 
@@ -174,3 +174,28 @@ def test_only_a_graph_with_timers_reads_the_clock(monkeypatch):
     run = module.advance(module.start(module.State(question="q")), nodes)
     assert module.tick(run) is run and run.due_at is None
     assert module.advance(module.step(run, "approve"), nodes).status == "done"
+
+
+def test_nobody_is_kept_through_a_backoff_while_other_waits_are_open(
+    tmp_path, monkeypatch
+):
+    retried = "      act:\n        retry: {attempts: 2, backoff: 1h}\n"
+    module, nodes, slept = (
+        build(AGENT, edit(TOOL, "      act:\n", retried)),
+        tools(),
+        [],
+    )
+    errors = [module.DidNotHappen()]
+
+    def act(state, key):
+        if errors:
+            raise errors.pop()
+
+    nodes.review.act = act
+    monkeypatch.setattr("time.sleep", slept.append)
+    runs = module.Runner(nodes, tmp_path / "db")
+    runs.start(module.State(), id="1")
+    runs.send("1", "approve", at=A)
+    runs.send("1", "approve", at=B)
+    assert (runs.resume("1").status, list(runs.stream("1")), slept) == ("ready", [], [])
+    assert runs.send("1", "reject", at=C).status == "done" and len(slept) == 1

@@ -13,6 +13,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from gen.operate.saved_runs import find_run, open_store
 from tests.behaviour.test_waits import AGENT, TOOL, A, B, C, places, tools
 from tests.durable import processes as p
 from tests.durable.tool_calls import ANSWERS, answer, die_at_boundary, runner, where
@@ -156,6 +157,7 @@ def part_way(path):
     [
         ((), ("start: confirm", "start: ask", "confirm:", "ask:"), "`confirm`.*gone"),
         ((), ("covers: [text]", "covers: [text, results]"), "did not see `results`"),
+        (("text: item", "text: item, results: results"), (), "what it takes back"),
         (
             ("graph: tool", "graph: other"),
             ("name: tool", "name: other"),
@@ -302,3 +304,29 @@ def test_ctrl_c_keeps_the_lock_until_a_childs_step_is_saved(tmp_path):
         signal.signal(signal.SIGINT, handler)
     assert statuses == ["running"] * 2
     assert places(runs.get("1")) == [(C, "waiting")]
+
+
+def test_the_history_says_which_children_had_their_effect(tmp_path):
+    module, nodes = build(AGENT, TOOL), tools()
+    act = nodes.review.act
+
+    def declining(state, key):
+        if state.text == "b":
+            raise module.DidNotHappen("declined")
+        return act(state, key)
+
+    nodes.review.act = declining
+    runs = module.Runner(nodes, tmp_path / "db")
+    runs.start(module.State(), id="1")
+    runs.send("1", "approve", at=A)
+    assert runs.send("1", "approve", at=B).visited == ("review", "failed")
+    history = find_run(open_store(tmp_path / "db"), "1", None).details().history
+    assert [(x.kind, x.place, bool(x.error)) for x in history[1:]] == [
+        ("event", A, False),
+        ("attempt", "review[0]/act", False),
+        ("node", "review[0]/act", False),
+        ("event", B, False),
+        ("attempt", "review[1]/act", False),
+        ("node", "review[1]/act", True),
+        ("node", None, True),
+    ]

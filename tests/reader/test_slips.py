@@ -97,6 +97,7 @@ GROUPS = [
     ("next: unpaid", "next: unpaid\n    start: x", "unknown-key", "beside `nodes`"),
 ]
 TIME = [
+    ("delay: 14d", "until: a + b", "bad-value", "work it out in `on_enter`"),
     ("timeout: 30s", "after: {delay: 1s, to: failed}", "conflicting-exits", "timeout"),
     ("timeout: 30s", "timeout: 0s", "bad-value", "more than zero"),
     ("timeout: 30s", "timeout: 30 seconds", "bad-value", "`90s`"),

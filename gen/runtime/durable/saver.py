@@ -79,7 +79,7 @@ class Saver:
             self._statuses.clear()
         return self._change(self._note((), graph, root), text, records)
 
-    def child_change(self, part: SavePart, head: Change) -> Change:
+    def child_change(self, part: SavePart, head: Change, records: list[str]) -> Change:
         """The root stays as `head` has it, since other threads may be changing it."""
         root, frame, patch = self._root, part.frame, {}
         if is_at_rest(frame):
@@ -92,7 +92,7 @@ class Saver:
             patch["starts"] = root.starts = 1
         self.stage(part)
         text = to_text(json.loads(head.document) | patch) if patch else head.document
-        return self._change("ready", text, [])
+        return self._change("ready", text, records)
 
     def _change(self, status: Status, text: str, records: list[str]) -> Change:
         graph, root, due = self._graph, self._root, None

@@ -140,16 +140,15 @@ class Answers:
         return place
 
     def _changed(self, place: Place, kind: RecordKind, **details: Any) -> None:
-        node = place.node
         if place.path:
             stamp(self._root, place.frame)
             if not is_at_rest(place.frame):
                 place.frame.wait_version = 0
             if self._stage is not None:
                 self._stage(SavePart(place.path, place.graph, place.frame))
-            node, details["place"] = self._root.current, place.at
-        if self._scope.recorder:
-            self._scope.recorder.record(kind, node, **details)
+        if (recorder := self._scope.recorder) is not None:
+            record = recorder.record_below if place.path else recorder.record
+            record(kind, place.at, **details)
 
     def _carry_up(self, place: Place) -> None:
         """A called graph may have ended, and with it an item, and with that a node."""

@@ -17,7 +17,7 @@ from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, Outcome, broken
 from ..machine.places import holds_effect, is_at_rest, places, stamp, standing
 from ..machine.tables import Call
-from ..values.schema import as_writes
+from ..values.schema import as_writes, own_copy
 from ..values.wording import Refused
 from .effects import PAUSED, Gather, Invoke, Plan, SavePart, Saving, Scope, Sleep
 
@@ -64,7 +64,7 @@ def drive(
             attempts.give_up(graph, frame, result)
         if scope.recorder:
             seconds, error = round(time.monotonic() - began, 6), result and result.text
-            scope.recorder.record("node", node.name, seconds=seconds, error=error)
+            scope.record("node", node.name, seconds=seconds, error=error)
         if saving:
             unsaved = True
             if work.acts and saving.should_stop and saving.should_stop():
@@ -78,6 +78,8 @@ def drive(
         return None
     else:
         if is_at_rest(frame) and not frame.wait_version:
+            # What a person is shown must stay as it is saved, whoever else holds it.
+            frame.state = graph.schema.isolate(frame.state)
             stamp(scope.root, frame)
         if unsaved:
             yield SavePart(scope.path, graph, frame)
@@ -118,16 +120,16 @@ def _retry(
             if isinstance(key, Failure):
                 return key
             if scope.recorder:
-                scope.recorder.record("attempt", work.name)
+                scope.record("attempt", work.name)
             if scope.saving:
                 yield SavePart(scope.path, graph, frame)
-            outcome = yield Invoke(scope, work, (*args, key))
+            outcome = yield Invoke(scope, work, (*_arguments(work, args), key))
         elif work.call is not None:
             outcome = yield from _call(frame, work, work.call, args, scope)
             if outcome is PAUSED:
                 return PAUSED
         else:
-            outcome = yield Invoke(scope, work, args)
+            outcome = yield Invoke(scope, work, _arguments(work, args))
         if scope.path and scope.saving:
             outcome = _if_savable(work, outcome, scope.saving)
         failed = settle(outcome)
@@ -140,9 +142,16 @@ def _retry(
         if wait and (scope.saving or scope.parks or scope.idle):
             frame.due = frame.clock() + round(wait * SECOND)
         if scope.recorder:
-            scope.recorder.record("retry", work.name, error=failed.text)
+            scope.record("retry", work.name if frame.trail else "", error=failed.text)
         if scope.saving:
             yield SavePart(scope.path, graph, frame)
+
+
+def _arguments(work: Work, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A body that is given up on may run on, so it gets nothing that it could edit."""
+    if work.timeout is None or not work.schema.editable:
+        return args
+    return work.schema.isolate(args[0]), *map(own_copy, args[1:])
 
 
 def _if_savable(work: Work, outcome: Outcome, saving: Saving) -> Outcome:
@@ -170,7 +179,8 @@ def _call(
         child, unsaved = started, bool(check and started.nonce)
         frame.children = {key: child}
     child.clock = frame.clock
-    within = scope.within(key, work.method)
+    at = f"{scope.at}{work.name if frame.trail else ''}/"
+    within = scope.within(key, at if child.nonce else None, work.method)
     if (yield from drive(call.graph, child, within, ALL, unsaved)) is PAUSED:
         return PAUSED
     return calls.end_call(work, call, args[0], child)
@@ -196,9 +206,11 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
         key, own, args = children.part_at(work, state, indexes[turn])
         part = parts[indexes[turn]] = frames[key] = frames.get(key) or new_frame()
         part.clock = frame.clock
+        at = None
         if own.calls_whole:
             part.nonce = keys.child_nonce(frame, key)
-        return _part(graph, part, own, args, scope.within(key))
+            at = children.part_name(scope.at + work.name, work, indexes[turn])
+        return _part(graph, part, own, args, scope.within(key, at))
 
     def gather(indexes: Sequence[int]) -> Plan:
         if count := len(indexes):

@@ -13,6 +13,7 @@ from ..machine.outcome import Failure
 from ..values.schema import Schema, Values
 
 if TYPE_CHECKING:
+    from ..machine.records import RecordKind
     from .recorder import Recorder
 
 
@@ -34,7 +35,7 @@ class Scope(NamedTuple):
     path: tuple[str, ...] = ()  # the keys that lead from the root to the frame
     owner: tuple[str, ...] = ()  # the attributes that lead to its graph's bodies
     saving: Saving | None = None
-    recorder: Recorder | None = None  # only the root frame has one
+    recorder: Recorder | None = None  # for the root, and children that are saved whole
     # For each `each` or `parallel` around the frame, its parts that have failed for good.
     failures: tuple[list[Frame], ...] = ()
     # Format 1 went on retrying beside such a failure, and after a final one, and so
@@ -42,10 +43,21 @@ class Scope(NamedTuple):
     keeps_trying: bool = False
     parks: bool = False  # a long backoff pauses its frame, and is not slept through
     idle: bool = False  # a frame pauses where it would call a body
+    at: str = ""  # the path that people know it by, up to its node's name
 
-    def within(self, key: str, *owner: str) -> Scope:
+    def within(self, key: str, at: str | None, *owner: str) -> Scope:
+        """The scope of a child. With no `at`, nothing is recorded of it."""
         path, owner = (*self.path, key), self.owner + owner
-        return Scope(self.root, path, owner, self.saving, None, *self[5:])
+        rest = self.failures, self.keeps_trying, self.parks, self.idle
+        recorder = self.recorder if at else None
+        return Scope(self.root, path, owner, self.saving, recorder, *rest, at or "")
+
+    def record(self, kind: RecordKind, node: str, **details: Any) -> None:
+        assert self.recorder is not None
+        if self.path:
+            self.recorder.record_below(kind, self.at + node, **details)
+        else:
+            self.recorder.record(kind, node, **details)
 
     @property
     def frame(self) -> Frame:

@@ -32,6 +32,9 @@ def start_call(
         given = graph.schema.build({k: by_fields(v) for k, v in inputs.items()})
         if check_savable is not None and child.nonce:
             check_savable(graph.schema, {k: getattr(given, k) for k in inputs})
+        # One that is saved whole must not change when a sibling edits what they share.
+        if child.nonce:
+            return core.start(graph, child, graph.schema.isolate(given))
         return core.start(graph, child, graph.schema.detach(given, inputs))
     except Exception as error:  # noqa: BLE001 - an `input` expression may raise
         return failure(work.name, f"could not start `{graph.name}`:", error)

@@ -31,6 +31,11 @@ def part_at(work: Work, state: Any, index: int) -> Part:
     return Part(f"{work.method}[{index}]", work, (state, item))
 
 
+def part_name(node: str, work: Work, index: int) -> str:
+    """As people know it, such as `review[2]` or `checks[legal]`."""
+    return f"{node}[{index if work.each else work.branches[index].name}]"
+
+
 def settle_part(frame: Frame, outcome: Outcome) -> Failure | None:
     if isinstance(outcome, Failure):
         return outcome

@@ -60,17 +60,29 @@ def _with_state(
     document["gates"], document["guards"] = graph.gate_nodes, graph.guard_nodes
     if frame.effect_pending:  # for a reader that has no graph, and must show the doubt
         document["error_field"] = graph.error_field
-    return _with_each(document, graph.nodes[frame.trail[1]].work)
+    return _with_work(document, graph.nodes[frame.trail[1]].work)
 
 
-def _with_each(document: Document, work: Work | None) -> Document:
-    """Items are saved by their index, so the frame says which list they are of."""
-    if work is not None and work.each is not None:
-        document["each"] = work.each.field
-    elif work is not None and work.calls_whole and work.branches:
-        # For a reader that has no graph, and must name the waits in these branches.
-        document["branches"] = {each.method: each.name for each in work.branches}
+def _with_work(document: Document, work: Work | None) -> Document:
+    """What the spec said of the work, which its saved children depend on."""
+    if work is None:
+        return document
+    if work.each is not None:
+        document["each"] = work.each.field  # items are saved by their index
+    if work.calls_whole:
+        document["outputs"] = _outputs(work)
+        if work.branches:  # for a reader that has no graph, and must name their waits
+            document["branches"] = {each.method: each.name for each in work.branches}
     return document
+
+
+def _outputs(work: Work) -> Document:
+    """For each call, whence each output comes, and whether the child was given it too."""
+    return {
+        each.method: {k: [x, k in call.shared] for k, x in (call.output or {}).items()}
+        for each in work.branches or [work]
+        if (call := each.call) is not None
+    }
 
 
 def child_document(graph: AnyGraph, frame: Frame) -> Document:
@@ -86,7 +98,7 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
         document["current"] = frame.current
         if frame.nonce:
             return _with_state(document, graph, frame)
-        _with_each(document, graph.nodes[frame.current].work)
+        _with_work(document, graph.nodes[frame.current].work)
     return document
 
 
@@ -226,6 +238,12 @@ def _read_children(graph: AnyGraph, frame: Frame, document: Document) -> None:
         else:
             _read_call(frame, work, (frame.state,), documents)
     _refuse_if_lost(frame, documents)
+    if frame.children and work is not None and "outputs" in document:
+        require(type(saved := document["outputs"]) is dict, "outputs")
+        if any(saved.get(method, now) != now for method, now in _outputs(work).items()):
+            raise Refused(
+                f"`{work.name}` is under way, and what it takes back has changed"
+            )
 
 
 def _refuse_if_lost(frame: Frame, documents: Document) -> None:

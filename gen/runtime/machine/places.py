@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from ..contract import Status
-from .children import count_parts, part_at
+from .children import count_parts, part_at, part_name
 from .frames import Frame, new_frame
 from .graph import AnyGraph, Work
 from .levels import next_timer
@@ -73,7 +73,7 @@ def _in_parts(parent: Place, work: Work, status_of: StatusOf) -> list[Place]:
         status = status_of(path, frame)
         is_lost = is_lost or status == "failed"
         if status == "ready":
-            at = f"{parent.at}[{index if work.each else own.name}]"
+            at = part_name(parent.at, work, index)
             here = Place(at, parent.node, status, parent.graph, frame, path, state)
             found += _in_call(here, own, status_of) or [here]
     # Once a part has failed, all that is left is to settle the others' effects.
@@ -101,6 +101,11 @@ def standing(found: Iterable[Place]) -> Status:
 def next_body_due(found: Iterable[Place]) -> int:
     """When a `ready` run next has a body to call: 0, unless each waits out a backoff."""
     return min((x.frame.due or 0 for x in found if x.status == "ready"), default=0)
+
+
+def has_open_wait(found: Iterable[Place]) -> bool:
+    """Then a runner's caller gets the run back, and is not kept through a backoff."""
+    return any(is_at_rest(place.frame) for place in found)
 
 
 def holds_effect(frame: Frame) -> bool:

@@ -34,9 +34,7 @@ class Record(NamedTuple):
     happened: bool | None = None  # what a resolution said
     retry: bool | None = None
     group: str | None = None  # whose deadline fired, if not the node's own timer
-    place: str | None = (
-        None  # the path of the wait, if it is in a graph that `node` calls
-    )
+    place: str | None = None  # its path, if it happened in a graph that `node` calls
 
     @property
     def entered(self) -> list[str]:

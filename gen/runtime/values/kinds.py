@@ -1,6 +1,6 @@
 """Field types at run time: how a value is checked, and how it becomes JSON."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING
 from functools import cached_property
@@ -20,9 +20,14 @@ class Kind:
     name: str
     exact: type | None = None  # a value of exactly this class is stored as it comes
     plain = True  # a stored value is JSON already
+    mutable = False  # it is the program's own class, which a body could edit in place
 
     def check(self, value: Any) -> Any:
         raise NotImplementedError
+
+    def parts(self) -> Iterable["Kind"]:
+        """The kinds of the values that one of these holds."""
+        return ()
 
     def encode(self, value: Any) -> Any:
         """A stored value as JSON data."""
@@ -175,6 +180,9 @@ class Optional(Kind):
         self.name = f"{inner.name} | None"
         self.exact, self.plain = inner.exact, inner.plain
 
+    def parts(self) -> Iterable[Kind]:
+        return [self.inner]
+
     def check(self, value: Any) -> Any:
         return None if value is None else self.inner.check(value)
 
@@ -215,6 +223,9 @@ class ListOf(Kind):
         self.name = f"list[{item.name}]"
         self.plain = item.plain
 
+    def parts(self) -> Iterable[Kind]:
+        return [self.item]
+
     def check(self, value: Any) -> ReadOnlyList:
         if not isinstance(value, (list, tuple)):
             raise self.refuse(value)
@@ -242,6 +253,9 @@ class DictOf(Kind):
         members = key.members if isinstance(key, OneOf) else ()
         self._spelt = {str(m): m for m in members if not isinstance(m, str)}
         self.plain = item.plain and not self._spelt and key.exact is not int
+
+    def parts(self) -> Iterable[Kind]:
+        return [self.item]
 
     def check(self, value: Any) -> ReadOnlyDict:
         if type(value) is not dict and not isinstance(value, Mapping):
@@ -298,6 +312,9 @@ class Record(Kind):
     def fields(self) -> Mapping[str, Kind]:
         return self._fields()
 
+    def parts(self) -> Iterable[Kind]:
+        return self.fields.values()
+
     def check(self, value: Any) -> Any:
         if isinstance(value, Mapping):
             value = construct(self.cls, value)
@@ -331,6 +348,15 @@ class Record(Kind):
                 except Refused as error:
                     raise in_field(name, error) from None
         return values
+
+
+def can_be_edited(kind: Kind) -> bool:
+    """Whether a value of this kind may hold a mutable one, at any depth."""
+    seen, todo = {kind}, [kind]
+    while todo:
+        todo += (found := set(todo.pop().parts()) - seen)
+        seen |= found
+    return any(each.mutable for each in seen)
 
 
 def by_fields(value: Any) -> Any:

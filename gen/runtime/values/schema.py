@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
+from functools import cached_property
 from operator import is_
 from typing import Any, Literal, NamedTuple
 
 from ..contract import Replace
-from ..readonly import ReadOnlyDict, ReadOnlyList
-from .kinds import Kind, check_field, construct, in_field
+from ..readonly import ReadOnlyDict, ReadOnlyList, read_only_copy
+from .kinds import Kind, can_be_edited, check_field, construct, in_field
 from .wording import Refused, describe, not_among, show
 
 Values = dict[str, Any]
@@ -97,6 +98,15 @@ class Schema:
             if callable(self.reducers.get(name)) and not is_stored:
                 with suppress(TypeError):  # it holds something like a lock
                     copies[name] = deepcopy(value)
+        return self.assign(state, copies) if copies else state
+
+    @cached_property
+    def editable(self) -> list[str]:
+        return [name for name, kind in self.kinds.items() if can_be_edited(kind)]
+
+    def isolate(self, state: Any) -> Any:
+        """The state with its own copy of every object that could be edited in place."""
+        copies = {name: own_copy(getattr(state, name)) for name in self.editable}
         return self.assign(state, copies) if copies else state
 
     def check_state(self, state: Any) -> Any:
@@ -215,6 +225,13 @@ class Schema:
         else:
             return writes[-1]
         return check_field(self.kinds[name], old, name, "the reducer of ")
+
+
+def own_copy(value: Any) -> Any:
+    try:
+        return read_only_copy(value)
+    except Exception:  # noqa: BLE001 - it holds something like a lock, so it is shared
+        return value
 
 
 def _extends(new: Any, old: Any) -> bool:

@@ -15,7 +15,7 @@ from .slots import Slot
 class Imported(Kind):
     """An imported class or a union of them, saved by `Slot` or by the spec's functions."""
 
-    plain = False
+    plain, mutable = False, True
 
     def __init__(
         self,

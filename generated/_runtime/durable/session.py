@@ -15,7 +15,7 @@ from ..execute.recorder import Recorder
 from ..execute.starting import new_root
 from ..machine.clocks import SECOND, system_clock
 from ..machine.frames import Frame, copy_frame
-from ..machine.places import is_at_rest, next_body_due, places
+from ..machine.places import has_open_wait, is_at_rest, next_body_due, places
 from ..machine.records import Record
 from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
@@ -160,8 +160,13 @@ class Session:
         """Whether driving would change the saved run."""
         if self._records or self._is_unsaved:
             return True
-        sleeps = self.archive.clock is system_clock
-        return self.frame.status == "ready" and (sleeps or not self._parked_until())
+        is_ready = self.frame.status == "ready"
+        return is_ready and (not self._parked_until() or self._may_sleep())
+
+    def _may_sleep(self) -> bool:
+        """There is no telling how long to sleep by a clock of the caller's."""
+        is_real = self.archive.clock is system_clock
+        return is_real and not has_open_wait(places(self.graph, self.frame))
 
     def drive(self, nodes: int, should_stop: Callable[[], bool] | None = None) -> Plan:
         """Do the work of up to this many nodes, saving before and after each."""
@@ -170,8 +175,7 @@ class Session:
             if nodes == ALL and self._fires_timers and self._answers().tick():
                 continue
             until = self._parked_until() if paused else None
-            # There is no telling how long to sleep by a clock of the caller's.
-            if until is None or self.archive.clock is not system_clock:
+            if until is None or not self._may_sleep():
                 return
             self.release()
             yield Sleep((until - self._clock()) / SECOND, self._scope, None)
@@ -213,33 +217,33 @@ class Session:
             with suppress(Busy):
                 self._open(self.frame.id)
             return
-        prepare = partial(self._child_change, part) if part.path else self._root_change
+        taken: list[Record] = []
         try:
-            self._writer.write(prepare)
+            self._writer.write(partial(self._prepare, part, taken))
         except Unsavable as error:
             if self._writer.head is None:
                 raise  # the state that `start` was given
             # Every write was checked, so a body has edited the value in place.
             cause = f"run {self.frame.id!r} is left as it was last saved: {error}"
             raise StorageError(cause) from None
-        if not part.path:
-            self._count += len(self._records)
-            if listener := self.archive.listener:
-                for record in self._records:
-                    listener(record)
-            self._records.clear()
-            self._is_unsaved = False
+        if listener := self.archive.listener:
+            for record in taken:
+                listener(record)
 
-    def _root_change(self) -> Change:
+    def _prepare(self, part: SavePart, taken: list[Record]) -> Change:
+        """The change, with the records so far. Other threads may be adding to them."""
+        taken += self._records
+        del self._records[: len(taken)]
+        self._count += len(taken)
+        records = [to_text(history.to_data(record)) for record in taken]
+        if part.path:
+            assert self._writer.head is not None
+            return self._saver.child_change(part, self._writer.head, records)
         if self._addresses and not self._journal.outcomes:
             self._saver.staged |= dict.fromkeys(self._addresses)
             self._addresses = []
-        records = [to_text(history.to_data(record)) for record in self._records]
+        self._is_unsaved = False
         return self._saver.root_change(records)
-
-    def _child_change(self, part: SavePart) -> Change:
-        assert self._writer.head is not None
-        return self._saver.child_change(part, self._writer.head)
 
     def run(self) -> Run[Any, Any]:
         if not self._records:

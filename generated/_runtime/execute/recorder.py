@@ -30,3 +30,9 @@ class Recorder:
             details.update(changes=changes, appended=tuple(appended))
             self._state = frame.state
         self._listen(Record(frame.clock() / SECOND, kind, node, moves, **details))
+
+    def record_below(self, kind: RecordKind, place: str, **details: Any) -> None:
+        """Emit a record of a called graph. Any thread may."""
+        frame = self._frame
+        time, node = frame.clock() / SECOND, frame.current
+        self._listen(Record(time, kind, node, place=place, **details))
