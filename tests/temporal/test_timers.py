@@ -178,7 +178,7 @@ async def test_a_long_backoff_keeps_no_other_answer_out(temporal_server):
         return act(state, key)
 
     async def parked():
-        while (run := await runs.get("1")).status == "running" or not run.due_at:
+        while (run := await runs.get("alone")).status == "running" or not run.due_at:
             await asyncio.sleep(0.02)
         return run
 
@@ -187,13 +187,19 @@ async def test_a_long_backoff_keeps_no_other_answer_out(temporal_server):
     runs = queue.runs
     async with queue.worker(nodes):
         await runs.start(module.State(), id="1")
-        callers = [asyncio.create_task(runs.send("1", "approve", at=A))]
-        run = await parked()
-        callers += [asyncio.create_task(runs.resume("1")) for _ in range(12)]
+        run = await runs.send("1", "approve", at=A)
         assert [x.status for x in run.waits] == ["ready", "waiting", "waiting"]
         assert 1700 < (run.due_at - datetime.now(UTC)).total_seconds() <= 3600
-        assert not (await runs.send("1", "approve", at=B, advance=False)).rejected
-        assert (await parked()).due_at == run.due_at and len(nodes.effects) == 1
+        assert (await runs.send("1", "approve", at=B)).due_at == run.due_at
+        assert ((await runs.resume("1")).status, len(nodes.effects)) == ("ready", 1)
+
+        # With no other wait open, callers stay until the backoff is over.
+        await runs.start(module.State(calls=["a"]), id="alone")
+        callers = [asyncio.create_task(runs.send("alone", "approve"))]
+        due = (await parked()).due_at
+        callers += [asyncio.create_task(runs.resume("alone")) for _ in range(12)]
+        assert (await runs.send("alone", "approve")).rejected
+        assert (await parked()).due_at == due
         assert not any(caller.done() for caller in callers)
         for caller in callers:
             caller.cancel()
