@@ -190,9 +190,9 @@ def dumps(graph: Graph[S, N, E], run: Run[S, N]) -> str:
 
 
 def loads(graph: Graph[S, N, E], text: str | bytes) -> Run[S, N]:
-    from .machine import documents
+    from .machine import restoring
 
-    frame = documents.loads(graph, text)
+    frame = restoring.loads(graph, text)
     if frame.status == "running":  # this copy has no driver, as after a crash
         frame.status = "ready"
         Answers(graph, Scope(frame)).recover()

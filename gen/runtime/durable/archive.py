@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..contract import IncompatibleRun, Status, UnknownRun
 from ..execute.answers import Answers
 from ..execute.effects import Scope
-from ..machine import documents
+from ..machine import documents, restoring
 from ..machine.clocks import Clock, from_datetime, system_clock
 from ..machine.frames import Frame, Trail, extend
 from ..machine.graph import AnyGraph
@@ -74,7 +74,7 @@ class Archive:
             if stored.parts or "pieces" in document:
                 parts, journal = read_parts(stored)
                 parts.assemble(document)
-            frame = documents.read_root(self.graph, document, trail, self.clock)
+            frame = restoring.read_root(self.graph, document, trail, self.clock)
             if stored.history:
                 self.remember(frame, stored.head.records)
             return Opened(stored.head, frame, parts, journal)

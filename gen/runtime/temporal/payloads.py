@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..execute.effects import Invoke
-from ..machine import documents
+from ..machine import documents, restoring
 from ..machine.clocks import Clock, system_clock
 from ..machine.frames import EMPTY, Frame, extend, visited
 from ..machine.graph import AnyGraph, Work
@@ -122,7 +122,7 @@ def unpack_run(
     document = documents.parse(text)
     document |= json.loads(expand(document["packed"]))
     trail = extend(None, document["visited"])
-    return documents.read_root(graph, document, trail, clock), document
+    return restoring.read_root(graph, document, trail, clock), document
 
 
 def activity_name(owner: tuple[str, ...], work: Work) -> str:

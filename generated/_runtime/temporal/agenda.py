@@ -8,7 +8,7 @@ from temporalio import workflow
 
 from ..machine.clocks import SECOND
 from ..machine.frames import Frame
-from ..machine.places import Place, next_body_due
+from ..machine.places import Place, has_open_wait, next_body_due
 
 _SHORTEST, _LONGEST = 0.001, 365 * 86_400  # seconds of one timer; another may follow
 
@@ -25,12 +25,14 @@ class Agenda:
         self._now = 0
         self._body_due: int | None = None
         self._timer_due: int | None = None
+        self._has_open_wait = False
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_due: int | None = None
 
     def survey(self, root: Frame, found: list[Place]) -> None:
         """The run has changed, and stands at these places."""
         self._body_due = next_body_due(found) if root.status == "ready" else None
+        self._has_open_wait = has_open_wait(found)
         times = (place.due for place in found if place.status == "waiting")
         self._timer_due = min((due for due in times if due is not None), default=None)
         self.wake()
@@ -55,6 +57,11 @@ class Agenda:
     def is_parked(self) -> bool:
         """Whether each body that is to come waits out a backoff."""
         return self._body_due is not None and not self.is_busy
+
+    @property
+    def keeps_callers(self) -> bool:
+        """Whether whoever waits for the run must sit out a backoff."""
+        return self.is_parked and not self._has_open_wait
 
     @property
     def must_tick(self) -> bool:

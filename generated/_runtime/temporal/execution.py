@@ -252,7 +252,7 @@ class Execution:
         """Only a caller with something to wait for here may lengthen the history."""
         due, now = self._agenda.due, workflow_clock()
         if due is None or due > now:
-            if due is None or not self._agenda.is_parked:
+            if due is None or not self._agenda.keeps_callers:
                 raise Declined("Refused", "nothing is due")
             raise Declined("Pause", str((due - now) / SECOND))
         if self.budget.leaving or self._settling >= _MOST_SETTLING:
@@ -269,7 +269,7 @@ class Execution:
         self._settling += 1
         await workflow.wait_condition(lambda: self.budget.leaving or agenda.is_idle)
         self._settling -= 1
-        return self._reply() if agenda.is_idle and not agenda.is_parked else MOVING
+        return self._reply() if agenda.is_idle and not agenda.keeps_callers else MOVING
 
     def _reply(self) -> str:
         if self.ended:

@@ -18,7 +18,7 @@ from ..execute.starting import new_root
 from ..machine import core
 from ..machine.frames import EMPTY, Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
-from ..machine.places import due_of
+from ..machine.places import due_of, has_open_wait, places
 from ..run import Run, to_run
 from ..values.wording import Refused, listing
 from .live import date
@@ -136,9 +136,13 @@ class Runner(Generic[S, N, E]):
         while True:
             if reply != MOVING:
                 frame = await self._from_reply(id, reply)
+                is_due = frame.status == "running" or (
+                    frame.status == "ready"  # it waits out a backoff
+                    and not has_open_wait(places(self._graph, frame))
+                )
                 if frame.status == "running":
                     frame.status = "ready"
-                if not wait or frame.status != "ready":
+                if not (wait and is_due):
                     return to_run(frame)
             reply = await self._server.settle(id)
 
