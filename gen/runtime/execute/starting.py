@@ -17,7 +17,7 @@ def new_root(
     clock: Clock = system_clock,
     recorded: bool = False,
 ) -> Frame:
-    if not isinstance(id, str | None):
+    if id is not None and not isinstance(id, str):
         raise Refused(f"a run's id is text, not {show(id)}")
     frame = new_frame()
     frame.nonce, frame.clock = os.urandom(16).hex(), clock
