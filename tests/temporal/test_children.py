@@ -184,13 +184,10 @@ async def test_each_step_counts_its_own_losses(temporal_server):
 async def test_a_terminated_workflow_names_each_step_under_way(temporal_server):
     module, acting, end = build(WIDE, UNASKED), asyncio.Barrier(3), asyncio.Event()
 
-    async def hang(state, key):
-        await acting.wait()
-        await end.wait()
-
     async def act(state, key):
         if state.text != "b":
-            await hang(state, key)
+            await acting.wait()
+            await end.wait()
 
     async def prepare(state):
         if state.text == "b":
