@@ -1,7 +1,6 @@
 """What the drive loop asks of a driver. It yields one of these, and is sent the answer."""
 
-from __future__ import annotations
-
+# Annotations are not postponed here: a NamedTuple compiles each one that is text.
 from collections.abc import Callable, Generator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -25,7 +24,7 @@ class Saving(NamedTuple):
     # Asked after an irreversible step: True leaves the next node for another caller.
     should_stop: Callable[[], bool] | None = None
     # Gives an effect to carry out before each attempt at such a step is recorded.
-    before_step: Callable[[Scope], Any] | None = None
+    before_step: Callable[["Scope"], Any] | None = None
 
 
 class Scope(NamedTuple):
@@ -35,7 +34,9 @@ class Scope(NamedTuple):
     path: tuple[str, ...] = ()  # the keys that lead from the root to the frame
     owner: tuple[str, ...] = ()  # the attributes that lead to its graph's bodies
     saving: Saving | None = None
-    recorder: Recorder | None = None  # for the root, and children that are saved whole
+    recorder: "Recorder | None" = (
+        None  # for the root, and children that are saved whole
+    )
     # For each `each` or `parallel` around the frame, its parts that have failed for good.
     failures: tuple[list[Frame], ...] = ()
     # Format 1 went on retrying beside such a failure, and after a final one, and so
@@ -45,14 +46,14 @@ class Scope(NamedTuple):
     idle: bool = False  # a frame pauses where it would call a body
     at: str = ""  # the path that people know it by, up to its node's name
 
-    def within(self, key: str, at: str | None, *owner: str) -> Scope:
+    def within(self, key: str, at: str | None, *owner: str) -> "Scope":
         """The scope of a child. With no `at`, nothing is recorded of it."""
         path, owner = (*self.path, key), self.owner + owner
         rest = self.failures, self.keeps_trying, self.parks, self.idle
         recorder = self.recorder if at else None
         return Scope(self.root, path, owner, self.saving, recorder, *rest, at or "")
 
-    def record(self, kind: RecordKind, node: str, **details: Any) -> None:
+    def record(self, kind: "RecordKind", node: str, **details: Any) -> None:
         assert self.recorder is not None
         if self.path:
             self.recorder.record_below(kind, self.at + node, **details)
@@ -98,7 +99,7 @@ class Sleep(NamedTuple):
 class Gather(NamedTuple):
     """Run plans in order, `width` at once. Once one returns a `Failure`, start no more."""
 
-    plan: Callable[[int], Plan]  # by its index, so that none is made before its turn
+    plan: Callable[[int], "Plan"]  # by its index, so that none is made before its turn
     size: int
     width: int
     acts: bool = False  # they may hold irreversible steps

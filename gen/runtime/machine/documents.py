@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import fields
 from typing import Any
 
 from ..contract import IncompatibleRun
@@ -11,7 +12,7 @@ from ..values.encoding import (
     text_around,
 )
 from ..values.wording import Refused, describe, show
-from .frames import EMPTY, SAVED, Frame, read_saved, visited, write_saved
+from .frames import EMPTY, Frame, compile_function, visited
 from .graph import AnyGraph, Work
 
 Document = dict[str, Any]
@@ -30,6 +31,38 @@ FORMAT = len(_UPGRADES) + 1
 
 _WHOLE_KEYS = {"current": str, "state": dict, "types": dict, "gates": dict}
 
+# For each field that is saved as it is: its name, default and kind, and whether it is
+# written even at its default.
+_SAVED = [
+    (each.name, each.default, each.metadata["kind"], "always" in each.metadata)
+    for each in fields(Frame)
+    if each.metadata
+]
+
+# Puts a root frame's saved fields into its document.
+_write_saved: Callable[[Frame, dict[str, Any]], None] = compile_function(
+    "write",
+    "frame, document",
+    *(
+        ("" if always else f"if frame.{name} != default_{name}: ")
+        + f"document[{name!r}] = frame.{name}"
+        for name, _, _, always in _SAVED
+    ),
+)
+
+# Gives a frame with the saved fields of a document that has them all.
+_read_saved: Callable[[dict[str, Any]], Frame] = compile_function(
+    "read",
+    "document",
+    "frame = Frame()",
+    *(
+        f"frame.{each.name} = "
+        + (f"document[{each.name!r}]" if each.metadata else f"default_{each.name}")
+        for each in fields(Frame)
+    ),
+    "return frame",
+)
+
 
 def root_document(
     graph: AnyGraph, frame: Frame, state: Document | None = None
@@ -39,7 +72,7 @@ def root_document(
     `state` is its state, if the caller has that encoded already.
     """
     document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
-    write_saved(frame, document)
+    _write_saved(frame, document)
     return _with_state(document, graph, frame, state)
 
 
@@ -81,7 +114,7 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
     """Unless it is saved whole, just what a child has gained since it began."""
     document = {
         name: value
-        for name, default, _, _ in SAVED
+        for name, default, _, _ in _SAVED
         if (value := getattr(frame, name)) != default
     }
     if frame.writes is not None:
@@ -158,7 +191,7 @@ def _damaged(key: str) -> IncompatibleRun:
 
 def _check_saved(document: Document, is_root: bool) -> None:
     """Fill in the keys that were left out, and check the others."""
-    for name, default, kind, always in SAVED:
+    for name, default, kind, always in _SAVED:
         if name not in document:
             if always and is_root:
                 raise _damaged(name)
@@ -174,7 +207,7 @@ def _check_saved(document: Document, is_root: bool) -> None:
 
 def bare_frame(document: Document) -> Frame:
     """The frame of a checked document, as far as it can be read without its graph."""
-    frame = read_saved(document)
+    frame = _read_saved(document)
     frame.trail = (None, document["current"]) if "current" in document else None
     return frame
 

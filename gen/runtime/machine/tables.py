@@ -1,7 +1,6 @@
 """The rows of a generated module's tables. They hold data and decide nothing."""
 
-from __future__ import annotations
-
+# Annotations are not postponed here: a NamedTuple compiles each one that is text.
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -54,7 +53,7 @@ class Each(NamedTuple):
 
 
 class Call(NamedTuple):
-    graph: AnyGraph
+    graph: "AnyGraph"
     input: Callable[..., dict[str, Any]] | None = None  # of the state, and any item
     output: Mapping[str, str] | None = None  # parent field: child field
     # The fields that the child is given and hands back, so that only its part is new.
@@ -70,7 +69,7 @@ class Body(NamedTuple):
     backoff: float = 0
     each: Each | None = None
     call: Call | None = None
-    parallel: Mapping[str, Body] | None = None
+    parallel: Mapping[str, "Body"] | None = None
     timeout: float | None = None
     max_backoff: float | None = None
     jitter: bool = False

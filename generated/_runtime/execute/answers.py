@@ -6,7 +6,7 @@ up the tree as far as it can go without calling a body.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..contract import Rejected, Status
 from ..machine import attempts, events
@@ -15,10 +15,12 @@ from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import Failure
 from ..machine.places import Place, holds_effect, is_at_rest, places, stamp, standing
-from ..machine.records import RecordKind
 from ..values.wording import Refused, describe, listing, show
 from .drive import drive
 from .effects import Gather, Plan, SavePart, Scope
+
+if TYPE_CHECKING:
+    from ..machine.records import RecordKind
 
 _MOST_LISTED = 5
 _NEEDS = {"waiting": "waiting for an event", "in_doubt": "in_doubt: nothing to resolve"}
@@ -140,7 +142,7 @@ class Answers:
         place.frame.clock = root.clock
         return place
 
-    def _changed(self, place: Place, kind: RecordKind, **details: Any) -> None:
+    def _changed(self, place: Place, kind: "RecordKind", **details: Any) -> None:
         if place.path:
             stamp(self._root, place.frame)
             if not is_at_rest(place.frame):

@@ -120,16 +120,9 @@ class Frame:
 
 
 FIELDS = [each.name for each in fields(Frame) if each.init]
-# For each field that is saved as it is: its name, default and kind, and whether it is
-# written even at its default.
-SAVED = [
-    (each.name, each.default, each.metadata["kind"], "always" in each.metadata)
-    for each in fields(Frame)
-    if each.metadata
-]
 
 
-def _compile(name: str, arguments: str, *lines: str) -> Any:
+def compile_function(name: str, arguments: str, *lines: str) -> Any:
     """Straight-line code, as `dataclass` writes `__init__`: a loop is far slower."""
     names: dict[str, Any] = {f"default_{x.name}": x.default for x in fields(Frame)}
     names["Frame"] = Frame
@@ -139,7 +132,7 @@ def _compile(name: str, arguments: str, *lines: str) -> Any:
 
 
 # Gives another tree in the same place. Moving one leaves the other where it is.
-copy_frame: Callable[[Frame], Frame] = _compile(
+copy_frame: Callable[[Frame], Frame] = compile_function(
     "copy",
     "old",
     "new = Frame()",
@@ -147,30 +140,6 @@ copy_frame: Callable[[Frame], Frame] = _compile(
     "new.moves, new.clock = None, default_clock",
     "if old.children: new.children = {k: copy(x) for k, x in old.children.items()}",
     "return new",
-)
-
-# Puts a root frame's saved fields into its document.
-write_saved: Callable[[Frame, dict[str, Any]], None] = _compile(
-    "write",
-    "frame, document",
-    *(
-        ("" if always else f"if frame.{name} != default_{name}: ")
-        + f"document[{name!r}] = frame.{name}"
-        for name, _, _, always in SAVED
-    ),
-)
-
-# Gives a frame with the saved fields of a document that has them all.
-read_saved: Callable[[dict[str, Any]], Frame] = _compile(
-    "read",
-    "document",
-    "frame = Frame()",
-    *(
-        f"frame.{each.name} = "
-        + (f"document[{each.name!r}]" if each.metadata else f"default_{each.name}")
-        for each in fields(Frame)
-    ),
-    "return frame",
 )
 
 
