@@ -6,15 +6,18 @@ import json
 import pickle
 import signal
 import sqlite3
+import sys
 import threading
+import time
 from collections import Counter
 from contextlib import closing, suppress
 from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from gen.operate.saved_runs import find_run, open_store
-from tests.behaviour.test_waits import AGENT, TOOL, A, B, C, places, tools
+from tests.behaviour.test_waits import AGENT, TOOL, UNASKED, A, B, C, places, tools
 from tests.durable import processes as p
 from tests.durable.tool_calls import ANSWERS, answer, die_at_boundary, runner, where
 from tests.support import Clock, build, edit
@@ -51,16 +54,19 @@ def recover(module, folder, most_in_doubt):
 @pytest.mark.parametrize("together", [False, True], ids=["in turn", "together"])
 def test_killed_at_every_boundary(tmp_path, together):
     module, found = build(AGENT, TOOL), Counter()
-    for number in itertools.count():
-        folder = tmp_path / str(number)
+    number = 0
+    for turn in itertools.count():
+        folder = tmp_path / str(turn)
         folder.mkdir()
-        code = p.finish(
-            p.spawn(die_at_boundary, where(module), folder, number, together)
-        )
-        if code == 0:
-            break
+        process = p.spawn(die_at_boundary, where(module), folder, number, together)
+        if (code := p.finish(process)) == 0:
+            if "done" in found:
+                break
+            number -= 1  # two threads shared a commit, so this run had fewer boundaries
+            continue
         assert code == -signal.SIGKILL
         found[recover(module, folder, 1 + together)] += 1
+        number += 1
     assert found.keys() == {"never started", "ready", "waiting", "in_doubt", "done"}
 
 
@@ -330,3 +336,51 @@ def test_the_history_says_which_children_had_their_effect(tmp_path):
         ("node", "review[1]/act", True),
         ("node", None, True),
     ]
+
+
+def test_the_listed_status_follows_what_is_saved_not_what_a_thread_has_done(tmp_path):
+    """Item 0 has ended but dies before its save, and item 1 is saved meanwhile."""
+    module, inside, saved = build(AGENT, TOOL), threading.Barrier(2), threading.Event()
+    runs, ended = two_approved(module, tmp_path / "db"), threading.Event()
+    session = sys.modules[type(runs).__mro__[1].__module__].Session
+
+    def act(state, key):
+        inside.wait(30)
+        assert state.text == "a" or ended.wait(30)
+
+    def save(self, part, real=session.save):
+        if part.path == ("review[0]",):
+            ended.set()
+            assert saved.wait(30)
+            raise Killed
+        real(self, part)
+        if part.path == ("review[1]",):
+            saved.set()
+
+    nodes = SimpleNamespace(review=SimpleNamespace(act=act))
+    with mock.patch.object(session, "save", save), pytest.raises(Killed):
+        module.Runner(nodes, tmp_path / "db").resume("1")
+    [run] = runs.list(status="in_doubt")
+    assert places(run) == [("review[0]/act", "in_doubt"), (C, "waiting")]
+
+
+def test_a_crash_beside_a_failed_item_is_listed_in_doubt_with_items_unstarted(tmp_path):
+    module, acting, db = build(AGENT, UNASKED), threading.Event(), tmp_path / "db"
+
+    def prepare(state):
+        if state.text == "b":
+            assert acting.wait(30)
+            raise KeyError
+
+    def act(state, key):
+        acting.set()
+        while "failed" not in parts(db).get("review[1]", ""):
+            time.sleep(0.01)
+        raise Killed
+
+    bodies = SimpleNamespace(prepare=prepare, act=act, again=act)
+    runs = module.Runner(SimpleNamespace(review=bodies), db)
+    with pytest.raises(Killed):
+        runs.start(module.State(), id="1")
+    [run] = runs.list(status="in_doubt")
+    assert places(run) == [("review[0]/act", "in_doubt")]

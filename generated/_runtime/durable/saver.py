@@ -2,6 +2,7 @@
 """Turning a run's frames into changes to its store."""
 
 import json
+from copy import copy
 
 from ..contract import Status
 from ..execute.effects import SavePart
@@ -23,32 +24,41 @@ class Saver:
         self._version = root.version
         # Parts that go with the next change of the root. None removes one.
         self.staged: dict[str, str | None] = {}
-        self._statuses: dict[Path, tuple[Frame, Status]] = {}
+        # The frames as they are saved, each with the status that a crash would leave.
+        # The real ones may be ahead of that, on other threads.
+        self._saved = _tree(root) if graph.calls_whole else None
         self._due: dict[Path, int] = {}
+        # Whether a part may have failed, after which no other starts.
+        self._is_lost = any(x.status == "failed" for x in root.children.values())
         if root.children:
             self._note_below((), graph, root)
 
     def _note_below(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
         for key, child in frame.children.items():
             own = graph if child.trail is None else graph.callees[key]
-            self._note((*path, key), own, child)
+            self._note_due((*path, key), own, child)
             self._note_below((*path, key), own, child)
 
-    def _note(self, path: Path, graph: AnyGraph, frame: Frame) -> Status:
-        """Gives the frame's status if its driver were to die now."""
-        in_doubt = attempts.crash_leaves_doubt(frame)
-        status: Status = "in_doubt" if in_doubt else frame.status
-        if path and self._graph.calls_whole:
-            self._statuses[path] = frame, status
+    def _note_due(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
         if (due := due_of(graph, frame)) is not None:
             self._due[path] = due
         elif self._due:
             self._due.pop(path, None)
-        return status
 
-    def _saved_status(self, path: Path, frame: Frame) -> Status:
-        saved = self._statuses.get(path)
-        return saved[1] if saved and saved[0] is frame else "ready"
+    def _note(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
+        self._note_due(path, graph, frame)
+        if self._saved is None:
+            return
+        if not path:
+            self._saved = _snapshot(frame, self._saved)
+            return
+        saved, real = self._saved, self._root
+        for key in path[:-1]:  # a frame is not saved until it changes
+            real = real.children[key]
+            if key not in saved.children:
+                saved.children[key] = _snapshot(real, None)
+            saved = saved.children[key]
+        saved.children[path[-1]] = _snapshot(frame, saved.children.get(path[-1]))
 
     def _date(self, frame: Frame) -> None:
         waits = is_at_rest(frame) or attempts.crash_leaves_doubt(frame)
@@ -58,6 +68,7 @@ class Saver:
     def stage(self, part: SavePart) -> None:
         """Take a child as it is now."""
         path, graph, frame = part
+        self._is_lost |= frame.status == "failed"
         self._date(frame)
         document = documents.child_document(graph, frame)
         self.staged["/".join(path)] = self._write(path, document, frame)
@@ -74,11 +85,11 @@ class Saver:
     def root_change(self, records: list[str]) -> Change:
         graph, root = self._graph, self._root
         self._date(root)
+        self._is_lost &= bool(root.children)
         text = self._write((), documents.root_document(graph, root), root)
         self._version = root.version
-        if not root.children:
-            self._statuses.clear()
-        return self._change(self._note((), graph, root), text, records)
+        self._note((), graph, root)
+        return self._change(_after_crash(root), text, records)
 
     def child_change(self, part: SavePart, head: Change, records: list[str]) -> Change:
         """The root stays as `head` has it, since other threads may be changing it."""
@@ -96,13 +107,14 @@ class Saver:
         return self._change("ready", text, records)
 
     def _change(self, status: Status, text: str, records: list[str]) -> Change:
-        graph, root, due = self._graph, self._root, None
-        if root.children and graph.calls_whole and self._may_rest():
-            found = places(graph, root, self._saved_status)
+        root, due = self._root, None
+        if root.children and self._saved is not None and self._may_rest():
+            found = places(self._graph, self._saved)
             status = standing(found) if status == "ready" else status
             # Beside a part that has failed, no timer will fire.
-            times = (self._due[x.path] for x in found if x.path in self._due)
-            due = min(times, default=None)
+            due = min(
+                (time for x in found if (time := x.due) is not None), default=None
+            )
         elif self._due:
             due = min(self._due.values())
         parts, self.staged = self.staged, {}
@@ -112,6 +124,24 @@ class Saver:
         """False while parts are yet to start, which spares each a look at all the rest."""
         root = self._root
         work = self._graph.nodes[root.current].work
-        if work is None or not work.fans_out or root.status != "ready":
+        if work is None or not work.fans_out or root.status != "ready" or self._is_lost:
             return True
         return len(root.children) == count_parts(work, root.state)
+
+
+def _after_crash(frame: Frame) -> Status:
+    return "in_doubt" if attempts.crash_leaves_doubt(frame) else frame.status
+
+
+def _snapshot(frame: Frame, earlier: Frame | None) -> Frame:
+    """Saving a frame leaves its saved children as they are, unless it has none now."""
+    saved = copy(frame)
+    saved.status = _after_crash(frame)
+    saved.children = earlier.children if earlier and frame.children else {}
+    return saved
+
+
+def _tree(frame: Frame) -> Frame:
+    saved = _snapshot(frame, None)
+    saved.children = {key: _tree(child) for key, child in frame.children.items()}
+    return saved

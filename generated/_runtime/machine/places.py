@@ -4,7 +4,7 @@
 A run's status, its waits and its next due time all follow from these.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..contract import Status
@@ -14,8 +14,6 @@ from .graph import AnyGraph, Work
 from .levels import next_timer
 
 Path = tuple[str, ...]
-# A store asks what it holds of a frame, since other threads may have moved it since.
-StatusOf = Callable[[Path, Frame], Status]
 
 _UNSTARTED = new_frame()
 
@@ -40,55 +38,46 @@ def due_of(graph: AnyGraph, frame: Frame) -> int | None:
     return timer[0] if timer else frame.due
 
 
-def _present(path: Path, frame: Frame) -> Status:
-    return frame.status
-
-
 def places(
     graph: AnyGraph,
     frame: Frame,
-    status_of: StatusOf = _present,
     path: Path = (),
     prefix: str = "",
 ) -> list[Place]:
     """In declared order. A frame with nothing open below it is a place itself."""
-    node, status = graph.nodes[frame.current], status_of(path, frame)
+    node, status = graph.nodes[frame.current], frame.status
     here = Place(prefix + node.name, node.name, status, graph, frame, path, frame.state)
     work = node.work
     # Only the root's status stands for its children. Any other stays `ready`.
     if work is None or not frame.children or (path and status != "ready"):
         return [here]
-    below = (
-        _in_parts(here, work, status_of)
-        if work.fans_out
-        else _in_call(here, work, status_of)
-    )
+    below = _in_parts(here, work) if work.fans_out else _in_call(here, work)
     return below or [here._replace(status="ready")]
 
 
-def _in_parts(parent: Place, work: Work, status_of: StatusOf) -> list[Place]:
+def _in_parts(parent: Place, work: Work) -> list[Place]:
     found, state, is_lost = [], parent.frame.state, False
     for index in range(count_parts(work, state)):
         key, own, _ = part_at(work, state, index)
         path, frame = (*parent.path, key), parent.frame.children.get(key, _UNSTARTED)
-        status = status_of(path, frame)
+        status = frame.status
         is_lost = is_lost or status == "failed"
         if status == "ready":
             at = part_name(parent.at, work, index)
             here = Place(at, parent.node, status, parent.graph, frame, path, state)
-            found += _in_call(here, own, status_of) or [here]
+            found += _in_call(here, own) or [here]
     # Once a part has failed, all that is left is to settle the others' effects.
     return [x for x in found if x.frame.effect_pending] if is_lost else found
 
 
-def _in_call(caller: Place, work: Work, status_of: StatusOf) -> list[Place]:
+def _in_call(caller: Place, work: Work) -> list[Place]:
     if work.call is None:
         return []
     graph = work.call.graph
     path, child = (*caller.path, graph.name), caller.frame.children.get(graph.name)
-    if child is None or status_of(path, child) in ("done", "failed"):
+    if child is None or child.status in ("done", "failed"):
         return []
-    return places(graph, child, status_of, path, f"{caller.at}/")
+    return places(graph, child, path, f"{caller.at}/")
 
 
 def standing(found: Iterable[Place]) -> Status:
