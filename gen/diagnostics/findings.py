@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from gen.diagnostics.counterexample import Counterexample
 from gen.diagnostics.rules import RULES
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
@@ -53,6 +54,8 @@ class Finding:
     path: tuple[str, ...] = ()  # the shortest route that shows it
     also: tuple[Ref, ...] = ()  # other places, each with a few words on its part
     only_warns: bool = False  # whatever its rule, since such a spec has always built
+    example: Counterexample = ()  # a run along `path`, if one is known
+    user_rule: str | None = None  # the name of the user's rule that it is about
 
     @property
     def severity(self) -> str:

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.model.datatypes import Import, NamedType, Type
 from gen.model.node import Assignment, Call, Catch, Gate, Group, Node
+from gen.model.rules import UserRule
 
 
 class Default(NamedTuple):
@@ -30,7 +31,7 @@ class Field:
 
 
 class Waiver(NamedTuple):
-    rule: str
+    rule: str  # one of ours, or the name of one of the user's
     reason: str
     span: Span
     node: str | None
@@ -66,6 +67,7 @@ class Graph:
     on_error: Ref | None = None
     catches: tuple[Catch, ...] = ()
     error_field: Ref | None = None
+    rules: Mapping[str, UserRule] = field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
     # The keys that were refused somewhere in the spec. A finding that one of them
     # could change is held back, since it may only echo that mistake.

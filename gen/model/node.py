@@ -5,7 +5,9 @@ ends with `assert_never`, so that mypy lists every place a new kind must be hand
 """
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, NamedTuple, Self, assert_never
 
 from gen.diagnostics.findings import Ref, Span
@@ -216,6 +218,8 @@ class Irreversible(NamedTuple):
     idempotent: bool
     reset: tuple[Ref, ...]
     key: Expression | None = None
+    # By field of `approval`: it is needed only if this holds, or raises.
+    needed_when: Mapping[str, Expression] = MappingProxyType({})
 
 
 class Group(NamedTuple):
