@@ -37,6 +37,13 @@ class Expression(NamedTuple):
     # The items of a written list or dict, each with its key if that is written text.
     parts: tuple[tuple[str | None, "Expression"], ...] = ()
 
+    @property
+    def reads(self) -> frozenset[str]:
+        """The names in it, other than a function's."""
+        called = {x.func for x in ast.walk(self.tree) if isinstance(x, ast.Call)}
+        names = (x for x in ast.walk(self.tree) if x not in called)
+        return frozenset(x.id for x in names if isinstance(x, ast.Name))
+
 
 class Assignment(NamedTuple):
     """One entry of `set`, `on_enter` or `on_exit`."""

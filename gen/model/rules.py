@@ -1,6 +1,5 @@
 """The user's own rules: what must never happen, what must follow, and what must hold."""
 
-import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -46,10 +45,7 @@ class Always:
 
     @property
     def reads(self) -> frozenset[str]:
-        tree = self.condition.tree
-        called = {x.func for x in ast.walk(tree) if isinstance(x, ast.Call)}
-        names = (x for x in ast.walk(tree) if x not in called)
-        return frozenset(x.id for x in names if isinstance(x, ast.Name))
+        return self.condition.reads
 
 
 UserRule = Never | Eventually | Always

@@ -19,6 +19,8 @@ class Context(NamedTuple):
     until_fields: Collection[str]
     # Whether an event that `events` lacks may be there under a wrong name.
     events_in_doubt: bool
+    error_field: str | None
+    rule_names: Collection[str] | None  # None if they could not be read
     # What the groups around the node, and the graph, hand down.
     groups: tuple[str, ...] = ()
     inherited_events: Mapping[str, tuple[Row, ...]] = {}

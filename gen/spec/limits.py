@@ -7,6 +7,7 @@ VALUES = 400_000  # keys and values, with every alias expanded
 CHARACTERS = 16_000_000  # of keys and values, with every alias expanded
 NODES = 25_000  # and groups, at any depth
 ROWS = 200_000  # with inherited rows counted at every node that takes them
+RULES = 1000  # of the user's own
 
 # Past one of these, a number is a `bad-value`.
 ATTEMPTS = 1000

@@ -1,18 +1,17 @@
 """Reading a whole spec into a `Graph`, with a finding for each part that is wrong."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
 from gen.diagnostics.findings import Finding, Ref, Span
-from gen.diagnostics.rules import RULES, WAIVABLE
 from gen.model import datatypes as t
 from gen.model.graph import Default, Graph, Waiver
 from gen.model.node import Group, Node
-from gen.names import did_you_mean, identifier, is_plain_identifier, listing
+from gen.names import did_you_mean, identifier, is_plain_identifier
 from gen.spec import limits
 from gen.spec.context import Context
-from gen.spec.document import Scalar, YamlMapping, parse
+from gen.spec.document import YamlMapping, parse
 from gen.spec.failures import read_on_error
 from gen.spec.fields import ZERO_VALUES, read_declarations
 from gen.spec.groups import groups_that_wait, read_group, warn_of_keys_for_waiting
@@ -20,11 +19,14 @@ from gen.spec.nodes import read_node
 from gen.spec.outline import Outline
 from gen.spec.refusals import Refusals
 from gen.spec.rows import read_events
+from gen.spec.rules import RuleReader, rule_names
 from gen.spec.safeguards import typed_field
-from gen.spec.scalars import describe, is_null
+from gen.spec.scalars import describe
+from gen.spec.schema import ALLOWABLE
 from gen.spec.sections import Reader, Section
 from gen.spec.text import Unreadable, decode
 from gen.spec.timers import check_until_defaults
+from gen.spec.waivers import read_waivers
 
 _LONGEST_NAME = 200  # in bytes; it is a file's name too
 
@@ -63,6 +65,7 @@ def _graph(keys: Section, stem: str) -> Graph:
         name: reader.nearest(name, sorted(undeclared))
         for name in sorted(declared.events.keys() - outline.events())
     }
+    error_field = typed_field(keys, "error_field", declared, t.STR)
     context = Context(
         declared,
         machine=kind == "machine",
@@ -70,10 +73,12 @@ def _graph(keys: Section, stem: str) -> Graph:
         starts=outline.starts,
         until_fields=outline.until_fields(),
         events_in_doubt=any(unused_events.values()) or "events" in reader.unread,
+        error_field=error_field.name if error_field else None,
+        rule_names=rule_names(keys),
     )
     context = context._replace(inherited_events=read_events(keys, context))
     start = context.target(keys, "start")
-    waivers = list(_waivers(keys))
+    waivers = list(read_waivers(keys, context.rule_names))
     nodes, groups = _nodes_and_groups(outline, refusals, context, waivers)
     _check_methods(reader, nodes)
     on_error, catches = read_on_error(keys, context)
@@ -95,14 +100,22 @@ def _graph(keys: Section, stem: str) -> Graph:
         inherited=tuple(context.inherited_events),
         on_error=on_error,
         catches=catches,
-        error_field=typed_field(keys, "error_field", declared, t.STR),
-        waivers=tuple(waivers),
+        error_field=error_field,
     )
     check_until_defaults(reader, graph)
     unread = refusals.unread()
     if unused_events and unread.isdisjoint(("on", "nodes", "events", "gate")):
         _report_unused_events(keys, unused_events)
-    return _with_owned_defaults(replace(graph, unread=unread))
+    rules = {}
+    if "rules" in keys:
+        in_doubt = not unread.isdisjoint(("on", "to", "nodes", "gate"))
+        rules = RuleReader(keys, context, nodes, in_doubt).read()
+        unread = refusals.unread()
+    # The waiver of a refused rule would only seem to excuse nothing.
+    kept = tuple(x for x in waivers if x.rule in ALLOWABLE or x.rule in rules)
+    return _with_owned_defaults(
+        replace(graph, rules=rules, waivers=kept, unread=unread)
+    )
 
 
 def _nodes_and_groups(
@@ -123,10 +136,10 @@ def _nodes_and_groups(
                 if (
                     "allow" in keys
                 ):  # it was refused, and what it excuses would echo that
-                    waivers += (Waiver(x, "", keys.span, None) for x in WAIVABLE)
+                    waivers += (Waiver(x, "", keys.span, None) for x in ALLOWABLE)
             else:
                 nodes[name] = read_node(keys, context)
-                waivers += _waivers(keys)
+                waivers += read_waivers(keys, context.rule_names)
                 rows += len(nodes[name].rows)
         keys.reader.check_size(rows, limits.ROWS, "edges", keys.span)
     waiting = groups_that_wait(nodes.values())
@@ -158,44 +171,6 @@ def _name(keys: Section, stem: str) -> Ref:
         message = f"`{ref.name}` cannot be the name of a Python module"
         keys.reader.report("bad-name", ref.span, message, f"write `name: {better}`")
     return ref
-
-
-def _waivers(keys: Section) -> Iterator[Waiver]:
-    """The waivers, with those that a refused `allow` may have meant."""
-    reader = keys.reader
-    for rule in _meant_by_a_bad_allow(keys):
-        yield Waiver(rule, "", keys.span, reader.node)
-    for ref, value in reader.entries(keys.get("allow"), "allow"):
-        choices = f"the rules that can be waived are {listing(WAIVABLE, most=20)}"
-        if ref.name not in RULES:
-            near = reader.nearest(ref.name, WAIVABLE)
-            help = did_you_mean(near, choices)
-            reader.report("bad-value", ref.span, f"there is no rule `{ref.name}`", help)
-            reader.unread.add("allow")
-            for rule in [near] if near else WAIVABLE:
-                yield Waiver(rule, "", ref.span, reader.node)
-        elif ref.name not in WAIVABLE:
-            message = f"`{ref.name}` cannot be waived"
-            reader.report("bad-value", ref.span, message, choices)
-        else:
-            reason = ""
-            if isinstance(value, Scalar) and not value.is_null:
-                reason = value.text.strip()
-            if not reason:
-                message = f"the waiver of `{ref.name}` gives no reason"
-                reader.report("bad-value", ref.span, message, "say why it is safe here")
-            yield Waiver(ref.name, reason, ref.span, reader.node)
-
-
-def _meant_by_a_bad_allow(keys: Section) -> Sequence[str]:
-    """The rules under a misspelt `allow`, or all of them if there is no telling."""
-    if (value := keys.get("allow")) is not None:
-        return () if isinstance(value, YamlMapping) or is_null(value) else WAIVABLE
-    if "allow" not in keys.misspelt or "allow" not in keys.reader.unread:
-        return ()
-    unknown = (v for key, (_, v) in keys.entries.items() if key not in keys.allowed)
-    named = {rule for v in unknown if isinstance(v, YamlMapping) for rule in v.entries}
-    return [rule for rule in WAIVABLE if rule in named] or WAIVABLE
 
 
 def _check_methods(reader: Reader, nodes: Mapping[str, Node]) -> None:

@@ -18,8 +18,9 @@ from gen.model.node import (
     OnEvent,
 )
 from gen.spec import limits
+from gen.spec.conditions import read_condition
 from gen.spec.context import Context
-from gen.spec.document import Scalar
+from gen.spec.document import Scalar, Value, YamlList, YamlMapping
 from gen.spec.embedded_python import as_expression, read_expression
 from gen.spec.exits import exit_key
 from gen.spec.fields import Declarations
@@ -154,7 +155,7 @@ def read_irreversible(
         message = "an irreversible step leaves by `terminal` or a plain `next`"
         help = "make the choice in a node after it"
         reader.report("bad-value", node.span_of(exit_key(node)), message, help)
-    approval = keys.references("approval", "field", declared.fields)
+    approval, needed_when = _approvals(keys, context)
     return Irreversible(
         keys.span,
         typed_field(keys, "guard", declared, t.BOOL),
@@ -164,7 +165,45 @@ def read_irreversible(
         bool(keys.flag("idempotent")),
         _reset(keys, context),
         _key(keys, declared),
+        needed_when,
     )
+
+
+def _approvals(
+    keys: Section, context: Context
+) -> tuple[tuple[Ref, ...], dict[str, Expression]]:
+    """The fields of `approval`, and the conditions of those that have one."""
+    reader, value, fields = keys.reader, keys.get("approval"), context.declared.fields
+    items = value.items if isinstance(value, YamlList) else [value] if value else []
+    if not any(isinstance(item, YamlMapping) for item in items):
+        return keys.references("approval", "field", fields), {}
+    refs: dict[str, Ref] = {}
+    needed_when: dict[str, Expression] = {}
+    for item in items:
+        with reader.refused_as("approval") as refused:
+            ref, when = _approval(reader, item, context)
+            if ref and ref.name in refs:
+                message = f"`approval` names `{ref.name}` twice"
+                help = "keep one item, and join the conditions with `or`"
+                first = Ref("the first", refs[ref.name].span)
+                reader.report("bad-value", ref.span, message, help, first)
+        if ref and not refused:
+            refs[ref.name] = ref
+            needed_when |= {ref.name: when} if when else {}
+    return tuple(refs.values()), needed_when
+
+
+def _approval(
+    reader: Reader, item: Value, context: Context
+) -> tuple[Ref | None, Expression | None]:
+    fields = context.declared.fields
+    if not isinstance(item, YamlMapping):
+        name = reader.name(item, "approval")
+        return reader.resolve(name, "approval", "field", fields), None
+    keys = Section(reader, item, "approval", "approval", item.span)
+    keys.require("field")
+    when = read_condition(keys, "when", context) if "when" in keys else None
+    return keys.reference("field", "field", fields), when
 
 
 def _key(keys: Section, declared: Declarations) -> Expression | None:

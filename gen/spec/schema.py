@@ -9,6 +9,11 @@ Schema = dict[str, Any]
 
 REDUCERS = ("last", "add", "merge", "const")
 
+# Each kind of the user's rules, with the other keys that it takes.
+RULE_KINDS = {"never": ("after", "until"), "eventually": ("after",), "always": ("at",)}
+OF_USER_RULES = ("broken-rule", "unproved-rule")  # waived by the name of the rule
+ALLOWABLE = tuple(rule for rule in WAIVABLE if rule not in OF_USER_RULES)
+
 FLAGS = {"true": True, "yes": True, "on": True}
 FLAGS |= {"false": False, "no": False, "off": False}
 
@@ -99,6 +104,17 @@ _ASSIGNMENTS = _mapping(_either(_EXPRESSION, _LIST_OF_EXPRESSIONS, {"enum": ["",
 _SET = (_ASSIGNMENTS, "For each field, an expression for the value that it takes.")
 _ON_ENTER = (_ASSIGNMENTS, "Fields to assign on entering, each with an expression.")
 _ON_EXIT = (_ASSIGNMENTS, "Fields to assign on leaving, each with an expression.")
+_MOMENTS = _one_or_list(_either(_TEXT, _ref("moment")), least=1)
+_ENTRY = {"allOf": [_ref("moment")], "required": ["entered"]}
+_REASON = _TEXT | {"pattern": "\\S"}
+_RULES = _mapping(_ref("rule")) | {
+    "propertyNames": {"pattern": "\\S", "not": {"enum": [*RULES]}},
+    "maxProperties": limits.RULES,
+}
+_WAIVERS = _mapping(_REASON) | {
+    "properties": {x: _REASON | {"description": RULES[x].summary} for x in ALLOWABLE},
+    "propertyNames": {"not": {"enum": [x for x in RULES if x not in ALLOWABLE]}},
+}
 
 DEFINITIONS: dict[str, Schema] = {
     "graph": _object(
@@ -121,12 +137,45 @@ DEFINITIONS: dict[str, Schema] = {
             "on": (_mapping(_EVENT), "Events that every waiting node accepts."),
             "on_error": (_ON_ERROR, "Where a failed node leads."),
             "error_field": (_TEXT, "A str field that mirrors the run's error."),
-            "allow": (_ref("allow"), "Rules waived for the whole graph, with reasons."),
+            "rules": (_RULES, "Rules of your own for the checker to prove, by name."),
+            "allow": (_WAIVERS, "Rules waived for the whole graph, with reasons."),
         },
         "start",
         "nodes",
     )
-    | {"patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}}},
+    | {"patternProperties": {"^x-": {"description": "Ignored: a place for anchors."}}}
+    # With no rules of the user's, every name under `allow` is one of ours.
+    | {"if": {"required": ["rules"]}, "else": {"properties": {"allow": _ref("allow")}}},
+    "rule": _object(
+        {
+            "never": (_MOMENTS, "What must not happen. A bare name means entered."),
+            "eventually": (_MOMENTS, "What must happen before the run ends."),
+            "always": (
+                _EXPRESSION,
+                "A Python expression over the fields that must hold.",
+            ),
+            "after": (_MOMENTS, "From when the rule applies. By default, the start."),
+            "until": (_MOMENTS, "What lifts a `never`. By default, nothing does."),
+            "at": (
+                _one_or_list(_either(_TEXT, _ENTRY), least=1),
+                "The nodes on entering which `always` holds. By default, every state.",
+            ),
+        }
+    )
+    | {
+        "oneOf": [
+            {"required": [kind], "propertyNames": {"enum": [kind, *others]}}
+            for kind, others in RULE_KINDS.items()
+        ]
+    },
+    "moment": _object(
+        {
+            "entered": (_TEXT, "The run enters this node, or any node of this group."),
+            "done": (_TEXT, "The work of this node succeeds."),
+            "event": (_TEXT, "The run accepts this event."),
+        }
+    )
+    | {"minProperties": 1, "maxProperties": 1},
     "type": _either(
         {"type": "array", "items": _TEXT_OR_NULL | {"minLength": 0}, "minItems": 1},
         _IMPORT,
@@ -272,7 +321,10 @@ DEFINITIONS: dict[str, Schema] = {
     "irreversible": _object(
         {
             "guard": (_TEXT, "The bool field that becomes true once the step is done."),
-            "approval": (_NAMES, "The gate fields that must all stand."),
+            "approval": (
+                _one_or_list(_either(_TEXT, _ref("approval"))),
+                "The gate fields that must all stand.",
+            ),
             "idempotent": (_FLAG, "The receiver drops repeats by key."),
             "reset": (_NAMES, "Nodes whose entry clears the guard for a new key."),
             "key": (
@@ -281,6 +333,16 @@ DEFINITIONS: dict[str, Schema] = {
             ),
         },
         "guard",
+    ),
+    "approval": _object(
+        {
+            "field": (_TEXT, "The gate field that must stand."),
+            "when": (
+                _EXPRESSION,
+                "A Python expression: it is needed only if this holds.",
+            ),
+        },
+        "field",
     ),
     "branch": _object(
         {
@@ -310,9 +372,7 @@ DEFINITIONS: dict[str, Schema] = {
         },
         "graph",
     ),
-    "allow": _object(
-        {rule: (_TEXT | {"pattern": "\\S"}, RULES[rule].summary) for rule in WAIVABLE}
-    )
+    "allow": _object({rule: (_REASON, RULES[rule].summary) for rule in ALLOWABLE})
     | {"type": ["object", "null"]},
 }
 

@@ -1,6 +1,7 @@
 """Reading the keys of one mapping, with a finding for each that is wrong."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.names import did_you_mean, listing, nearest
@@ -28,6 +29,12 @@ _EXAMPLES = {
     "on_enter": "{FIELD: EXPRESSION}",
     "on_exit": "{FIELD: EXPRESSION}",
     "allow": "{RULE: REASON}",
+    "rules": "{NAME: {never: NODE, until: NODE}}",
+}
+# The help for the mappings that stand under no key of their own name.
+SHAPES = {
+    "rule": "write `{never: NODE}`, `{eventually: NODE}` or `{always: CONDITION}`",
+    "moment": "write `{entered: NODE}`, `{done: NODE}` or `{event: NAME}`",
 }
 _END_NAMES = ("END", "__end__")  # other libraries' names for the end of a run
 
@@ -55,6 +62,23 @@ class Reader:
         self.findings.append(
             Finding(rule, self.source, span, message, help, self.node, only_warns=True)
         )
+
+    @contextmanager
+    def refused_as(self, key: str) -> Iterator[list[str]]:
+        """Count any mistake that is found meanwhile as one in `key`, and in no other.
+
+        Afterwards the list is empty if there was none.
+        """
+        refused: list[str] = []
+        known, unread = len(self.findings), self.unread
+        # Only these bear on what is reported; the rest would hide a repeat of a key.
+        self.unread = (shared := unread & {"nodes", "state"}).copy()
+        yield refused
+        refused += self.unread - shared
+        refused += (x.rule for x in self.findings[known:] if x.is_error)
+        self.unread = unread
+        if refused:
+            unread.add(key)
 
     def check_size(self, count: int, most: int, what: str, span: Span) -> None:
         if count > most:
@@ -127,7 +151,7 @@ class Section:
             if not self.entries.keys() <= self.allowed.keys():
                 self._report_unknown_keys()
         elif not is_null(value):
-            help = f"its keys are {listing(list(self.allowed))}"
+            help = SHAPES.get(definition, f"its keys are {listing(list(self.allowed))}")
             reader.report_bad_value(value, key, "a mapping", _example(definition, help))
             self._mark_unread(self.allowed)
 

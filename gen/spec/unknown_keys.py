@@ -25,7 +25,8 @@ _NAMES_ELSEWHERE = {
     "name": ("id",),
     "timeout": ("timeoutseconds",),
     "delay": ("seconds", "duration"),
-    "until": ("timestamp", "at"),
+    "until": ("timestamp", "at", "before", "unless"),
+    "rules": ("invariants", "constraints", "assertions"),
     "attempts": ("maxattempts", "maximumattempts"),
     "backoff": ("intervalseconds", "initialinterval"),
     "max_backoff": ("maxdelayseconds", "maximuminterval"),
@@ -43,6 +44,7 @@ _PLACES = {
     "on_error": "on a node, a group or the graph",
     "start": "beside `nodes`, on a group or the graph",
     "events": "at the top of the spec",
+    "rules": "at the top of the spec",
     "timeout": "on a node that has a body, or on a branch",
     "when": _ON_A_ROW,
     "to": _ON_A_ROW,
@@ -58,6 +60,18 @@ _HELPS_IN = {
     ("node", "guard"): f"a condition is `when`, {_ON_A_ROW}; "
     "the flag of a step is `irreversible: {guard: FIELD}`",
     ("after", "when"): "a timer has no `when`: lead it to a node whose `next` chooses",
+    ("rule", "when"): "a condition goes under `always`, and its nodes under `at`",
+    ("rule", "doc"): "a rule has no `doc`: write a `#` comment above it",
+    ("rule", "allow"): "waive it at the top of the spec: `allow: {RULE_NAME: REASON}`",
+    (
+        "moment",
+        "when",
+    ): "a moment has no condition: use `{always: CONDITION, at: NODE}`",
+    ("irreversible", "when"): "write `approval: {field: FIELD, when: CONDITION}`",
+    (
+        "gate",
+        "when",
+    ): "that goes on the step: `approval: {field: FIELD, when: CONDITION}`",
     ("group", "timeout"): "a group's deadline is `after: {delay: 30m, to: NODE}`",
 }
 # By the value of `type`: the key that says it here, and how.

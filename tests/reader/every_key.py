@@ -1,4 +1,4 @@
-"""A spec that uses events with values, assignments, groups, time and error classes."""
+"""Specs that between them use events, assignments, groups, time, errors and rules."""
 
 ORDER = """\
 name: order
@@ -79,6 +79,54 @@ nodes:
     on_exit: {asked: 0.00}
     next: delivered
   release: {terminal: failure}
+  closed: {terminal: success, body: false}
+  failed: {terminal: failure, body: false}
+"""
+
+RULED = """\
+name: shop
+types:
+  Tool: [search, delete]
+events:
+  ask: {asked: int}
+state:
+  total: {type: int, reducer: const}
+  asked: {type: int, default: 0}
+  tool: {type: Tool, default: search}
+  problem: str
+  finance_ok: bool
+  legal_ok: bool
+  paid_back: bool
+start: charge
+on_error: failed
+error_field: problem
+rules:
+  paid_first: {never: ship, until: charge}
+  no_second_thoughts: {never: [{entered: refund}, {event: ask}], after: {done: refund}}
+  settles: {eventually: [closed, {entered: failed}], after: review}
+  within_total: {always: asked <= total}
+  harmless: {always: tool != 'delete' or asked >= 0, at: [refund, review]}
+allow: {harmless: Nobody asks for less than nothing.}
+nodes:
+  charge: {writes: [tool], next: ship}
+  ship: {next: delivered}
+  delivered:
+    on:
+      ask: {to: review, writes: [asked]}
+      close: closed
+  review:
+    nodes:
+      legal:
+        gate: {field: legal_ok, covers: [asked]}
+        on: {approve: finance, reject: closed}
+      finance:
+        gate: {field: finance_ok, covers: [asked]}
+        on: {approve: refund, reject: closed}
+  refund:
+    irreversible:
+      guard: paid_back
+      approval: [legal_ok, {field: finance_ok, when: asked > 500}]
+    next: closed
   closed: {terminal: success, body: false}
   failed: {terminal: failure, body: false}
 """

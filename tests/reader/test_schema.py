@@ -10,6 +10,7 @@ from gen.diagnostics.rules import RULES
 from gen.spec import sections
 from gen.spec.schema import DEFINITIONS, json_schema
 from tests.behaviour import test_irreversible, test_subgraphs, test_user_types
+from tests.reader.every_key import RULED
 from tests.reader.test_fuzz import TEXTS
 from tests.support import CAPSTONE, check, edit, rules
 
@@ -20,6 +21,7 @@ MORE = [test_irreversible.IDEMPOTENT, test_subgraphs.PARENT, test_user_types.SPE
 MORE += [
     "doc: d\ntypes: {R: {a: {type: int, doc: d}}}\nstart: a\nnodes: {a: {next: a, parallel: {b: {doc: d}}}}",
 ]
+MORE += [RULED]
 SPECS = [*TEXTS, *FIXED, *MORE]
 
 

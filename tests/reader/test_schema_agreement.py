@@ -9,9 +9,9 @@ from operator import getitem
 import jsonschema
 import pytest
 
-from gen.diagnostics.rules import READING, WAIVABLE
+from gen.diagnostics.rules import READING
 from gen.spec import limits
-from gen.spec.schema import DEFINITIONS, json_schema
+from gen.spec.schema import ALLOWABLE, DEFINITIONS, json_schema
 from tests.support import CAPSTONE, check, passed
 
 # `x` names a node, a field and a called graph.
@@ -28,6 +28,7 @@ SPEC = {
     },
     "start": "x",
     "allow": {},
+    "rules": {"r": {"never": {"entered": "x"}}},
     "nodes": {
         "x": {"next": "x"},
         "plain": {"next": [{"to": "x"}], "retry": {"attempts": 1}},
@@ -35,7 +36,10 @@ SPEC = {
         "ends": {"terminal": "success"},
         "waits": {"on": {"e": {"to": "x"}}, "limit": {"max": 1, "else": "x"}},
         "gate": {"on": {"approve": "x"}, "gate": {"field": "flag"}},
-        "step": {"next": "x", "irreversible": {"guard": "flag"}},
+        "step": {
+            "next": "x",
+            "irreversible": {"guard": "flag", "approval": {"field": "flag"}},
+        },
         "holds": {"nodes": {"in": {"on": {"e": "x"}}}},
         "sleeps": {
             "after": {"delay": "1s", "to": "x"},
@@ -60,6 +64,9 @@ PLACES = {
     "limit": "nodes waits limit",
     "gate": "nodes gate gate",
     "irreversible": "nodes step irreversible",
+    "approval": "nodes step irreversible approval",
+    "rule": "rules r",
+    "moment": "rules r never",
     "branch": "nodes forks parallel b",
     "each": "nodes maps each",
     "call": "nodes maps call",
@@ -68,6 +75,8 @@ PLACES = {
 # The keys of a node that need a node of another sort.
 NODE_FOR = {"goto": "chooses", "terminal": "ends", "on": "waits", "gate": "gate"}
 NODE_FOR["after"] = "sleeps"
+# The keys of a rule that need another.
+BESIDE = {"after": {"never": "x"}, "until": {"never": "x"}, "at": {"always": "flag"}}
 
 BOUNDS = (limits.ATTEMPTS, limits.BACKOFF_SECONDS, limits.CONCURRENCY, limits.ENTRIES)
 SCALARS = [None, True, False, -1, 0, 1, 2.0, 1.5, 1e30, 10**30, *BOUNDS]
@@ -78,6 +87,10 @@ SCALARS += ["workflow", "last", "m:f", "m:", "1:2", "é.n:f.g"]
 PARTS = [None, True, 1, "", "x", "int", "m:f", [], ["x"], [None], [[]], {}, {"to": "x"}]
 VALUES = [*SCALARS, [], {}, {"import": "int"}, {"x": {"import": "int"}}]
 VALUES += [["1s"], ["1s", "x"], {"else": "x"}, {"m:f": "x"}, {"m:f": "x", "else": "x"}]
+VALUES += [{"entered": "x"}, [{"done": "x"}], {"entered": "x", "done": "x"}]
+VALUES += [{"field": "flag"}, [{"field": "flag", "when": "x"}], {"when": "x"}]
+VALUES += [{"r": {"always": "x", key: "x"}} for key in ("at", "after", "never")]
+VALUES += [{name: {"never": "x"}} for name in ("never", "dead-end", " ")]
 VALUES += [shape for part in PARTS for shape in ([part], {"x": part})]
 
 VALIDATOR = jsonschema.Draft7Validator(json_schema())
@@ -88,6 +101,7 @@ REFUSALS = {*READING, "dead-end", "missing-guard"}
 # parsing Python.
 IN_CONTEXT = ("there is no", "needs a body", "` has no exit$", "its `on` is empty")
 IN_CONTEXT += ("no `on` accepts", "not inherited", "not inside", "not a built-in")
+IN_CONTEXT += ("no node accepts", "names `flag` twice")
 NOT_A_TYPE_OR_EXPRESSION = (
     "is not an import path",
     "an expression is expected",
@@ -98,7 +112,7 @@ NOT_A_TYPE_OR_EXPRESSION = (
 
 def test_every_definition_with_keys_is_tried():
     assert {*PLACES} == {name for name, x in DEFINITIONS.items() if "properties" in x}
-    assert {key for name, key in KEYS if name == "allow"} == {*WAIVABLE}
+    assert {key for name, key in KEYS if name == "allow"} == {*ALLOWABLE}
 
 
 @pytest.mark.parametrize(("definition", "key"), KEYS)
@@ -110,7 +124,11 @@ def test_the_schema_and_the_reader_agree(definition, key):
     for value in VALUES:
         spec = copy.deepcopy(SPEC)
         path = [int(part) if part.isdigit() else part for part in place]
-        reduce(getitem, path, spec)[key] = value
+        mapping = reduce(getitem, path, spec)
+        if definition in ("rule", "moment"):
+            mapping.clear()
+            mapping.update(BESIDE.get(key, {}))
+        mapping[key] = value
         # Nodes that the key is not in only take time.
         spec["nodes"] = trimmed(spec["nodes"], place) if key != "nodes" else value
         findings = check(json.dumps(spec), CHILD, file="g.json")[1]
