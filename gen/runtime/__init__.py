@@ -38,6 +38,7 @@ from .machine.tables import (
     Gate,
     Irreversible,
     Limit,
+    Rule,
 )
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .run import Run, Wait
@@ -88,6 +89,7 @@ __all__ = [
     "ReadOnlyList",
     "Record",
     "Replace",
+    "Rule",
     "Run",
     "RunExists",
     "StorageError",

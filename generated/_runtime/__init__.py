@@ -39,6 +39,7 @@ from .machine.tables import (
     Gate,
     Irreversible,
     Limit,
+    Rule,
 )
 from .readonly import ReadOnlyDict, ReadOnlyList
 from .run import Run, Wait
@@ -89,6 +90,7 @@ __all__ = [
     "ReadOnlyList",
     "Record",
     "Replace",
+    "Rule",
     "Run",
     "RunExists",
     "StorageError",

@@ -43,13 +43,13 @@ class Functions:
             words = "_".join(filter(None, (owner, row.event, *end)))
             when = sets = None
             if row.when:
-                when = self._condition(words, row.when, row.event)
+                when = self.condition(words, row.when, row.event)
             if row.sets:
                 sets = self.assignments(f"set_{words}", row.sets, row.event)
             made[origin] = RowFunctions(when, sets)
         return [made[_origin(row)] for _, row in rows]
 
-    def _condition(self, words: str, when: Expression, event: str | None) -> str:
+    def condition(self, words: str, when: Expression, event: str | None = None) -> str:
         result = condition(when, self.scope, self._variable(event))
         return self._add(words, self._parameters(event), self.scope["bool"], result)
 

@@ -30,6 +30,7 @@ from gen.model.node import (
     Row,
     Timer,
 )
+from gen.model.rules import Always, invariants
 
 
 class Table(NamedTuple):
@@ -64,6 +65,7 @@ class Tables:
             *self._edge_tables(),
             *self._level_tables(),
             *self._node_tables(),
+            self._rules(),
         ]
         self.tables = [x for x in self.tables if x.rows or x.name == "TRANSITIONS"]
 
@@ -262,6 +264,25 @@ class Tables:
             for (name, value, about), rows in definitions
         ]
 
+    def _rules(self) -> Table:
+        """The other rules are only proved, so they need no code."""
+        about = (
+            "What must hold at the start, and after a write to a field that it reads."
+        )
+        rows = (
+            (string(x.name), self._rule(x))
+            for x in invariants(self.graph.rules.values())
+        )
+        return self._table("_RULES", self.scope["str"], f"{self.rt}.Rule", about, rows)
+
+    def _rule(self, rule: Always) -> str:
+        return call(
+            f"{self.rt}.Rule",
+            self.functions.condition(f"rule_{rule.name}", rule.condition),
+            string(rule.condition.text),
+            reads=strings(sorted(rule.reads)) if rule.reads else None,
+        )
+
     def _error_routes(self, node: Node) -> str | None:
         routes = [
             strings([str(edge.catch.error), edge.to.name])
@@ -286,10 +307,15 @@ class Tables:
     def _irreversible(self, node: Node, step: Irreversible) -> str:
         assert step.guard is not None
         waived = self.facts.waived_tests[node.name]
+        needed_when = ", ".join(
+            f"{string(gate)}: {self.functions.condition(f'{node.name}_needs_{gate}', x)}"
+            for gate, x in step.needed_when.items()
+        )
         return call(
             f"{self.rt}.Irreversible",
             guard=string(step.guard.name),
             approval=names(step.approval) if step.approval else None,
+            needed_when=f"{{{needed_when}}}" if needed_when else None,
             idempotent="True" if step.idempotent else None,
             key=step.key and self.functions.key(f"{node.name}_key", step.key),
             reset=names(step.reset) if step.reset else None,

@@ -1,5 +1,7 @@
 """An approval is of values: a step is called only with those that were approved."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ..values.fingerprint import DIGEST, fingerprint
@@ -16,16 +18,36 @@ def record(graph: AnyGraph, frame: Frame, gate: str) -> None:
     frame.approved = {**frame.approved, gate: prints}
 
 
+def needed_now(step: Irreversible, state: Any) -> tuple[str, ...]:
+    """The step's conditional approvals whose `when` holds, or raises."""
+    needed = []
+    for gate, when in (step.needed_when or {}).items():
+        with suppress(Exception):
+            if not when(state):
+                continue
+        needed.append(gate)
+    return tuple(needed)
+
+
 def objection(graph: AnyGraph, frame: Frame, step: Irreversible) -> str | None:
     """Why the current step must not be called, if it must not."""
     state, kinds, waived = frame.state, graph.schema.kinds, step.waived
-    for gate in step.approval:
+    gates: Iterable[str] = step.approval
+    if step.needed_when:
+        # An edit in place or a deploy may have changed either answer since the entry.
+        needed = {*frame.needed, *needed_now(step, state)}
+        gates = [x for x in gates if x in needed or x not in step.needed_when]
+    for gate in gates:
         if not getattr(state, gate):
             if "gate-bypass" not in waived:
                 return f"`{gate}` is false"
         # A pickle of format 1 has an approval but no values.
         elif (prints := frame.approved.get(gate)) is not None:
-            if waived and ("stale-approval" in waived or _used(frame) in prints):
+            if _used(frame) in prints:
+                if "gate-bypass" in waived:
+                    continue
+                return f"an earlier round used up the approval in `{gate}`"
+            if "stale-approval" in waived:
                 continue
             for name in graph.covers.get(gate, ()):
                 now = fingerprint(kinds[name], getattr(state, name))
@@ -41,8 +63,11 @@ def _changed(graph: AnyGraph, gate: str, name: str, was: str, now: str) -> str:
 
 
 def use(frame: Frame, step: Irreversible) -> None:
-    """Waiving `gate-bypass` lets a step run again on one approval, with any values."""
-    if "gate-bypass" in step.waived:
+    """Note that the step has run, where it may be entered again with the same approval.
+
+    Only a waiver of `gate-bypass` lets that approval serve again, and then for any values.
+    """
+    if step.needed_when or "gate-bypass" in step.waived:
         used: dict[str, Any] = {
             gate: {**frame.approved[gate], _used(frame): ""}
             for gate in step.approval

@@ -18,7 +18,7 @@ def skip_if_done(graph: AnyGraph, frame: Frame, node: CompiledNode) -> bool:
     if node.irreversible is None or not getattr(frame.state, node.irreversible.guard):
         return False
     try:
-        core.complete(graph, frame, node, {})
+        core.complete(graph, frame, node, {}, skipped=True)
     except Refused as error:
         give_up(graph, frame, failure(node.name, "failed:", error))
     return True
@@ -52,7 +52,9 @@ def settle(
         return outcome
     goto, update = outcome
     try:
-        values = graph.schema.reduce(frame.state, update) if update else {}
+        # A rule may refuse the result, so a reducer must not edit the run's own value.
+        old = graph.schema.detach(frame.state, update) if node.rules else frame.state
+        values = graph.schema.reduce(old, update) if update else {}
         updates = () if frame.writes is None else [as_writes(update)]
         core.complete(graph, frame, node, values, goto, check, updates)
     except Refused as error:
@@ -111,7 +113,7 @@ def resolve(
     if happened:
         writes = node.work.writes if node.work else ()
         checked = graph.schema.check_update({} if update is None else update, writes)
-        values = graph.schema.reduce(frame.state, checked)
+        values = graph.schema.reduce(graph.schema.detach(frame.state, checked), checked)
         core.complete(graph, frame, node, values, None, check, [as_writes(checked)])
     elif retry:
         core.end_work(frame)

@@ -6,7 +6,7 @@ from typing import Any
 from ..values.kinds import Kind, Record, construct, in_field
 from ..values.schema import Schema, Values, as_writes
 from ..values.wording import Refused, listing, not_among, show
-from . import approvals, core, levels, writes
+from . import approvals, core, levels, rules, writes
 from .clocks import to_datetime
 from .frames import Frame
 from .graph import AnyGraph, CompiledNode
@@ -33,6 +33,8 @@ def apply_event(
         raise Refused(f"its time was up at {to_datetime(timer[0])}")
     edge, update, args = _choose(graph, node, rows, event, values, frame.state)
     state, assigned = args[0], {}
+    if node.rules and edge in node.rules:
+        rules.require(node.rules[edge], state)
     if node.sets and edge in node.sets:
         assigned = writes.evaluate(graph, node.sets[edge], "set", *args)
         state = schema.assign(state, assigned)

@@ -78,6 +78,8 @@ class Frame:
     rounds: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
     # By gate field, the fingerprint of each value that was approved.
     approved: Mapping[str, Any] = _hidden(DictOf(STR, DictOf(STR, STR)), EMPTY)
+    # The conditional approvals that the current step needed as it was entered.
+    needed: Sequence[str] = _hidden(ListOf(STR), ())
     error: str = _saved(STR, "")
     failed_at: str | None = _saved(Optional(STR), None)  # its success clears `error`
     raised: Sequence[str] = _hidden(ListOf(STR), ())  # the classes of that error

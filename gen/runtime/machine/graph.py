@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
@@ -11,7 +11,7 @@ from ..contract import Status
 from ..readonly import ReadOnlyDict
 from ..values.kinds import Record
 from ..values.schema import Field, Schema
-from .tables import After, Assign, Body, Edge, Gate, Irreversible, Limit
+from .tables import After, Assign, Body, Edge, Gate, Irreversible, Limit, Rule
 
 S = TypeVar("S")
 N = TypeVar("N", bound=str)
@@ -29,9 +29,9 @@ _ONE_BODY = {"work", "method", "writes"}
 _AT_ENTRY = {"limit", "resets_limits", "resets_steps", "failure"}
 _IN_WORK = {"each", "call", "parallel", "irreversible", "timeout", "attempts"}
 _IN_WORK |= {"backoff", "max_backoff", "jitter", "only", "never"}
-_ENTERED_IDLY = _ANY_NODE | _ONE_BODY | _IN_WORK | {"sets", "event_values"}
+_ENTERED_IDLY = _ANY_NODE | _ONE_BODY | _IN_WORK | {"sets", "event_values", "rules"}
 _LEFT_IDLY = _ANY_NODE | _AT_ENTRY
-_DONE_BY_ONE_CALL = _ANY_NODE | _ONE_BODY | _AT_ENTRY | {"sets", "levels"}
+_DONE_BY_ONE_CALL = _ANY_NODE | _ONE_BODY | _AT_ENTRY | {"sets", "levels", "rules"}
 
 
 class Work:
@@ -79,6 +79,8 @@ class CompiledNode:
     event_writes: dict[Edge, tuple[str, ...]] = field(default_factory=dict)
     event_values: dict[str, Record] = field(default_factory=dict)
     sets: dict[Edge, Assign] = field(default_factory=dict)
+    # Those to test after each row's event, or under None after the node's work.
+    rules: dict[Edge | None, dict[str, Rule]] = field(default_factory=dict)
     routes: tuple[tuple[str, str], ...] = ()  # a class of exception, and its target
     groups: tuple[str, ...] = ()  # outermost first
     levels: tuple[Level, ...] = ()  # likewise, ending with the node's own
@@ -87,6 +89,7 @@ class CompiledNode:
     limit: Limit | None = None
     gate: str | None = None  # the field that `approve` sets
     irreversible: Irreversible | None = None
+    is_conditional: bool = False  # it is a step with an approval that has a `when`
     resets_limits: tuple[tuple[str, Limit], ...] = ()
     resets_steps: tuple[tuple[str, Irreversible], ...] = ()
 
@@ -94,6 +97,18 @@ class CompiledNode:
     entered_idly: bool = False  # to enter it is only to stand there
     left_idly: bool = False  # an event with no values only moves the run
     one_call: Work | None = None  # `work`, if one plain call does it
+
+    def choose_rules(self, rules: Mapping[str, Rule]) -> None:
+        writes: dict[Edge | None, Iterable[str]] = {}
+        writes.update(self.event_writes.items())
+        if (work := self.work) is not None:
+            writes[None] = [x for part in work.branches or [work] for x in part.writes]
+        for source, names in writes.items():
+            written = set(names)
+            if found := {
+                k: x for k, x in rules.items() if written.intersection(x.reads)
+            }:
+                self.rules[source] = found
 
     def choose_shortcuts(self, body: Body) -> None:
         needs = {name for name in self.__dataclass_fields__ if getattr(self, name)}
@@ -135,10 +150,11 @@ class Graph(Generic[S, N, E]):
         on_enter: Mapping[Any, Assign] = _NONE,
         on_exit: Mapping[Any, Assign] = _NONE,
         assigned: tuple[str, ...] = (),
+        rules: Mapping[str, Rule] = _NONE,
     ) -> None:
         self.name, self.version, self.start = name, version, start
         self.transitions, self.on_error, self.limits = transitions, on_error, limits
-        self.conditions, self.error_field = conditions, error_field
+        self.conditions, self.error_field, self.rules = conditions, error_field, rules
         self.schema, self.assigned = Schema(state, fields), assigned
         setattr(state, _GRAPH_ATTRIBUTE, self)
 
@@ -162,6 +178,7 @@ class Graph(Generic[S, N, E]):
             for other in limit.reset:
                 nodes[other].resets_limits += ((limited, limit),)
         for guarded, step in irreversible.items():
+            nodes[guarded].is_conditional = bool(step.needed_when)
             for other in step.reset:
                 nodes[other].resets_steps += ((guarded, step),)
 
@@ -199,6 +216,8 @@ class Graph(Generic[S, N, E]):
                 self.events.update(triggers)
                 typed = event_values.keys() & triggers
                 node.event_values = {event: event_values[event] for event in typed}
+            if rules:
+                node.choose_rules(rules)
             node.choose_shortcuts(bodies.get(key, _NO_BODY))
 
         # Each of these is true of the graph if it is true of one that it calls.

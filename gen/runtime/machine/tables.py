@@ -35,6 +35,16 @@ class Irreversible(NamedTuple):
     reset: tuple[str, ...] = ()
     waived: tuple[str, ...] = ()  # `gate-bypass`, `stale-approval` or both
     key: Callable[[Any], object] | None = None  # of the state
+    # By field of `approval`: it is needed only if this holds, or raises.
+    needed_when: Mapping[str, Condition] | None = None
+
+
+class Rule(NamedTuple):
+    """What holds in every state. It is tested where a field that it reads may be written."""
+
+    holds: Condition
+    text: str  # as the spec has it, for a refusal to quote
+    reads: tuple[str, ...] = ()
 
 
 class After(NamedTuple):

@@ -67,7 +67,10 @@ def join(
             return Failure(text, classes=tuple(part.raised))
         updates[name] = (part and part.writes) or {}
     try:
-        values = graph.schema.merge(frame.state, updates)
+        old = frame.state
+        if node.rules:  # as in `attempts.settle`
+            old = graph.schema.detach(old, {x for y in updates.values() for x in y})
+        values = graph.schema.merge(old, updates)
         core.complete(graph, frame, node, values, None, check, updates.values())
     except Exception as error:  # noqa: BLE001 - comparing values may run their code
         return failure(node.name, "failed:", error)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..values.schema import Schema, Values, Writes
 from ..values.wording import Refused, describe, listing
-from . import approvals, errors, levels, writes
+from . import approvals, errors, levels, rules, writes
 from .frames import EMPTY, Frame, Move, Via
 from .graph import AnyGraph, CompiledNode
 from .outcome import failure
@@ -33,6 +33,8 @@ def start(graph: AnyGraph, frame: Frame, state: Any) -> Frame:
     for name in graph.max_fields:
         if getattr(state, name) < 1:
             raise Refused(f"`{name}` is a limit, so it must be at least 1")
+    if graph.rules:
+        rules.require(graph.rules, state)
     frame.spec_version = graph.version
     enter(graph, frame, graph.start, "start")
     return frame
@@ -67,6 +69,8 @@ def enter(graph: AnyGraph, frame: Frame, name: str, via: Via, cause: str = "") -
                 _record_entry(graph, frame, node)
             elif not _cross_levels(graph, frame, node):
                 return
+            if node.is_conditional and node.irreversible is not None:
+                frame.needed = approvals.needed_now(node.irreversible, frame.state)
             if node.terminal == "failure" and not frame.error:
                 how = turned_away or _route_in_words(frame, origin, cause, name)
                 set_error(graph, frame, how, None)
@@ -160,16 +164,21 @@ def complete(
     goto: str | None = None,
     check: CheckSavable | None = None,
     updates: Iterable[Writes] = (),
+    skipped: bool = False,
 ) -> None:
-    """The node's work succeeded: write the reduced values and take its exit.
+    """The node's work succeeded, or was skipped: write the values and take its exit.
 
     `updates` are what they were reduced from, for a called graph's log.
     """
     if (step := node.irreversible) is not None:
         values[step.guard] = True
+    if node.rules and not skipped:
+        rules.require(node.rules[None], graph.schema.assign(frame.state, values))
     target = _leave(graph, frame, node, values, goto, check, updates)
-    if step is not None and step.waived:
-        approvals.use(frame, step)
+    if step is not None:
+        frame.needed = ()
+        if not skipped and (step.waived or step.needed_when):
+            approvals.use(frame, step)
     end_work(frame)
     if target is not None:
         enter(graph, frame, target, "exit")
@@ -227,6 +236,7 @@ def end_work(frame: Frame) -> None:
 def fail(graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()) -> None:
     """The current node failed, and nothing that it did is in doubt."""
     end_work(frame)
+    frame.needed = ()
     if (target := _record_failure(graph, frame, text, classes)) is not None:
         enter(graph, frame, target, "error")
 
