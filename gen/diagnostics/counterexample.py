@@ -28,6 +28,7 @@ class Step(NamedTuple):
     # The text of each expression here that the checker cannot work out. It assumed
     # whatever result takes this path, and the values may not give that result.
     assumed: tuple[str, ...] = ()
+    timer: int | None = None  # like `edge`: the timer whose `set` raised
 
 
 Counterexample = tuple[Step, ...]  # the first is the start

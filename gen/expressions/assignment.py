@@ -46,7 +46,10 @@ def check_assignment(
         test = ast.BoolOp(ast.And(), tests) if tests[1:] else tests[0]
         tree = ast.IfExp(test, tree, ast.Constant(None))
     return Assigned(
-        Expression(text.strip(), span, tree, type_, checker.dynamic), hazard
+        Expression(
+            text.strip(), span, tree, type_, checker.dynamic, types=checker.types
+        ),
+        hazard,
     )
 
 

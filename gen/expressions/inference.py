@@ -12,7 +12,7 @@ from gen.expressions.exactness import Exactness
 from gen.expressions.narrowing import NotNone, not_none_when
 from gen.expressions.syntax import ExpressionError, parse, source
 from gen.model import datatypes as t
-from gen.model.node import EVENT, Expression
+from gen.model.node import EVENT, Expression, PartTypes
 
 _ALLOWED = (
     "use fields, literals, comparisons, `in`, `is None`, `and`, `or`, `not`, "
@@ -41,7 +41,14 @@ def check_expression(
     if tests := checker.assumptions():
         tree = ast.BoolOp(ast.And(), [*tests, tree])
     return Expression(
-        text.strip(), span, tree, type_, checker.dynamic, opaque_type, parts
+        text.strip(),
+        span,
+        tree,
+        type_,
+        checker.dynamic,
+        opaque_type,
+        parts,
+        checker.types,
     )
 
 
@@ -52,7 +59,7 @@ class TypeChecker:
         self.environment, self.from_earlier_rows = environment, from_earlier_rows
         self.assumed: dict[str, ast.expr] = {}  # those of them that were needed
         self.dynamic = False
-        self.types: dict[ast.expr, t.Type] = {}
+        self.types = PartTypes()
         self.exactness = Exactness(source(text), self.types)
         tree = parse(text, "the expression", _ALLOWED)
         self.tree: ast.expr = _YamlConstants(environment).visit(tree)

@@ -33,12 +33,12 @@ class Hazards:
 
     def first(self, tree: ast.expr) -> Hazard | None:
         nodes = (node for node in ast.walk(tree) if isinstance(node, ast.expr))
-        return next((Hazard(x, why) for x in nodes for why in self._reasons(x)), None)
+        return next((Hazard(x, why) for x in nodes for why in self.reasons(x)), None)
 
     def _type(self, node: ast.expr) -> t.Type:
         return t.required(self._types[node])
 
-    def _reasons(self, node: ast.expr) -> Iterator[str]:
+    def reasons(self, node: ast.expr) -> Iterator[str]:
         """Why this operation could raise, given that its operands did not."""
         operands: list[ast.expr | None] = []
         match node:
@@ -133,12 +133,17 @@ class Hazards:
                 return any(map(self._runs_user_code, parts))
             case ast.BoolOp(_, parts) | ast.Dict(_, parts):
                 return any(map(self._runs_user_code, parts))
-        todo, seen = [self._types[node]], set()
-        while todo:
-            *_, type_ = t.within(todo.pop())
-            if type_ == t.UNKNOWN or isinstance(type_, t.ImportedType):
-                return True
-            if isinstance(type_, t.RecordType) and type_ not in seen:
-                seen.add(type_)
-                todo += (field.type for field in self._records[type_.name].values())
-        return False
+        return holds_imported(self._types[node], self._records)
+
+
+def holds_imported(type_: t.Type, records: Mapping[str, Mapping[str, Field]]) -> bool:
+    """Whether a value of the type may have an imported class anywhere in it."""
+    todo, seen = [type_], set()
+    while todo:
+        *_, inner = t.within(todo.pop())
+        if inner == t.UNKNOWN or isinstance(inner, t.ImportedType):
+            return True
+        if isinstance(inner, t.RecordType) and inner not in seen:
+            seen.add(inner)
+            todo += (field.type for field in records[inner.name].values())
+    return False

@@ -11,7 +11,7 @@ from types import MappingProxyType
 from typing import Literal, NamedTuple, Self, assert_never
 
 from gen.diagnostics.findings import Ref, Span
-from gen.model.datatypes import Import, Type
+from gen.model.datatypes import UNKNOWN, Import, Type
 from gen.names import identifier
 
 EVENT = "event"  # in an expression, unless a field has this name
@@ -25,6 +25,15 @@ class WrittenNumber:
     digits: str
 
 
+class PartTypes(dict[ast.expr, Type]):
+    """The type of each part of a tree. One that was added after the check is not known."""
+
+    __hash__ = object.__hash__  # type: ignore[assignment]
+
+    def __missing__(self, part: ast.expr) -> Type:
+        return UNKNOWN
+
+
 class Expression(NamedTuple):
     text: str
     span: Span
@@ -36,6 +45,7 @@ class Expression(NamedTuple):
     )
     # The items of a written list or dict, each with its key if that is written text.
     parts: tuple[tuple[str | None, "Expression"], ...] = ()
+    types: PartTypes = PartTypes()
 
     @property
     def reads(self) -> frozenset[str]:
