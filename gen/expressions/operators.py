@@ -140,6 +140,9 @@ def check_equality(left: t.Type, right: t.Type, node: ast.expr) -> None:
     if _can_be_equal(left, right):
         return
     left, right = t.required(left), t.required(right)
+    match left, right:
+        case t.ListType(t.LiteralType() as item), t.ListType(t.LiteralType() as other):
+            left, right = item, other
     if isinstance(left, t.LiteralType) and isinstance(right, t.LiteralType):
         one, many = sorted((right, left), key=lambda literal: len(literal.members))
         members = list(map(str, many.members))

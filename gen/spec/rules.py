@@ -28,6 +28,7 @@ from gen.spec.sections import SHAPES, Section
 Key = TypeVar("Key", bound=str)
 
 _MOMENT_KINDS: tuple[MomentKind, ...] = ("entered", "done", "event")
+_OPERATORS = frozenset("<>=")
 # For a key beside a kind of rule that does not take it.
 _INSTEAD = {
     ("never", "at"): "for a condition at a node, write `{always: CONDITION, at: NODE}`",
@@ -42,6 +43,8 @@ def rule_names(graph: Section) -> Collection[str] | None:
     """Those of refused rules too. None if there is no telling."""
     value = graph.get("rules")
     if isinstance(value, YamlMapping):
+        span = graph.span_of("rules")
+        graph.reader.check_size(len(value.entries), limits.RULES, "rules", span)
         return None if _has_no_names(value) else value.entries.keys()
     return () if is_null(value) and "rules" not in graph.reader.unread else None
 
@@ -65,7 +68,8 @@ class RuleReader:
         events_in_doubt: bool,  # a row that accepts another event may have been refused
     ) -> None:
         self.graph, self.reader, self.context = graph, graph.reader, context
-        self.events = {row.event for x in nodes.values() for row in x.rows if row.event}
+        rows = (row for node in nodes.values() for row in node.rows)
+        self.events = dict.fromkeys(row.event for row in rows if row.event)
         self.events_in_doubt = events_in_doubt
         inside: dict[str, list[str]] = {group: [] for group in context.starts}
         for node in nodes.values():
@@ -76,15 +80,11 @@ class RuleReader:
     def read(self) -> dict[str, UserRule]:
         """Those of which no part is refused."""
         reader, rules = self.reader, {}
-        entries = list(reader.entries(self.graph.get("rules"), "rules"))
-        if entries:
-            span = self.graph.span_of("rules")
-            reader.check_size(len(entries), limits.RULES, "rules", span)
         if _has_no_names(self.graph.get("rules")):
             help = "write it like `rules: {NAME: {never: NODE, until: NODE}}`"
             self.graph.refuse("rules", "a rule needs a name", help)
             return {}
-        for ref, value in entries:
+        for ref, value in reader.entries(self.graph.get("rules"), "rules"):
             with reader.refused_as("rules") as refused:
                 self._check_name(ref)
                 rule = self._rule(Section(reader, value, ref.name, "rule", ref.span))
@@ -155,17 +155,31 @@ class RuleReader:
 
     def _of_node(self, kind: MomentKind, ref: Ref | None, key: str) -> Moment | None:
         reader, nodes = self.reader, self.context.nodes
-        if ref and ref.name not in nodes and ref.name in self.events:
-            message = f"`{ref.name}` is an event, not a node"
-            help = f"write `{{event: {ref.name}}}`"
-            help = "name the node that it leads to" if key == "at" else help
-            reader.report("unknown-node", ref.span, message, help)
+        if ref and ref.name not in nodes and (hint := self._not_a_node(ref.name, key)):
+            reader.report("unknown-node", ref.span, *hint)
             return None
         if (ref := reader.resolve(ref, key, "node", nodes)) is None:
             return None
         if ref.name in self.members:
             return Moment("entered", ref, self.members[ref.name])
         return Moment(kind, ref, (ref.name,))
+
+    def _not_a_node(self, name: str, key: str) -> tuple[str, str] | None:
+        """The message and the help, for a name that is plainly something else."""
+        if "nodes" in self.reader.unread:
+            return None
+        if name in self.events:
+            help = f"write `{{event: {name}}}`"
+            help = "name the node that it leads to" if key == "at" else help
+            return f"`{name}` is an event, not a node", help
+        help = (
+            "a rule about values is `{always: CONDITION}`, with `at` if it has a place"
+        )
+        if name in self.context.declared.fields:
+            return f"`{name}` is a field, not a node", help
+        if not _OPERATORS.isdisjoint(name):
+            return f"`{name}` is a condition, not a node", help
+        return None
 
     def _of_event(self, ref: Ref | None) -> Moment | None:
         if ref and ref.name in self.events:
@@ -176,7 +190,7 @@ class RuleReader:
                 help = f"for the node, write `{{entered: {ref.name}}}` or `{{done: {ref.name}}}`"
             else:
                 otherwise = "name an event under the `on` of a node that waits"
-                help = self.reader.suggest(ref.name, sorted(self.events), otherwise)
+                help = self.reader.suggest(ref.name, self.events, otherwise)
             message = f"no node accepts the event `{ref.name}`"
             self.reader.report("bad-value", ref.span, message, help)
         return None

@@ -67,6 +67,7 @@ _HELPS_IN = {
         "moment",
         "when",
     ): "a moment has no condition: use `{always: CONDITION, at: NODE}`",
+    ("moment", "failed"): "name the node that its `on_error` leads to, as `entered`",
     ("irreversible", "when"): "write `approval: {field: FIELD, when: CONDITION}`",
     (
         "gate",
@@ -126,6 +127,8 @@ def known_mistake(definition: str, key: str, value: Value) -> Hint | None:
         return Hint(None, help)
     if definition == "group" and key in DEFINITIONS["node"]["properties"]:
         return Hint(key, f"a group only holds nodes: put `{key}` on one inside it")
+    if definition == "moment" and key in DEFINITIONS["rule"]["properties"]:
+        return Hint(None, f"`{key}` is a key of the rule: put it beside this moment")
     if definition in ("node", "group") and folded == "type":
         plain = (None, "remove it: the other keys say what kind of node this is")
         return Hint(*_TYPES.get(_word(value), plain))

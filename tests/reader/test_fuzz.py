@@ -22,7 +22,7 @@ from gen.emit.diagram.picture import draw
 from gen.emit.python.module import python
 from gen.spec.schema import DEFINITIONS
 from tests.behaviour.test_parallel import FAN
-from tests.reader.every_key import ORDER
+from tests.reader.every_key import ORDER, RULED
 from tests.reader.test_conditions import spec as with_conditions
 from tests.support import DATA, ROOT, check, install, passed
 
@@ -31,7 +31,7 @@ FILES = [
     *sorted((ROOT / "specs").glob("*.yaml")),
     *sorted((DATA / "graphs").glob("*.yaml")),
 ]
-TEXTS = [FAN, ORDER, *(path.read_text() for path in FILES)]
+TEXTS = [FAN, ORDER, RULED, *(path.read_text() for path in FILES)]
 TREES = [yaml.load(text, yaml.BaseLoader) for text in TEXTS]
 KEYS = sorted(
     {key for table in DEFINITIONS.values() for key in table.get("properties", ())}
@@ -79,6 +79,9 @@ def survive(data, file="graph.yaml"):
             assert mermaid(picture) and dot(picture)
     if any(finding.is_error for finding in findings):
         return None
+    assert not verdicts[
+        0
+    ].graph.unread  # nothing, such as a rule, is dropped in silence
     with warnings.catch_warnings(action="error"):
         return install(verdicts)
 
@@ -117,7 +120,8 @@ def slots(tree):
 
 @settings(max_examples=1500 * SCALE)
 @given(
-    st.sampled_from(TREES) | st.just(TREES[TEXTS.index(ORDER)]),
+    st.sampled_from(TREES)
+    | st.sampled_from([TREES[TEXTS.index(text)] for text in (ORDER, RULED)]),
     st.randoms(use_true_random=True),
 )
 def test_damaged_structure(tree, random):
@@ -214,6 +218,10 @@ def with_text(text):
             "a": {"type": "str", "default": text, "doc": f"d{text}"},
             "b": {"type": "dict[Word, Any]", "default": {text: [text]}},
         },
+        "rules": {
+            f"r{text}": {"always": f"a != {text!r} or len(b) >= 0"},
+            f"s{text}": {"never": {"event": text}, "until": f"n{text}"},
+        },
         "start": f"n{text}",
         "nodes": {
             f"n{text}": {"doc": f"{text}d", "goto": [f"w{text}"]},
@@ -246,4 +254,5 @@ def test_text_stays_text(text):
         module = install(verdicts)
     assert module.__doc__.split() == f"d{text}".split()
     assert (module.State().a, module.State().b) == (text, {text: [text]})
+    assert module._RULES[f"r{text}"].text == f"a != {text!r} or len(b) >= 0"
     assert (f"w{text}", text) in [edge[:2] for edge in module.TRANSITIONS]
