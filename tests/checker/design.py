@@ -1,9 +1,17 @@
 """A spec as plain data, read by the manual alone: it imports nothing from gen."""
 
+from tests.checker.values import fits, from_json, reads, unwrapped
+
+_ZEROS = {"bool": False, "int": 0, "str": ""}
+
 
 def as_rows(value):
     items = value if isinstance(value, list) else [value]
     return [{"to": item} if isinstance(item, str) else item for item in items]
+
+
+def as_fields(section):
+    return {k: {"type": x} if isinstance(x, str) else x for k, x in section.items()}
 
 
 class Design:
@@ -11,6 +19,12 @@ class Design:
         self.spec, self.nodes, self.groups, self.around = spec, {}, {}, {}
         self._add(spec["nodes"], ())
         self.parts = self.nodes | self.groups
+        self.fields, self.rules = as_fields(spec["state"]), spec.get("rules", {})
+        self.invariants = {
+            rule["always"]: reads(rule["always"])
+            for rule in self.rules.values()
+            if rule.keys() == {"always"}
+        }
 
     def _add(self, nodes, around):
         for name, node in nodes.items():
@@ -77,3 +91,54 @@ class Design:
         if "covers" in gate:
             return gate["covers"]
         return [field for field in self.spec["state"] if field not in self.owned()]
+
+    def approvals(self, name):
+        """The condition under which the step needs each of its approvals."""
+        items = self.nodes[name]["irreversible"]["approval"]
+        items = [{"field": x} if isinstance(x, str) else x for x in items]
+        return {item["field"]: item.get("when", "True") for item in items}
+
+    def enforced(self, writes=None):
+        """The conditions that are tested after these writes, or else at the start."""
+        return [
+            text
+            for text, fields in self.invariants.items()
+            if writes is None or not fields.isdisjoint(writes)
+        ]
+
+    def declared(self, event):
+        return as_fields(self.spec.get("events", {}).get(event, {}))
+
+    def defaults(self, fields=None):
+        """A field with no default is given a zero."""
+        return {
+            name: from_json(x["type"], x.get("default", _ZEROS.get(x["type"])))
+            for name, x in (self.fields if fields is None else fields).items()
+        }
+
+    def presettable(self):
+        ways = [*self.nodes.values()]
+        for name in self.nodes:
+            ways += self.onward(name)
+            if self.waits(name):
+                ways += self.timers(name).values()
+                ways += [row for rows in self.events(name).values() for row in rows]
+        ways += self.groups.values()
+        keys = ("set", "on_enter", "on_exit")
+        fixed = {field for way in ways for key in keys for field in way.get(key, ())}
+        for way in ways:
+            fixed -= {*way.get("writes", ()), *way.get("call", {}).get("output", ())}
+        fixed = {field for field in fixed if "default" in self.fields[field]}
+        return [field for field in self.fields if field not in fixed | self.owned()]
+
+    def fits(self, field, value):
+        return fits(field["type"], unwrapped(value), self.spec.get("types", {}))
+
+    def reduced(self, state, update):
+        state = dict(state)
+        for name, value in update.items():
+            adds = self.fields[name].get("reducer") == "add" and value is unwrapped(
+                value
+            )
+            state[name] = state[name] + value if adds else unwrapped(value)
+        return state

@@ -114,7 +114,7 @@ class _Features:
             waits += [{"delay": ["2s", "7s"]}] * 3
         timer = self.random.choice(waits) | {"to": to}
         return timer | (
-            {"set": self.assignments({"a": "6 // b"})} if self.chance(0.5) else {}
+            {"set": self.assignments({"a": "3 // (b % 2)"})} if self.chance(0.5) else {}
         )
 
     def routes(self, after):
@@ -124,9 +124,9 @@ class _Features:
 
     def poke(self, after):
         """Rows for an event with a value, some of which stay."""
-        rows = [{"when": "6 // event.n > a"}, {}][self.chance(0.5) :]
+        rows = [{"when": "1 // (event.n % 2) > a % 2"}, {}][self.chance(0.5) :]
         for row in rows:
-            row["set"] = self.assignments({"a": "event.n"}, {"b": "6 // event.n"})
+            row["set"] = self.assignments({"a": "event.n"}, {"b": "3 // (event.n % 2)"})
             row |= {"to": self.target(after)} if self.chance(0.4) else {}
         return rows
 
@@ -141,7 +141,10 @@ class _Features:
         for row in on.values():
             row |= {"set": self.assignments()} if self.chance(0.4) else {}
         if self.chance(0.3):  # a first `approve` only counts
-            stay = {"when": "event.n > a", "set": self.assignments({"a": "a + 1"})}
+            stay = {
+                "when": "event.n % 2 > a % 2",
+                "set": self.assignments({"a": "a + 1"}),
+            }
             on["approve"] = [stay | {"writes": ["a"] * self.chance(0.3)}, on["approve"]]
         if self.chance(0.3):
             on["poke"] = self.poke(name)
@@ -153,7 +156,7 @@ class _Features:
         if "next" in node and self.chance(0.5):
             node["next"] = as_rows(node["next"])
             for row in node["next"]:
-                row["set"] = self.assignments(*[] if step else [{"a": "6 // b"}])
+                row["set"] = self.assignments(*[] if step else [{"a": "3 // (b % 2)"}])
         if step and self.chance(0.3):
             step["key"] = "who"
         if not node.get("body", True):

@@ -5,11 +5,9 @@ It calls no body: whoever drives the real run tells it what each body did.
 
 from collections import Counter
 from datetime import timedelta
-from types import SimpleNamespace
 
-
-class Refused(Exception):
-    pass
+from tests.checker.monitor import END, Sight, accepted, done, entry
+from tests.checker.values import Record, Refused, evaluate, holds
 
 
 def class_names(error):
@@ -26,11 +24,8 @@ def did_not_happen(error):
     return type(error).__name__ == "DidNotHappen"
 
 
-def evaluate(text, state, event=None):
-    try:
-        return eval(text, {"event": SimpleNamespace(**event or {})}, dict(state))
-    except ZeroDivisionError as error:
-        raise Refused from error
+def duration(text):
+    return timedelta(**{{"s": "seconds", "h": "hours"}[text[-1]]: int(text[:-1])})
 
 
 def assigned(state, mapping, event=None):
@@ -41,43 +36,60 @@ class Model:
     def __init__(self, design, given, world, child=None):
         """`world` has `now`, and `moment`, which counts what has been sent to the run."""
         self.design, self.world, self.child = design, world, child
-        zeros = {"bool": False, "int": 0, "str": ""}
-        self.state = (
-            {
-                name: zeros[field] if isinstance(field, str) else field.get("default")
-                for name, field in design.spec["state"].items()
-            }
-            | {"long": timedelta(seconds=9)}
-            | given
-        )
+        self.state = design.defaults() | given
+        self.keep_rules(self.state)
+        self.faults = set()  # those that a waiver has let happen
+        self.sights = []  # all that a rule could watch
         self.current, self.visited, self.due = None, [], {}
         self.counts, self.rounds, self.calls = Counter(), Counter(), Counter()
         self.approved = {}  # by gate field: the covered values, and the steps served
+        self.stale = (
+            set()
+        )  # the gates whose covered fields were written after `approve`
         self.enter(design.spec["start"])
 
     @property
     def node(self):
         return self.design.nodes[self.current]
 
+    def keep_rules(self, state, writes=None):
+        if not all(holds(text, state) for text in self.design.enforced(writes)):
+            raise Refused
+
+    def assign(self, mapping):
+        self.become(assigned(self.state, mapping), mapping)
+
+    def become(self, state, written=()):
+        self.state = state
+        self.stale |= {k for k, x in self.approved.items() if x[0].keys() & written}
+        self.sights.append(Sight(state=dict(state)))
+
+    def end(self, status):
+        self.status = status
+        self.sights.append(END)
+
     # Moving
 
     def enter(self, name):
         design, name = self.design, self.design.leaf(name)
         while (limit := design.nodes[name].get("limit")) and (
-            self.counts[name] >= limit["max"]
+            self.counts[name] >= evaluate(limit["max"], self.state)
         ):
             name = design.leaf(limit["else"])
         left, entered = design.crossing(self.current, name)
         for level in left:
-            self.state = assigned(self.state, design.parts[level].get("on_exit", {}))
+            self.assign(design.parts[level].get("on_exit", {}))
             self.due.pop(level, None)
         self.current = name
         self.visited.append(name)
         self.count_entry(name)
         for level in entered:
-            self.state = assigned(self.state, design.parts[level].get("on_enter", {}))
+            self.assign(design.parts[level].get("on_enter", {}))
+        self.sights.append(entry(design, name, dict(self.state)))
         for level in entered:
             self.start_timer(level)
+        if "irreversible" in self.node:
+            self.faults |= {(rule, name) for rule in self.step_faults()}
         self.changed, self.children = self.world.moment, None
         self.attempt, self.unknown = 0, False
         self.status = "waiting" if design.waits(name) else "ready"
@@ -89,13 +101,15 @@ class Model:
             if limit := node.get("limit"):
                 kept = 0 if name in limit["reset"] else self.counts[other]
                 self.counts[other] = kept + (other == name)
-                self.state[limit["counter"]] = self.counts[other]
+                if "counter" in limit:
+                    self.state[limit["counter"]] = self.counts[other]
             if name in node.get("irreversible", {}).get("reset", ()):
                 self.state[node["irreversible"]["guard"]] = False
                 self.rounds[other] += 1
         if gate := self.node.get("gate"):
             self.state[gate["field"]] = False
             self.approved.pop(gate["field"], None)
+        self.become(self.state)
 
     def start_timer(self, level):
         timer = self.design.parts[level].get("after", {})
@@ -104,8 +118,9 @@ class Model:
             delay = delay[min(self.counts[level], len(delay)) - 1]
         if delay is not None:
             known = delay in self.state
-            delay = self.state[delay] if known else timedelta(seconds=int(delay[:-1]))
-        due = self.state.get(timer.get("until"), delay and self.world.now + delay)
+            delay = self.state[delay] if known else duration(delay)
+        due = None if delay is None else self.world.now + delay
+        due = self.state.get(timer.get("until"), due)
         if due is not None:
             self.due[level] = due
 
@@ -113,29 +128,53 @@ class Model:
         for error, to in self.design.routes(self.current).items():
             if error == "else" or error in classes:
                 return self.enter(to)
-        self.status = "failed"
+        self.end("failed")
 
     # Bodies
 
-    def returned(self, update, goto=None):
-        node, state = self.node, self.state | update
-        if step := node.get("irreversible"):
-            state[step["guard"]] = True
-            if not self.state[step["guard"]]:
-                for field in step["approval"]:
-                    self.approved[field][1].add(self.current)
-        if "terminal" in node:
-            self.status = "done" if node["terminal"] == "success" else "failed"
-            self.state = state
+    def needed_approvals(self):
+        needs = self.design.approvals(self.current).items()
+        return [k for k, when in needs if holds(when, self.state, if_it_raises=True)]
+
+    def step_faults(self):
+        if self.state[self.node["irreversible"]["guard"]]:
+            yield "repeated-effect"
             return
-        rows = [{"to": goto}] if goto else self.design.onward(self.current)
+        for field in self.needed_approvals():
+            if field not in self.approved or self.current in self.approved[field][1]:
+                yield "gate-bypass"
+            elif field in self.stale:
+                yield "stale-approval"
+
+    def returned(self, update, goto=None):
+        """`update` is what the fields hold after their reducers."""
         try:
-            row = next(x for x in rows if evaluate(x.get("when", "True"), state))
-            self.state = assigned(state, row.get("set", {}))
+            self.finish(update, goto)
         except Refused:
             self.attempt_failed(None)
-        else:
+
+    def finish(self, update, goto=None):
+        """Raises `Refused`, and changes nothing, if the node fails."""
+        name, node, state = self.current, self.node, self.state | update
+        step = node.get("irreversible")
+        worked = self.design.has_body(name) and not (step and state[step["guard"]])
+        if step:
+            state[step["guard"]] = True
+        if worked:
+            self.keep_rules(state, node.get("writes", ()))
+        rows = [{"to": goto}] if goto else self.design.onward(name)
+        row = next((x for x in rows if evaluate(x.get("when", "True"), state)), {})
+        later = assigned(state, row.get("set", {}))
+        if step and worked:
+            for field in self.approved.keys() & self.design.approvals(name):
+                self.approved[field][1].add(name)
+        self.sights += [done(name)] * worked
+        self.become(state, node.get("writes", ()) if worked else ())
+        self.become(later, row.get("set", ()))
+        if row:
             self.enter(row["to"])
+        else:
+            self.end("done" if node["terminal"] == "success" else "failed")
 
     def attempt_failed(self, error):
         """`error` is what the body raised, if it raised."""
@@ -158,7 +197,7 @@ class Model:
 
     def resolve(self, happened, retry):
         if happened:
-            self.returned({})
+            self.finish({})
         elif retry:
             self.status, self.attempt, self.unknown = "ready", 0, False
         else:
@@ -176,12 +215,16 @@ class Model:
     def is_due(self):
         return self.due_at is not None and self.due_at <= self.world.now
 
-    def tick(self):
+    @property
+    def first_timer(self):
         timers = self.design.timers(self.current)
-        level = next(x for x in timers if self.due.get(x) == self.due_at)
+        return next((x for x in timers if self.due.get(x, False) == self.due_at), None)
+
+    def tick(self):
+        timers, level = self.design.timers(self.current), self.first_timer
         del self.due[level]
         try:
-            self.state = assigned(self.state, timers[level].get("set", {}))
+            self.assign(timers[level].get("set", {}))
         except Refused:
             self.fail()
         else:
@@ -192,31 +235,39 @@ class Model:
         rows = self.design.events(self.current).get(name)
         if self.status != "waiting" or self.is_due or rows is None:
             raise Refused
-        declared = self.design.spec.get("events", {}).get(name, {})
-        event = {k: x["default"] for k, x in declared.items() if isinstance(x, dict)}
+        design, declared = self.design, self.design.declared(name)
+        optional = {k: x for k, x in declared.items() if "default" in x}
+        event = Record(design.defaults(optional))
         event |= {k: value for k, value in values.items() if k in declared}
         others = {k: value for k, value in values.items() if k not in declared}
         listed = {field for row in rows for field in row.get("writes", ())}
-        mistyped = any(type(value) is not int for value in values.values())
-        if mistyped or event.keys() != declared.keys() or others.keys() - listed:
+        if event.keys() != declared.keys() or others.keys() - listed:
+            raise Refused
+        fields = design.fields | declared
+        if not all(design.fits(fields[k], value) for k, value in values.items()):
             raise Refused
         for row in rows:
             writes = row.get("writes", ())
-            state = self.state | others | {k: event[k] for k in writes if k in event}
+            written = others | {k: event[k] for k in writes if k in event}
+            state = design.reduced(self.state, written)
             if evaluate(row.get("when", "True"), state, event):
                 if others.keys() - writes:
                     break
+                self.keep_rules(state, writes)
                 return self.take(name, row, assigned(state, row.get("set", {}), event))
         raise Refused
 
     def take(self, name, row, state):
-        self.state, self.changed = state, self.world.moment
+        self.changed = self.world.moment
+        self.sights.append(accepted(name))
+        self.become(state, [*row.get("writes", ()), *row.get("set", ())])
         if "to" not in row:
             return
         if name == "approve" and (gate := self.node.get("gate")):
-            state[gate["field"]] = True
+            self.become(state | {gate["field"]: True})
             covered = {field: state[field] for field in self.design.covers(gate)}
             self.approved[gate["field"]] = covered, set()
+            self.stale.discard(gate["field"])
         self.enter(row["to"])
 
     # Called graphs

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-DATA = ["a", "b"]
+DATA = ["a", "b"]  # a condition asks of these only whether they are odd
 WAIVED = ["unreachable", "no-way-out", "no-failure-path", "missing-approval"]
 
 
@@ -45,7 +45,10 @@ def random_spec(random, tidy, most=6):
         if kind == "next":
             node["next"] = target()
         elif kind in ("when", "branch"):
-            node["next"] = [{"when": "6 // a > b", "to": target()}, {"to": target()}]
+            node["next"] = [
+                {"when": "1 // (a % 2) > b % 2", "to": target()},
+                {"to": target()},
+            ]
             node["body"] = kind == "when"
         elif kind == "goto":
             node["goto"] = sorted({target(), target()})

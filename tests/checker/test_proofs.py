@@ -7,7 +7,10 @@ import json
 import logging
 import os
 from collections import Counter
+from datetime import timedelta
+from functools import cache
 from itertools import pairwise
+from math import inf
 from random import Random
 
 import pytest
@@ -16,13 +19,19 @@ from gen.analysis import bounds
 from gen.analysis.waits import endless_waits
 from tests.checker.adversary import Adversary
 from tests.checker.features import random_build
-from tests.checker.oracle import Oracle
+from tests.checker.findings import (
+    checked,
+    dead_rows,
+    faults,
+    too_low,
+)
+from tests.checker.game import DAWN, Stop
+from tests.checker.oracle import Blind, Oracle
 from tests.checker.specs import random_spec
-from tests.support import check, install
+from tests.checker.values import Domain
+from tests.support import install
 
 SCALE = int(os.environ.get("GEN_SEEDS", "1"))
-ROUTES = ("gate-bypass", "stale-approval", "repeated-effect")
-ENDLESS, UNATTENDED = ("endless", None), ("unattended", None)
 both_kinds = pytest.mark.parametrize("rich", [False, True], ids=["flat", "every-key"])
 
 
@@ -42,20 +51,26 @@ def for_random_specs(count, rich, holds, tidy=None):
             raise
 
 
-def checked(spec, child):
-    verdicts, findings = check(
-        *map(json.dumps, filter(None, (spec, child))), file="graph.json"
-    )
-    structural = (*ROUTES, "unbounded-loop", "unbounded-wait", "unused-waiver")
-    others = [(f.rule, f.message) for f in findings if f.rule not in structural]
-    assert not others, others
-    return verdicts
+def search(spec, child):
+    text, odd_or_even = json.dumps([spec, child]), Domain((0, 1), lambda x: x % 2)
+    domains = dict.fromkeys(("a", "b", "event.n", "event.a"), odd_or_even)
+    if '"delay": "pause"' in text:
+        long = timedelta(seconds=9)
+        domains |= {"pause": Domain((None, long)), "long": Domain((long,))}
+    if '"until": "by"' in text:
+        domains["by"] = Domain((None, DAWN))
+    return Oracle(spec, domains, child)
 
 
-def faults(findings):
-    found = {(f.rule, f.node) for f in findings if f.rule in ROUTES}
-    found |= {ENDLESS for f in findings if f.rule.startswith("unbounded")}
-    return found | {UNATTENDED for f in findings if f.rule == "unbounded-loop"}
+class Runs:
+    """What is true whichever way conditions go is true, and much quicker to find out."""
+
+    def __init__(self, spec, child):
+        self.blind = Blind(spec, child=child)
+        self.with_values = cache(lambda: search(spec, child))
+
+    def bear_out(self, claim):
+        return claim(self.blind) or claim(self.with_values())
 
 
 def unwaived(oracle):
@@ -68,37 +83,39 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed(rich):
     seen = Counter()
 
     def agree(spec, child, _):
-        verdict, oracle = checked(spec, child)[0], Oracle(spec, child)
+        verdict, runs = checked(spec, child)[0], Runs(spec, child)
+        blind, warned = runs.blind, faults(verdict.findings)
         reported = faults([f for f in verdict.findings if f.is_error])
-        assert unwaived(oracle) - {UNATTENDED} <= reported
-        limited = any("limit" in node for node in oracle.nodes.values())
-        assert UNATTENDED in reported or UNATTENDED not in oracle.faults
-        seen.update(rule for rule, _ in oracle.faults)
+        assert runs.bear_out(lambda x: unwaived(x) <= reported)
+        seen.update(rule for rule, _ in reported & blind.faults)
+        dead = [*map(id, dead_rows(spec, verdict.findings))]
+        assert runs.bear_out(lambda x: x.taken.isdisjoint(dead))
         # A saved run may stand at a node that nothing leads to.
         led_to = {e.to.name for edges in verdict.facts.edges.values() for e in edges}
-        for kept in oracle.nodes.keys() - led_to - {"n0"}:
-            saved = Oracle(spec | {"start": kept}, child)
-            assert unwaived(saved) <= faults(verdict.findings)
+        for kept in blind.nodes.keys() - led_to - {"n0"}:
+            saved = Runs(spec | {"start": kept}, child)
+            assert saved.bear_out(lambda x: unwaived(x) <= warned)
         # Loops and bounds follow no guard, nor that a deadline is spent if its `set` raises.
-        deadlines = [group.get("after") for group in oracle.design.groups.values()]
-        skips = any(rule == "repeated-effect" for rule, _ in oracle.faults)
+        deadlines = [group.get("after") for group in blind.design.groups.values()]
+        skips = any(rule == "repeated-effect" for rule, _ in blind.faults)
         cautious = skips or "//" in json.dumps(deadlines)
+        limited = any("limit" in node for node in blind.nodes.values())
         if not (limited or child or cautious):
-            # With no count to be cautious about, every finding is a real run too.
-            assert reported == oracle.faults
+            # With no count to be cautious about, every finding is a route too.
+            assert reported <= blind.faults
         for finding in verdict.findings:
             assert finding.path[:1] in ((), ("n0",)) or not finding.is_error
             for source, target in pairwise(finding.path):
                 edges = verdict.facts.edges[source]
                 assert target in [edge.to.name for edge in edges if not edge.stays]
-        assert oracle.endless_waits() <= {x.at for x in endless_waits(verdict.facts)}
+        listed = {wait.at for wait in endless_waits(verdict.facts)}
+        assert runs.bear_out(lambda x: x.endless_waits() <= listed)
         if verdict.passed:
             seen["passed"] += 1
-            most, found = oracle.most(), verdict.bounds
-            if not verdict.endless_calls:
-                assert found.exact and found.max_steps >= most
-                assert found.max_steps == most or cautious
-            assert all(found.entries[n] >= oracle.most(n) for n in oracle.nodes)
+            most, found = blind.most()[None], verdict.bounds
+            if not verdict.endless_calls and most < inf:
+                assert found.exact and (found.max_steps <= most or cautious)
+            assert runs.bear_out(lambda x: not too_low(found, x.most()))
 
     for_random_specs(1000, rich, agree)
     assert len(seen) == 6 and min(seen.values()) >= 10, seen
@@ -113,11 +130,8 @@ def test_past_its_budget_max_steps_is_still_an_upper_bound(monkeypatch, rich):
     def holds(spec, child, _):
         verdict = checked(spec, child)[0]
         if verdict.max_steps:
-            oracle = Oracle(spec, child)
-            assert verdict.max_steps >= oracle.most()
-            assert all(
-                verdict.bounds.entries[n] >= oracle.most(n) for n in oracle.nodes
-            )
+            runs = Runs(spec, child)
+            assert runs.bear_out(lambda x: not too_low(verdict.bounds, x.most()))
             inexact.append(not verdict.bounds.exact)
 
     for_random_specs(400, rich, holds, tidy=True)
@@ -144,7 +158,10 @@ def test_hostile_bodies_and_events_cannot_break_what_was_proved(quiet, rich):
         if all(verdict.passed for verdict in verdicts):
             module = install(verdicts)
             for _ in range(20):
-                Adversary(spec, child, verdicts, module, random, seen).play()
+                try:
+                    Adversary(spec, child, verdicts, module, random, seen).play()
+                except Stop:
+                    raise AssertionError("the run did not end") from None
 
     for_random_specs(500, rich, holds, tidy=True)
     met = ["approved effects", "at the bound", "done", "failed"]
