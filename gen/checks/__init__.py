@@ -5,23 +5,29 @@ A check is a function that yields findings, or a `WaiverUse` in place of a waive
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 from gen.analysis.bounds import find_bounds
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
+from gen.analysis.values.prover import Prover
 from gen.checks import (
     calls,
+    dead_rows,
     effects,
     file_names,
     firing,
     keys,
+    loops,
     paths,
     reach,
     rows,
+    user_rules,
     writes,
 )
-from gen.checks.verdict import Verdict, WaiverUse
+from gen.checks.verdict import EndsByValues, RuleResult, Verdict, WaiverUse
 from gen.diagnostics.findings import Finding
+from gen.diagnostics.rules import READING, RULES
 from gen.diagnostics.unread import EXITS
 from gen.model.graph import Graph, Waiver
 from gen.names import listing
@@ -32,8 +38,11 @@ _BEAR_ON_WAIVERS = {
     *("to", "when", "limit", "limit.reset", "counter", "gate", "field", "covers"),
     *("irreversible", "guard", "approval", "reset", "state", "error_field"),
     *("writes", "parallel", "call", "graph", "output"),
-    *("after", "set", "on_enter", "on_exit", "events", "key"),
+    *("after", "set", "on_enter", "on_exit", "events", "key", "rules"),
 }
+_LOOP_RULES = (loops.LOOP, loops.WAIT)
+
+T = TypeVar("T")
 
 
 def check_all(
@@ -71,22 +80,44 @@ def check_all(
 def _check(facts: Facts, findings: list[Finding]) -> Verdict:
     graph = facts.graph
     flow = Flow(facts, [] if graph.start is None else [graph.start])
-    results = list(_run_checks(facts, flow))
-    findings += [result for result in results if isinstance(result, Finding)]
-    uses = frozenset(result for result in results if isinstance(result, WaiverUse))
+    results: list[object] = [*findings, *_check_structure(facts, flow)]
+    errors = {x.rule for x in results if isinstance(x, Finding) and x.is_error}
+    is_read = graph.start and not graph.unread and errors.isdisjoint(READING)
+    prover = Prover(facts) if is_read else None
+    results += paths.check_paths(flow, prover)
+    # A proof assumes all that cannot be waived, such as that no owned field is written.
+    can_prove = all(RULES[rule].waivable for rule in errors)
+    if prover and can_prove:
+        results += [*user_rules.check_rules(prover), *dead_rows.check_dead_rows(prover)]
+    else:
+        results += (RuleResult(rule, "unproved") for rule in graph.rules.values())
+        unjudged = (*graph.rules, "dead-row")
+        results += (WaiverUse(x) for x in graph.waivers if x.rule in unjudged)
+    findings, uses = [*_only(Finding, results)], frozenset(_only(WaiverUse, results))
     if graph.unread.isdisjoint(_BEAR_ON_WAIVERS):
         findings += _unused_waivers(facts, {use.waiver for use in uses})
     # An alias, or a row of the graph's `on`, is one mistake however many nodes share it.
     distinct = {(f.span, f.rule, f.message): f for f in reversed(findings)}
-    verdict = Verdict(facts, tuple(distinct[key] for key in sorted(distinct)), uses)
+    verdict = Verdict(
+        facts,
+        tuple(distinct[key] for key in sorted(distinct)),
+        uses,
+        _only(RuleResult, results),
+        _only(EndsByValues, results),
+    )
     if not (flow.origins and verdict.passed):
         return verdict
-    return replace(
-        verdict, bounds=find_bounds(flow), keeps_nodes=bool(flow.lost_regions)
-    )
+    bounds = find_bounds(flow)
+    if verdict.ends_by_values and not any(x.waiver.rule in _LOOP_RULES for x in uses):
+        bounds = bounds._replace(finite=True)
+    return replace(verdict, bounds=bounds, keeps_nodes=bool(flow.lost_regions))
 
 
-def _run_checks(facts: Facts, flow: Flow) -> Iterator[Finding | WaiverUse]:
+def _only(kind: type[T], results: list[object]) -> tuple[T, ...]:
+    return tuple(result for result in results if isinstance(result, kind))
+
+
+def _check_structure(facts: Facts, flow: Flow) -> Iterator[Finding | WaiverUse]:
     yield from rows.check_rows(facts)
     yield from rows.check_error_classes(facts)
     yield from writes.check_owners(facts)
@@ -99,7 +130,6 @@ def _run_checks(facts: Facts, flow: Flow) -> Iterator[Finding | WaiverUse]:
     yield from keys.check_keys(flow)
     yield from reach.check_unreachable(flow)
     yield from reach.check_way_out(flow)
-    yield from paths.check_paths(flow)
 
 
 def _unused_waivers(facts: Facts, used: set[Waiver]) -> Iterator[Finding]:

@@ -4,24 +4,32 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from gen.analysis.flow import Flow
+from gen.analysis.unbounded import Unbounded
+from gen.analysis.values.prover import Prover
 from gen.analysis.waits import Events
 from gen.analysis.witness import Pairs, endless_walk, takes_one
-from gen.checks.verdict import WaiverUse
+from gen.checks.verdict import EndsByValues, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import unread_at
+from gen.model.graph import Waiver
 from gen.model.node import Node
 from gen.names import listing
 
 LOOP, WAIT = "unbounded-loop", "unbounded-wait"
 
 
-def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
+def check_loops(
+    flow: Flow, prover: Prover | None
+) -> Iterator[Finding | WaiverUse | EndsByValues]:
     looping = {v for loop in flow.loops if not loop.limits for v in loop.members}
     unread = flow.graph.unread
     # A limit that was refused may bound any loop through its node.
     looping -= {v for v in looping if unread_at(unread, flow.nodes[v].name, "limit")}
     if not looping:
         return
+    edges = (edge for own in flow.facts.edges.values() for edge in own)
+    if not any(x.conditional or x.skips_node or x.timer or x.sets for x in edges):
+        prover = None  # values can take every edge
     entered = set(filter(flow.is_node, looping))
     stops = {v for v in entered if flow.nodes[v].waits or flow.nodes[v].has_body}
     unattended: Flow = flow  # the moves that need no event
@@ -37,40 +45,48 @@ def check_loops(flow: Flow) -> Iterator[Finding | WaiverUse]:
                 if arc.edge and needs_event(flow.nodes[vertex], arc.edge)
             )
 
-    def unbounded(rule: str, among: set[int]) -> list[frozenset[int]]:
+    def unbounded(rule: str, among: set[int]) -> list[Unbounded]:
         if rule == LOOP:
-            return unattended.unbounded_loops(among)
+            return [Unbounded(unattended, x) for x in unattended.unbounded_loops(among)]
         loops = flow.unbounded_loops(among) if events else []
-        return [loop for loop in loops if takes_one(flow, loop, events)]
+        return [Unbounded(flow, x, events) for x in loops if takes_one(flow, x, events)]
 
     # A vertex is in one finding at most, since one new limit may fix several loops.
     shown: set[int] = set()
-    for loop in flow.unbounded_loops(looping - stops):
-        shown |= loop
-        yield _finding(flow, LOOP, loop, spins=True)
+    excused: set[int] = set()
+    for members in flow.unbounded_loops(looping - stops):
+        if part := Unbounded(flow, members).endless_part(prover):
+            shown |= members
+            yield _finding(part, LOOP, spins=True)
     for rule in (LOOP, WAIT):
-        waived = set()
+        waived: set[int] = set()
         for loop in unbounded(rule, looping):
-            for vertex in loop & entered:
-                if waiver := flow.graph.waiver(rule, flow.nodes[vertex].name):
-                    waived.add(vertex)
+            for waiver, vertices in _waivers(
+                flow, rule, loop.members & entered
+            ).items():
+                waived |= vertices
+                if loop.can_go_on(prover, vertices):
+                    excused |= loop.members
                     yield WaiverUse(waiver)
         for loop in unbounded(rule, looping - waived - shown):
-            shown |= loop
-            if rule == LOOP:
-                yield _finding(unattended, rule, loop)
-            else:
-                yield _finding(flow, rule, loop, through=events)
+            if part := loop.endless_part(prover):
+                shown |= loop.members
+                yield _finding(part, rule)
+    for members in flow.unbounded_loops(looping) if prover else ():
+        if members.isdisjoint(shown) and members.isdisjoint(excused):
+            yield EndsByValues(tuple(x.name for x in flow.nodes_at(sorted(members))))
 
 
-def _finding(
-    flow: Flow,
-    rule: str,
-    loop: frozenset[int],
-    spins: bool = False,
-    through: Pairs | None = None,
-) -> Finding:
-    way_in, turn = endless_walk(flow, loop, through)
+def _waivers(flow: Flow, rule: str, nodes: frozenset[int]) -> dict[Waiver, set[int]]:
+    found: dict[Waiver, set[int]] = {}
+    for vertex in sorted(nodes):
+        if waiver := flow.graph.waiver(rule, flow.nodes[vertex].name):
+            found.setdefault(waiver, set()).add(vertex)
+    return found
+
+
+def _finding(loop: Unbounded, rule: str, spins: bool = False) -> Finding:
+    flow, (way_in, turn) = loop.flow, endless_walk(*loop)
     names = [node.name for node in flow.nodes_at(turn)]
     edges = [edge for pair in pairwise(turn) if (edge := flow.edge(*pair))]
     message, help = f"{listing(names)} can repeat forever", _help(flow, turn)

@@ -10,23 +10,27 @@ from dataclasses import replace
 from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
 from gen.analysis.successors import Edge
+from gen.analysis.values.prover import Prover
 from gen.checks.approvals import Approval, check_approvals
 from gen.checks.effects import check_repeats
 from gen.checks.loops import LOOP, WAIT, check_loops
 from gen.checks.reach import may_lack_edges
-from gen.checks.verdict import WaiverUse
+from gen.checks.verdict import EndsByValues, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import EXITS, unread_at
 from gen.model.node import InvalidExit
 
+Result = Finding | WaiverUse | EndsByValues
 
-def check_paths(flow: Flow) -> Iterator[Finding | WaiverUse]:
+
+def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
+    """With a prover, a finding is dropped if no values can take its route from the start."""
     graph, incomplete = flow.graph, may_lack_edges(flow)
     if graph.unread:
         reached = len(flow.from_start.reached)
         flow = Flow(_without_guessed_edges(flow.facts), flow.origins)
         incomplete |= len(flow.from_start.reached) < reached
-    results = list(_check(flow, Approval.NONE))
+    results = list(_check(flow, Approval.NONE, prover))
     yield from results
 
     # A refused edge may lead to any region, and a run may take it with an approval.
@@ -35,20 +39,21 @@ def check_paths(flow: Flow) -> Iterator[Finding | WaiverUse]:
     if not heads:
         return
     known = {(r.rule, r.node) for r in results if isinstance(r, Finding)}
+    ended = {name for r in results if isinstance(r, EndsByValues) for name in r.nodes}
     for name, vertex in flow.vertex.items():
-        if vertex in flow.from_start.reached:
+        if vertex in flow.from_start.reached and name not in ended:
             known.update(((LOOP, name), (WAIT, name)))
     approval = Approval.UNKNOWN if incomplete else Approval.NONE
-    for result in _check(Flow(flow.facts, heads), approval):
-        if isinstance(result, WaiverUse):
+    for result in _check(Flow(flow.facts, heads), approval, None):
+        if not isinstance(result, Finding):
             yield result
         elif (result.rule, result.node) not in known:
             kept = graph.waiver("unreachable", result.path[0])
             yield _for_a_saved_run(result) if kept else result
 
 
-def _check(flow: Flow, at_first: Approval) -> Iterator[Finding | WaiverUse]:
-    yield from check_loops(flow)
+def _check(flow: Flow, at_first: Approval, prover: Prover | None) -> Iterator[Result]:
+    yield from check_loops(flow, prover)
     yield from check_repeats(flow)
     yield from check_approvals(flow, at_first)
 

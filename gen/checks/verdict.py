@@ -1,12 +1,13 @@
 """What the checker found out about one graph."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gen.analysis.bounds import Bounds
 from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph, Waiver
+from gen.model.rules import UserRule
 
 
 class WaiverUse(NamedTuple):
@@ -18,11 +19,27 @@ class WaiverUse(NamedTuple):
     field: str | None = None
 
 
+class RuleResult(NamedTuple):
+    rule: UserRule
+    status: Literal["proved", "waived", "broken", "unproved"]
+    assumes_exact_decimals: bool = False  # its proof may rest on Decimal arithmetic
+
+
+class EndsByValues(NamedTuple):
+    """No limit bounds a loop through these nodes, but no values can keep it going."""
+
+    nodes: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Verdict:
     facts: Facts
     findings: tuple[Finding, ...]  # the reader's too, in the order of the file
     waiver_uses: frozenset[WaiverUse]
+    rules: tuple[
+        RuleResult, ...
+    ] = ()  # `unproved` if another error must be mended first
+    ends_by_values: tuple[EndsByValues, ...] = ()
     bounds: Bounds | None = None  # of a graph that passes
     endless_calls: tuple[str, ...] = ()  # called graphs that are not known to end
     keeps_nodes: bool = False  # whether it has nodes that only a saved run can be at

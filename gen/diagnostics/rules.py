@@ -45,6 +45,9 @@ _DESIGN = (
     Rule("stale-approval", "What was approved can change before the step.", True),
     Rule("repeated-effect", "A path returns to a finished step with no reset.", True),
     Rule("unsafe-key", "A step's `key` could drop or double its effect.", True),
+    Rule("broken-rule", "A run can break one of the spec's own rules.", True),
+    Rule("unproved-rule", "One of the spec's own rules could not be decided.", True),
+    Rule("dead-row", "No run can take a row.", True, "warning"),
     Rule(
         "never-fires",
         "A deadline or an event cannot act where it seems to.",

@@ -1,0 +1,1 @@
+"""Which routes real values can take: the search, and the solver behind it."""

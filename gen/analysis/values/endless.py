@@ -1,0 +1,192 @@
+"""Deciding whether values let a run go round a loop for ever.
+
+A loop ends if its states never come round again, if it closes a gap that a condition
+needs open, or if the solver shows that one of its moves cannot be made three times.
+"""
+
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from fractions import Fraction
+
+from gen.analysis.search import Search, components
+from gen.analysis.values import horn, terms
+from gen.analysis.values.budget import Budget, OutOfWork
+from gen.analysis.values.control import FAULT, GOAL, control
+from gen.analysis.values.explicit import States, Transition
+from gen.analysis.values.moves import Assume, Move
+from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
+from gen.analysis.values.slices import Slice
+from gen.analysis.values.solver import Names
+from gen.analysis.values.terms import Formula, Term, Variable
+from gen.analysis.values.trials import Conflict, Trial
+
+_TURNS = 3
+_LEAST_STEP = Fraction(1, 10**9)  # by which a gap must close each time
+
+Which = Callable[[Move], bool]
+Cycles = list[Transition]  # those of one strongly connected component
+
+
+class _ToTheLoop:
+    start = None
+
+    def __init__(self, within: Which) -> None:
+        self.within = within
+
+    def after(self, _: None, move: Move) -> Iterator[tuple[Move, object]]:
+        yield move, None
+        if self.within(move):
+            yield move, FAULT
+
+
+class _FollowMore(Exception):
+    def __init__(self, variables: Collection[Variable]) -> None:
+        self.variables = variables
+
+
+def endless_turn(
+    prover: Prover, within: Which, through: Sequence[Which] = ()
+) -> list[Move] | NoRoute:
+    """A cycle of moves `within` the loop that may repeat for ever, with each of `through`."""
+    budget, slice = prover.budget("loops"), prover.slice()
+    with suppress(OutOfWork):
+        points = control(prover.system, _ToTheLoop(within), budget)
+        inside = [
+            i for i, own in enumerate(points.moves) if any(x == GOAL for _, x in own)
+        ]
+        while True:
+            states = States(points, slice, budget, inside)
+            try:
+                return _Loops(states, slice, through, budget).turn(within) or IMPOSSIBLE
+            except _FollowMore as more:
+                slice = prover.slice([*slice.followed, *more.variables])
+    return UNKNOWN
+
+
+class _Loops:
+    def __init__(
+        self, states: States, slice: Slice, through: Sequence[Which], budget: Budget
+    ) -> None:
+        self.states, self.slice, self.through, self.budget = (
+            states,
+            slice,
+            through,
+            budget,
+        )
+        self.all = [x for own in states.transitions for x in own if x.target != GOAL]
+
+    def turn(self, within: Which) -> list[Move] | None:
+        todo = self._cycles([x for x in self.all if within(x.move)])
+        while todo:
+            turn = self._shortest_turn(cycles := todo.pop())
+            is_possible = self._try(turn)
+            if (parts := self._split(cycles, turn, is_possible)) is None:
+                return [x.move for x in turn]
+            todo += (smaller for part in parts for smaller in self._cycles(part))
+        return None
+
+    def _cycles(self, transitions: list[Transition]) -> list[Cycles]:
+        self.budget.spend(10 * len(transitions))
+        onward: dict[int, list[int]] = {}
+        for x in transitions:
+            onward.setdefault(x.source, []).append(x.target)
+        parts = components(onward, onward.__getitem__)
+        part_of = {state: index for index, part in enumerate(parts) for state in part}
+        found: list[Cycles] = [[] for _ in parts]
+        for x in transitions:
+            if part_of[x.source] == part_of.get(x.target):
+                found[part_of[x.source]].append(x)
+        wanted: Sequence[Which] = self.through or [lambda _: True]
+        return [
+            own for own in found if all(any(has(x.move) for x in own) for has in wanted)
+        ]
+
+    def _shortest_turn(self, cycles: Cycles) -> list[Transition]:
+        leaving: dict[int, list[Transition]] = {}
+        for x in sorted(cycles, key=lambda x: len(x.guard)):
+            leaving.setdefault(x.source, []).append(x)
+        nearest = sorted(cycles, key=lambda x: self.states.from_start.reached[x.source])
+        stops = [next(x for x in nearest if has(x.move)) for has in self.through]
+        stops = stops or leaving[nearest[0].source][:1]
+        turn = []
+        for stop, later in zip(stops, [*stops[1:], stops[0]], strict=True):
+            onward = Search(
+                [stop.target], lambda s: ((x.target, True) for x in leaving[s])
+            )
+            walk = onward.walk_to(later.source)
+            pairs = itertools.pairwise(walk)
+            turn += [
+                stop,
+                *(next(x for x in leaving[a] if x.target == b) for a, b in pairs),
+            ]
+        return turn
+
+    def _try(self, turn: list[Transition]) -> bool:
+        """Whether values can go round a few times. Raises if the slice hides a reason why not."""
+        moves = [x.move for x in turn]
+        way_in = self.states.moves_to(turn[0].source)
+        found = Trial(self.slice.system).along(way_in + moves * _TURNS, self.budget)
+        tests = (op.term for x in moves for op in x.ops if isinstance(op, Assume))
+        reads = (
+            found.reads if isinstance(found, Conflict) else terms.variables_in(tests)
+        )
+        if not self.slice.follows(reads):
+            raise _FollowMore(reads)
+        return isinstance(found, Trial)
+
+    def _split(
+        self, cycles: Cycles, turn: list[Transition], is_possible: bool
+    ) -> list[list[Transition]] | None:
+        """Smaller sets of transitions, one of which an endless run must keep to."""
+        for name, gap in dict(pair for x in turn for pair in _gaps(x)).items():
+            changes = [(x, by) for x in cycles if (by := self._change(gap, x)) != 0]
+            slow = [
+                x._replace(target=GOAL, guard=(*x.guard, terms.less(-_LEAST_STEP, by)))
+                for x, by in changes
+            ]
+            if changes and self._never([*self.all, *slow]):
+                # It cannot both close the gap for ever, and find it open for ever.
+                closing = {id(x) for x, _ in changes}
+                return [
+                    [x for x in cycles if id(x) not in closing],
+                    [x for x in cycles if name not in dict(_gaps(x))],
+                ]
+        for rare in (
+            () if is_possible else dict.fromkeys(x.move for x in turn if x.guard)
+        ):
+            if self._never(self._repeating(cycles, rare)):
+                return [[x for x in cycles if x.move is not rare]]
+        return None
+
+    def _change(self, gap: Term, transition: Transition) -> Term:
+        later = terms.substituted(gap, self.slice.effect(transition.move).values)
+        change = 0 if later is gap else terms.minus(later, gap)
+        return terms.substituted(change, transition.known)
+
+    def _repeating(self, cycles: Cycles, move: Move) -> list[Transition]:
+        """Routes to the goal that make the move `_TURNS` times without leaving the cycles."""
+        count, found = len(self.states.transitions), list(self.all)
+        for turns in range(_TURNS):  # each has its own copy of the states
+            for x in cycles:
+                later = turns + (x.move is move)
+                target = GOAL if later == _TURNS else x.target + later * count
+                found.append(x._replace(source=x.source + turns * count, target=target))
+        return found
+
+    def _never(self, transitions: list[Transition]) -> bool:
+        with suppress(OutOfWork):
+            return horn.is_unreachable(
+                transitions, Budget(self.budget.units // 4, self.budget)
+            )
+        return False
+
+
+def _gaps(transition: Transition) -> Iterator[tuple[object, Term]]:
+    """For each `a < b` in its guard, `b - a`, with a key that equal gaps share."""
+    for fact in transition.guard:
+        match fact:
+            case Formula(op="<" | "<=", parts=[low, high], variables=variables):
+                if not any(variable.is_input for variable in variables):
+                    gap = terms.minus(high, low)
+                    yield (Names().text(gap), variables), gap

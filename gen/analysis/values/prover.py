@@ -1,0 +1,141 @@
+"""Deciding whether values can take a route to a fault, and finding the shortest that they can.
+
+The search begins by following no variable. If values cannot take the route that it finds,
+it follows the variables that stood in the way too, and searches again. So it follows only
+what the answer depends on.
+"""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from enum import Enum
+from functools import cached_property
+
+from gen.analysis.facts import Facts
+from gen.analysis.successors import Edge
+from gen.analysis.values import horn, unrolling
+from gen.analysis.values.budget import Budget, OutOfWork
+from gen.analysis.values.control import GOAL, START, Watch, control
+from gen.analysis.values.examples import Route
+from gen.analysis.values.explicit import States
+from gen.analysis.values.moves import Move
+from gen.analysis.values.slices import Slice, Sources
+from gen.analysis.values.system import System
+from gen.analysis.values.terms import Term, Variable
+from gen.analysis.values.trials import Conflict, Trial
+
+# The work for one question. A rule of the user's always has as much; the questions
+# behind any one kind of finding have `_QUESTIONS` times as much between them.
+_UNITS, _UNITS_PER_NODE, _QUESTIONS = 5_000_000, 10_000, 3
+_MOST_WAYS = 4  # of taking the same edges, that `follow` keeps
+
+
+class NoRoute(Enum):
+    IMPOSSIBLE = "no values can take any such route"
+    UNKNOWN = "the budget ran out"
+
+
+IMPOSSIBLE, UNKNOWN = NoRoute.IMPOSSIBLE, NoRoute.UNKNOWN
+
+
+class _Followed:
+    """The trials of a list of edges, and of the longer lists that begin with it."""
+
+    def __init__(self, trials: list[Trial]) -> None:
+        self.trials = trials
+        self.then: dict[int, _Followed] = {}
+
+
+class Prover:
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self._units = _UNITS + _UNITS_PER_NODE * len(facts.graph.nodes)
+        self._pools: dict[str, Budget] = {}
+        self._followed: _Followed | None = None
+        self.used_values = False  # whether the last `find` had to follow any
+
+    @cached_property
+    def system(self) -> System:
+        return System(self.facts)
+
+    @cached_property
+    def _sources(self) -> Sources:
+        return Sources(self.system)
+
+    def budget(self, purpose: str) -> Budget:
+        pool = self._pools.setdefault(purpose, Budget(_QUESTIONS * self._units))
+        return Budget(self._units, pool)
+
+    def slice(self, variables: Iterable[Variable] = ()) -> Slice:
+        variables = list(variables)
+        followed = self._sources.with_sources(variables) if variables else {}
+        return Slice(self.system, followed)
+
+    def find(self, watch: Watch, purpose: str = "routes") -> Route | NoRoute:
+        """`purpose` names the pool that its budget comes from."""
+        try:
+            return self._find(watch, self.budget(purpose))
+        except OutOfWork:
+            return UNKNOWN
+
+    def _find(self, watch: Watch, budget: Budget) -> Route | NoRoute:
+        points, slice = control(self.system, watch, budget), self.slice()
+        self.used_values = bool(points.moves[START])
+        while GOAL in (states := States(points, slice, budget)).from_start.reached:
+            found = Trial(self.system).along(states.moves_to(GOAL), budget)
+            if isinstance(found, Conflict) and slice.follows(found.reads):
+                if (moves := _solve(states, budget)) is None:
+                    break
+                found = Trial(self.system).along(moves, budget)
+            if isinstance(found, Trial):
+                return Route(found)
+            slice = self.slice([*slice.followed, *found.reads])
+        return IMPOSSIBLE
+
+    def follow(self, edges: Sequence[Edge], ending: Term = True) -> Route | None:
+        """The route that takes these edges from the start, if values are found for it.
+
+        It enters the last edge's target, and `ending` then holds.
+        """
+        with suppress(OutOfWork):
+            budget = self.budget("follow")
+            if self._followed is None:
+                self._followed = self._after(
+                    Trial(self.system), self.system.starts, budget
+                )
+            known = self._followed
+            for edge in edges:
+                if id(edge) not in known.then:
+                    known.then[id(edge)] = self._by_edge(known.trials, edge, budget)
+                known = known.then[id(edge)]
+            for trial in known.trials:
+                assert trial.move is not None and trial.before is not None
+                if trial.move.entered:
+                    last = trial.before.along([trial.move.then(ending)], budget)
+                    if isinstance(last, Trial):
+                        return Route(last)
+        return None
+
+    def _by_edge(self, trials: list[Trial], edge: Edge, budget: Budget) -> _Followed:
+        found = []
+        for trial in trials:
+            moves = (x for x in self.moves_after(trial) if x.edge is edge)
+            found += self._after(trial, moves, budget).trials
+        return _Followed(found[:_MOST_WAYS])
+
+    def _after(self, trial: Trial, moves: Iterable[Move], budget: Budget) -> _Followed:
+        tried = (trial.along([move], budget) for move in moves)
+        return _Followed([x for x in tried if isinstance(x, Trial)])
+
+    def moves_after(self, trial: Trial) -> list[Move]:
+        if trial.move is None:
+            return self.system.starts
+        return self.system.moves[trial.move.place] if trial.move.place else []
+
+
+def _solve(states: States, budget: Budget) -> list[Move] | None:
+    """The shortest route whose formulas can hold, or None if there is none."""
+    transitions = [x for own in states.transitions for x in own]
+    with suppress(OutOfWork):  # there may still be a route, and one easy to find
+        if horn.is_unreachable(transitions, Budget(budget.units * 2 // 3, budget)):
+            return None
+    return unrolling.shortest(transitions, budget)
