@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gen.cli.common import say
 from gen.errors import CannotRun
 from gen.names import listing, printable, suggest
+from gen.operate.values import Json
 
 
 class Answers:
@@ -55,9 +56,13 @@ class Answers:
         return None
 
     def report_unused(self) -> None:
-        if self.script:
-            unused = printable(", ".join(self.script))
-            say(f"The run stopped before these choices: {unused}", err=True)
+        report_unused(self.script or ())
+
+
+def report_unused(choices: Sequence[str]) -> None:
+    if choices:
+        unused = printable(", ".join(choices))
+        say(f"The run stopped before these choices: {unused}", err=True)
 
 
 def _take(script: list[str], options: Sequence[str]) -> str | None:
@@ -76,15 +81,19 @@ def _not_an_option(text: str, node: str, options: Sequence[str]) -> str:
     choices = f"at `{node}` the choices are {listing(options, most=50)}"
     if not text.strip():
         return f"{choices}; name one"
+    if "{" in text or "=" in text:
+        return (
+            f"{choices}, not `{text}`; only a walk with --replay takes values or a node"
+        )
     return f"{choices}, not `{text}`; {suggest(text.strip(), options, 'name one')}"
 
 
 def split_pairs(pairs: Sequence[str]) -> dict[str, str]:
-    """The texts of `--set field=value`, by field."""
+    """The texts of `--set field=value` and `--set field:=json`, by field."""
     texts = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")
         if not equals:
             raise CannotRun(f"--set takes field=value, not `{pair}`")
-        texts[name] = text
+        texts[name.removesuffix(":")] = Json(text) if name.endswith(":") else text
     return texts

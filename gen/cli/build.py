@@ -70,7 +70,8 @@ def build_once(selections: Sequence[Selection], mend: str | None = None) -> bool
     """
     projects = [(selection, _check(selection)) for selection in selections]
     findings = [finding for _, project in projects for finding in project.findings]
-    print_findings(findings)
+    verdicts = [verdict for _, project in projects for verdict in project.verdicts]
+    print_findings(findings, verdicts=verdicts)
     if not all(project.passed for _, project in projects):
         say(f"{tally(findings)}. Nothing was written.")
         return False

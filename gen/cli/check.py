@@ -11,6 +11,7 @@ from gen.checks.promises import length_in_words, promises
 from gen.checks.verdict import Verdict
 from gen.cli.common import count, load_projects, paths_argument, say
 from gen.cli.printers import as_annotation, as_json, print_findings, tally
+from gen.cli.stories import stories
 from gen.diagnostics.findings import Finding
 from gen.names import printable
 
@@ -32,10 +33,11 @@ def command(paths: tuple[Path, ...], form: str) -> None:
     if form == "json":
         say(as_json(project))
     elif form == "github":
+        told = stories(project.verdicts)
         for finding in project.findings:
-            say(as_annotation(_placed_in_repository(finding)))
+            say(as_annotation(_placed_in_repository(finding), told.get(id(finding))))
     else:
-        print_findings(project.findings)
+        print_findings(project.findings, verdicts=project.verdicts)
         for verdict in project.verdicts:
             _print_verdict(verdict)
         say(

@@ -67,7 +67,7 @@ def command(
             paths = (spec,)
         settings = settings_for(paths[0] if paths else None)
         project = load_graph(saved.head.graph, paths, settings)
-    print_findings(project.findings, err=True)
+    print_findings(project.findings, err=True, verdicts=project.verdicts)
     if any(finding.rule in READING for finding in project.findings):
         sys.exit(1)
     if run_id is None:

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from click import style
 
+from gen.checks.verdict import Verdict
 from gen.cli.common import count, say
+from gen.cli.stories import Story, stories
 from gen.diagnostics.findings import Finding, Source, Span
 from gen.names import printable
 from gen.project.specs import Project
@@ -16,14 +18,18 @@ _WINDOW = 120  # of a very long line, such as minified JSON
 _PATH_ENDS = 12
 
 
-def print_findings(findings: Sequence[Finding], err: bool = False) -> None:
+def print_findings(
+    findings: Sequence[Finding], err: bool = False, verdicts: Sequence[Verdict] = ()
+) -> None:
+    """A finding's example is told if it belongs to one of the `verdicts`."""
+    told = stories(verdicts)
     for finding in findings:
-        say("\n".join(_text(finding)) + "\n", err)
+        say("\n".join(_text(finding, told.get(id(finding)))) + "\n", err)
 
 
 def require_passed(project: Project) -> Project:
     """The project, for a command that is no use on a refused design."""
-    print_findings(project.findings, err=True)
+    print_findings(project.findings, err=True, verdicts=project.verdicts)
     if not project.passed:
         sys.exit(1)
     return project
@@ -37,7 +43,7 @@ def tally(findings: Sequence[Finding]) -> str:
     )
 
 
-def _text(finding: Finding) -> Iterator[str]:
+def _text(finding: Finding, story: Story | None) -> Iterator[str]:
     colour, span = _COLOURS[finding.severity], finding.span
     places = sorted([(span, ""), *((ref.span, ref.name) for ref in finding.also)])
     margin = " " * max(2, len(str(places[-1][0].line)))
@@ -58,9 +64,20 @@ def _text(finding: Finding) -> Iterator[str]:
             else style("^" * length, fg=colour)
         )
         yield f"{margin} {_blue('|')} {' ' * indent}{mark}"
-    if finding.path:
-        yield f"{margin} {_blue('=')} path: {printable(_route(finding.path))}"
-    yield f"{margin} {_blue('=')} help: {printable(finding.help)}"
+    for line in _remarks(finding, story):
+        yield f"{margin} {' ' if line.startswith(' ') else _blue('=')} {line}"
+
+
+def _remarks(finding: Finding, story: Story | None) -> list[str]:
+    """What follows the message. The lines of an example are indented."""
+    lines = [f"path: {_route(finding.path)}"] if finding.path else []
+    if story and (steps := [f"  {line}" for line in story.lines()]):
+        lines += ["for example:", *steps]
+    if story and (assumed := story.assumed()):
+        lines.append(f"assumed: {assumed}")
+    lines = [*map(printable, lines), f"help: {printable(finding.help)}"]
+    # The command has a line to itself, to be copied whole.
+    return lines + (["to replay it:", f"  {story.command}"] if story else [])
 
 
 def _blue(text: str) -> str:
@@ -103,6 +120,7 @@ def as_json(project: Project) -> str:
         {"name": v.graph.name, "file": v.graph.source.path, "max_steps": v.max_steps}
         for v in project.verdicts
     ]
+    told = stories(project.verdicts)
     findings = [
         {
             "rule": finding.rule,
@@ -114,17 +132,22 @@ def as_json(project: Project) -> str:
             "node": finding.node,
             "path": finding.path,
             "help": finding.help,
+            **({"user_rule": finding.user_rule} if finding.user_rule else {}),
+            **_example(told.get(id(finding))),
         }
         for finding in project.findings
     ]
     return json.dumps({"graphs": graphs, "findings": findings}, indent=2)
 
 
-def as_annotation(finding: Finding) -> str:
+def _example(story: Story | None) -> dict[str, object]:
+    return {"example": story.data(), "command": story.command} if story else {}
+
+
+def as_annotation(finding: Finding, story: Story | None = None) -> str:
     """A workflow command, which GitHub shows on the line in a pull request."""
     span = finding.span
-    route = [f"path: {_route(finding.path)}"] if finding.path else []
-    lines = map(printable, [finding.message, *route, f"help: {finding.help}"])
+    lines = [printable(finding.message), *_remarks(finding, story)]
     file = _escape(finding.source.path).replace(":", "%3A").replace(",", "%2C")
     place = f"line={span.line},col={span.column},endColumn={span.column + span.length}"
     message = _escape("\n".join(lines))

@@ -1,19 +1,26 @@
 """`gen run`: walk a design, or start a saved run."""
 
+import sys
 from pathlib import Path
 
 import click
 from click.core import ParameterSource
 
+from gen.analysis.facts import Facts
 from gen.cli import common
 from gen.cli.asking import Answers, split_pairs
 from gen.cli.console import Options, operate
-from gen.cli.printers import require_passed
-from gen.cli.walk import walk
+from gen.cli.printers import print_findings, require_passed
+from gen.cli.walk import replay, walk
+from gen.diagnostics.rules import READING
 from gen.errors import CannotRun
 from gen.operate.loading import OutputFolder
 from gen.operate.operator import Operator, Run
 from gen.project.selection import settings_for
+from gen.project.specs import Project
+
+# With one of these there is no code to walk.
+_NO_CODE = READING | {"conflicting-exits", "dead-end", "missing-guard"}
 
 
 @click.command("run")
@@ -21,6 +28,17 @@ from gen.project.selection import settings_for
 @common.nodes_option
 @common.set_option
 @click.option("--choose", metavar="A,B,C", help="The choices and events, in order.")
+@click.option(
+    "--replay",
+    "is_replay",
+    is_flag=True,
+    help="Keep every value and follow --choose to its end, even in a refused design.",
+)
+@click.option(
+    "--assume",
+    metavar="RULE",
+    help="With --replay: follow choices that the checker assumed, to break this rule.",
+)
 @common.db_option
 @click.option("--id", help="The run's id. By default, a random one.")
 @common.out_option
@@ -31,6 +49,8 @@ def command(
     nodes: str | None,
     pairs: tuple[str, ...],
     choose: str | None,
+    is_replay: bool,
+    assume: str | None,
     db: Path,
     id: str | None,
     out: Path | None,
@@ -41,9 +61,16 @@ def command(
     texts = split_pairs(pairs)
     project = common.load_spec(spec, settings_for(spec))
     source = click.get_current_context().get_parameter_source("db")
-    if nodes is None and id is None and source is ParameterSource.DEFAULT:
-        facts = require_passed(project).asked[0].facts
-        walk(facts, texts, Answers(choose, not as_json), as_json)
+    is_walk = nodes is None and id is None and source is ParameterSource.DEFAULT
+    if is_replay and not is_walk:
+        raise CannotRun("--replay is a walk: leave out --nodes, --db and --id")
+    if assume is not None and not is_replay:
+        raise CannotRun("--assume goes with --replay")
+    if is_replay:
+        replay(_replayable(project), texts, choose or "", assume, as_json)
+        return
+    if is_walk:
+        walk(_walkable(project), texts, Answers(choose, not as_json), as_json)
         return
 
     def start(operator: Operator) -> Run:
@@ -56,3 +83,19 @@ def command(
     answers = Answers(choose, not as_json and common.on_a_terminal())
     options = Options(db, nodes, out, as_json, tracebacks)
     operate(OutputFolder(spec, out), project, start, answers, options)
+
+
+def _walkable(project: Project) -> Facts:
+    """A walk watches the user's rules, so a design that fails only those will do."""
+    print_findings(project.findings, err=True, verdicts=project.verdicts)
+    if any(x.is_error and x.user_rule is None for x in project.findings):
+        sys.exit(1)
+    return project.asked[0].facts
+
+
+def _replayable(project: Project) -> Facts:
+    """A replay never goes into a called graph, so only its own must be readable."""
+    findings = project.asked[0].findings if project.asked else project.findings
+    if any(x.is_error and x.rule in _NO_CODE for x in findings):
+        require_passed(project)
+    return project.asked[0].facts

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
-from gen.model.node import Row
+from gen.model.node import Goto, Node, Row
 from gen.operate.sketch import unused
 
 
@@ -21,13 +22,14 @@ Chooser = Callable[[Question], str | None]
 
 
 def row_options(rows: Sequence[Row]) -> list[str]:
-    """Each row's word. Rows share one if they lead the same way and set the same."""
+    """Each row's word. Rows share one if they lead the same way and write the same."""
     stay = unused("stay", {row.to.name for row in rows if not row.stays})
     ways: dict[str, list[object]] = {}
     words = []
     for row in rows:
         word = stay if row.stays else row.to.name
         sets = [(x.field.name, x.value.text) for x in row.sets]
+        sets += [(ref.name, "") for ref in row.writes]
         if sets not in (seen := ways.setdefault(word, [])):
             seen.append(sets)
         words.append(f"{word}:{seen.index(sets) + 1}" if seen.index(sets) else word)
@@ -55,3 +57,24 @@ def failure_options(routes: Sequence[Edge], taken: Collection[str]) -> list[str]
         return error.name if names[error.name] == 1 else str(error)
 
     return [unused(word(edge), taken) for edge in routes]
+
+
+class Endings(NamedTuple):
+    """The words for how a node's work may end."""
+
+    wins: list[str]  # `ok`, or the targets of its `goto`
+    fails: list[str]  # one for each error edge; the last is for any other error
+
+
+def endings(facts: Facts, node: Node, taken: Collection[str]) -> Endings:
+    """`ok` and the failures avoid the words that are `taken`."""
+    routes = facts.error_edges(node)
+    fails = failure_options(routes, taken) or [unused("error", taken)]
+    if isinstance(node.exit, Goto):
+        return Endings([*dict.fromkeys(row.to.name for row in node.rows)], fails)
+    return Endings([unused("ok", {*taken, *fails})], fails)
+
+
+def words_of(node: Node) -> set[str]:
+    """The user's own words that a choice at this node may be."""
+    return {word for row in node.rows for word in (row.to.name, row.event) if word}

@@ -1,12 +1,12 @@
-"""A graph with its data taken out, so that it runs before any of the user's code exists.
+"""A graph with only the data that a walk keeps, so that it runs without the user's code.
 
-Limits, gates and guards stay as they are. A condition on a field that no body has yet
-filled in becomes `state.walker[n]`, which lets `gen run` ask the user whether it holds.
+Limits, gates and guards stay as they are. A condition that the walk has a say in becomes
+`state.walker[n, TEST]`, where TEST is the real one, or None if its fields are not kept.
 A timer becomes an event, and each of the user's exception classes gets a stand-in.
 """
 
 import ast
-from collections.abc import Collection, Container
+from collections.abc import Container
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -14,46 +14,70 @@ from typing import NamedTuple
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
 from gen.model import datatypes as t
-from gen.model.graph import Field, Graph, assignments
+from gen.model.graph import Field, Graph
 from gen.model.node import (
-    Assignments,
     Body,
     Catch,
     Expression,
     Group,
+    Irreversible,
+    Next,
     Node,
     Retry,
     Row,
     Terminal,
 )
+from gen.model.rules import Always
+from gen.operate.keeping import Kept, is_plain
+
+_TRUE = ast.Constant(True)
+
+
+class Fork(NamedTuple):
+    """The rows of a node's `next`, or those for one of its events."""
+
+    node: str
+    rows: tuple[Row, ...]  # with only the `set` and `writes` that are kept
+    is_known: bool  # the walk can work out all their conditions
 
 
 class Sketch(NamedTuple):
     graph: Graph
-    walker: str  # the field; `state.walker[n]` asks whether row n is the one to take
-    rows: list[tuple[str, tuple[Row, ...], Row]]  # node, rows for the event, row n
+    kept: Kept
+    walker: str  # the field that holds the walker
+    rows: list[tuple[Fork, int]]  # the walker's nth row, as its place in its fork
     timers: dict[str, dict[str, Edge]]  # by node, then by the event that stands for it
+    # A node that no run enters. Its conditions are those of `always`, in that order.
+    judge: str
+    always: list[Always]  # the rules that the walk can work out
 
 
 def sketch(
-    graph: Graph, given: Collection[str], hidden: Collection[str] = ()
+    graph: Graph, kept: Kept, every_row: bool = False, enforces: bool = True
 ) -> Sketch:
-    """`given` fields will have a value at the start; `hidden` ones, an unknown value."""
-    fields = _known_fields(graph, given, hidden)
+    """The walker sees the rows that it cannot work out, or else `every_row`.
+
+    With `enforces`, the generated code refuses what would break an `always`.
+    """
     walker, name = unused("walker", graph.fields), unused("Walker", graph.types)
     kind = t.ImportedType(name, t.Import("builtins", "object"))
-    types = {k: v for k, v in graph.types.items() if _is_plain(v)}
-    nodes = graph.nodes.values()
-    found = Sketch(graph, walker, [], {x.name: _timers(graph, x) for x in nodes})
+    types = {k: v for k, v in graph.types.items() if is_plain(v, kept.records)}
+    timers = {node.name: timer_events(graph, node) for node in graph.nodes.values()}
+    rules = (rule for rule in graph.rules.values() if isinstance(rule, Always))
+    always = [rule for rule in rules if kept.can_read(rule.condition)]
+    judge = unused("rules", {*graph.nodes, *graph.groups})
+    found = Sketch(graph, kept, walker, [], timers, judge, always)
+    nodes = {k: _bare_node(x, found, every_row) for k, x in graph.nodes.items()}
     stripped = replace(
         graph,
         types={**types, name: kind},
-        records={},
-        events={},
-        fields={**fields, walker: Field(walker, graph.span, kind)},
-        nodes={node.name: _bare_node(node, fields, found) for node in nodes},
-        groups={k: _bare_group(group, fields) for k, group in graph.groups.items()},
+        records={k: v for k, v in graph.records.items() if k in kept.records},
+        events=kept.events,
+        fields={**kept.fields, walker: Field(walker, graph.span, kind)},
+        nodes=nodes | ({judge: _judge(judge, always)} if always else {}),
+        groups={k: _bare_group(group, kept) for k, group in graph.groups.items()},
         catches=_with_stand_ins(graph.catches),
+        rules={rule.name: rule for rule in always if enforces},
     )
     return found._replace(graph=stripped)
 
@@ -64,47 +88,7 @@ def unused(name: str, taken: Container[str]) -> str:
     return name
 
 
-def limit_fields(graph: Graph) -> set[str]:
-    limits = (node.limit.max for node in graph.nodes.values() if node.limit)
-    return {most.name for most in limits if isinstance(most, Ref)}
-
-
-def _known_fields(
-    graph: Graph, given: Collection[str], hidden: Collection[str]
-) -> dict[str, Field]:
-    """Those whose value depends on no body and no event, even through an assignment."""
-    written = {ref.name for node in graph.nodes.values() for ref in node.all_writes}
-    valued = {*given, *limit_fields(graph)}
-    known = {
-        name: replace(field, reducer="const" if field.reducer == "const" else "last")
-        for name, field in graph.fields.items()
-        if name not in written and name not in hidden and _is_plain(field.type)
-        if field.default or name in valued
-    }
-    sets = [assignment for _, assignment in assignments(graph)]
-    while lost := {
-        x.field.name
-        for x in sets
-        if x.field.name in known and (x.can_raise or not _is_known(x.value, known))
-    }:
-        known = {name: field for name, field in known.items() if name not in lost}
-    return known
-
-
-def _is_plain(type_: t.Type) -> bool:
-    if isinstance(type_, (t.ListType, t.DictType)):
-        return _is_plain(type_.item)
-    if isinstance(type_, t.OptionalType):
-        return _is_plain(type_.inner)
-    return isinstance(type_, (t.Basic, t.LiteralType, t.StandardType))
-
-
-def _is_known(expression: Expression | None, known: Collection[str]) -> bool:
-    parts = ast.walk(expression.tree) if expression else ()
-    return all(x.id in known or x.id == "len" for x in parts if isinstance(x, ast.Name))
-
-
-def _timers(graph: Graph, node: Node) -> dict[str, Edge]:
+def timer_events(graph: Graph, node: Node) -> dict[str, Edge]:
     """Its own is `after`, and a group's deadline `after:GROUP`."""
     events = {row.event for row in node.rows if row.event}
     edges = [edge for edge in successors(graph, node) if edge.timer]
@@ -114,44 +98,78 @@ def _timers(graph: Graph, node: Node) -> dict[str, Edge]:
     }
 
 
-def _bare_node(node: Node, known: Collection[str], found: Sketch) -> Node:
-    kept = [row._replace(sets=_kept(row.sets, known), writes=()) for row in node.rows]
-    rows = []
-    for row in kept:
-        rivals = tuple(other for other in kept if other.event == row.event)
-        when = row.when
-        if when and not all(_is_known(other.when, known) for other in rivals):
-            asks = ast.Subscript(ast.Name(found.walker), ast.Constant(len(found.rows)))
-            found.rows.append((node.name, rivals, row))
-            when = when._replace(tree=asks, dynamic=True)
-        rows.append(row._replace(when=when))
+def fork_of(node: Node, event: str | None, kept: Kept) -> Fork:
+    rows = tuple(
+        row._replace(sets=kept.sets(row.sets), writes=kept.refs(row.writes))
+        for row in node.rows
+        if row.event == event
+    )
+    return Fork(node.name, rows, all(kept.can_read(row.when) for row in rows))
+
+
+def _bare_node(node: Node, found: Sketch, every_row: bool) -> Node:
+    kept, exit = found.kept, node.exit
+    events = dict.fromkeys(row.event for row in node.rows)
+    forks = [fork_of(node, event, kept) for event in events]
+    every_row = every_row and (node.waits or isinstance(exit, Next))
+    rows = [row for fork in forks for row in _rows(fork, found, every_row)]
     for event, edge in found.timers[node.name].items():
-        rows.append(Row(edge.to, edge.to.span, event, sets=_kept(edge.sets, known)))
-    exit = node.exit
+        rows.append(Row(edge.to, edge.to.span, event, sets=kept.sets(edge.sets)))
+    body = Body(node.name, node.span, node.doc, kept.refs(node.work_writes), Retry())
+    # A walk with no values for what bodies write has none to approve.
+    covers = found.graph.covers(node.gate) if node.gate and every_row else ()
+    covered = kept.refs([Ref(name, node.span) for name in covers])
     return replace(
         node,
         exit=exit if isinstance(exit, Terminal) else replace(exit, rows=tuple(rows)),
-        work=Body(node.name, node.span, node.doc, (), Retry()) if node.work else None,
-        gate=node.gate and node.gate._replace(covers=()),  # it has no values to approve
-        irreversible=node.irreversible and node.irreversible._replace(key=None),
+        work=body if node.work else None,
+        gate=node.gate and node.gate._replace(covers=covered),
+        irreversible=node.irreversible and _bare_step(node.irreversible, kept),
         catches=_with_stand_ins(node.catches),
         timer=None,
-        on_enter=_kept(node.on_enter, known),
-        on_exit=_kept(node.on_exit, known),
+        on_enter=kept.sets(node.on_enter),
+        on_exit=kept.sets(node.on_exit),
     )
 
 
-def _bare_group(group: Group, known: Collection[str]) -> Group:
+def _rows(fork: Fork, found: Sketch, every_row: bool) -> list[Row]:
+    rows = []
+    for place, row in enumerate(fork.rows):
+        if every_row or (row.when and not fork.is_known):
+            when = row.when or Expression("True", row.span, _TRUE, t.BOOL, False)
+            test: ast.expr = ast.Constant(None)
+            if every_row and found.kept.can_read(when):
+                test = ast.Lambda(
+                    ast.arguments([], [], None, [], [], None, []), when.tree
+                )
+            number = ast.Constant(len(found.rows))
+            asks = ast.Subscript(ast.Name(found.walker), ast.Tuple([number, test]))
+            found.rows.append((fork, place))
+            row = row._replace(when=when._replace(tree=asks, dynamic=True))
+        rows.append(row)
+    return rows
+
+
+def _bare_step(step: Irreversible, kept: Kept) -> Irreversible:
+    """An approval is left out if the walk cannot tell whether it is needed."""
+    needed_when = {k: x for k, x in step.needed_when.items() if kept.can_read(x)}
+    unknown = step.needed_when.keys() - needed_when.keys()
+    approval = tuple(ref for ref in step.approval if ref.name not in unknown)
+    return step._replace(key=None, approval=approval, needed_when=needed_when)
+
+
+def _bare_group(group: Group, kept: Kept) -> Group:
     return group._replace(
         catches=_with_stand_ins(group.catches),
         timer=None,
-        on_enter=_kept(group.on_enter, known),
-        on_exit=_kept(group.on_exit, known),
+        on_enter=kept.sets(group.on_enter),
+        on_exit=kept.sets(group.on_exit),
     )
 
 
-def _kept(sets: Assignments, known: Collection[str]) -> Assignments:
-    return tuple(assignment for assignment in sets if assignment.field.name in known)
+def _judge(name: str, rules: list[Always]) -> Node:
+    rows = tuple(Row(Ref(name, x.span), x.span, when=x.condition) for x in rules)
+    return Node(name, rules[0].span, "", Next(rows), None, None, None, None, None)
 
 
 class _StandIns:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from gen.errors import CannotRun
@@ -19,6 +20,11 @@ class _Written(float):
 
 
 _Written.__name__ = "float"  # as a refusal names it
+DECODER = json.JSONDecoder(parse_float=_Written)
+
+
+class Json(str):
+    """A text that is read as JSON even for a `str` field, as in `--set note:='"a\\nb"'`."""
 
 
 def check_fields(names: Iterable[str], fields: Collection[str]) -> None:
@@ -36,10 +42,12 @@ def parse_values(
     return {name: _parse(name, text, kinds[name]) for name, text in texts.items()}
 
 
-def initial_state(texts: Mapping[str, str], module: Any, **more: object) -> object:
+def initial_state(
+    texts: Mapping[str, str], module: Any, more: Mapping[str, object] = {}
+) -> object:
     values = parse_values(texts, module._GRAPH.schema.kinds)
     try:
-        return module._GRAPH.schema.build(values | more)
+        return module._GRAPH.schema.build({**values, **more})
     except ValueError as error:
         raise CannotRun(f"{error}: give one with --set FIELD=VALUE") from None
 
@@ -47,12 +55,15 @@ def initial_state(texts: Mapping[str, str], module: Any, **more: object) -> obje
 def _parse(name: str, text: str, kind: Any) -> object:
     """Text as it stands for a `str` field; JSON, or else text, for any other."""
     readings: list[object] = [text]
-    if kind.exact is not str or text == "null":
+    if isinstance(text, Json):
         try:
-            spelt = text.lower() if kind.exact is bool else text
-            readings.insert(0, json.loads(spelt, parse_float=_Written))
+            readings = [DECODER.decode(text)]
         except (ValueError, RecursionError):
-            pass
+            raise CannotRun(f"`{name}`: what follows `:=` must be JSON") from None
+    elif kind.exact is not str or text == "null":
+        with suppress(ValueError, RecursionError):
+            spelt = text.lower() if kind.exact is bool else text
+            readings.insert(0, DECODER.decode(spelt))
     refusals = []
     for reading in readings:
         try:

@@ -1,9 +1,9 @@
 """Walking a design: its real limits and gates, with a chooser in place of its bodies."""
 
 import ast
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import ExitStack
-from types import SimpleNamespace
+from functools import partial
 from typing import Any, NamedTuple
 
 from gen.analysis.facts import Facts, analyse
@@ -12,22 +12,33 @@ from gen.emit.wording import time_of
 from gen.errors import CannotRun
 from gen.model.graph import Graph
 from gen.model.node import Call, Each, Goto, Node, Parallel
-from gen.names import identifier, listing
+from gen.names import listing
 from gen.operate import questions
+from gen.operate.choices import Choice
 from gen.operate.failures import FailureLog
+from gen.operate.keeping import kept_in_walk, limit_fields
 from gen.operate.questions import Chooser, Question
 from gen.operate.scratch import compiled
-from gen.operate.sketch import Sketch, limit_fields, sketch, stand_in, unused
+from gen.operate.sketch import Fork, Sketch, sketch, stand_in
+from gen.operate.stepping import Stepper, Stop, endless
 from gen.operate.values import check_fields, initial_state
+from gen.operate.watching import Broken, Watcher
 
 _MOST_UNASKED = 5000
+
+
+class Entered(NamedTuple):
+    at: str  # the node's path
+
+
+Happening = Entered | Broken | str  # a text is a remark
 
 
 class Position(NamedTuple):
     run: Any  # of the graph that the walk is in, which may be a called one
     events: list[str]  # those that it accepts, and its timers
     within: str  # the path to that graph, such as `review[0]/`; empty at the top
-    entered: list[str]  # the path of each node entered since the last position
+    happened: list[Happening]  # since the last position, in order
 
     @property
     def at(self) -> str:
@@ -43,45 +54,48 @@ class Walk:
     ) -> None:
         """`texts` are starting values. Those in `ignored` are asked about instead."""
         check_fields(texts, graph.fields)
-        self._facts, self._sketch = analyse(graph, callees), sketch(graph, texts)
-        self.ignored = sorted(texts.keys() - self._sketch.graph.fields.keys())
+        self.facts, self.sketch = analyse(graph, callees), self._sketch(graph, texts)
+        self.ignored = sorted(texts.keys() - self.sketch.kept.fields.keys())
         self._texts = {k: text for k, text in texts.items() if k not in self.ignored}
+
+    def _sketch(self, graph: Graph, texts: Mapping[str, str]) -> Sketch:
+        return sketch(graph, kept_in_walk(graph, texts))
 
     def positions(self, choose: Chooser) -> Iterator[Position]:
         """From the start, until the run ends or waits for an event that is not chosen."""
+        return self._follow(partial(Walker, self.facts, self.sketch, choose))
+
+    def _follow(self, make: Callable[[ExitStack], "Walker"]) -> Iterator[Position]:
         with ExitStack() as exits, FailureLog():
-            walker = _Walker(self._facts, self._sketch, choose, exits)
             try:
-                yield from walker.walk("", self._texts, {})
-            except _Stop as stop:
+                yield from make(exits).walk("", self._texts, {})
+            except Stop as stop:
                 raise stop.args[0] from None
 
 
-class _Stop(BaseException):
-    """Carries an error out of a body. The run would catch an ordinary `Exception`."""
+class Pause(BaseException):
+    """Ends the walk where it stands, from inside a body or a condition."""
 
 
-class _Walker:
+class Walker:
     """Walks one graph. It goes into a called graph only if that can wait."""
+
+    stepper: Stepper
 
     def __init__(
         self, facts: Facts, sketched: Sketch, choose: Chooser, exits: ExitStack
     ) -> None:
-        self.facts, self.sketch, self.choose, self.exits = (
-            facts,
-            sketched,
-            choose,
-            exits,
-        )
+        self.facts, self.sketch = facts, sketched
+        self.choose, self.exits = choose, exits
         self.module = exits.enter_context(compiled(sketched.graph))
-        self.waiting = graphs_with(facts, lambda node: node.waits)
+        self.waiting = set(graphs_with(facts, lambda node: node.waits))
         graphs = [facts.graph, *facts.callees.values()]
         nodes = [node for graph in graphs for node in graph.nodes.values()]
         # The user's own words. A body's outcome avoids them, since it may go unsaid.
         self.taken = {x.name for x in nodes} | {
             row.event for node in nodes for row in node.rows if row.event
         }
-        self.children: dict[str, _Walker] = {}  # by call
+        self.children: dict[str, Walker] = {}  # by call
         self.within = ""
         self.chosen: str | None = None
         self.unasked = 0  # bodies passed since the last question
@@ -92,45 +106,73 @@ class _Walker:
     ) -> Generator[Position, None, Any]:
         """Returns the run as the walk left it."""
         graph, module, self.within = self.facts.graph, self.module, within
-        bodies = {
-            identifier(x.name): self._body(x)
-            for x in graph.nodes.values()
-            if x.has_body
-        }
-        more = {**values, self.sketch.walker: self}
-        run = module.start(initial_state(texts, module, **more))
-        shown = 0
+        self.stepper = stepper = Stepper(self.facts, self.sketch, module)
+        watcher = Watcher(graph, stepper)
+        state = initial_state(texts, module, {**values, self.sketch.walker: self})
+        move: Callable[[], None] | None = partial(stepper.start, state)
         fired: set[str] = set()  # groups whose deadline has passed since their entry
-        while True:
-            entered, shown = run.visited[shown:], len(run.visited)
-            fired.intersection_update(*(graph.nodes[name].groups for name in entered))
-            timers = self.sketch.timers[run.current]
+        while move is not None:
+            is_paused = self._pauses(move)
+            run, log = stepper.run, stepper.take_log()
+            happened: list[Happening] = []
+            for entry in log:
+                if entry.kind == "entered":
+                    happened.append(Entered(within + entry.value))
+                    fired.intersection_update(graph.nodes[entry.value].groups)
+                happened += self.remarks(entry.kind, entry.value)
+                happened += watcher.see(entry)
+            happened += watcher.end() if run.status in ("done", "failed") else ()
+            node, timers = graph.nodes[run.current], self.sketch.timers[run.current]
             spent = {event for event, edge in timers.items() if edge.group in fired}
             events = [event for event in module.events(run) if event not in spent]
-            yield Position(run, events, within, [within + name for name in entered])
-            if run.status == "ready":
-                self._count_unasked(run.current)
-                if not (yield from self._walk_calls(graph.nodes[run.current], run)):
-                    return run
-                run = next(module.stream(run, SimpleNamespace(**bodies)))
-                continue
-            self.unasked = 0
-            hints = tuple(
-                f"{event}: to {edge.to.name} {time_of(edge.timer)}"
-                for event, edge in timers.items()
-                if edge.timer and event in events
-            )
-            question = Question(within + run.current, events, hints)
-            if not events or (event := self.choose(question)) is None:
-                return run
-            if event in timers and (group := timers[event].group):
-                fired.add(group)
-            run = module.step(run, event)
+            yield Position(run, events, within, happened)
+            move = None
+            if run.status == "ready" and not is_paused:
+                self._count_unasked(node.name)
+                if (yield from self._walk_calls(node, run)):
+                    move = partial(self.work, node)
+            elif events:
+                self.unasked = 0
+                move = self.wait(node, events, fired)
+        return run
+
+    def _pauses(self, move: Callable[[], None]) -> bool:
+        try:
+            move()
+        except Pause:
+            self.stepper.frame.status, self.stepper.frame.rejected = "ready", None
+            return True
+        return False
+
+    def remarks(self, kind: str, value: Any) -> list[str]:
+        """What to say of an entry in the log."""
+        return [value] if kind == "note" else []
+
+    def wait(
+        self, node: Node, events: list[str], fired: set[str]
+    ) -> Callable[[], None] | None:
+        """The move that is chosen at a waiting node."""
+        hints = tuple(
+            f"{event}: to {edge.to.name} {time_of(edge.timer)}"
+            for event, edge in self.sketch.timers[node.name].items()
+            if edge.timer and event in events
+        )
+        event = self.choose(Question(self.within + node.name, events, hints))
+        return None if event is None else partial(self.send, node, event, None, fired)
+
+    def send(
+        self, node: Node, event: str, values: dict[str, object] | None, fired: set[str]
+    ) -> None:
+        if (timer := self.sketch.timers[node.name].get(event)) is None:
+            self.stepper.send(event, values)
+        else:
+            fired.update([timer.group] if timer.group else [])
+            self.stepper.fire(event)
 
     def _count_unasked(self, node: str) -> None:
         self.unasked += 1
         if self.unasked > len(self.facts.graph.nodes) + _MOST_UNASKED:
-            raise CannotRun(f"the walk loops through `{node}` with no choice")
+            raise endless(node)
 
     def _walk_calls(self, node: Node, run: Any) -> Generator[Position, None, bool]:
         """Walk the node's called graphs in turn. False if the walk stops in one."""
@@ -140,11 +182,11 @@ class _Walker:
             if call.name not in self.children:
                 graph = self.facts.callees[call.graph.name]
                 facts = analyse(graph, self.facts.callees)
-                sketched = sketch(graph, values, hidden)
-                child = _Walker(facts, sketched, self.choose, self.exits)
+                sketched = sketch(graph, kept_in_walk(graph, values, hidden))
+                child = Walker(facts, sketched, self.choose, self.exits)
                 child.taken, self.children[call.name] = self.taken, child
             child = self.children[call.name]
-            values = {k: v for k, v in values.items() if k in child.sketch.graph.fields}
+            values = {k: v for k, v in values.items() if k in child.sketch.kept.fields}
             ended = yield from child.walk(f"{self.within}{path}/", {}, values)
             if ended.status not in ("done", "failed"):
                 return False
@@ -169,7 +211,7 @@ class _Walker:
         self, node: Node, call: Call, state: object
     ) -> tuple[dict[str, object], set[str]]:
         """The inputs that are a constant or a field that the walk has, and the others."""
-        known = set(self.sketch.graph.fields)
+        known = set(self.sketch.kept.fields)
         if isinstance(node.work, Each):
             known.discard("item")
         values: dict[str, object] = {}
@@ -185,39 +227,44 @@ class _Walker:
             raise CannotRun(f"a walk cannot work out {limit}: {mend}")
         return values, hidden
 
-    def _body(self, node: Node) -> Any:
-        routes = self.facts.error_edges(node)
-        goto = [x.to.name for x in node.rows] if isinstance(node.exit, Goto) else []
-        # With one route for every error, there is nothing to choose between.
-        failures = questions.failure_options(routes, self.taken) if routes[1:] else []
-        ok = unused("ok", {*self.taken, *failures})
+    def work(self, node: Node) -> None:
+        self.stepper.work(partial(self._body, node))
 
-        def body(*_: object) -> Any:
-            error = self.child_error
-            # What called graphs did is settled, unless the node has other work too.
-            calls = (x for x in node.tasks if isinstance(x, Call))
-            walked = sum(call.graph.name in self.waiting for call in calls)
-            settled = error == "" and walked == len(node.tasks)
-            wins = [] if error else goto or [ok]
-            fails = [] if settled else failures
-            hints = tuple(f"{x}: to {edge.to.name}" for x, edge in zip(fails, routes))
-            default = fails[-1] if fails and not wins else None
-            default = wins[0] if len(wins) == 1 else default
-            question = Question(self.within + node.name, wins + fails, hints, default)
-            chosen = self.ask(question) if question.options else None
-            if chosen in wins:
-                return self.module.Command(goto=chosen) if goto else None
-            index = fails.index(chosen) if chosen else -1
-            catch = routes[index].catch if chosen else None
-            kind = stand_in(catch, index) if catch else RuntimeError
-            raised = kind(error or "chosen in the walk")
-            if node.irreversible:
-                raise self.module.DidNotHappen(f"{kind.__name__}: {raised}") from raised
-            raise raised
+    def _body(self, node: Node) -> tuple[str | None, dict[str, object]]:
+        if objection := self.stepper.objection():
+            stopped = f"a real run would not call `{node.name}`, since {objection}"
+            self.stepper.note(f"{stopped}; the walk goes on")
+        choice, endings = self.ending(node)
+        if choice.word in endings.wins:
+            rows = node.rows if isinstance(node.exit, Goto) else ()
+            goto = next((x.choice for x in rows if x.to.name == choice.word), None)
+            return goto, dict(choice.values)
+        routes, index = self.facts.error_edges(node), endings.fails.index(choice.word)
+        catch = routes[index].catch if routes else None
+        kind = stand_in(catch, index) if catch else RuntimeError
+        raised = kind(self.child_error or "chosen in the walk")
+        if node.irreversible:
+            raise self.module.DidNotHappen(f"{kind.__name__}: {raised}") from raised
+        raise raised
 
-        return body
+    def ending(self, node: Node) -> tuple[Choice, questions.Endings]:
+        """How the node's work ends, out of all the ways that it could."""
+        endings = questions.endings(self.facts, node, self.taken)
+        routes, error = self.facts.error_edges(node), self.child_error
+        # What called graphs did is settled, unless the node has other work too.
+        calls = (x for x in node.tasks if isinstance(x, Call))
+        walked = sum(call.graph.name in self.waiting for call in calls)
+        settled = error == "" and walked == len(node.tasks)
+        wins = [] if error else endings.wins
+        # With one route for every error, a body is taken to succeed.
+        fails = endings.fails if error or (routes[1:] and not settled) else []
+        hints = tuple(f"{x}: to {edge.to.name}" for x, edge in zip(fails, routes))
+        default = fails[-1] if fails and not wins else None
+        default = wins[0] if len(wins) == 1 else default
+        question = Question(self.within + node.name, wins + fails, hints, default)
+        return Choice(self._ask(question)), endings
 
-    def ask(self, question: Question) -> str:
+    def _ask(self, question: Question) -> str:
         """Ask from inside a body or a condition, which cannot go on without an answer."""
         node, options = question.node, question.options
         if len(options) == 1:
@@ -225,18 +272,22 @@ class _Walker:
         try:
             chosen = self.choose(question)
         except Exception as error:  # noqa: BLE001 - `positions` raises it again
-            raise _Stop(error) from None
+            raise Stop(error) from None
         if chosen is None and question.default is not None:
             return question.default
         self.unasked = 0
         if chosen is None or chosen not in options:
             choices = listing(options, "or", most=50)
-            raise _Stop(CannotRun(f"`{node}` needs a choice: {choices}"))
+            raise Stop(CannotRun(f"`{node}` needs a choice: {choices}"))
         return chosen
 
-    def __getitem__(self, index: int) -> bool:
-        """Whether a row's condition holds. One question settles a whole list of rows."""
-        node, rivals, row = self.sketch.rows[index]
-        if row is rivals[0]:
-            self.chosen = self.ask(questions.which_row(self.within + node, rivals))
-        return questions.row_options(rivals)[rivals.index(row)] == self.chosen
+    def __getitem__(self, key: tuple[int, Callable[[], object] | None]) -> bool:
+        """The sketch's conditions call this."""
+        return self.holds(*self.sketch.rows[key[0]], key[1])
+
+    def holds(self, fork: Fork, place: int, test: Callable[[], object] | None) -> bool:
+        """Whether to take a row. One question settles a whole list of rows."""
+        if place == 0:
+            question = questions.which_row(self.within + fork.node, fork.rows)
+            self.chosen = self._ask(question)
+        return questions.row_options(fork.rows)[place] == self.chosen

@@ -53,6 +53,8 @@ def details(node: Node) -> Iterator[str]:
         yield f"gate sets {node.gate.field.name}"
     if step := node.irreversible:
         yield "irreversible, idempotent" if step.idempotent else "irreversible"
+        for field, when in step.needed_when.items():
+            yield f"needs {field} if {_flat(when.text)}"
     if node.work:
         yield from _work(node.work)
     if node.limit:

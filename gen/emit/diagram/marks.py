@@ -33,11 +33,17 @@ class Move(NamedTuple):
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     errors = [finding for finding in findings if finding.is_error]
-    notes = {(f.node, f.rule): None for f in errors if f.node is not None}
+    labelled = ((_place(facts, f), _label(f)) for f in errors)
+    notes = {(node, label): None for node, label in labelled if node is not None}
     nodes = {name for f in errors for name in f.path} | {name for name, _ in notes}
     edges = set()
     for finding in errors:
-        for source, target in pairwise(finding.path):
+        for step in finding.example:
+            if step.node is not None and step.edge is not None:
+                edge = facts.edges[step.node][step.edge]
+                edges.add(edge)
+                nodes |= {edge.source, edge.to.name}
+        for source, target in () if finding.example else pairwise(finding.path):
             ways = facts.edges[source]
             found = [e for e in ways if e.to.name == target and not e.stays]
             found.sort(key=lambda edge: _is_innocent(edge, finding.rule))
@@ -45,6 +51,23 @@ def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
             blamed = [edge for edge in found if edge.to.span == finding.span]
             edges.update(blamed or found[:1])
     return Marks(_FAULT, nodes, edges, tuple(notes))
+
+
+def _place(facts: Facts, finding: Finding) -> str | None:
+    """The node to label. A user's rule breaks where its example ends."""
+    if finding.user_rule is None or not finding.example:
+        return finding.node
+    node, _, edge, *_ = finding.example[-1]
+    if node is None or edge is None:
+        return node or facts.graph.start
+    return finding.node or facts.edges[node][edge].to.name
+
+
+def _label(finding: Finding) -> str:
+    if finding.user_rule is None:
+        return finding.rule
+    verb = "breaks" if finding.rule == "broken-rule" else "unproved:"
+    return f"{verb} {finding.user_rule}"
 
 
 def _is_innocent(edge: Edge, rule: str) -> bool:
