@@ -1,14 +1,14 @@
 """`unsafe-key`: a step's `key` tells one effect from another, and holds still."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gen.analysis.facts import Facts, assigned_fields
 from gen.analysis.flow import Flow
-from gen.checks.approvals import change_after_approval
+from gen.checks.approvals import changes_after_approval
 from gen.checks.verdict import WaiverUse
-from gen.diagnostics.findings import Finding
+from gen.diagnostics.findings import Finding, Ref
 from gen.model.graph import Graph, assignments
 from gen.model.node import EVENT, Call, Each, Expression, Node
 from gen.names import listing
@@ -22,8 +22,12 @@ def check_keys(flow: Flow) -> Iterator[Finding | WaiverUse]:
     graph = flow.graph
     if graph.unread:  # a refused key may have held any write
         return
+    changes = changes_after_approval(flow, dict(_changeable(graph)))
     for node in graph.nodes.values():
-        findings = [*_of_step(flow, node), *_of_calls(flow.facts, node)]
+        findings = [
+            *_of_step(graph, node, changes.get(node.name, {})),
+            *_of_calls(flow.facts, node),
+        ]
         if findings and (waiver := graph.waiver(_RULE, node.name)):
             yield WaiverUse(waiver)
         else:
@@ -57,8 +61,19 @@ def _inputs(graph: Graph, names: set[str]) -> set[str] | None:
     )
 
 
-def _of_step(flow: Flow, node: Node) -> Iterator[Finding]:
-    graph, step = flow.graph, node.irreversible
+def _changeable(graph: Graph) -> Iterator[tuple[str, set[str]]]:
+    """Each step whose key reads fields that are not `const`, and those fields."""
+    for name, node in graph.nodes.items():
+        if node.irreversible and node.irreversible.key:
+            read = _names(node.irreversible.key).intersection(graph.fields)
+            if fields := {x for x in read if graph.fields[x].reducer != "const"}:
+                yield name, fields
+
+
+def _of_step(
+    graph: Graph, node: Node, changes: Mapping[Ref, tuple[str, ...]]
+) -> Iterator[Finding]:
+    step = node.irreversible
     if step is None or (key := step.key) is None:
         return
     fields = _names(key).intersection(graph.fields)
@@ -73,15 +88,11 @@ def _of_step(flow: Flow, node: Node) -> Iterator[Finding]:
     elif _inputs(graph, fields) == set():
         message = f"reads nothing that a run is given, {_DROPPED} for many runs"
         yield replace(finding(message, help), only_warns=True)
-    for gate in step.approval:
-        if change := change_after_approval(flow, node, gate.name, fields):
-            message = (
-                f"reads `{change.field.name}`, which can change after the approval"
-            )
-            help = "add it to the gate's `covers`, and write it before the gate"
-            also = (change.field._replace(name="written here"),)
-            found = finding(message, help)
-            yield replace(found, path=change.path, also=also, only_warns=True)
+    for field, path in changes.items():
+        message = f"reads `{field.name}`, which can change after the approval"
+        help = "add it to the gate's `covers`, and write it before the gate"
+        also = (field._replace(name="written here"),)
+        yield replace(finding(message, help), path=path, also=also, only_warns=True)
 
 
 def _of_calls(facts: Facts, node: Node) -> Iterator[Finding]:

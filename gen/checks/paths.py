@@ -38,7 +38,7 @@ def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
     heads = [name for name in heads if incomplete or graph.waiver("unreachable", name)]
     if not heads:
         return
-    known = {(r.rule, r.node) for r in results if isinstance(r, Finding)}
+    known = {(r.rule, x) for r in results if isinstance(r, Finding) for x in r.nodes}
     ended = {name for r in results if isinstance(r, EndsByValues) for name in r.nodes}
     for name, vertex in flow.vertex.items():
         if vertex in flow.from_start.reached and name not in ended:
@@ -47,7 +47,7 @@ def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
     for result in _check(Flow(flow.facts, heads), approval, None):
         if not isinstance(result, Finding):
             yield result
-        elif (result.rule, result.node) not in known:
+        elif any((result.rule, name) not in known for name in result.nodes):
             kept = graph.waiver("unreachable", result.path[0])
             yield _for_a_saved_run(result) if kept else result
 

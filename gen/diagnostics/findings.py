@@ -56,6 +56,11 @@ class Finding:
     only_warns: bool = False  # whatever its rule, since such a spec has always built
     example: Counterexample = ()  # a run along `path`, if one is known
     user_rule: str | None = None  # the name of the user's rule that it is about
+    other_nodes: tuple[str, ...] = ()  # that have the same fault, by the same cause
+
+    @property
+    def nodes(self) -> tuple[str, ...]:
+        return () if self.node is None else (self.node, *self.other_nodes)
 
     @property
     def severity(self) -> str:

@@ -32,7 +32,7 @@ def waiving(spec, names):
 
 
 def faults(findings):
-    found = {(f.rule, f.node) for f in findings if f.rule in ROUTES}
+    found = {(f.rule, x) for f in findings if f.rule in ROUTES for x in f.nodes}
     found |= {ENDLESS for f in findings if f.rule in LOOPS}
     return found | {UNATTENDED for f in findings if f.rule == "unbounded-loop"}
 

@@ -1,0 +1,95 @@
+"""The arcs of a flow, told apart by what they write.
+
+That depends on whether a step is skipped, and past a limit or a deadline on which groups the
+run came from. A stay writes too, so here it leads from its node to itself.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gen.analysis.flow import Flow
+from gen.analysis.successors import Edge
+from gen.analysis.writes import Write, Writes
+from gen.diagnostics.unread import unread_at
+from gen.model.node import Node
+
+
+class Spot(NamedTuple):
+    vertex: int
+    groups: tuple[str, ...]  # around the node that the run was last at
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Hop:
+    source: Spot | None  # None at an origin
+    target: Spot
+    edge: Edge | None = None
+    skipped: bool = False  # the source is a step whose guard is already true
+
+    @property
+    def stays(self) -> bool:
+        return self.edge is not None and self.edge.stays
+
+    @property
+    def counts(self) -> bool:
+        """Whether it makes a path longer."""
+        return self.edge is not None and not self.edge.stays
+
+
+class Hops:
+    def __init__(self, flow: Flow) -> None:
+        self.flow, self._writes = flow, Writes(flow.graph)
+        starts = [Hop(None, self._spot(vertex, ())) for vertex in flow.starts]
+        self.out_of: dict[Spot | None, list[Hop]] = {None: starts}
+        self.into: dict[Spot, list[Hop]] = {}
+        todo = list(starts)
+        for hop in todo:
+            self.into.setdefault(hop.target, []).append(hop)
+            if hop.target not in self.out_of:
+                self.out_of[hop.target] = list(self._leaving(hop.target))
+                todo += self.out_of[hop.target]
+
+    def at(self, node: Node) -> Spot:
+        return Spot(self.flow.vertex[node.name], node.groups)
+
+    def _spot(self, vertex: int, groups: tuple[str, ...]) -> Spot:
+        flow = self.flow
+        return Spot(
+            vertex, flow.nodes[vertex].groups if flow.is_node(vertex) else groups
+        )
+
+    def _leaving(self, spot: Spot) -> Iterator[Hop]:
+        flow = self.flow
+        for stay in flow.stays.get(spot.vertex, ()):
+            yield Hop(spot, spot, stay)
+        for _, vertex, edge in flow.arcs[spot.vertex]:
+            target = self._spot(vertex, spot.groups)
+            yield Hop(spot, target, edge)
+            if edge and edge.row and self.is_guarded(flow.nodes[spot.vertex]):
+                yield Hop(spot, target, edge, skipped=True)
+
+    def is_guarded(self, node: Node) -> bool:
+        step, unread = node.irreversible, self.flow.graph.unread
+        return step is not None and bool(
+            step.guard or unread_at(unread, node.name, "guard")
+        )
+
+    def writes_along(self, hop: Hop) -> Iterator[Write]:
+        """If its edge approves, the approval is of the values after these."""
+        if hop.edge is not None and not hop.edge.skips_node:
+            yield from self._writes.along(hop.edge, hop.skipped)
+
+    def writes_after(self, hop: Hop) -> Iterator[Write]:
+        """The rest of what it writes."""
+        flow = self.flow
+        if hop.source is None or hop.stays:
+            return
+        if flow.is_node(hop.source.vertex):
+            yield from self._writes.leaving(flow.nodes[hop.source.vertex])
+        if flow.is_node(hop.target.vertex):
+            node = flow.nodes[hop.target.vertex]
+            yield from self._writes.arriving(hop.source.groups, node)
+
+    def names(self, walk: Sequence[Hop]) -> tuple[str, ...]:
+        return self.flow.names([hop.target.vertex for hop in walk if not hop.stays])
