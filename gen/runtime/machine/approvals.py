@@ -1,6 +1,5 @@
 """An approval is of values: a step is called only with those that were approved."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -32,12 +31,7 @@ def needed_now(step: Irreversible, state: Any) -> tuple[str, ...]:
 def objection(graph: AnyGraph, frame: Frame, step: Irreversible) -> str | None:
     """Why the current step must not be called, if it must not."""
     state, kinds, waived = frame.state, graph.schema.kinds, step.waived
-    gates: Iterable[str] = step.approval
-    if step.needed_when:
-        # An edit in place or a deploy may have changed either answer since the entry.
-        needed = {*frame.needed, *needed_now(step, state)}
-        gates = [x for x in gates if x in needed or x not in step.needed_when]
-    for gate in gates:
+    for gate in _needed(frame, step) if step.needed_when else step.approval:
         if not getattr(state, gate):
             if "gate-bypass" not in waived:
                 return f"`{gate}` is false"
@@ -54,6 +48,15 @@ def objection(graph: AnyGraph, frame: Frame, step: Irreversible) -> str | None:
                 if now != prints.get(name):
                     return _changed(graph, gate, name, prints.get(name, DIGEST), now)
     return None
+
+
+def _needed(frame: Frame, step: Irreversible) -> list[str]:
+    """An edit in place or a deploy may have changed a `when`'s answer since the entry."""
+    excused = {*(step.needed_when or ())} - {
+        *frame.needed,
+        *needed_now(step, frame.state),
+    }
+    return [gate for gate in step.approval if gate not in excused]
 
 
 def _changed(graph: AnyGraph, gate: str, name: str, was: str, now: str) -> str:
