@@ -10,7 +10,6 @@ from gen.diagnostics.rules import RULES
 from gen.spec import sections
 from gen.spec.schema import DEFINITIONS, json_schema
 from tests.behaviour import test_irreversible, test_subgraphs, test_user_types
-from tests.reader.every_key import RULED
 from tests.reader.test_fuzz import TEXTS
 from tests.support import CAPSTONE, check, edit, rules
 
@@ -21,7 +20,6 @@ MORE = [test_irreversible.IDEMPOTENT, test_subgraphs.PARENT, test_user_types.SPE
 MORE += [
     "doc: d\ntypes: {R: {a: {type: int, doc: d}}}\nstart: a\nnodes: {a: {next: a, parallel: {b: {doc: d}}}}",
 ]
-MORE += [RULED]
 SPECS = [*TEXTS, *FIXED, *MORE]
 
 
@@ -74,6 +72,8 @@ def test_the_reader_reads_every_key_of_the_schema_and_no_other(monkeypatch):
         ("guard: published, ", ""),
         ("next: draft", "next: draft\n    retry: {attempts: 1001}"),
         ("name:", "allow: {dead-end: x}\nname:"),
+        ("name:", "allow: {r: x}\nname:"),
+        ("name:", "allow: {broken-rule: x}\nrules: {r: {never: draft}}\nname:"),
     ],
 )
 def test_both_refuse_the_same_slips(old, new):
