@@ -43,15 +43,28 @@ class Hops:
         starts = [Hop(None, self._spot(vertex, ())) for vertex in flow.starts]
         self.out_of: dict[Spot | None, list[Hop]] = {None: starts}
         self.into: dict[Spot, list[Hop]] = {}
+        self._by_edge: dict[tuple[Spot | None, int, bool], Hop] = {}
         todo = list(starts)
         for hop in todo:
             self.into.setdefault(hop.target, []).append(hop)
+            self._by_edge[hop.source, id(hop.edge), hop.skipped] = hop
             if hop.target not in self.out_of:
                 self.out_of[hop.target] = list(self._leaving(hop.target))
                 todo += self.out_of[hop.target]
 
     def at(self, node: Node) -> Spot:
         return Spot(self.flow.vertex[node.name], node.groups)
+
+    def taking(
+        self, spot: Spot | None, edge: Edge | None, skipped: bool, enters: bool
+    ) -> list[Hop]:
+        """The hops along an edge: into its target, or else as far as that node's limit."""
+        flow, hops = self.flow, [self._by_edge[spot, id(edge), skipped]]
+        while not flow.is_node((spot := hops[-1].target).vertex):
+            if flow.is_limit_test(spot.vertex) and not enters:
+                break
+            hops.append(self._by_edge[spot, id(None), False])
+        return hops
 
     def _spot(self, vertex: int, groups: tuple[str, ...]) -> Spot:
         flow = self.flow

@@ -25,7 +25,13 @@ from gen.checks import (
     user_rules,
     writes,
 )
-from gen.checks.verdict import EndsByValues, RuleResult, Verdict, WaiverUse
+from gen.checks.verdict import (
+    EndsByValues,
+    HoldsByValues,
+    RuleResult,
+    Verdict,
+    WaiverUse,
+)
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.rules import READING, RULES
 from gen.diagnostics.unread import EXITS
@@ -104,7 +110,11 @@ def _check(facts: Facts, findings: list[Finding]) -> Verdict:
         uses,
         _only(RuleResult, results),
         _only(EndsByValues, results),
+        frozenset(_only(HoldsByValues, results)),
     )
+    if prover and (verdict.ends_by_values or verdict.holds_by_values):
+        decimals = prover.system.translator.uses_decimal_arithmetic
+        verdict = replace(verdict, assumes_exact_decimals=decimals)
     if not (flow.origins and verdict.passed):
         return verdict
     bounds = find_bounds(flow)

@@ -15,12 +15,12 @@ from gen.checks.approvals import Approval, check_approvals
 from gen.checks.effects import check_repeats
 from gen.checks.loops import LOOP, WAIT, check_loops
 from gen.checks.reach import may_lack_edges
-from gen.checks.verdict import EndsByValues, WaiverUse
+from gen.checks.verdict import EndsByValues, HoldsByValues, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import EXITS, unread_at
 from gen.model.node import InvalidExit
 
-Result = Finding | WaiverUse | EndsByValues
+Result = Finding | WaiverUse | EndsByValues | HoldsByValues
 
 
 def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
@@ -30,7 +30,9 @@ def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
         reached = len(flow.from_start.reached)
         flow = Flow(_without_guessed_edges(flow.facts), flow.origins)
         incomplete |= len(flow.from_start.reached) < reached
-    results = list(_check(flow, Approval.NONE, prover))
+    # In a spec with a slip no values are read, so a conditional approval would only echo it.
+    conditional = prover is not None
+    results = list(_check(flow, Approval.NONE, prover, conditional))
     yield from results
 
     # A refused edge may lead to any region, and a run may take it with an approval.
@@ -44,7 +46,7 @@ def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
         if vertex in flow.from_start.reached and name not in ended:
             known.update(((LOOP, name), (WAIT, name)))
     approval = Approval.UNKNOWN if incomplete else Approval.NONE
-    for result in _check(Flow(flow.facts, heads), approval, None):
+    for result in _check(Flow(flow.facts, heads), approval, None, conditional):
         if not isinstance(result, Finding):
             yield result
         elif any((result.rule, name) not in known for name in result.nodes):
@@ -52,10 +54,12 @@ def check_paths(flow: Flow, prover: Prover | None) -> Iterator[Result]:
             yield _for_a_saved_run(result) if kept else result
 
 
-def _check(flow: Flow, at_first: Approval, prover: Prover | None) -> Iterator[Result]:
+def _check(
+    flow: Flow, at_first: Approval, prover: Prover | None, conditional: bool
+) -> Iterator[Result]:
     yield from check_loops(flow, prover)
-    yield from check_repeats(flow)
-    yield from check_approvals(flow, at_first)
+    yield from check_repeats(flow, prover)
+    yield from check_approvals(flow, at_first, prover, conditional)
 
 
 def _for_a_saved_run(finding: Finding) -> Finding:

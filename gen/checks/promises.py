@@ -15,6 +15,7 @@ _TESTS = {
     "gate-bypass": "that the approval stands",
     "stale-approval": "that the values are those approved",
 }
+EXACT_DECIMALS = "the proof assumes that Decimals are finite and never rounded"
 
 
 Status = Literal["proved", "waived", "broken", "unproved"]
@@ -60,7 +61,7 @@ def _with_callees(verdict: Verdict, definition: _Definition) -> Promise:
             0, f"it calls {listing(verdict.endless_calls)}, which may never end"
         )
     weakest = next(x for x in _WEAKEST_FIRST if x in statuses)
-    return Promise(claim, weakest, _joined([evidence, *parts]) or definition.trivially)
+    return Promise(claim, weakest, joined([evidence, *parts]) or definition.trivially)
 
 
 def _alone(verdict: Verdict, definition: _Definition) -> Promise:
@@ -83,7 +84,7 @@ def _alone(verdict: Verdict, definition: _Definition) -> Promise:
             found = f"for a run from `{verdict.graph.start}`, {found or trivially}"
         messages = _shortened([finding.message for finding in warned])
         return Promise(claim, "unproved", "; ".join(filter(None, [*messages, found])))
-    found = _joined(["; ".join(_shortened(reasons)), "; ".join(evidence(verdict))])
+    found = joined(["; ".join(_shortened(reasons)), "; ".join(evidence(verdict))])
     return Promise(claim, "waived" if reasons else "proved", found)
 
 
@@ -93,7 +94,7 @@ def _blocking(verdict: Verdict) -> list[str]:
     return [rule for rule in errors if not RULES[rule].waivable]
 
 
-def _joined(parts: list[str]) -> str:
+def joined(parts: list[str]) -> str:
     """A waiver's reason may be a sentence, which needs no semicolon after it."""
     text = ""
     for part in filter(None, parts):
@@ -108,7 +109,13 @@ def _shortened(parts: list[str]) -> list[str]:
 
 def _guards(verdict: Verdict) -> list[str]:
     guards = (owner for owner in verdict.graph.owners if owner.role == "guard")
-    return [f"`{g.node}` is guarded by `{g.field.name}`" for g in guards]
+    found = [f"`{g.node}` is guarded by `{g.field.name}`" for g in guards]
+    by_values = any(x.rule == "repeated-effect" for x in verdict.holds_by_values)
+    return found + _assumed(verdict, by_values)
+
+
+def _assumed(verdict: Verdict, by_values: bool) -> list[str]:
+    return [EXACT_DECIMALS] if by_values and verdict.assumes_exact_decimals else []
 
 
 def _limits(verdict: Verdict) -> list[str]:
@@ -123,7 +130,11 @@ def _limits(verdict: Verdict) -> list[str]:
             found.append(f"`{name}` is entered at most {times}{per}, {then}")
     once = Flow(verdict.facts, []).deadlines.values() if verdict.graph.groups else ()
     found += [f"the deadline of `{x}` fires once for each entry of it" for x in once]
-    return _shortened(found)
+    ended = [
+        f"no values can keep up the loop through {listing(loop.nodes)}"
+        for loop in verdict.ends_by_values
+    ]
+    return _shortened(found) + _shortened(ended) + _assumed(verdict, bool(ended))
 
 
 def _failure(verdict: Verdict) -> list[str]:
@@ -141,6 +152,7 @@ def _failure(verdict: Verdict) -> list[str]:
 def _approvals(verdict: Verdict) -> list[str]:
     gates = {g.field.name: g.node for g in verdict.graph.owners if g.role == "gate"}
     waived = {(use.waiver.rule, use.step, use.field) for use in verdict.waiver_uses}
+    by_values = {(x.step, x.field) for x in verdict.holds_by_values if x.field}
     found, needed = [], set()
     for name, node in verdict.graph.nodes.items():
         if node.irreversible is None:
@@ -149,13 +161,23 @@ def _approvals(verdict: Verdict) -> list[str]:
             found.append(f"`{name}` needs no approval")
         for field, _ in node.irreversible.approval:
             needed.add(field)
+            when = node.irreversible.needed_when.get(field)
+            condition = f" when `{when.text}`" if when else ""
             if ("gate-bypass", name, field) in waived:
-                found.append(f"`{name}` can run without a new approval in `{field}`")
+                found.append(
+                    f"`{name}` can run without a new approval in `{field}`{condition}"
+                )
             elif field in gates:
-                sets = f"which only `approve` at `{gates[field]}` sets"
+                taken = " that values can take" * ((name, field) in by_values)
+                needs = (
+                    f"needs `{field}`, which only `approve` at `{gates[field]}` sets"
+                )
                 if ("stale-approval", name, field) in waived:
-                    sets += ", but what was approved can change"
-                found.append(f"every path to `{name}` needs `{field}`, {sets}")
+                    needs += ", but what was approved can change"
+                lead = f"when `{when.text}`, " if when else ""
+                found.append(f"{lead}every path to `{name}`{taken} {needs}")
+            elif (name, field) in by_values:
+                found.append(f"no values can take a run to `{name}`{condition}")
         found += [
             f"waiving `{rule}` lifts the test before `{name}` {_TESTS[rule]}"
             for rule in verdict.facts.waived_tests[name]
@@ -165,7 +187,7 @@ def _approvals(verdict: Verdict) -> list[str]:
         for field, gate in gates.items()
         if field not in needed
     ]
-    return [*_shortened(unneeded), *found]
+    return [*_shortened(unneeded), *found, *_assumed(verdict, bool(by_values))]
 
 
 _PROMISES = (

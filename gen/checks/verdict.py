@@ -31,6 +31,14 @@ class EndsByValues(NamedTuple):
     nodes: tuple[str, ...]
 
 
+class HoldsByValues(NamedTuple):
+    """A route would break one of our rules at this step, but no values can take one."""
+
+    rule: str
+    step: str
+    field: str | None = None  # of the approval
+
+
 @dataclass(frozen=True)
 class Verdict:
     facts: Facts
@@ -40,6 +48,9 @@ class Verdict:
         RuleResult, ...
     ] = ()  # `unproved` if another error must be mended first
     ends_by_values: tuple[EndsByValues, ...] = ()
+    holds_by_values: frozenset[HoldsByValues] = frozenset()
+    # Whether what holds by values may rest on Decimal arithmetic.
+    assumes_exact_decimals: bool = False
     bounds: Bounds | None = None  # of a graph that passes
     endless_calls: tuple[str, ...] = ()  # called graphs that are not known to end
     keeps_nodes: bool = False  # whether it has nodes that only a saved run can be at

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from gen.checks.promises import length_in_words, promises
+from gen.checks.promises import Status, length_in_words, promises
+from gen.checks.statements import statements
 from gen.checks.verdict import Verdict
 from gen.cli.common import count, load_projects, paths_argument, say
 from gen.cli.printers import as_annotation, as_json, print_findings, tally
@@ -64,6 +65,16 @@ def _print_verdict(verdict: Verdict) -> None:
     name = click.style(printable(graph.name), bold=True)
     say(f"{name} ({printable(graph.source.path)}): {length}")
     for claim, status, evidence in promises(verdict):
-        word = click.style(f"{status:<8}", fg=_COLOURS[status])
-        say(f"  {word} {claim}: {printable(evidence)}")
+        _print_result(status, f"{claim}: {evidence}")
+    for rule in statements(verdict, "`{}`".format):
+        where = f" in each call of `{rule.called}`" if rule.called else ""
+        notes = f" ({rule.notes})" if rule.notes else ""
+        _print_result(
+            rule.status, f"the rule `{rule.name}`{where}: {rule.words}{notes}"
+        )
     say()
+
+
+def _print_result(status: Status, text: str) -> None:
+    word = click.style(f"{status:<8}", fg=_COLOURS[status])
+    say(f"  {word} {printable(text)}")

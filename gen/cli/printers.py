@@ -3,12 +3,13 @@
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from click import style
 
 from gen.checks.verdict import Verdict
 from gen.cli.common import count, say
-from gen.cli.stories import Story, stories
+from gen.cli.stories import Story, in_brief, stories
 from gen.diagnostics.findings import Finding, Source, Span
 from gen.names import printable
 from gen.project.specs import Project
@@ -22,9 +23,11 @@ def print_findings(
     findings: Sequence[Finding], err: bool = False, verdicts: Sequence[Verdict] = ()
 ) -> None:
     """A finding's example is told if it belongs to one of the `verdicts`."""
-    told = stories(verdicts)
+    told, brief = stories(verdicts), in_brief(findings)
     for finding in findings:
-        say("\n".join(_text(finding, told.get(id(finding)))) + "\n", err)
+        lines = _text(finding, told.get(id(finding)))
+        # In brief, a finding is its message and its place.
+        say("\n".join(islice(lines, 2) if id(finding) in brief else lines) + "\n", err)
 
 
 def require_passed(project: Project) -> Project:
@@ -132,6 +135,7 @@ def as_json(project: Project) -> str:
             "node": finding.node,
             "path": finding.path,
             "help": finding.help,
+            **({"other_nodes": finding.other_nodes} if finding.other_nodes else {}),
             **({"user_rule": finding.user_rule} if finding.user_rule else {}),
             **_example(told.get(id(finding))),
         }

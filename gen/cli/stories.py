@@ -1,6 +1,7 @@
 """A finding's counterexample in words and as data, with the command that replays it."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from gen.names import listing
 from gen.operate.choices import in_words
 from gen.operate.examples import Examples
 
+_MOST_IN_FULL = 10
 _FIRST, _LAST = 4, 8  # the steps that are told of a long run
 _WIDEST_VALUES = 100
 
@@ -112,11 +114,23 @@ def _what_happens(step: Step, edge: Edge | None) -> str:
     }[step.kind]
 
 
+def in_brief(findings: Iterable[Finding]) -> set[int]:
+    """The `id` of each finding of a route that comes after many of its rule in its file."""
+    seen: Counter[tuple[str, str, str | None]] = Counter()
+    found = set()
+    for finding in (x for x in findings if x.path):
+        seen[kind := (finding.source.path, finding.rule, finding.user_rule)] += 1
+        if seen[kind] > _MOST_IN_FULL:
+            found.add(id(finding))
+    return found
+
+
 def stories(verdicts: Iterable[Verdict]) -> dict[int, Story]:
-    """By the `id` of each finding that has an example."""
+    """By the `id` of each finding that has an example, and is not told in brief."""
     found = {}
     for verdict in verdicts:
-        findings: list[Finding] = [x for x in verdict.findings if x.example]
+        brief = in_brief(verdict.findings)
+        findings = [x for x in verdict.findings if x.example and id(x) not in brief]
         examples = Examples(verdict.facts) if findings else None
         for finding in findings:
             assert examples is not None

@@ -17,7 +17,11 @@ AGAIN = edit(CAPSTONE, "    terminal: success", "    next: after") + (
     [
         ("[draft, approval]", "[draft, approval, publish]", TO_GATE[:3]),
         ("reject: handle_error", "reject: publish", TO_GATE),
-        ("else: handle_error", "else: publish", TO_GATE[:2]),
+        (
+            "else: handle_error",
+            "else: publish",
+            ("research", *TO_GATE[1:3] * 3, "draft"),
+        ),
         ("    next: draft", "    next: draft\n    on_error: publish", TO_GATE[:1]),
         ("    gate: {field: approved, covers: [draft]}\n", "", TO_GATE),
     ],

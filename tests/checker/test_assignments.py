@@ -89,6 +89,7 @@ def test_a_group_is_not_entered_by_a_move_that_a_limit_turns_away():
   paying:
 """
     spec = edit(SPEC, "to: send}", "to: check}", "  paying:\n", detour)
+    spec = edit(spec, "start: confirm", "start: check", "next: done}", "next: confirm}")
     assert rules(spec) == []
     assert rules(edit(spec, "#asking", f"on_exit: {WRITE}")) == ["stale-approval"]
 

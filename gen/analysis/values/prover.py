@@ -91,10 +91,12 @@ class Prover:
             slice = self.slice([*slice.followed, *found.reads])
         return IMPOSSIBLE
 
-    def follow(self, edges: Sequence[Edge], ending: Term = True) -> Route | None:
+    def follow(
+        self, edges: Sequence[Edge], ending: Term = True, text: str = ""
+    ) -> Route | None:
         """The route that takes these edges from the start, if values are found for it.
 
-        It enters the last edge's target, and `ending` then holds.
+        It enters the last edge's target, and `ending` then holds, which comes from `text`.
         """
         with suppress(OutOfWork):
             budget = self.budget("follow")
@@ -110,7 +112,7 @@ class Prover:
             for trial in known.trials:
                 assert trial.move is not None and trial.before is not None
                 if trial.move.entered:
-                    last = trial.before.along([trial.move.then(ending)], budget)
+                    last = trial.before.along([trial.move.then(ending, text)], budget)
                     if isinstance(last, Trial):
                         return Route(last)
         return None

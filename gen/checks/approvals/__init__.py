@@ -5,11 +5,13 @@ from functools import cache
 
 from gen.analysis.flow import Flow
 from gen.analysis.hops import Hops
+from gen.analysis.values.prover import Prover
 from gen.checks.approvals.causes import Cause, Causes
 from gen.checks.approvals.claims import FAULTS, Approval, Claim, Claims, each
 from gen.checks.approvals.faults import Fault, as_finding
-from gen.checks.approvals.survey import Survey
-from gen.checks.verdict import WaiverUse
+from gen.checks.approvals.survey import Arrival, Survey
+from gen.checks.approvals.values import Inquiry
+from gen.checks.verdict import HoldsByValues, WaiverUse
 from gen.diagnostics.findings import Finding, Ref
 from gen.diagnostics.unread import unread_at
 from gen.model.graph import Graph
@@ -20,39 +22,59 @@ __all__ = ["Approval", "changes_after_approval", "check_approvals"]
 _AT_ONCE = 4096  # claims in one search, which bounds its memory
 
 
-def check_approvals(flow: Flow, at_first: Approval) -> Iterator[Finding | WaiverUse]:
-    """`at_first` is what a run at one of the flow's origins has."""
+def check_approvals(
+    flow: Flow, at_first: Approval, prover: Prover | None, conditional: bool
+) -> Iterator[Finding | WaiverUse | HoldsByValues]:
+    """`at_first` is what a run at one of the flow's origins has.
+
+    `conditional` is whether to report the approvals that have a `when`.
+    """
     graph = flow.graph
     if not (claims := [x for x in _claims(flow) if not _is_unread(graph, x)]):
         return
     hops = Hops(flow)
     by_cause: dict[Cause, list[Fault]] = {}
     for some in _in_batches(hops, claims):
-        for fault in _faults(some, at_first):
-            rule = FAULTS[fault.cause.approval]
-            if not graph.waiver(rule, fault.claims[0].step.name):
+        survey, causes = Survey.of_all_walks(some, at_first), Causes(some)
+        inquiry = Inquiry(prover, survey, causes) if prover and survey.faults else None
+        for cause, ends in causes.of(survey, survey.faults).items():
+            rule = FAULTS[cause.approval]
+            waived, reported = _by_waiver(some, rule, ends, conditional)
+            for fault in _faults(survey, inquiry, cause, reported):
                 by_cause.setdefault(fault.cause, []).append(fault)
-            for step, field, _, _ in fault.claims:
-                if waiver := graph.waiver(rule, step.name):
-                    yield WaiverUse(waiver, step.name, field.name)
+            for fault in _faults(survey, inquiry, cause, waived):
+                for step, field, _, _ in fault.claims:
+                    if waiver := graph.waiver(rule, step.name):
+                        yield WaiverUse(waiver, step.name, field.name)
+        for rule, bits in inquiry.cleared.items() if inquiry else ():
+            for step, field, _, _ in map(some.__getitem__, each(bits)):
+                yield HoldsByValues(rule, step.name, field.name)
     for faults in by_cause.values():
         yield as_finding(hops, faults)
 
 
-def _faults(claims: Claims, at_first: Approval) -> Iterator[Fault]:
-    """In each, the rule is waived at all of the steps or at none."""
-    survey, flow = Survey.of_all_walks(claims, at_first), claims.hops.flow
-    for cause, ends in Causes(claims).of(survey, survey.faults).items():
-        rule = FAULTS[cause.approval]
-        waived = {
-            end: bool(flow.graph.waiver(rule, claims[end.bits].step.name))
-            for end in ends
-        }
-        for wanted in (False, True):
-            if own := [end for end in ends if waived[end] == wanted]:
-                bits = [bit for end in own for bit in each(end.bits)]
-                walk = survey.walk_to(own[0].state, bits[0])
-                yield Fault(cause, [claims[bit] for bit in bits], walk)
+def _by_waiver(
+    claims: Claims, rule: str, ends: list[Arrival], conditional: bool
+) -> tuple[list[Arrival], list[Arrival]]:
+    """The faults that are waived, and those to report."""
+    graph, waived, reported = claims.hops.flow.graph, [], []
+    for end in ends:
+        if graph.waiver(rule, claims[end.bits].step.name):
+            waived.append(end)
+        elif bits := end.bits if conditional else end.bits & ~claims.conditional:
+            reported.append(end._replace(bits=bits))
+    return waived, reported
+
+
+def _faults(
+    survey: Survey, inquiry: Inquiry | None, cause: Cause, ends: list[Arrival]
+) -> Iterator[Fault]:
+    if inquiry is not None:
+        yield from inquiry.faults(cause, ends)
+    elif ends:
+        first, bits = next(each(ends[0].bits)), sum(end.bits for end in ends)
+        walk = survey.walk_to(ends[0].state, first)
+        yield Fault(cause, survey.claims.listed(first, bits), walk)
 
 
 def changes_after_approval(

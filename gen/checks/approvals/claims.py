@@ -94,7 +94,7 @@ class Claims:
         self.of_gate: dict[int | None, int] = defaultdict(int)
         self._reset_at: dict[int, int] = defaultdict(int)
         self._covering: dict[str, int] = defaultdict(int)
-        self._guarded = 0
+        self.conditional = self._guarded = 0
         self._effects: dict[Hop, list[tuple[Effect, int]]] = {}
 
         vertex = hops.flow.vertex
@@ -103,6 +103,7 @@ class Claims:
             self.of_step[vertex[claim.step.name]] |= bit
             self.of_gate[vertex[claim.gate.name] if claim.gate else None] |= bit
             by_covers[claim.covers] |= bit
+            self.conditional |= bit if claim.when else 0
         for covers, bits in by_covers.items():
             for name in covers:
                 self._covering[name] |= bits
@@ -114,6 +115,9 @@ class Claims:
 
     def __getitem__(self, bit: int) -> Claim:
         return self._claims[bit.bit_length() - 1]
+
+    def listed(self, first: int, others: int) -> list[Claim]:
+        return [self[bit] for bit in (first, *each(others & ~first))]
 
     def approved_by(self, hop: Hop) -> int:
         if hop.source and hop.edge and hop.edge.approves:

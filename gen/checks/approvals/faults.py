@@ -5,8 +5,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gen.analysis.hops import Hop, Hops
+from gen.analysis.values.examples import Route
 from gen.checks.approvals.causes import Cause
 from gen.checks.approvals.claims import FAULTS, Approval, Claim
+from gen.checks.routes import undecided, with_route
 from gen.diagnostics.findings import Finding, Ref
 from gen.names import listing
 
@@ -15,15 +17,17 @@ class Fault(NamedTuple):
     cause: Cause
     claims: list[Claim]
     walk: list[Hop]  # the shortest on which the first of them fails
+    route: Route | None = None  # the same walk, with values that take it
+    undecided: bool = False  # the budget ran out before values were found or ruled out
 
 
 def as_finding(hops: Hops, faults: Sequence[Fault]) -> Finding:
     """They all have the same cause."""
-    shown = min(faults, key=lambda fault: len(hops.names(fault.walk)))
+    shown = min(faults, key=lambda x: (x.undecided, len(hops.names(x.walk))))
     claim, cause = shown.claims[0], shown.cause
     claims = [claim, *(x for fault in faults for x in fault.claims)]
-    steps = list(dict.fromkeys(x.step.name for x in claims))
-    gates = list(dict.fromkeys(x.gate.name for x in claims if x.gate))
+    steps = _in_order(hops, [x.step.name for x in claims])
+    gates = _in_order(hops, [x.gate.name for x in claims if x.gate])
     if cause.no_gate_for:
         at, message, help = claim.field, *_no_gate(steps, cause.no_gate_for)
     elif cause.approval is Approval.STALE:
@@ -35,7 +39,16 @@ def as_finding(hops: Hops, faults: Sequence[Fault]) -> Finding:
         message += f", when `{claim.when.text}`"
     rule, path = FAULTS[cause.approval], hops.names(shown.walk)
     finding = hops.flow.graph.finding(rule, at.span, message, help, steps[0], path)
-    return replace(finding, other_nodes=tuple(steps[1:]))
+    finding = replace(finding, other_nodes=tuple(steps[1:]))
+    if shown.undecided:
+        return undecided(finding)
+    return with_route(finding, shown.route) if shown.route else finding
+
+
+def _in_order(hops: Hops, nodes: list[str]) -> list[str]:
+    """The first, and then the others as the spec has them."""
+    others = set(nodes).difference(nodes[:1])
+    return [*nodes[:1], *sorted(others, key=hops.flow.vertex.__getitem__)]
 
 
 def _some(names: list[str], last: str = "and") -> str:

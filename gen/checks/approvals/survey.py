@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
 from gen.analysis.hops import Hop, Spot
@@ -27,9 +28,11 @@ def suspects(claims: Claims) -> int:
     hops, standing = claims.hops, Standing(Approval.APPROVED)
     todo = {hops.at(hops.flow.nodes[v]): bits for v, bits in claims.of_step.items()}
     needed: dict[Spot, int] = defaultdict(int, todo)  # where the approval must stand
-    found = 0
-    while todo:
-        bits = todo.pop(spot := next(iter(todo))) & ~found
+    # The farthest from the start go first, so that the ways back from many steps join up.
+    distance, found = hops.flow.from_start.reached, 0
+    queue = sorted((-distance[spot.vertex], spot) for spot in todo)
+    while queue:
+        bits = todo.pop(spot := heappop(queue)[1]) & ~found
         for hop in hops.into[spot] if bits else ():
             if hop.source is None:
                 found |= bits
@@ -39,6 +42,8 @@ def suspects(claims: Claims) -> int:
                     found |= some
                 elif new := some & ~claims.approved_by(hop) & ~needed[hop.source]:
                     needed[hop.source] |= new
+                    if hop.source not in todo:
+                        heappush(queue, (-distance[hop.source.vertex], hop.source))
                     todo[hop.source] = todo.get(hop.source, 0) | new
     return found
 

@@ -7,6 +7,7 @@ from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge, successors
 from gen.analysis.waits import endless_waits
 from gen.checks.promises import length_in_words, promises
+from gen.checks.statements import statements
 from gen.checks.verdict import Verdict
 from gen.emit.diagram.mermaid import too_large
 from gen.emit.inheriting import shared_edges
@@ -26,6 +27,7 @@ def sheet(verdict: Verdict, diagram: str) -> str:
         doc=prose(graph.doc),
         diagram=None if too_large(diagram) else diagram,
         promises=[row(p.claim, p.status, prose(p.evidence)) for p in promises(verdict)],
+        rules=list(_rules(verdict)),
         length=length_in_words(verdict),
         waivers=[
             row(code(w.rule), code(w.node) if w.node else "the graph", prose(w.reason))
@@ -39,6 +41,12 @@ def sheet(verdict: Verdict, diagram: str) -> str:
         groups=list(_groups(verdict.facts)),
         nodes=[_node(verdict.facts, node) for node in graph.nodes.values()],
     )
+
+
+def _rules(verdict: Verdict) -> Iterator[str]:
+    for name, called, status, words, notes in statements(verdict, code):
+        where = f" in each call of {link(called)}" if called else ""
+        yield row(code(name) + where, status, words, prose(notes))
 
 
 def _costs(verdict: Verdict) -> Iterator[str]:

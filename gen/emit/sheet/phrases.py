@@ -41,8 +41,10 @@ def does(graph: Graph, node: Node) -> Iterator[str]:
         yield "waits"
     if step := node.irreversible:
         yield "irreversible, idempotent" if step.idempotent else "irreversible"
-        if step.approval:
-            yield f"needs {names(step.approval)}"
+        if plain := [x for x in step.approval if x.name not in step.needed_when]:
+            yield f"needs {names(plain)}"
+        for field, when in step.needed_when.items():
+            yield f"needs {code(field)} when {code(when.text)}"
         if step.key:
             yield f"key from {code(step.key.text)}"
         if step.reset:

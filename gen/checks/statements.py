@@ -1,0 +1,72 @@
+"""The user's own rules in words, as `gen check` and the design sheet report them."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, assert_never
+
+from gen.checks.promises import EXACT_DECIMALS, Status, joined
+from gen.checks.verdict import RuleResult, Verdict
+from gen.model.graph import Graph
+from gen.model.rules import Always, Eventually, Moments, Never, UserRule
+
+Quote = Callable[[str], str]
+
+_ENFORCED = "the generated code refuses a start, an event or an update that breaks it"
+_VERBS = {"entered": "entered", "done": "done", "event": "accepted"}
+
+
+class Statement(NamedTuple):
+    name: str
+    called: str | None  # the called graph whose rule it is
+    status: Status
+    words: str
+    notes: str
+
+
+def statements(verdict: Verdict, quote: Quote) -> Iterator[Statement]:
+    """Its own rules, then those of the graphs that it calls. `quote` marks code in `words`."""
+    callees = (x for x in verdict.callees if x.graph is not verdict.graph)
+    for own in (verdict, *callees):
+        called = None if own is verdict else own.graph.name
+        for result in own.rules:
+            words = _in_words(own.graph, result.rule, quote)
+            notes = joined(list(_notes(own, result)))
+            yield Statement(result.rule.name, called, result.status, words, notes)
+
+
+def _notes(verdict: Verdict, result: RuleResult) -> Iterator[str]:
+    rule, graph = result.rule, verdict.graph
+    if result.status == "waived" and (waiver := graph.waiver(rule.name)):
+        yield waiver.reason
+    elif result.status != "proved":
+        own = (f"see `{x.rule}`" for x in verdict.findings if x.user_rule == rule.name)
+        yield next(own, "mend the errors first")
+        return
+    elif verdict.keeps_nodes:  # a saved run at one of those may hold anything
+        yield f"for a run from `{graph.start}`"
+    if isinstance(rule, Always) and not rule.at:
+        yield _ENFORCED
+    if result.assumes_exact_decimals:
+        yield EXACT_DECIMALS
+
+
+def _in_words(graph: Graph, rule: UserRule, quote: Quote) -> str:
+    def said(moments: Moments, verb: str = "is", between: str = " or ") -> str:
+        by_kind: dict[str, list[str]] = {}
+        for kind, (name, _), _ in moments:
+            is_group = kind != "event" and name in graph.groups
+            by_kind.setdefault(kind, []).append("a node in " * is_group + quote(name))
+        parts = (f"{' or '.join(x)} {verb} {_VERBS[k]}" for k, x in by_kind.items())
+        return between.join(parts)
+
+    match rule:
+        case Always():
+            where = f"whenever {said(rule.at)}" if rule.at else "in every state"
+            return f"{quote(rule.condition.text)} holds {where}"
+        case Never():
+            words = said(rule.never, "is never", " and ")
+            words += f" until {said(rule.until)}" if rule.until else ""
+        case Eventually():
+            words = f"no run ends until {said(rule.eventually)}"
+        case _:
+            assert_never(rule)
+    return f"after {said(rule.after)}, {words}" if rule.after else words
