@@ -35,7 +35,7 @@ class _Taken:
         self.prover = prover
         self.rows: set[Span] = set()
         self.places: set[Place | None] = set()
-        self.go_on_from(Trial(prover.system))
+        self.go_on_from(prover.beginning)
 
     def go_on_from(self, first: Trial) -> None:
         """Try every move once, each after the first route that was found to its place."""
@@ -49,7 +49,6 @@ class _Taken:
                     if move.place in self.places and not is_new:
                         continue
                     if isinstance(later := trial.along([move], budget), Trial):
-                        later.before = None  # or every trial would stay in memory
                         self.rows.update([row.span] if row else [])
                         todo += [] if move.place in self.places else [later]
                         self.places.add(move.place)

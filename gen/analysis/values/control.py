@@ -34,7 +34,7 @@ class Control(NamedTuple):
 
 def control(system: System, watch: Watch, budget: Budget) -> Control:
     points: list[tuple[Place | None, Hashable]] = [(None, watch.start), (None, FAULT)]
-    numbers: dict[tuple[Place, Hashable], int] = {}
+    numbers: dict[tuple[Place | None, Hashable], int] = {}
     moves: list[list[tuple[Move, int]]] = []
     sources: list[list[int]] = [[], []]
     for point, (place, memory) in enumerate(points):
@@ -42,12 +42,10 @@ def control(system: System, watch: Watch, budget: Budget) -> Control:
         budget.spend(_UNITS_PER_MOVE * len(own))
         moves.append([])
         for move, later in (x for plain in own for x in watch.after(memory, plain)):
-            if later is FAULT:
-                target = GOAL
-            elif move.place is None:
+            if not move.can_hold or (move.place is None and later is not FAULT):
                 continue
-            else:
-                target = numbers.setdefault((move.place, later), len(points))
+            key = move.place, later
+            target = GOAL if later is FAULT else numbers.setdefault(key, len(points))
             if target == len(points):
                 points.append((move.place, later))
                 sources.append([])

@@ -58,7 +58,12 @@ def endless_turn(
         while True:
             states = States(points, slice, budget, inside)
             try:
-                return _Loops(states, slice, through, budget).turn(within) or IMPOSSIBLE
+                return (
+                    _Loops(prover.beginning, states, slice, through, budget).turn(
+                        within
+                    )
+                    or IMPOSSIBLE
+                )
             except _FollowMore as more:
                 slice = prover.slice([*slice.followed, *more.variables])
     return UNKNOWN
@@ -66,7 +71,12 @@ def endless_turn(
 
 class _Loops:
     def __init__(
-        self, states: States, slice: Slice, through: Sequence[Which], budget: Budget
+        self,
+        beginning: Trial,
+        states: States,
+        slice: Slice,
+        through: Sequence[Which],
+        budget: Budget,
     ) -> None:
         self.states, self.slice, self.through, self.budget = (
             states,
@@ -74,7 +84,8 @@ class _Loops:
             through,
             budget,
         )
-        self.all = [x for own in states.transitions for x in own if x.target != GOAL]
+        self.beginning = beginning
+        self.all = [x for x in states.transitions if x.target != GOAL]
 
     def turn(self, within: Which) -> list[Move] | None:
         todo = self._cycles([x for x in self.all if within(x.move)])
@@ -106,7 +117,7 @@ class _Loops:
         leaving: dict[int, list[Transition]] = {}
         for x in sorted(cycles, key=lambda x: len(x.guard)):
             leaving.setdefault(x.source, []).append(x)
-        nearest = sorted(cycles, key=lambda x: self.states.from_start.reached[x.source])
+        nearest = sorted(cycles, key=lambda x: x.source)
         stops = [next(x for x in nearest if has(x.move)) for has in self.through]
         stops = stops or leaving[nearest[0].source][:1]
         turn = []
@@ -126,7 +137,7 @@ class _Loops:
         """Whether values can go round a few times. Raises if the slice hides a reason why not."""
         moves = [x.move for x in turn]
         way_in = self.states.moves_to(turn[0].source)
-        found = Trial(self.slice.system).along(way_in + moves * _TURNS, self.budget)
+        found = self.beginning.along(way_in + moves * _TURNS, self.budget)
         tests = (op.term for x in moves for op in x.ops if isinstance(op, Assume))
         reads = (
             found.reads if isinstance(found, Conflict) else terms.variables_in(tests)
@@ -166,7 +177,7 @@ class _Loops:
 
     def _repeating(self, cycles: Cycles, move: Move) -> list[Transition]:
         """Routes to the goal that make the move `_TURNS` times without leaving the cycles."""
-        count, found = len(self.states.transitions), list(self.all)
+        count, found = self.states.count, list(self.all)
         for turns in range(_TURNS):  # each has its own copy of the states
             for x in cycles:
                 later = turns + (x.move is move)

@@ -16,7 +16,7 @@ from gen.analysis.values.budget import Budget, OutOfWork
 from gen.analysis.values.moves import Move
 from gen.analysis.values.state import Value
 from gen.analysis.values.terms import Term, Variable
-from gen.analysis.values.trials import Constraint, Trial
+from gen.analysis.values.trials import Constraint, Made, Trial
 from gen.diagnostics.counterexample import Counterexample, Step
 from gen.model import datatypes as t
 from gen.model.graph import Field
@@ -35,7 +35,7 @@ _FILLERS: dict[t.Type, object] = {
 class Route:
     def __init__(self, trial: Trial) -> None:
         self.trial = trial
-        self.moves: list[Move] = [x.move for x in trial.steps() if x.move]
+        self.moves: list[Move] = [made.move for made in trial.history()]
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -45,7 +45,7 @@ class Route:
     @cached_property
     def example(self) -> Counterexample:
         writer = _Writer(_rounded(self.trial))
-        return tuple(map(writer.step, self.trial.steps()))
+        return tuple(map(writer.step, self.trial.history()))
 
 
 def _rounded(trial: Trial) -> Trial:
@@ -82,12 +82,11 @@ class _Writer:
         # The variables whose values could not be written as they are.
         self.inexact: set[Variable] = set()
 
-    def step(self, trial: Trial) -> Step:
-        move = trial.move
-        assert move is not None
+    def step(self, made: Made) -> Step:
+        move = made.move
         values: dict[str, object] = {}
         fillers: dict[str, object] = {}
-        given = (lambda x: x) if move.kind == "start" else trial.given.get
+        given = (lambda x: x) if move.kind == "start" else made.given.get
         for field, value, is_needed in self._taken_in(move):
             own = {x: given(x) or x.fresh() for x in value.variables()}
             matters = any(x in self.trial.constraints for x in own.values())
@@ -99,7 +98,7 @@ class _Writer:
                     self._doubt(own.values())
         doubted = (
             text
-            for term, text in trial.conditions
+            for term, text in made.conditions
             if any(x.assumed or x in self.inexact for x in terms.variables_of(term))
         )
         assumed = tuple(dict.fromkeys(filter(None, doubted)))

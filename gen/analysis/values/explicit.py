@@ -4,25 +4,26 @@ What cannot be known stays on the transitions as formulas, for the solver.
 """
 
 import math
-from collections.abc import Collection, Iterator
-from itertools import pairwise, product
+from collections.abc import Collection, Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
-from gen.analysis.search import Search
 from gen.analysis.values import terms
 from gen.analysis.values.budget import Budget
 from gen.analysis.values.control import GOAL, START, Control
 from gen.analysis.values.moves import Move
-from gen.analysis.values.slices import Effect, Slice
+from gen.analysis.values.slices import NO_EFFECT, Effect, Slice
 from gen.analysis.values.terms import Constant, Term, Variable, is_constant
 
 # Past one of these, the variables at fault are left to the solver.
 _MOST_VALUES, _MOST_COUNT = 64, 1001  # of one variable; of a limit's count
 _MOST_CASES = 256  # of one move
 _STATES, _STATES_PER_POINT = 3000, 8
-_UNITS_PER_CASE, _UNITS_PER_PART = 25, 5
+_UNITS_PER_MOVE, _UNITS_PER_CASE, _UNITS_PER_PART = 10, 25, 5
 
 Known = dict[Variable, Constant]
+_Case = tuple[tuple[Term, ...], dict[Variable, Term], Known]  # an effect, and when
+_Effects = list[list[tuple[Move, int, Effect]]]  # as `Control.moves`
 
 
 class Transition(NamedTuple):
@@ -47,7 +48,14 @@ class States:
     ) -> None:
         """At the points in `keep`, a variable counts even if nothing will read it."""
         self._control, self._slice, self._budget = control, slice, budget
-        self._live = _live_variables(control, slice, keep)
+        self._effects = [
+            [(x, there, slice.effect(x)) for x, there in own] for own in control.moves
+        ]
+        self._live = _live_variables(self._effects, control, slice, keep)
+        self.transitions: list[Transition] = []
+        self.way_to: dict[int, Transition] = (
+            {}
+        )  # by state: the last of a shortest route
         self._unknown: set[Variable] = set()  # those that are left to the solver
         self._most_values = {
             count: _MOST_COUNT
@@ -57,53 +65,63 @@ class States:
         }
         while True:
             try:
-                self.transitions = self._explore()  # by source
+                self._explore()
                 break
             except _TooMany as many:
                 self._unknown.update(many.variables)
-        self.from_start = self.search([START], self.transitions)
-
-    @staticmethod
-    def search(origins: list[int], by_source: list[list[Transition]]) -> Search[int]:
-        return Search(origins, lambda x: ((t.target, True) for t in by_source[x]))
 
     def moves_to(self, state: int) -> list[Move]:
         """The shortest route, whether or not its formulas can hold."""
-        walk = self.from_start.walk_to(state)
-        return [
-            # Of two moves between the same states, one with no condition is sure to do.
-            min((x for x in self.transitions[a] if x.target == b), key=_conditions).move
-            for a, b in pairwise(walk)
-        ]
+        moves = []
+        while state != START:
+            moves.append(self.way_to[state].move)
+            state = self.way_to[state].source
+        return moves[::-1]
 
-    def _explore(self) -> list[list[Transition]]:
+    def _explore(self) -> None:
+        """Breadth first, so that of two states the one with the lower number is no further."""
+        self.transitions, self.way_to = [], {}
         states: list[tuple[int, Known]] = [(START, {}), (GOAL, {})]
         numbers = {(GOAL, frozenset[tuple[Variable, Constant]]()): GOAL}
         seen: dict[Variable, set[Constant]] = {}
         most = _STATES + _STATES_PER_POINT * len(self._control.moves)
-        transitions: list[list[Transition]] = []
         for source, (point, known) in enumerate(states):
-            transitions.append([])
-            for move, there in self._control.moves[point]:
-                for guard, values, case in self._cases(move, known, self._live[there]):
-                    later = {x: v for x, v in case.items() if x in self._live[there]}
-                    unknown = {}
-                    for variable, term in values.items():
-                        later.pop(variable, None)
-                        if is_constant(term) and variable not in self._unknown:
-                            later[variable] = term
-                            self._note(variable, term, seen)
-                        elif not self._is_listed(variable):
-                            unknown[variable] = term
+            self._budget.spend(
+                (_UNITS_PER_MOVE + len(known)) * len(self._effects[point])
+            )
+            for move, there, effect in self._effects[point]:
+                live = self._live[there]
+                for guard, values, case in self._cases(effect, known, live):
+                    later = {x: v for x, v in case.items() if x in live} if case else {}
+                    unknown = self._take(values, later, seen) if values else values
                     key = there, frozenset(later.items())
                     if (target := numbers.setdefault(key, len(states))) == len(states):
                         states.append((there, later))
-                    transitions[-1].append(
-                        Transition(source, target, move, guard, unknown, case)
-                    )
+                    transition = Transition(source, target, move, guard, unknown, case)
+                    self.transitions.append(transition)
+                    first = self.way_to.setdefault(target, transition)
+                    if first.source == source and len(guard) < len(first.guard):
+                        self.way_to[target] = transition  # it is likelier to hold
             if len(states) > most:
                 raise _TooMany(self._slice.followed)
-        return transitions
+        self.count = len(states)
+
+    def _take(
+        self,
+        values: dict[Variable, Term],
+        known: Known,
+        seen: dict[Variable, set[Constant]],
+    ) -> dict[Variable, Term]:
+        """Put the known values in `known`, and give those that are left to the solver."""
+        unknown = {}
+        for variable, term in values.items():
+            known.pop(variable, None)
+            if is_constant(term) and variable not in self._unknown:
+                known[variable] = term
+                self._note(variable, term, seen)
+            elif not self._is_listed(variable):
+                unknown[variable] = term
+        return unknown
 
     def _note(
         self, variable: Variable, value: Constant, seen: dict[Variable, set[Constant]]
@@ -119,10 +137,18 @@ class States:
         return bool(variable.members) and variable not in self._unknown
 
     def _cases(
-        self, move: Move, known: Known, live: Collection[Variable]
-    ) -> Iterator[tuple[tuple[Term, ...], dict[Variable, Term], Known]]:
+        self, effect: Effect, known: Known, live: Collection[Variable]
+    ) -> Iterable[_Case]:
+        return (
+            [((), {}, known)]
+            if effect is NO_EFFECT
+            else self._split(effect, known, live)
+        )
+
+    def _split(
+        self, effect: Effect, known: Known, live: Collection[Variable]
+    ) -> Iterator[_Case]:
         """The move, once for each value of the listed variables that it reads."""
-        effect = self._slice.effect(move)
         values = {x: term for x, term in effect.values.items() if x in live}
         if (whole := self._given(Effect(effect.guard, values), known)) is None:
             return
@@ -159,7 +185,7 @@ class States:
     def _given(self, effect: Effect, known: Known) -> Effect | None:
         """None if its guard is then false."""
         parts = sum(map(terms.size_of, (*effect.guard, *effect.values.values())))
-        self._budget.spend(_UNITS_PER_CASE + _UNITS_PER_PART * parts + len(known))
+        self._budget.spend(_UNITS_PER_CASE + _UNITS_PER_PART * parts)
         if not parts:
             return effect
         guard = terms.all_of(*(terms.substituted(x, known) for x in effect.guard))
@@ -171,12 +197,8 @@ class States:
         return Effect(terms.facts_of(guard), values)
 
 
-def _conditions(transition: Transition) -> int:
-    return len(transition.guard)
-
-
 def _live_variables(
-    control: Control, slice: Slice, keep: Collection[int]
+    effects: _Effects, control: Control, slice: Slice, keep: Collection[int]
 ) -> list[set[Variable]]:
     """By point: the variables that a later guard may depend on. The rest are forgotten."""
     live: list[set[Variable]] = [set() for _ in control.moves]
@@ -186,8 +208,11 @@ def _live_variables(
     while todo:
         point, _ = todo.popitem()
         needed = set(live[point])
-        for move, there in control.moves[point]:
-            guard, values = slice.effect(move)
+        for _, there, effect in effects[point]:
+            if effect is NO_EFFECT:
+                needed |= live[there]
+                continue
+            guard, values = effect
             needed |= live[there].difference(values)
             used = (*guard, *(term for x, term in values.items() if x in live[there]))
             needed.update(x for x in terms.variables_in(used) if not x.is_input)

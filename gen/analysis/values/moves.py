@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from gen.analysis.monitors import Now
@@ -51,6 +52,10 @@ class Move:
     @property
     def entered(self) -> str | None:
         return self.to if self.place and self.place.turned_from is None else None
+
+    @cached_property
+    def can_hold(self) -> bool:
+        return not any(isinstance(op, Assume) and op.term is False for op in self.ops)
 
     def then(self, term: Term, text: str = "") -> "Move":
         """The same move, where this holds at its end."""

@@ -17,8 +17,8 @@ from gen.analysis.values.budget import Budget, OutOfWork
 from gen.analysis.values.control import GOAL, START, Watch, control
 from gen.analysis.values.examples import Route
 from gen.analysis.values.explicit import States
-from gen.analysis.values.moves import Move
-from gen.analysis.values.slices import Slice, Sources
+from gen.analysis.values.moves import Assume, Move
+from gen.analysis.values.slices import Slice, Uses
 from gen.analysis.values.system import System
 from gen.analysis.values.terms import Term, Variable
 from gen.analysis.values.trials import Conflict, Trial
@@ -37,20 +37,12 @@ class NoRoute(Enum):
 IMPOSSIBLE, UNKNOWN = NoRoute.IMPOSSIBLE, NoRoute.UNKNOWN
 
 
-class _Followed:
-    """The trials of a list of edges, and of the longer lists that begin with it."""
-
-    def __init__(self, trials: list[Trial]) -> None:
-        self.trials = trials
-        self.then: dict[int, _Followed] = {}
-
-
 class Prover:
     def __init__(self, facts: Facts) -> None:
         self.facts = facts
         self._units = _UNITS + _UNITS_PER_NODE * len(facts.graph.nodes)
         self._pools: dict[str, Budget] = {}
-        self._followed: _Followed | None = None
+        self._by_edge: dict[tuple[object, ...], list[Trial]] = {}
         self.used_values = False  # whether the last `find` had to follow any
 
     @cached_property
@@ -58,17 +50,20 @@ class Prover:
         return System(self.facts)
 
     @cached_property
-    def _sources(self) -> Sources:
-        return Sources(self.system)
+    def _uses(self) -> Uses:
+        return Uses(self.system)
+
+    @cached_property
+    def beginning(self) -> Trial:
+        """The route of no moves."""
+        return Trial(self.system)
 
     def budget(self, purpose: str) -> Budget:
         pool = self._pools.setdefault(purpose, Budget(_QUESTIONS * self._units))
         return Budget(self._units, pool)
 
     def slice(self, variables: Iterable[Variable] = ()) -> Slice:
-        variables = list(variables)
-        followed = self._sources.with_sources(variables) if variables else {}
-        return Slice(self.system, followed)
+        return Slice(self._uses, variables)
 
     def find(self, watch: Watch, purpose: str = "routes") -> Route | NoRoute:
         """`purpose` names the pool that its budget comes from."""
@@ -80,12 +75,12 @@ class Prover:
     def _find(self, watch: Watch, budget: Budget) -> Route | NoRoute:
         points, slice = control(self.system, watch, budget), self.slice()
         self.used_values = bool(points.moves[START])
-        while GOAL in (states := States(points, slice, budget)).from_start.reached:
-            found = Trial(self.system).along(states.moves_to(GOAL), budget)
+        while GOAL in (states := States(points, slice, budget)).way_to:
+            found = self.beginning.along(states.moves_to(GOAL), budget)
             if isinstance(found, Conflict) and slice.follows(found.reads):
                 if (moves := _solve(states, budget)) is None:
                     break
-                found = Trial(self.system).along(moves, budget)
+                found = self.beginning.along(moves, budget)
             if isinstance(found, Trial):
                 return Route(found)
             slice = self.slice([*slice.followed, *found.reads])
@@ -100,43 +95,41 @@ class Prover:
         """
         with suppress(OutOfWork):
             budget = self.budget("follow")
-            if self._followed is None:
-                self._followed = self._after(
-                    Trial(self.system), self.system.starts, budget
-                )
-            known = self._followed
+            trials = self._onward([self.beginning], None, budget)
             for edge in edges:
-                if id(edge) not in known.then:
-                    known.then[id(edge)] = self._by_edge(known.trials, edge, budget)
-                known = known.then[id(edge)]
-            for trial in known.trials:
-                assert trial.move is not None and trial.before is not None
-                if trial.move.entered:
-                    last = trial.before.along([trial.move.then(ending, text)], budget)
-                    if isinstance(last, Trial):
-                        return Route(last)
+                key = *trials, id(edge)
+                if key not in self._by_edge:
+                    self._by_edge[key] = self._onward(trials, edge, budget)
+                trials = self._by_edge[key]
+            for trial in (x for x in trials if x.last and x.last.move.entered):
+                if isinstance(
+                    whole := trial.ending(Assume(ending, text), budget), Trial
+                ):
+                    return Route(whole)
         return None
 
-    def _by_edge(self, trials: list[Trial], edge: Edge, budget: Budget) -> _Followed:
-        found = []
-        for trial in trials:
-            moves = (x for x in self.moves_after(trial) if x.edge is edge)
-            found += self._after(trial, moves, budget).trials
-        return _Followed(found[:_MOST_WAYS])
-
-    def _after(self, trial: Trial, moves: Iterable[Move], budget: Budget) -> _Followed:
-        tried = (trial.along([move], budget) for move in moves)
-        return _Followed([x for x in tried if isinstance(x, Trial)])
+    def _onward(
+        self, trials: list[Trial], edge: Edge | None, budget: Budget
+    ) -> list[Trial]:
+        ways = (
+            (x, move)
+            for x in trials
+            for move in self.moves_after(x)
+            if move.edge is edge
+        )
+        tried = (trial.along([move], budget) for trial, move in ways)
+        return [x for x in tried if isinstance(x, Trial)][:_MOST_WAYS]
 
     def moves_after(self, trial: Trial) -> list[Move]:
-        if trial.move is None:
+        if trial.last is None:
             return self.system.starts
-        return self.system.moves[trial.move.place] if trial.move.place else []
+        place = trial.last.move.place
+        return self.system.moves[place] if place else []
 
 
 def _solve(states: States, budget: Budget) -> list[Move] | None:
     """The shortest route whose formulas can hold, or None if there is none."""
-    transitions = [x for own in states.transitions for x in own]
+    transitions = states.transitions
     with suppress(OutOfWork):  # there may still be a route, and one easy to find
         if horn.is_unreachable(transitions, Budget(budget.units * 2 // 3, budget)):
             return None

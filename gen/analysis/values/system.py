@@ -36,12 +36,12 @@ class System:
 
         assert graph.start is not None
         start = Move("start", None, None, tuple(self._starting()), (), None)
-        self.starts = list(self._arrivals(start, (), graph.start))
+        self.starts = [x for x in self._arrivals(start, (), graph.start) if x.can_hold]
         self.moves: dict[Place, list[Move]] = {}
         todo = list(self.starts)
         while todo:
             if (place := todo.pop().place) and place not in self.moves:
-                self.moves[place] = list(filter(_can_hold, self._moves_from(place)))
+                self.moves[place] = [x for x in self._moves_from(place) if x.can_hold]
                 todo += self.moves[place]
         # Reading an expression may add variables, so all are read before any search.
         for rule in graph.rules.values():
@@ -293,7 +293,3 @@ def _latest(passed: list[Assume]) -> list[Assume]:
         Assume(terms.assumed_flag(), passed[0].text),
         *passed[-_MOST_EARLIER_ROWS:],
     ]
-
-
-def _can_hold(move: Move) -> bool:
-    return not any(isinstance(op, Assume) and op.term is False for op in move.ops)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from gen.analysis.values import terms
 from gen.analysis.values.budget import Budget
-from gen.analysis.values.moves import Assume, Move
+from gen.analysis.values.moves import Assume, Move, Op
 from gen.analysis.values.solver import Answer, Names
 from gen.analysis.values.system import System
 from gen.analysis.values.terms import Constant, Formula, Term, Variable
 
-_UNITS_PER_PART = 5
+_UNITS_PER_MOVE, _UNITS_PER_PART = 20, 5
+_FEW_CONSTRAINTS = 100
+_MOST_REMEMBERED = 2_000_000  # entries in all the trials of one graph
 _MOST_GUESSES = 40  # for one condition
 
 
@@ -26,58 +28,95 @@ class Conflict(NamedTuple):
     reads: tuple[Variable, ...]
 
 
+class Made(NamedTuple):
+    """A move that a trial has made."""
+
+    move: Move
+    given: dict[Variable, Variable]  # what it took in
+    conditions: list[Assume]  # over the values given
+    before: "Made | None"
+
+
 class Trial:
     """A route so far. Going on from it leaves it as it is."""
 
     def __init__(self, system: System) -> None:
         self.system = system
-        self.before: Trial | None = None
-        self.move: Move | None = None
-        self.given: dict[Variable, Variable] = {}  # what the last move took in
-        self.conditions: list[Assume] = []  # of the last move, over the given values
+        self.last: Made | None = None
         self.values: dict[Variable, Constant] = {}  # of those given; else the plainest
         self.constraints: dict[Variable, tuple[Constraint, ...]] = {}
         self._state: dict[Variable, Term] = {}  # one that is absent is as it started
         self._unmet: tuple[Constraint, ...] = ()  # by `values`
+        # Routes share their beginnings, so each is remembered while there is room.
+        self._then: dict[Move, Trial | Conflict] = {}
+        self._room = Budget(_MOST_REMEMBERED)
 
     def along(self, moves: Iterable[Move], budget: Budget) -> "Trial | Conflict":
         trial = self
         for move in moves:
-            trial = copy(before := trial)
-            trial.before = before
-            if conflict := trial._make(move, budget):
-                return conflict
+            later = trial._then.get(move) or trial._after(move, budget)
+            if isinstance(later, Conflict):
+                return later
+            trial = later
         return trial._settle(budget) or trial
 
-    def _make(self, move: Move, budget: Budget) -> Conflict | None:
-        self.move, self.given, self.conditions = move, {}, []
-        budget.spend(_UNITS_PER_PART * 4 + (len(self._state) + len(self.values)) // 16)
-        if move.ops:
-            self._state, self.values = dict(self._state), dict(self.values)
-            self.constraints = dict(self.constraints)
-        for op in move.ops:
+    def ending(self, condition: Assume, budget: Budget) -> "Trial | Conflict":
+        """The same route, where this holds at its end."""
+        assert self.last is not None
+        move, given, conditions, before = self.last
+        trial = self._copy(Made(move, dict(given), list(conditions), before), budget)
+        return trial._do([condition], budget) or trial._settle(budget) or trial
+
+    def _after(self, move: Move, budget: Budget) -> "Trial | Conflict":
+        trial = self._copy(Made(move, {}, [], self.last), budget)
+        conflict = trial._do(move.ops, budget)
+        # A small question is asked at once, so that later routes have its answer.
+        is_new = trial._unmet and not self._unmet
+        if not conflict and is_new and len(trial._to_solve()) <= _FEW_CONSTRAINTS:
+            conflict = trial._settle(budget)
+        self._room.charge(trial._size)
+        if self._room.units > 0:
+            self._then[move] = conflict or trial
+        return conflict or trial
+
+    @property
+    def _size(self) -> int:
+        return len(self._state) + len(self.values) + len(self.constraints) + 50
+
+    def _copy(self, last: Made, budget: Budget) -> "Trial":
+        budget.spend(_UNITS_PER_MOVE + self._size // 50)
+        trial = copy(self)
+        trial.last, trial._then = last, {}
+        trial._state, trial.values = dict(self._state), dict(self.values)
+        trial.constraints = dict(self.constraints)
+        return trial
+
+    def _do(self, ops: Iterable[Op], budget: Budget) -> Conflict | None:
+        assert self.last is not None
+        for op in ops:
             if isinstance(op, Assume):
                 for fact in terms.facts_of(op.term):
                     term, reads = self._now(fact, budget), terms.variables_of(fact)
                     if term is False:
                         return Conflict(reads)
                     for part in terms.facts_of(term):
-                        self.conditions.append(Assume(part, op.text))
+                        self.last.conditions.append(Assume(part, op.text))
                         self._require(Constraint(part, reads), budget)
                 continue
             new = {
                 x: self._named(x, self._now(v, budget)) for x, v in op.values.items()
             }
             for variable in self.system.changed_by(op):
-                new[variable] = self.given[variable] = variable.fresh()
+                new[variable] = self.last.given[variable] = variable.fresh()
             self._state |= new
         return None
 
     def _now(self, term: Term, budget: Budget) -> Term:
         budget.spend(_UNITS_PER_PART * terms.size_of(term))
+        assert self.last is not None
         for variable in terms.variables_of(term):
-            if variable.is_input and variable not in self.given:
-                self._state[variable] = self.given[variable] = variable.fresh()
+            if variable.is_input and variable not in self.last.given:
+                self._state[variable] = self.last.given[variable] = variable.fresh()
         return terms.substituted(term, self._state)
 
     def _named(self, variable: Variable, term: Term) -> Term:
@@ -136,11 +175,13 @@ class Trial:
     def _settle(self, budget: Budget) -> Conflict | None:
         if not self._unmet:
             return None
-        linked = self.linked_to(terms.variables_in(x.term for x in self._unmet))
-        if conflict := self.solve(linked, budget):
+        if conflict := self.solve(self._to_solve(), budget):
             return conflict
         self._unmet = ()
         return None
+
+    def _to_solve(self) -> list[Constraint]:
+        return self.linked_to(terms.variables_in(x.term for x in self._unmet))
 
     def linked_to(self, variables: Iterable[Variable]) -> list[Constraint]:
         """The constraints that a change to these variables can affect, however remotely."""
@@ -175,10 +216,9 @@ class Trial:
         self.values = self.values | found
         return None
 
-    def steps(self) -> list["Trial"]:
-        """The trial after each of its moves."""
-        found, trial = [], self
-        while trial.before is not None:
-            found.append(trial)
-            trial = trial.before
+    def history(self) -> list[Made]:
+        found, made = [], self.last
+        while made is not None:
+            found.append(made)
+            made = made.before
         return found[::-1]
