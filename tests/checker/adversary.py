@@ -7,7 +7,7 @@ from tests.checker.game import DAWN, Game, Stop
 from tests.checker.specs import DATA
 
 ERRORS = [RuntimeError, KeyError, IndexError, TimeoutError, Declined]
-JUNK = [True, 0, "", -9, 1.5, None, [""]]
+JUNK = [True, 0, "", -9, 1j, None, [""]]
 
 
 class Adversary(Game):

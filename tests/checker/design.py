@@ -100,11 +100,10 @@ class Design:
 
     def enforced(self, writes=None):
         """The conditions that are tested after these writes, or else at the start."""
-        return [
-            text
-            for text, fields in self.invariants.items()
-            if writes is None or not fields.isdisjoint(writes)
-        ]
+        if writes is not None:
+            return [k for k, read in self.invariants.items() if read & {*writes}]
+        maxima = (x["limit"]["max"] for x in self.nodes.values() if "limit" in x)
+        return [*self.invariants, *(f"{most} >= 1" for most in maxima)]
 
     def declared(self, event):
         return as_fields(self.spec.get("events", {}).get(event, {}))

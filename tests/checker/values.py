@@ -51,9 +51,10 @@ def reads(text):
 
 def evaluate(text, state, event=None):
     try:
-        return eval(_compiled(text), {"Decimal": Decimal, "event": event}, state)
+        value = eval(_compiled(text), {"Decimal": Decimal, "event": event}, state)
     except (ArithmeticError, LookupError) as error:
         raise Refused from error
+    return Record(value) if type(value) is dict else value
 
 
 def holds(text, state, if_it_raises=False):

@@ -74,6 +74,8 @@ KINDS = {
         [{"ok": False, "size": 2}],
         ["@.ok", "not @.ok", "@.size == 2"],
         ["@.size"],
+        ["{'ok': True, 'size': 0}", "{'ok': not @.ok, 'size': @.size}"],
+        [("not @.ok", "{'ok': True, 'size': 2}")],
     ),
     "small": Kind(
         "int",
