@@ -230,4 +230,4 @@ class Expressions:
         text = self.fill(template, name, 1, raises)
         # The reader cannot tell that arithmetic on `x or y` will not raise.
         untyped = "(" in text and (" or " in text or " and " in text)
-        return kind.assignments[0] if untyped and not raises else text
+        return self.value_for(name, raises) if untyped and not raises else text

@@ -71,7 +71,7 @@ class RandomSpec:
         if role == "const":
             field["reducer"] = "const"
         elif role == "written" and kind is KINDS["small"] and self.chance(0.3):
-            field["reducer"] = "add"
+            field |= {"reducer": "add", "default": 0}
         self.kinds[name], self.domains[name] = kind, kind.domain
         self.writable += [name] * (role == "written")
         self.assignable += [name] * (role != "const")
