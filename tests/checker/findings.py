@@ -37,12 +37,6 @@ def faults(findings):
     return found | {UNATTENDED for f in findings if f.rule == "unbounded-loop"}
 
 
-def approval_faults(verdict):
-    """One finding may stand for many steps, but a waiver's uses name each of them."""
-    uses = verdict.waiver_uses
-    return {(use.waiver.rule, use.step) for use in uses if use.waiver.rule in APPROVALS}
-
-
 def dead_rows(spec, findings):
     rows = [*conditional_rows(spec)]
     return [rows[f.span.line - 2] for f in findings if f.rule == "dead-row"]

@@ -10,7 +10,6 @@ from collections import Counter
 from datetime import timedelta
 from functools import cache
 from itertools import pairwise
-from math import inf
 from random import Random
 
 import pytest
@@ -113,7 +112,7 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed(rich):
         if verdict.passed:
             seen["passed"] += 1
             most, found = blind.most()[None], verdict.bounds
-            if not verdict.endless_calls and most < inf:
+            if not (verdict.endless_calls or verdict.ends_by_values):
                 assert found.exact and (found.max_steps <= most or cautious)
             assert runs.bear_out(lambda x: not too_low(found, x.most()))
 

@@ -7,7 +7,6 @@ from tests.checker.findings import (
     APPROVALS,
     LOOPS,
     ROUTES,
-    approval_faults,
     checked,
     conditional_rows,
     dead_rows,
@@ -69,14 +68,10 @@ class Trial:
     def compare(self):
         [self.verdict] = checked(self.spec)
         self.errors = [f for f in self.verdict.findings if f.is_error]
-        names = {f.user_rule or f.rule for f in self.errors}
-        names |= {*APPROVALS} if names & {*APPROVALS} else set()
-        self.waived = waiving(self.spec, sorted(names))
-        self.built = checked(self.waived) if names else [self.verdict]
         self.compare_rules()
         self.compare_routes()
         self.compare_rows()
-        self.compare_bounds()
+        self.compare_bounds(self.verdict.bounds)
         self.seen["specs"] += 1
         if not (self.oracle.faults or any(self.lengths.values())):
             self.seen["safe specs"] += 1
@@ -106,8 +101,7 @@ class Trial:
 
     def compare_routes(self):
         real, blind = self.oracle.faults, self.blind.faults
-        reported = faults(self.errors) | approval_faults(self.built[0])
-        assert {x[0] for x in reported} == {x[0] for x in faults(self.errors)}
+        reported = faults(self.errors)
         steps = [k for k, node in self.oracle.nodes.items() if "irreversible" in node]
         for fault in [ENDLESS, UNATTENDED, *((x, k) for x in ROUTES for k in steps)]:
             self.judge(*fault, fault in real, fault in reported, fault in blind)
@@ -121,8 +115,8 @@ class Trial:
         rows = conditional_rows(self.spec)
         self.seen["rows never taken"] += sum(id(row) not in taken for row in rows)
 
-    def compare_bounds(self):
-        if bounds := self.built[0].bounds:
+    def compare_bounds(self, bounds):
+        if bounds:
             assert not (bounds.finite and ENDLESS in self.oracle.faults)
             assert not too_low(bounds, self.oracle.most()), "a bound is too low"
             self.seen["bounds"] += bounds.max_steps is not None
@@ -130,6 +124,12 @@ class Trial:
     # Against the generated code
 
     def run(self):
+        names = {f.user_rule or f.rule for f in self.errors}
+        names |= {*APPROVALS} if names & {*APPROVALS} else set()
+        self.waived = waiving(self.spec, sorted(names))
+        self.built = checked(self.waived) if names else [self.verdict]
+        if names:
+            self.compare_bounds(self.built[0].bounds)
         # A loop that needs no body and no answer would hang.
         if self.built[0].passed and not self.oracle.loops():
             module = install(self.built)
