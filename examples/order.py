@@ -57,7 +57,7 @@ class Story:
     def __init__(self, shop: Shop, path: Path) -> None:
         self.now, self.shop = OPENING, shop
         self.runs = order.Runner(shop, path, clock=lambda: self.now)
-        placed = State(order_id=uuid4(), total=Decimal("80.00"))
+        placed = State(order_id=uuid4(), total=Decimal("800.00"))
         self.id = self.runs.start(placed).id
 
     def tell(self, what: str, run: Run) -> None:
@@ -80,8 +80,9 @@ def declined_then_refunded(story: Story) -> None:
     story.wait()
     story.wait()
     # mypy checks each event's values. One may come in its JSON form, as from a request.
-    story.tell("ask for 500", runs.send(id, "request_refund", {"amount": "500.00"}))
+    story.tell("ask for 900", runs.send(id, "request_refund", {"amount": "900.00"}))
     story.tell("ask for 30", runs.send(id, "request_refund", {"amount": Decimal(30)}))
+    story.tell("ask for 600", runs.send(id, "request_refund", {"amount": Decimal(600)}))
     story.tell("approve", runs.send(id, "approve", {"by": "finance"}))
     story.wait()
 

@@ -74,6 +74,8 @@ class State:
     """The latest refund that the customer asked for."""
     refunded: Decimal = field(default_factory=lambda: _standard(Decimal).parse("0"))
     """The sum of the refunds made."""
+    owed: Decimal = field(default_factory=lambda: _standard(Decimal).parse("0"))
+    """A charge that has yet to go back."""
     approved_by: str = ""
     note: str = ""
     charged: bool = False
@@ -178,16 +180,28 @@ class AsyncNodes(Protocol):
 
 
 def _set_compensate_to_release(state: State) -> dict[str, object]:
-    return {"refunded": state.total}
+    return {"refunded": state.refunded + state.owed, "owed": 0}
 
 
 def _delivered_request_refund_to_finance(
     state: State, event: _RequestRefundEvent
 ) -> bool:
-    return event.amount > 0 and state.refunded + event.amount <= state.total
+    return event.amount > 500 and state.refunded + event.amount <= state.total
 
 
 def _set_delivered_request_refund_to_finance(
+    state: State, event: _RequestRefundEvent
+) -> dict[str, object]:
+    return {"asked": event.amount}
+
+
+def _delivered_request_refund_to_refund(
+    state: State, event: _RequestRefundEvent
+) -> bool:
+    return event.amount > 0 and state.refunded + event.amount <= state.total
+
+
+def _set_delivered_request_refund_to_refund(
     state: State, event: _RequestRefundEvent
 ) -> dict[str, object]:
     return {"asked": event.amount}
@@ -197,6 +211,10 @@ def _set_finance_approve_to_refund(
     state: State, event: _ApproveEvent
 ) -> dict[str, object]:
     return {"approved_by": event.by, "note": event.note}
+
+
+def _enter_compensate(state: State) -> dict[str, object]:
+    return {"owed": state.total}
 
 
 def _enter_record(state: State) -> dict[str, object]:
@@ -209,6 +227,18 @@ def _charge_key(state: State) -> object:
 
 def _compensate_key(state: State) -> object:
     return state.order_id
+
+
+def _refund_needs_finance_ok(state: State) -> bool:
+    return state.asked > 500
+
+
+def _rule_charged_first(state: State) -> bool:
+    return state.charged or state.refunded + state.owed == 0
+
+
+def _rule_not_overpaid(state: State) -> bool:
+    return state.refunded + state.owed <= state.total
 
 
 # Durations are in seconds.
@@ -224,6 +254,7 @@ TRANSITIONS: dict[_rt.Edge, Node] = {
     ("ship", None): "delivered",
     ("compensate", None): "release",
     ("delivered", "request_refund", _delivered_request_refund_to_finance): "finance",
+    ("delivered", "request_refund", _delivered_request_refund_to_refund): "refund",
     ("delivered", "chargeback"): "charged_back",
     ("finance", "approve"): "refund",
     ("finance", "reject"): "delivered",
@@ -240,12 +271,18 @@ _SETS: dict[_rt.Edge, _rt.Assign] = {
         "request_refund",
         _delivered_request_refund_to_finance,
     ): _set_delivered_request_refund_to_finance,
+    (
+        "delivered",
+        "request_refund",
+        _delivered_request_refund_to_refund,
+    ): _set_delivered_request_refund_to_refund,
     ("finance", "approve"): _set_finance_approve_to_refund,
 }
 
 # What a refused event quotes.
 _CONDITIONS: dict[object, str] = {
-    _delivered_request_refund_to_finance: "event.amount > 0 and refunded + event.amount <= total",
+    _delivered_request_refund_to_finance: "event.amount > 500 and refunded + event.amount <= total",
+    _delivered_request_refund_to_refund: "event.amount > 0 and refunded + event.amount <= total",
 }
 
 # The types of each declared event's values.
@@ -277,7 +314,10 @@ TIMERS: dict[str, _rt.After] = {
 }
 
 # What entering a node or a group sets.
-_ON_ENTER: dict[str, _rt.Assign] = {"record": _enter_record}
+_ON_ENTER: dict[str, _rt.Assign] = {
+    "compensate": _enter_compensate,
+    "record": _enter_record,
+}
 
 # Where a node leads when it fails.
 ON_ERROR: dict[Node, Node] = {
@@ -308,7 +348,10 @@ _IRREVERSIBLE: dict[Node, _rt.Irreversible] = {
         guard="compensated", idempotent=True, key=_compensate_key
     ),
     "refund": _rt.Irreversible(
-        guard="paid_back", approval=("finance_ok",), reset=("delivered",)
+        guard="paid_back",
+        approval=("finance_ok",),
+        needed_when={"finance_ok": _refund_needs_finance_ok},
+        reset=("delivered",),
     ),
 }
 
@@ -330,12 +373,27 @@ _BODIES: dict[Node, _rt.Body] = {
     "release": _rt.Body("release"),
 }
 
+# What must hold at the start, and after a write to a field that it reads.
+_RULES: dict[str, _rt.Rule] = {
+    "charged_first": _rt.Rule(
+        _rule_charged_first,
+        "charged or refunded + owed == 0",
+        reads=("charged", "owed", "refunded"),
+    ),
+    "not_overpaid": _rt.Rule(
+        _rule_not_overpaid,
+        "refunded + owed <= total",
+        reads=("owed", "refunded", "total"),
+    ),
+}
+
 # Each field's type and reducer.
 _FIELDS = {
     "order_id": _rt.Field(_standard(UUID), "const"),
     "total": _rt.Field(_standard(Decimal), "const"),
     "asked": _rt.Field(_standard(Decimal)),
     "refunded": _rt.Field(_standard(Decimal)),
+    "owed": _rt.Field(_standard(Decimal)),
     "approved_by": _rt.Field(_rt.STR),
     "note": _rt.Field(_rt.STR),
     "charged": _rt.Field(_rt.BOOL),
@@ -363,7 +421,8 @@ _GRAPH: _rt.Graph[State, Node, Any] = _rt.Graph(
     irreversible=_IRREVERSIBLE,
     terminals=_TERMINALS,
     bodies=_BODIES,
-    assigned=("asked", "refunded", "approved_by", "note"),
+    rules=_RULES,
+    assigned=("asked", "refunded", "owed", "approved_by", "note"),
 )
 
 

@@ -10,6 +10,7 @@ state:
   total: {type: Decimal, reducer: const}
   asked: {type: Decimal, default: "0", doc: The latest refund that the customer asked for.}
   refunded: {type: Decimal, default: "0", doc: The sum of the refunds made.}
+  owed: {type: Decimal, default: "0", doc: A charge that has yet to go back.}
   approved_by: {type: str, default: ""}
   note: {type: str, default: ""}
   charged: bool
@@ -19,6 +20,27 @@ state:
 
 start: reserve
 on_error: failed
+
+rules:
+  # Nothing ships until it is paid for.
+  paid_first: {never: ship, until: charge}
+  # Reserved stock is shipped or put back.
+  stock_returns: {eventually: [ship, {entered: release}], after: reserve}
+  # If we give an order up, what we charged has gone back or is on the books as owed.
+  money_returns: {always: not charged or refunded + owed == total, at: release}
+  # We never give up an order that has shipped.
+  shipping_is_final: {never: release, after: ship}
+  # We pay back only what we charged, never more than the order cost, and we record it.
+  charged_first: {always: charged or refunded + owed == 0}
+  not_overpaid: {always: refunded + owed <= total}
+  refunds_recorded: {eventually: record, after: refund}
+  # Only an order that has shipped can be refunded. Any other gets its whole charge back.
+  no_second_refund: {never: refund, until: ship}
+  # Once the bank has taken the money back, we refund nothing.
+  chargeback_is_final: {never: refund, after: {event: chargeback}}
+  # Finance approves every refund above 500, and is not asked about the others.
+  large_refunds_approved: {always: asked <= 500 or finance_ok, at: refund}
+  small_refunds_skip_finance: {always: asked > 500, at: finance}
 
 nodes:
   reserve: {timeout: 30s, next: unpaid}
@@ -47,8 +69,9 @@ nodes:
     doc: Nothing was shipped, so the whole charge goes back.
     irreversible: {guard: compensated, idempotent: true, key: order_id}
     allow: {missing-approval: The money is owed.}
+    on_enter: {owed: total}
     on_error: release
-    next: [{to: release, set: {refunded: total}}]
+    next: [{to: release, set: {refunded: refunded + owed, owed: 0}}]
 
   after_sale:
     doc: A chargeback ends the order, even while a refund awaits approval.
@@ -59,16 +82,22 @@ nodes:
         after: {delay: 30d, to: closed}
         on:
           request_refund:
-            when: event.amount > 0 and refunded + event.amount <= total
-            set: {asked: event.amount}
-            to: finance
+            - when: event.amount > 500 and refunded + event.amount <= total
+              set: {asked: event.amount}
+              to: finance
+            - when: event.amount > 0 and refunded + event.amount <= total
+              set: {asked: event.amount}
+              to: refund
       finance:
         gate: {field: finance_ok, covers: [asked]}
         on:
           approve: {to: refund, set: {approved_by: event.by, note: event.note}}
           reject: delivered
       refund:
-        irreversible: {guard: paid_back, approval: finance_ok, reset: delivered}
+        irreversible:
+          guard: paid_back
+          approval: {field: finance_ok, when: asked > 500}
+          reset: delivered
         next: record
       record: {body: false, on_enter: {refunded: refunded + asked}, next: delivered}
 

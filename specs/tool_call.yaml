@@ -19,6 +19,10 @@ state:
 start: choose
 on_error: report
 
+rules:
+  # A lookup never moves money.
+  only_refunds_pay: {always: tool == 'refund', at: send_refund}
+
 nodes:
   choose:
     body: false

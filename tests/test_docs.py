@@ -105,7 +105,7 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/(\w+\.md)", PAGES[0].read_text()))
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text()))
     assert listed == {page.name for page in PAGES[1:]}
 
 

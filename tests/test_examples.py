@@ -28,7 +28,7 @@ from tests.support import DATA, ROOT, fail, succeed
         ("dice_router", "quota critical: blocked"),
         ("retrieval", "reached its limit of 3"),
         ("chat_agent", "done; refunds made: [('C3', 400), ('A1', 1500)]"),
-        ("order", "done at closed; the shop keeps 50.00"),
+        ("order", "done at closed; the shop keeps 170.00"),
     ],
 )
 def test_each_example_runs(name, words):
@@ -232,7 +232,7 @@ def test_a_refund_that_fails_leaves_the_other_calls_open():
 
 
 def placed(shop, *events):
-    state = order.State(order_id=UUID(int=1), total=Decimal(80))
+    state = order.State(order_id=UUID(int=1), total=Decimal(2000))
     run = order.advance(order.start(state, now=NOW), shop, now=NOW)
     for event, *values in events:
         run = order.step(run, event, *values, now=NOW)
@@ -258,9 +258,9 @@ def refund_of(amount):
     [
         (0, [], [14], "release", []),
         (0, [("abandon",)], [], "release", []),
-        (0, [("pay",)], [30], "closed", [80]),
+        (0, [("pay",)], [30], "closed", [2000]),
         (1, [("pay",), ("abandon",)], [], "release", []),
-        (3, [("pay",)], [1, 4, 11, 41], "closed", [80]),
+        (3, [("pay",)], [1, 4, 11, 41], "closed", [2000]),
         (4, [("pay",)], [1, 4, 11], "release", []),
     ],
 )
@@ -283,28 +283,55 @@ def test_the_deadline_cuts_dunning_short():
 def test_a_second_run_for_an_order_charges_under_the_same_key():
     shop = Shop()
     assert placed(shop, ("pay",)).id != placed(shop, ("pay",)).id
-    assert [*shop.payments.values()] == [80]
+    assert [*shop.payments.values()] == [2000]
 
 
 def test_a_failed_shipment_is_paid_back():
     shop = Shop(can_ship=False)
     run = placed(shop, ("pay",))
     assert run.visited[-3:] == ("ship", "compensate", "release")
-    assert ([*shop.payments.values()], shop.reserved) == ([80, -80], False)
-    assert run.state.refunded == 80
+    assert ([*shop.payments.values()], shop.reserved) == ([2000, -2000], False)
+    assert (run.state.refunded, run.state.owed) == (2000, 0)
 
 
-def test_refunds_are_approved_one_by_one_and_never_exceed_the_total():
+def test_a_charge_that_cannot_be_paid_back_stays_owed():
+    def refuse(state, key):
+        raise order.DidNotHappen("the card has expired")
+
+    shop = Shop(can_ship=False)
+    shop.compensate = refuse
+    run = placed(shop, ("pay",))
+    assert (run.current, shop.reserved) == ("release", False)
+    assert (run.state.refunded, run.state.owed) == (0, 2000)
+
+
+@pytest.mark.parametrize(
+    ("amount", "waits_at", "payments"),
+    [("500.00", "delivered", [2000, -500]), ("500.01", "finance", [2000])],
+)
+def test_only_a_refund_above_500_waits_for_finance(amount, waits_at, payments):
+    shop, (ask, _) = Shop(), refund_of(amount)
+    run = placed(shop, ("pay",), ask)
+    assert (run.current, [*shop.payments.values()]) == (waits_at, payments)
+
+
+def test_an_earlier_approval_neither_blocks_a_small_refund_nor_serves_a_large_one():
+    shop, (small, _), (large, approve) = Shop(), refund_of("10"), refund_of("600")
+    run = placed(shop, ("pay",), large, approve, small, large)
+    assert (run.current, [*shop.payments.values()]) == ("finance", [2000, -600, -10])
+
+
+def test_refunds_never_exceed_the_total():
     shop = Shop()
-    amounts = ("50.00", "30.01", "0", "-1", "30.00", "0.01")
+    amounts = ("1200", "800.01", "0", "-1", "770.00", "30.01", "30.00", "0.01")
     run = placed(shop, ("pay",), *(x for amount in amounts for x in refund_of(amount)))
-    assert [*shop.payments.values()] == [80, -50, -30]
-    assert (run.state.refunded, run.state.approved_by) == (80, "finance")
+    assert [*shop.payments.values()] == [2000, -1200, -770, -30]
+    assert (run.state.refunded, run.state.approved_by) == (2000, "finance")
 
 
 @pytest.mark.parametrize("stop", [("approve",), ("reject",), ("chargeback",)])
 def test_no_refund_follows_a_nameless_approval_a_rejection_or_a_chargeback(stop):
-    shop, (ask, approve) = Shop(), refund_of("10")
+    shop, (ask, approve) = Shop(), refund_of("600")
     later = [] if stop == ("approve",) else [approve]
     assert placed(shop, ("pay",), ask, stop, *later).rejected
-    assert [*shop.payments.values()] == [80]
+    assert [*shop.payments.values()] == [2000]
