@@ -56,7 +56,7 @@ def main():
     signal.alarm(given.minutes * 60)
     counts, failed = Counter(), False
     try:
-        with application(given.subject, given.gen.resolve()) as server:
+        with application(given.subject, given.gen.resolve(), without) as server:
             for seed in itertools.count(given.seed):
                 episode = play(server, seed, options)
                 counts += episode.counts + Counter(episodes=1)

@@ -109,10 +109,10 @@ class App:
         gc.collect()
 
 
-def serve_forks(control, subject):
+def serve_forks(control, subject, designs):
     """Fork a child for each descriptor that is sent, and reap each id that is sent."""
     logging.getLogger("gen").disabled = True
-    for design in SUBJECTS[subject].designs:
+    for design in designs:
         for method in ("start", "send", "resolve", "resume", "get"):
             _parameters(_module(subject, design), method)
     gc.freeze()
@@ -142,4 +142,4 @@ def _be_child(descriptor, subject):
 
 if __name__ == "__main__":
     sys.path.insert(0, sys.argv[1])
-    serve_forks(socket.socket(fileno=int(sys.argv[2])), sys.argv[3])
+    serve_forks(socket.socket(fileno=int(sys.argv[2])), sys.argv[3], sys.argv[4:])

@@ -41,11 +41,15 @@ class Episode(NamedTuple):
 
 
 @contextmanager
-def application(subject, checkout=ROOT):
-    """A fork server for the designs, as the gen of that checkout builds them."""
+def application(subject, checkout=ROOT, without=()):
+    """A fork server for the designs, as the gen of that checkout builds them.
+
+    Name in `without` any design that an older gen cannot build.
+    """
+    designs = {k: x for k, x in SUBJECTS[subject].designs.items() if k not in without}
     with tempfile.TemporaryDirectory() as folder:
-        build(Path(folder), checkout, SUBJECTS[subject].designs)
-        with ForkServer(folder, subject) as server:
+        build(Path(folder), checkout, designs)
+        with ForkServer(folder, subject, designs) as server:
             yield server
 
 

@@ -17,13 +17,13 @@ _PATIENCE = 120  # seconds for one answer
 class ForkServer:
     """It has every design imported, so a new process costs only a fork."""
 
-    def __init__(self, built, subject):
+    def __init__(self, built, subject, designs):
         self.subject = subject
         self._control, theirs = socket.socketpair()
         with theirs:
             number = theirs.fileno()
             command = [sys.executable, "-m", "tests.stateful.app", built, str(number)]
-            command.append(subject)
+            command += [subject, *designs]
             self._process = subprocess.Popen(command, cwd=ROOT, pass_fds=[number])
 
     def __enter__(self):

@@ -104,10 +104,12 @@ class Design:
         """The node's `irreversible`, if it has one."""
         return self.spec["nodes"].get(node, {}).get("irreversible")
 
-    def gates_of(self, node):
-        """What each gate that a step needs covers, by the gate's field."""
-        needed = self.step(node)["approval"]
-        needed = [needed] if isinstance(needed, str) else needed
+    def gates_of(self, node, state):
+        """What each gate that a step needs in this state covers, by the gate's field."""
+        items = self.step(node)["approval"]
+        items = items if isinstance(items, list) else [items]
+        items = [x if isinstance(x, dict) else {"field": x} for x in items]
+        needed = [x["field"] for x in items if eval(x.get("when", "True"), {}, state)]
         gates = [x["gate"] for x in self.spec["nodes"].values() if "gate" in x]
         return {x["field"]: x["covers"] for x in gates if x["field"] in needed}
 
@@ -118,6 +120,14 @@ def _renaming(old, new, **options):
         f": {old}{end}": f": {new}{end}" for end in ",}" if f": {old}{end}" in ORDER
     }
     return Design(edits, renamed={new: old}, **options)
+
+
+def _finance_only(when):
+    """A run that skipped finance may fail at `pay` under a design that needs it."""
+    rows = f"[{{when: {when}, to: finance}}, {{to: pay}}]"
+    approval = f"{{field: finance_ok, when: {when}}}"
+    edits = {"next: finance": f"next: {rows}", "finance_ok]": f"{approval}]"}
+    return Design(edits, may_fail=True)
 
 
 DESIGNS = {
@@ -140,6 +150,8 @@ DESIGNS = {
     "node_renamed": _renaming("annotate", "remark"),
     "gate_renamed": _renaming("finance", "treasury", may_fail=True),
     "step_renamed": _renaming("pay", "charge"),
+    "small_skips_finance": _finance_only("len(items) > 1"),
+    "repeat_skips_finance": _finance_only("lap == 1"),
     "child_grown": Design(
         quote_edits={
             "start: ask": "start: greet",

@@ -27,7 +27,7 @@ class Account(ledger.Account):
         return self.effects.get((first_name(node), state["lap"]))
 
     def step_called(self, design, node, state, key):
-        for gate, covers in design.gates_of(node).items():
+        for gate, covers in design.gates_of(node, state).items():
             got = {name: state[name] for name in ["lap", *covers]}
             shown = [{k: x[k] for k in got} for g, x in self.approvals if g == gate]
             detail = f"`{node}` got {got}, and `{gate}` was given for {shown}"
