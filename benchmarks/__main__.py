@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from benchmarks import chart, compiler, machines, mistakes, runs, scaling
+from benchmarks import chart, checker, compiler, machines, mistakes, runs, scaling
 from benchmarks.building import ROOT, new_folder
 from benchmarks.mistakes import ours, with_burr, with_langgraph, with_statemachine
 from benchmarks.profiles import profile
@@ -66,7 +66,7 @@ def main() -> None:
         times[work] = measure()
     titles = {work: title for work, (title, _) in _WORKS.items()}
     missed = {target.work for target in TARGETS if not target.is_met(times)}
-    print("Scaling, and the design mistakes", flush=True)
+    print("The checker, scaling, and the design mistakes", flush=True)
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters.update(number=_number, duration=_duration)
     page = environment.from_string((_HERE / "page.md.jinja").read_text("utf-8")).render(
@@ -75,6 +75,7 @@ def main() -> None:
         titles=titles,
         targets=TARGETS,
         profiles={k: profile(make()) for k, make in _PROFILED.items() if k in missed},
+        checks=checker.measure(),
         scaling=scaling.measure(),
         most=SCALING,
         saved=scaling.saved_at_scale(),
