@@ -41,7 +41,7 @@ set_option = click.option(
     "pairs",
     multiple=True,
     metavar="FIELD=VALUE",
-    help="A field or an event's value: plain text for a str, JSON for any other.",
+    help="A field or an event's value: plain text for a str, JSON for any other or after `:=`.",
 )
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, and never ask."

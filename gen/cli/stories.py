@@ -64,6 +64,8 @@ class Story(NamedTuple):
         if len(values) > _WIDEST_VALUES:
             values = values[: _WIDEST_VALUES - 3] + "..."
         text = _what_happens(step, edge)
+        if step.timer is not None:
+            text += ", since the `set` of a timer raises"
         if values:
             text += f"{', leaving' if step.kind == 'work' else ' with'} {values}"
         if step.node is None:

@@ -83,10 +83,9 @@ class Examples:
         timers = timer_events(self._graph, node) if node.waits else {}
         if step.kind == "error":
             word = fails[facts.error_edges(node).index(edge) if edge else -1]
-            raising = [k for k, x in timers.items() if any(y.can_raise for y in x.sets)]
-            if len(raising) == 1 and not is_unsure:
-                sets = timers[raising[0]].sets
-                word = raising[0] if kept.sets(sets) == sets else word
+            timer = None if step.timer is None else facts.edges[name][step.timer]
+            if timer and not is_unsure and kept.sets(timer.sets) == timer.sets:
+                word = next(k for k, x in timers.items() if x == timer)  # it will raise
             yield _Answer(Choice(word, name), True)
             return
         row = edge.row if edge else None

@@ -187,7 +187,13 @@ class Walker:
                 child.taken, self.children[call.name] = self.taken, child
             child = self.children[call.name]
             values = {k: v for k, v in values.items() if k in child.sketch.kept.fields}
-            ended = yield from child.walk(f"{self.within}{path}/", {}, values)
+            try:
+                ended = yield from child.walk(f"{self.within}{path}/", {}, values)
+            except ValueError as refusal:  # its inputs break one of its rules
+                if not child.sketch.graph.rules:
+                    raise
+                self.child_error = f"`{call.graph.name}` did not start: {refusal}"
+                break
             if ended.status not in ("done", "failed"):
                 return False
             self.child_error = ""

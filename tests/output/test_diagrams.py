@@ -275,3 +275,35 @@ def test_a_diagram_is_not_written_under_a_name_that_says_otherwise(project, gen,
     assert gen("diagram", "specs/capstone.yaml", *words).code == 2
     assert (project / "specs/capstone.yaml").read_text() == CAPSTONE
     assert not list(project.glob("x.*"))
+
+
+TWO_WAYS = """
+allow: {no-failure-path: x, missing-approval: x}
+state: {n: int, ok: bool, paid: bool}
+start: ask
+rules:
+  small: {always: n < 9, at: pay}
+  unpaid: {never: {done: pay}}
+nodes:
+  ask:
+    gate: {field: ok}
+    on:
+      approve: [{when: n != n, to: pay}, {when: n > 7, to: pay}]
+  pay: {irreversible: {guard: paid, approval: {field: ok, when: n > 2}}, next: end}
+  end: {terminal: success, body: false}
+"""
+
+
+@pytest.mark.parametrize(
+    ("form", "read"), [("mermaid", read_mermaid), ("dot", read_dot)]
+)
+def test_a_broken_rule_marks_the_edges_of_its_example(tmp_path, gen, form, read):
+    write(tmp_path, {"s.yaml": TWO_WAYS})
+    [(nodes, edges, seen)] = read([gen("diagram", "s.yaml", "--format", form).out])
+    marked = [
+        edge
+        for edge, raw in zip(edges, seen["edges"])
+        if raw.get("penwidth") == "3" or "stroke-width:4px" in (raw.get("style") or "")
+    ]
+    assert marked == [("n_ask", "n_pay", "approve [n > 7]")]
+    assert nodes["n_pay"][2:] == ["needs ok if n > 2", "breaks small", "breaks unpaid"]

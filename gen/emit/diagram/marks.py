@@ -1,6 +1,6 @@
 """What stands out in a diagram: a refused design's offending path, or a run's own."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -33,34 +33,32 @@ class Move(NamedTuple):
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     errors = [finding for finding in findings if finding.is_error]
-    labelled = ((_place(facts, f), _label(f)) for f in errors)
-    notes = {(node, label): None for node, label in labelled if node is not None}
+    notes = {(f.node, _label(f)): None for f in errors if f.node is not None}
     nodes = {name for f in errors for name in f.path} | {name for name, _ in notes}
-    edges = set()
+    edges: set[Edge] = set()
     for finding in errors:
-        for step in finding.example:
-            if step.node is not None and step.edge is not None:
-                edge = facts.edges[step.node][step.edge]
-                edges.add(edge)
-                nodes |= {edge.source, edge.to.name}
-        for source, target in () if finding.example else pairwise(finding.path):
-            ways = facts.edges[source]
-            found = [e for e in ways if e.to.name == target and not e.stays]
-            found.sort(key=lambda edge: _is_innocent(edge, finding.rule))
-            # Of two edges that lead the same way, the finding points at the one at fault.
-            blamed = [edge for edge in found if edge.to.span == finding.span]
-            edges.update(blamed or found[:1])
+        edges.update((_taken if finding.example else _likely)(facts, finding))
     return Marks(_FAULT, nodes, edges, tuple(notes))
 
 
-def _place(facts: Facts, finding: Finding) -> str | None:
-    """The node to label. A user's rule breaks where its example ends."""
-    if finding.user_rule is None or not finding.example:
-        return finding.node
-    node, _, edge, *_ = finding.example[-1]
-    if node is None or edge is None:
-        return node or facts.graph.start
-    return finding.node or facts.edges[node][edge].to.name
+def _taken(facts: Facts, finding: Finding) -> Iterator[Edge]:
+    """The example's edges. It may go one past `path`, if the fault is in a node's work."""
+    left = len(finding.path) - 1
+    for step in finding.example:
+        if step.node is not None and step.edge is not None:
+            edge = facts.edges[step.node][step.edge]
+            left -= not edge.stays
+            yield from [edge] if left >= 0 else ()
+
+
+def _likely(facts: Facts, finding: Finding) -> Iterator[Edge]:
+    """With no example, an edge between each two nodes of the path."""
+    for source, target in pairwise(finding.path):
+        found = [e for e in facts.edges[source] if e.to.name == target and not e.stays]
+        found.sort(key=lambda edge: _is_innocent(edge, finding.rule))
+        # Of two edges that lead the same way, the finding points at the one at fault.
+        blamed = [edge for edge in found if edge.to.span == finding.span]
+        yield from blamed or found[:1]
 
 
 def _label(finding: Finding) -> str:

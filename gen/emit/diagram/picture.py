@@ -43,7 +43,7 @@ class _Drawing:
 
     def add_node(self, node: Node) -> None:
         name, edges = node.name, self.facts.edges[node.name]
-        stays = (edge for edge in edges if edge.stays and edge.group is None)
+        stays = (edge for edge in edges if edge.stays and self._is_own(edge))
         texts = [*labels.details(node), *(x for e in stays for x in labels.stay(e))]
         lines = [printable(name), *labels.wrapped(texts + self.notes.get(name, []))]
         marked = name in self.marks.nodes
