@@ -121,7 +121,7 @@ class Walker:
                     fired.intersection_update(graph.nodes[entry.value].groups)
                 happened += self.remarks(entry.kind, entry.value)
                 happened += watcher.see(entry)
-            happened += watcher.end() if run.status in ("done", "failed") else ()
+            happened += watcher.rest(has_ended=run.status in ("done", "failed"))
             node, timers = graph.nodes[run.current], self.sketch.timers[run.current]
             spent = {event for event, edge in timers.items() if edge.group in fired}
             events = [event for event in module.events(run) if event not in spent]

@@ -31,17 +31,21 @@ class Watcher:
         }
         self._open = {rule: x.starts_open for rule, x in self._monitors.items()}
         self._state: Any = None
+        self._on_the_way: list[Broken] = []  # by writes since the last entry
 
     def see(self, entry: Entry) -> Iterator[Broken]:
+        """What a move's writes break is given with the node that it enters."""
         kind, value = entry
         if kind == "state":
             self._state = value
-            yield from self._test([x for x in self._always.values() if not x.at])
+            rules = [rule for rule in self._always.values() if not rule.at]
+            self._on_the_way += self._test(rules)
         elif kind == "entered":
+            yield from self._arrive()
             now = monitors.entering(self._graph.nodes[value])
             yield from self._moment(now, f"`{value}` is entered")
-            rules = self._always.values()
-            yield from self._test([x for x in rules if monitors.matching(x.at) & now])
+            rules = [x for x in self._always.values() if monitors.matching(x.at) & now]
+            yield from self._test(rules)
         elif kind == "done":
             yield from self._moment(
                 monitors.finishing(self._graph.nodes[value]), f"`{value}` is done"
@@ -49,8 +53,14 @@ class Watcher:
         elif kind == "event":
             yield from self._moment(monitors.accepting(value), f"`{value}` is accepted")
 
-    def end(self) -> Iterator[Broken]:
-        for rule, is_open in self._open.items():
+    def _arrive(self) -> list[Broken]:
+        broken, self._on_the_way = self._on_the_way, []
+        return broken
+
+    def rest(self, has_ended: bool) -> Iterator[Broken]:
+        """The run has stopped moving, for now or for good."""
+        yield from self._arrive()
+        for rule, is_open in self._open.items() if has_ended else ():
             if isinstance(rule, Eventually) and is_open:
                 why = f"the run ends without {_names(rule.eventually)}"
                 yield Broken(rule.name, why + _clause("after", rule.after))

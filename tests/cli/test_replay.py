@@ -210,7 +210,7 @@ CASES = {
     "each and parallel": (
         design(
             {
-                "a": {"each": "items", "writes": ["n"], "next": "b"},
+                "a": {"each": {"in": "items"}, "writes": ["n"], "next": "b"},
                 "b": {"parallel": {"x": {}, "y": {}}, "on_error": "c", "next": "good"},
                 "c": choice("n == 4"),
             },

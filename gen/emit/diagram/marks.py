@@ -33,7 +33,7 @@ class Move(NamedTuple):
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     errors = [finding for finding in findings if finding.is_error]
-    notes = {(f.node, _label(f)): None for f in errors if f.node is not None}
+    notes = {(node, _label(f)): None for f in errors for node in f.nodes}
     nodes = {name for f in errors for name in f.path} | {name for name, _ in notes}
     edges: set[Edge] = set()
     for finding in errors:
