@@ -17,6 +17,7 @@ from gen.operate.examples import Examples
 
 _MOST_IN_FULL = 10
 _FIRST, _LAST = 4, 8  # the steps that are told of a long run
+_ENDS_AS_DATA = 20  # and those at each end of it that JSON has
 _WIDEST_VALUES = 100
 
 
@@ -78,8 +79,9 @@ class Story(NamedTuple):
 
     def data(self) -> list[dict[str, object]]:
         """The steps that say more than the path does, each without its empty keys."""
-        steps = []
-        for number in self._telling():
+        steps, numbers = [], self._telling()
+        del numbers[_ENDS_AS_DATA:-_ENDS_AS_DATA]
+        for number in numbers:
             step = self.steps[number]
             edge = self._edge(step)
             data: dict[str, object] = {

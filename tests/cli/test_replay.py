@@ -270,6 +270,75 @@ def test_a_rule_that_the_walk_cannot_work_out_is_broken_by_assumption(replay):
     assert [(x["at"], x["assumed"]) for x in walk["broken"]] == [("good", True)]
 
 
+MURKY = {
+    "an assignment from an imported value": design(
+        {
+            "a": {"next": [{"to": "b", "set": {"n": "thing.size"}}]},
+            "b": choice("n == 3"),
+        },
+        types=IMPORTED,
+        state={"thing": "Thing", "n": ZERO},
+    ),
+    "an event's imported value": design(
+        {"a": {"on": {"go": bad_if("event.n > 1 and event.thing.size > 1")}}},
+        types=IMPORTED,
+        events={"go": {"n": "int", "thing": "Thing"}},
+    ),
+    "an event's value through the user's reducer": design(
+        {"a": {"on": {"go": {"to": "b", "writes": ["n"]}}}, "b": choice("n == 5")},
+        events={"go": {"n": "int"}},
+        state={"n": {**ZERO, "reducer": "mine:combine"}},
+    ),
+    "a set that would really raise": design(
+        {
+            "a": {"body": False, "next": [{"to": "b", "set": {"n": "d['k']"}}]},
+            "b": choice("n == 3"),
+        },
+        state={"d": "dict[str, int]", "n": ZERO},
+    ),
+    "a set that is taken to raise": design(
+        {
+            "a": {
+                "body": False,
+                "next": [{"to": "good", "set": {"n": "thing.size"}}],
+                "on_error": "bad",
+            }
+        },
+        types=IMPORTED,
+        state={"thing": "Thing", "n": ZERO},
+    ),
+    "the text of an error": design(
+        {"a": {"next": "good", "on_error": "b"}, "b": choice("why == 'boom'")},
+        state={"why": "str"},
+        error_field="why",
+    ),
+    "a float that is worked out earlier": design(
+        {"a": choice("y < 0.0", on_enter={"y": "x * x"})},
+        state={"x": "float", "y": {"type": "float", "default": 0}},
+    ),
+    "an always that would refuse the values": design(
+        {"a": {"writes": ["x"], "next": bad_if("x == 1.0")}},
+        state={"x": {"type": "float", "default": 9}},
+        rules={"r": NEVER_BAD, "big": {"always": "x * x > 4.0"}},
+    ),
+    "an optional imported value": design(
+        {"a": choice("thing is not None")},
+        types=IMPORTED,
+        state={"thing": {"type": "Thing | None", "default": None}},
+    ),
+    "any JSON": design({"a": choice("x == 'k'")}, state={"x": "Any"}),
+    "an item of a list": design(
+        {"a": choice("len(x) == 2 and x[1] == 7")}, state={"x": "list[int]"}
+    ),
+}
+
+
+@pytest.mark.parametrize("case", MURKY)
+def test_a_replay_keeps_to_its_path_where_values_cannot(replay, case):
+    _, walk = replay(MURKY[case])
+    assert walk["path"][-1] == "bad"
+
+
 TEXTS = [
     'it\'s "so", $HOME `id` \\',
     "-x",
@@ -310,7 +379,8 @@ def test_a_long_run_is_told_briefly(tmp_path, gen, replay):
     assert finding["command"] == "gen run s.yaml --replay --choose n200=ok"
     assert "for example" not in gen("check", "s.yaml").out
     waits = {name: {"on": {"go": node["next"]}} for name, node in nodes.items()}
-    write(tmp_path, {"s.yaml": design(waits)})
+    finding, _ = replay(design(waits))
+    assert [x["step"] for x in finding["example"]] == [*range(2, 22), *range(184, 204)]
     told = gen("check", "s.yaml").out.partition("for example:\n")[2]
     told = told.partition("= help")[0].strip().splitlines()
     assert len(told) == 14 and "(190 more)" in told[5]
