@@ -18,8 +18,8 @@ from gen.operate import questions
 from gen.operate.choices import Choice, in_words
 from gen.operate.keeping import kept_in_replay
 from gen.operate.sketch import Fork, Sketch, sketch
-from gen.operate.stepping import Stop
-from gen.operate.walking import Pause, Position, Walk, Walker
+from gen.operate.stepping import Pause, Stop
+from gen.operate.walking import Position, Walk, Walker
 from gen.operate.watching import Broken
 
 

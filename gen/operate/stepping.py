@@ -17,6 +17,10 @@ class Stop(BaseException):
     """Carries an error out of a body or a condition, where an `Exception` would be caught."""
 
 
+class Pause(BaseException):
+    """Ends the walk where it stands, from inside a body or a condition."""
+
+
 class Entry(NamedTuple):
     kind: Literal["state", "entered", "done", "event", "failed", "note"]
     value: Any  # a state, the name of a node or an event, or a text
@@ -28,6 +32,7 @@ class Stepper:
     def __init__(self, facts: Facts, sketched: Sketch, module: Any) -> None:
         self.module, self.graph, self.sketch = module, module._GRAPH, sketched
         self.log: list[Entry] = []
+        self._turned_to: set[str] = set()  # the nodes tried since the last entry
         self.frame = self._logging_frame()
         # The sketch has fewer expressions that can raise, so it may lack an error edge.
         edges = (edge for edges in facts.edges.values() for edge in edges)
@@ -52,9 +57,19 @@ class Stepper:
                     raise Stop(endless(value[1]))
 
         frame = frames.new_frame({"nonce": "walk", "id": "walk"})
+        frame.moves = SimpleNamespace(append=self._see_move)
         members = {"__slots__": (), "__setattr__": set_and_log}
         frame.__class__ = type("LoggingFrame", (frames.Frame,), members)
         return frame
+
+    def _see_move(self, move: Any) -> None:
+        """Limits that lead to each other enter no node, and would hang the walk."""
+        if move.via != "limit":
+            self._turned_to.clear()
+        elif move.to in self._turned_to:
+            self.note(f"limits turn the run back to `{move.to}` for ever")
+            raise Pause
+        self._turned_to.add(move.to)
 
     @property
     def run(self) -> Any:

@@ -20,7 +20,7 @@ from gen.operate.keeping import kept_in_walk, limit_fields
 from gen.operate.questions import Chooser, Question
 from gen.operate.scratch import compiled
 from gen.operate.sketch import Fork, Sketch, sketch, stand_in
-from gen.operate.stepping import Stepper, Stop, endless
+from gen.operate.stepping import Pause, Stepper, Stop, endless
 from gen.operate.values import check_fields, initial_state
 from gen.operate.watching import Broken, Watcher
 
@@ -71,10 +71,6 @@ class Walk:
                 yield from make(exits).walk("", self._texts, {})
             except Stop as stop:
                 raise stop.args[0] from None
-
-
-class Pause(BaseException):
-    """Ends the walk where it stands, from inside a body or a condition."""
 
 
 class Walker:

@@ -387,6 +387,16 @@ def test_a_long_run_is_told_briefly(tmp_path, gen, replay):
     assert told[-1].endswith("203. n200 gets `go` -> bad")
 
 
+def test_limits_that_lead_to_each_other_end_the_walk(tmp_path, gen):
+    nodes = {
+        "a": {"limit": {"max": 1, "else": "b"}, "next": "b"},
+        "b": {"limit": {"max": 1, "else": "a"}, "next": "a"},
+    }
+    write(tmp_path, {"s.yaml": design(nodes)})
+    result = gen("run", "s.yaml", "--replay", "--choose", "b=ok")
+    assert result.code == 0 and "back to `a` for ever" in result.out
+
+
 def test_a_replay_goes_past_a_missing_approval_and_says_so(tmp_path, gen):
     write(
         tmp_path, {"s.yaml": edit(CAPSTONE, "[draft, approval]", "[publish, approval]")}
