@@ -10,6 +10,7 @@ from typing import TypeVar
 from gen.analysis.bounds import find_bounds
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.flow import Flow
+from gen.analysis.values.lengths import with_lengths
 from gen.analysis.values.prover import Prover
 from gen.checks import (
     calls,
@@ -118,8 +119,9 @@ def _check(facts: Facts, findings: list[Finding]) -> Verdict:
     if not (flow.origins and verdict.passed):
         return verdict
     bounds = find_bounds(flow)
-    if verdict.ends_by_values and not any(x.waiver.rule in _LOOP_RULES for x in uses):
-        bounds = bounds._replace(finite=True)
+    looping = {name for loop in verdict.ends_by_values for name in loop.nodes}
+    if prover and looping and not any(x.waiver.rule in _LOOP_RULES for x in uses):
+        bounds = with_lengths(bounds, prover, looping)
     return replace(verdict, bounds=bounds, keeps_nodes=bool(flow.lost_regions))
 
 

@@ -1,31 +1,19 @@
 """`dead-row`: some run can take each row that has a condition."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 from gen.analysis.successors import Edge
 from gen.analysis.values.budget import OutOfWork
-from gen.analysis.values.control import FAULT
+from gen.analysis.values.control import Until
 from gen.analysis.values.examples import Route
-from gen.analysis.values.moves import Move, Place
+from gen.analysis.values.moves import Place
 from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
 from gen.analysis.values.trials import Trial
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Span
 
 _RULE = "dead-row"
-
-
-class _Until:
-    """Watches for one kind of move."""
-
-    start = None
-
-    def __init__(self, is_wanted: Callable[[Move], bool]) -> None:
-        self.is_wanted = is_wanted
-
-    def after(self, _: None, move: Move) -> Iterator[tuple[Move, object]]:
-        yield move, FAULT if self.is_wanted(move) else None
 
 
 class _Taken:
@@ -84,7 +72,7 @@ def check_dead_rows(prover: Prover) -> Iterator[Finding | WaiverUse]:
 
 def _route_by(prover: Prover, edges: list[Edge]) -> Route | NoRoute:
     own = set(map(id, edges))
-    return prover.find(_Until(lambda move: id(move.edge) in own), "rows")
+    return prover.find(Until(lambda move: id(move.edge) in own), "rows")
 
 
 def _can_reach(prover: Prover, taken: _Taken, edges: list[Edge]) -> bool:
@@ -92,6 +80,5 @@ def _can_reach(prover: Prover, taken: _Taken, edges: list[Edge]) -> bool:
     if any(Place(name) in taken.places for name in nodes):
         return True
     return (
-        prover.find(_Until(lambda move: move.entered in nodes), "rows")
-        is not IMPOSSIBLE
+        prover.find(Until(lambda move: move.entered in nodes), "rows") is not IMPOSSIBLE
     )

@@ -13,6 +13,10 @@ class Budget:
         self.units: int = min(units, pool.units) if pool else units
         self._pool = pool
 
+    def share(self, part: float) -> "Budget":
+        """So much of what is left."""
+        return Budget(int(self.units * part), self)
+
     def spend(self, units: int) -> None:
         self.charge(units)
         if self.units <= 0:

@@ -1,6 +1,6 @@
 """The routes that lead to a fault, before any value is read."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Final, NamedTuple, Protocol
 
 from gen.analysis.search import Search
@@ -21,6 +21,20 @@ class Watch(Protocol):
 
     def after(self, memory: Any, move: Move) -> Iterable[tuple[Move, Hashable]]:
         """The new memory, or `FAULT`, with the move or a narrower form of it."""
+
+
+class Until:
+    """Watches for one kind of move, which is the fault."""
+
+    start = None
+
+    def __init__(self, is_wanted: Callable[[Move], bool]) -> None:
+        self._is_wanted = is_wanted
+
+    def after(self, _: None, move: Move) -> Iterable[tuple[Move, Hashable]]:
+        return (
+            [(move, None), (move, FAULT)] if self._is_wanted(move) else [(move, None)]
+        )
 
 
 class Control(NamedTuple):

@@ -12,9 +12,9 @@ from fractions import Fraction
 from gen.analysis.search import Search, components
 from gen.analysis.values import horn, terms
 from gen.analysis.values.budget import Budget, OutOfWork
-from gen.analysis.values.control import FAULT, GOAL, control
+from gen.analysis.values.control import GOAL, Until, control
 from gen.analysis.values.explicit import States, Transition
-from gen.analysis.values.moves import Assume, Move
+from gen.analysis.values.moves import Move
 from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
 from gen.analysis.values.slices import Slice
 from gen.analysis.values.solver import Names
@@ -26,18 +26,7 @@ _LEAST_STEP = Fraction(1, 10**9)  # by which a gap must close each time
 
 Which = Callable[[Move], bool]
 Cycles = list[Transition]  # those of one strongly connected component
-
-
-class _ToTheLoop:
-    start = None
-
-    def __init__(self, within: Which) -> None:
-        self.within = within
-
-    def after(self, _: None, move: Move) -> Iterator[tuple[Move, object]]:
-        yield move, None
-        if self.within(move):
-            yield move, FAULT
+Parts = list[list[Transition]]  # smaller sets, one of which an endless run must keep to
 
 
 class _FollowMore(Exception):
@@ -51,7 +40,7 @@ def endless_turn(
     """A cycle of moves `within` the loop that may repeat for ever, with each of `through`."""
     budget, slice = prover.budget("loops"), prover.slice()
     with suppress(OutOfWork):
-        points = control(prover.system, _ToTheLoop(within), budget)
+        points = control(prover.system, Until(within), budget)
         inside = [
             i for i, own in enumerate(points.moves) if any(x == GOAL for _, x in own)
         ]
@@ -92,7 +81,14 @@ class _Loops:
         while todo:
             turn = self._shortest_turn(cycles := todo.pop())
             is_possible = self._try(turn)
-            if (parts := self._split(cycles, turn, is_possible)) is None:
+            parts = self._by_gap(cycles, turn)
+            if parts is None and len(turn) < len(cycles) and self._by_gap(turn, turn):
+                # This turn ends, but another starts it again. That one may end too.
+                self._follow(_tested_by(cycles))
+                parts = self._by_gap(cycles, cycles)
+            if parts is None and not is_possible:
+                parts = self._by_rare_move(cycles, turn)
+            if parts is None:
                 return [x.move for x in turn]
             todo += (smaller for part in parts for smaller in self._cycles(part))
         return None
@@ -138,19 +134,16 @@ class _Loops:
         moves = [x.move for x in turn]
         way_in = self.states.moves_to(turn[0].source)
         found = self.beginning.along(way_in + moves * _TURNS, self.budget)
-        tests = (op.term for x in moves for op in x.ops if isinstance(op, Assume))
-        reads = (
-            found.reads if isinstance(found, Conflict) else terms.variables_in(tests)
-        )
-        if not self.slice.follows(reads):
-            raise _FollowMore(reads)
+        self._follow(found.reads if isinstance(found, Conflict) else _tested_by(turn))
         return isinstance(found, Trial)
 
-    def _split(
-        self, cycles: Cycles, turn: list[Transition], is_possible: bool
-    ) -> list[list[Transition]] | None:
-        """Smaller sets of transitions, one of which an endless run must keep to."""
-        for name, gap in dict(pair for x in turn for pair in _gaps(x)).items():
+    def _follow(self, variables: Collection[Variable]) -> None:
+        if not self.slice.follows(variables):
+            raise _FollowMore(variables)
+
+    def _by_gap(self, cycles: Cycles, testing: list[Transition]) -> Parts | None:
+        """Try each gap that one of `testing` needs open."""
+        for name, gap in dict(pair for x in testing for pair in _gaps(x)).items():
             changes = [(x, by) for x in cycles if (by := self._change(gap, x)) != 0]
             slow = [
                 x._replace(target=GOAL, guard=(*x.guard, terms.less(-_LEAST_STEP, by)))
@@ -163,9 +156,10 @@ class _Loops:
                     [x for x in cycles if id(x) not in closing],
                     [x for x in cycles if name not in dict(_gaps(x))],
                 ]
-        for rare in (
-            () if is_possible else dict.fromkeys(x.move for x in turn if x.guard)
-        ):
+        return None
+
+    def _by_rare_move(self, cycles: Cycles, turn: list[Transition]) -> Parts | None:
+        for rare in dict.fromkeys(x.move for x in turn if x.guard):
             if self._never(self._repeating(cycles, rare)):
                 return [[x for x in cycles if x.move is not rare]]
         return None
@@ -186,11 +180,11 @@ class _Loops:
         return found
 
     def _never(self, transitions: list[Transition]) -> bool:
-        with suppress(OutOfWork):
-            return horn.is_unreachable(
-                transitions, Budget(self.budget.units // 4, self.budget)
-            )
-        return False
+        return horn.is_unreachable(transitions, self.budget.share(1 / 4))
+
+
+def _tested_by(transitions: list[Transition]) -> Collection[Variable]:
+    return terms.variables_in(test for x in transitions for test in x.move.tests)
 
 
 def _gaps(transition: Transition) -> Iterator[tuple[object, Term]]:

@@ -18,7 +18,7 @@ from gen.analysis.values.terms import Constant, Term, Variable, is_constant
 # Past one of these, the variables at fault are left to the solver.
 _MOST_VALUES, _MOST_COUNT = 64, 1001  # of one variable; of a limit's count
 _MOST_CASES = 256  # of one move
-_STATES, _STATES_PER_POINT = 3000, 8
+_TRANSITIONS, _TRANSITIONS_PER_MOVE = 4000, 8
 _UNITS_PER_MOVE, _UNITS_PER_CASE, _UNITS_PER_PART = 10, 25, 5
 
 Known = dict[Variable, Constant]
@@ -44,9 +44,18 @@ class States:
     """`START` and `GOAL` keep their numbers."""
 
     def __init__(
-        self, control: Control, slice: Slice, budget: Budget, keep: Collection[int] = ()
+        self,
+        control: Control,
+        slice: Slice,
+        budget: Budget,
+        keep: Collection[int] = (),
+        patient: bool = False,
     ) -> None:
-        """At the points in `keep`, a variable counts even if nothing will read it."""
+        """At the points in `keep`, a variable counts even if nothing will read it.
+
+        A `patient` search keeps any number of values, and stops when it reaches the goal.
+        """
+        self._patient = patient
         self._control, self._slice, self._budget = control, slice, budget
         self._effects = [
             [(x, there, slice.effect(x)) for x, there in own] for own in control.moves
@@ -57,12 +66,13 @@ class States:
             {}
         )  # by state: the last of a shortest route
         self._unknown: set[Variable] = set()  # those that are left to the solver
-        self._most_values = {
-            count: _MOST_COUNT
-            for name, count in slice.system.counts.items()
-            if (limit := slice.system.graph.nodes[name].limit)
-            if isinstance(limit.max, int) and limit.max < _MOST_COUNT
-        }
+        self._most_values: dict[Variable, int] = {}
+        for name, count in slice.system.counts.items():
+            limit = slice.system.graph.nodes[name].limit
+            if limit and isinstance(limit.max, int) and limit.max < _MOST_COUNT:
+                self._most_values[count] = _MOST_COUNT
+            elif not patient:
+                self._unknown.add(count)
         while True:
             try:
                 self._explore()
@@ -84,7 +94,7 @@ class States:
         states: list[tuple[int, Known]] = [(START, {}), (GOAL, {})]
         numbers = {(GOAL, frozenset[tuple[Variable, Constant]]()): GOAL}
         seen: dict[Variable, set[Constant]] = {}
-        most = _STATES + _STATES_PER_POINT * len(self._control.moves)
+        most = _TRANSITIONS + _TRANSITIONS_PER_MOVE * sum(map(len, self._effects))
         for source, (point, known) in enumerate(states):
             self._budget.spend(
                 (_UNITS_PER_MOVE + len(known)) * len(self._effects[point])
@@ -102,9 +112,19 @@ class States:
                     first = self.way_to.setdefault(target, transition)
                     if first.source == source and len(guard) < len(first.guard):
                         self.way_to[target] = transition  # it is likelier to hold
-            if len(states) > most:
-                raise _TooMany(self._slice.followed)
+            if self._patient and GOAL in self.way_to:
+                break
+            if len(self.transitions) > most and not self._patient:
+                self._know_less()
         self.count = len(states)
+
+    def _know_less(self) -> None:
+        """Numbers go to the solver first, and then flags."""
+        known = [x for x in self._slice.followed if x not in self._unknown]
+        if numbers := [x for x in known if not x.members]:
+            raise _TooMany(numbers)
+        if known:
+            raise _TooMany(known)
 
     def _take(
         self,
@@ -129,7 +149,8 @@ class States:
         values = seen.setdefault(variable, set())
         values.add(value)
         is_huge = max(abs(value.numerator), value.denominator) >> 256
-        if is_huge or len(values) > self._most_values.get(variable, _MOST_VALUES):
+        most = self._most_values.get(variable, _MOST_VALUES)
+        if is_huge or (len(values) > most and not self._patient):
             raise _TooMany([variable])
 
     def _is_listed(self, variable: Variable) -> bool:

@@ -1,14 +1,16 @@
 """Proving that no run of any length reaches the goal, with Z3's solver for Horn clauses."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from gen.analysis.search import Search
 from gen.analysis.values import terms
-from gen.analysis.values.budget import Budget
+from gen.analysis.values.budget import Budget, OutOfWork
 from gen.analysis.values.control import GOAL, START
 from gen.analysis.values.explicit import Transition
+from gen.analysis.values.products import has_products, with_products_named
 from gen.analysis.values.solver import Answer, Names, apply
-from gen.analysis.values.terms import Formula, Term, Variable, is_constant
+from gen.analysis.values.terms import Variable
 
 
 def toward_goal(
@@ -29,8 +31,19 @@ def state_variables(transitions: Sequence[Transition]) -> list[Variable]:
 
 
 def is_unreachable(transitions: Sequence[Transition], budget: Budget) -> bool:
-    """False means only that it is not shown. Raises `OutOfWork`."""
+    """False means only that it is not shown."""
     useful, _ = toward_goal(transitions)
+    with suppress(OutOfWork):
+        if not has_products(useful):
+            return _is_proved(useful, budget)
+        # The solver is much surer to finish if it need not know what a product is.
+        if _is_proved(with_products_named(useful, exact=False), budget):
+            return True
+        return _is_proved(with_products_named(useful, exact=True), budget.share(1 / 4))
+    return False
+
+
+def _is_proved(useful: Sequence[Transition], budget: Budget) -> bool:
     state, group = state_variables(useful), _groups(useful)
     sorts = " ".join(variable.sort for variable in state)
     names = Names()
@@ -81,8 +94,6 @@ def _clause(
         if variable in transition.values:
             after[index] = variable.fresh()
             body.append(terms.equal(after[index], transition.values[variable]))
-    results: dict[str, Variable] = {}
-    body = [_linear(term, results, names) for term in body]
     used = terms.variables_in(body)
     parts = [*map(names.text, body), *(x for v in used for x in names.limits(v))]
     if transition.source != START:
@@ -95,19 +106,3 @@ def _clause(
         f"({names.text(x)} {x.sort})" for x in dict.fromkeys([*state, *used])
     )
     return f"(assert (forall ({bound}) {text}))" if bound else f"(assert {text})"
-
-
-def _linear(term: Term, results: dict[str, Variable], names: Names) -> Term:
-    """The solver cannot multiply or divide unknowns, so such a result may be anything."""
-    if not isinstance(term, Formula):
-        return term
-    divides = term.op in ("div", "mod") and not (
-        is_constant(term.parts[1]) and term.parts[1]
-    )
-    if divides or (term.op == "*" and not any(map(is_constant, term.parts))):
-        is_real = any(x.sort == "Real" for x in term.variables)
-        is_real |= any(x.denominator != 1 for x in terms.constants_in(term))
-        return results.setdefault(
-            names.text(term), Variable("Real" if is_real else "Int")
-        )
-    return Formula(term.op, *(_linear(part, results, names) for part in term.parts))

@@ -53,9 +53,13 @@ class Move:
     def entered(self) -> str | None:
         return self.to if self.place and self.place.turned_from is None else None
 
+    @property
+    def tests(self) -> list[Term]:
+        return [op.term for op in self.ops if isinstance(op, Assume)]
+
     @cached_property
     def can_hold(self) -> bool:
-        return not any(isinstance(op, Assume) and op.term is False for op in self.ops)
+        return not any(test is False for test in self.tests)
 
     def then(self, term: Term, text: str = "") -> "Move":
         """The same move, where this holds at its end."""

@@ -14,7 +14,7 @@ from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
 from gen.analysis.values import horn, unrolling
 from gen.analysis.values.budget import Budget, OutOfWork
-from gen.analysis.values.control import GOAL, START, Watch, control
+from gen.analysis.values.control import GOAL, START, Control, Watch, control
 from gen.analysis.values.examples import Route
 from gen.analysis.values.explicit import States
 from gen.analysis.values.moves import Assume, Move
@@ -67,17 +67,23 @@ class Prover:
 
     def find(self, watch: Watch, purpose: str = "routes") -> Route | NoRoute:
         """`purpose` names the pool that its budget comes from."""
-        try:
-            return self._find(watch, self.budget(purpose))
-        except OutOfWork:
-            return UNKNOWN
+        budget = self.budget(purpose)
+        with suppress(OutOfWork):
+            points = control(self.system, watch, budget)
+            self.used_values = bool(points.moves[START])
+            with suppress(OutOfWork):
+                return self._find(points, budget.share(3 / 4), patient=False)
+            # The solver is slow to find a fault that takes hundreds of turns of a loop.
+            return self._find(points, budget, patient=True)
+        return UNKNOWN
 
-    def _find(self, watch: Watch, budget: Budget) -> Route | NoRoute:
-        points, slice = control(self.system, watch, budget), self.slice()
-        self.used_values = bool(points.moves[START])
-        while GOAL in (states := States(points, slice, budget)).way_to:
+    def _find(self, points: Control, budget: Budget, patient: bool) -> Route | NoRoute:
+        slice = self.slice()
+        while GOAL in (states := States(points, slice, budget, patient=patient)).way_to:
             found = self.beginning.along(states.moves_to(GOAL), budget)
             if isinstance(found, Conflict) and slice.follows(found.reads):
+                if patient:
+                    return UNKNOWN
                 if (moves := _solve(states, budget)) is None:
                     break
                 found = self.beginning.along(moves, budget)
@@ -129,8 +135,6 @@ class Prover:
 
 def _solve(states: States, budget: Budget) -> list[Move] | None:
     """The shortest route whose formulas can hold, or None if there is none."""
-    transitions = states.transitions
-    with suppress(OutOfWork):  # there may still be a route, and one easy to find
-        if horn.is_unreachable(transitions, Budget(budget.units * 2 // 3, budget)):
-            return None
-    return unrolling.shortest(transitions, budget)
+    if horn.is_unreachable(states.transitions, budget.share(2 / 3)):
+        return None
+    return unrolling.shortest(states.transitions, budget)

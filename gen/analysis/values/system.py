@@ -51,6 +51,11 @@ class System:
             for field in node.irreversible.needed_when if node.irreversible else ():
                 self.needs(name, field)
 
+    @property
+    def limiters(self) -> list[Variable]:
+        """The counts of limits, and the flags that let a deadline fire only once."""
+        return [*self.counts.values(), *self._running.values()]
+
     def holds(self, rule: Always) -> Term:
         return self.translator.test(rule.condition).holds
 
