@@ -16,6 +16,7 @@ ORDER = {
     "event without values": 100,
     "bad event": 5,
     "effect": 80,
+    "paid without finance": 2,
     "duplicate start": 5,
     "duplicate send": 20,
     "duplicate resolve": 10,

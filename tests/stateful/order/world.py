@@ -25,6 +25,8 @@ class World(world.World):
             elif key:
                 account.step_happened(design, node, state)
                 self.note("effect", node)
+                if node == "pay" and "finance_ok" not in design.gates_of(node, state):
+                    self.note("paid without finance")
             orders = trouble(account, process, place, moment, node)
             if "edit" in orders:
                 account.edited()
