@@ -123,11 +123,11 @@ def _renaming(old, new, **options):
 
 
 def _finance_only(when):
-    """A run that skipped finance may fail at `pay` under a design that needs it."""
+    """The design in which other runs go straight to `pay`."""
     rows = f"[{{when: {when}, to: finance}}, {{to: pay}}]"
     approval = f"{{field: finance_ok, when: {when}}}"
     edits = {"next: finance": f"next: {rows}", "finance_ok]": f"{approval}]"}
-    return Design(edits, may_fail=True)
+    return Design(edits)
 
 
 DESIGNS = {

@@ -26,6 +26,15 @@ class Account(ledger.Account):
     def effect_at(self, node, state):
         return self.effects.get((first_name(node), state["lap"]))
 
+    def lacks_a_gate(self, design, run):
+        """Whether it is at a step that needs a gate which it skipped in this lap."""
+        node, state = run["current"], run["state"]
+        needed = design.gates_of(node, state) if design.step(node) else {}
+        passed = {
+            gate for gate, shown in self.approvals if shown["lap"] == state["lap"]
+        }
+        return not passed.issuperset(needed)
+
     def step_called(self, design, node, state, key):
         for gate, covers in design.gates_of(node, state).items():
             got = {name: state[name] for name in ["lap", *covers]}

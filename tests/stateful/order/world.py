@@ -18,6 +18,8 @@ class World(world.World):
             _expect_consequences(account, before, arguments)
         if account.saved_under not in (None, self.design):
             account.may_fail |= design.may_fail or DESIGNS[account.saved_under].may_fail
+            if before is not None:
+                account.may_fail |= account.lacks_a_gate(design, before)
 
         def at_point(place, moment, node=None, state=None, key=None):
             if key and moment == "entered":
