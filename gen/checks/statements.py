@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, assert_never
 
+from gen.analysis.waits import endless_waits
 from gen.checks.promises import EXACT_DECIMALS, Status, joined
 from gen.checks.verdict import RuleResult, Verdict
 from gen.model.graph import Graph
@@ -27,13 +28,14 @@ def statements(verdict: Verdict, quote: Quote) -> Iterator[Statement]:
     callees = (x for x in verdict.callees if x.graph is not verdict.graph)
     for own in (verdict, *callees):
         called = None if own is verdict else own.graph.name
+        can_linger = bool(own.rules and own.passed and endless_waits(own.facts))
         for result in own.rules:
             words = _in_words(own.graph, result.rule, quote)
-            notes = joined(list(_notes(own, result)))
+            notes = joined(list(_notes(own, result, can_linger)))
             yield Statement(result.rule.name, called, result.status, words, notes)
 
 
-def _notes(verdict: Verdict, result: RuleResult) -> Iterator[str]:
+def _notes(verdict: Verdict, result: RuleResult, can_linger: bool) -> Iterator[str]:
     rule, graph = result.rule, verdict.graph
     if result.status == "waived" and (waiver := graph.waiver(rule.name)):
         yield waiver.reason
@@ -45,6 +47,8 @@ def _notes(verdict: Verdict, result: RuleResult) -> Iterator[str]:
         yield f"for a run from `{graph.start}`"
     if isinstance(rule, Always) and not rule.at:
         yield _ENFORCED
+    if isinstance(rule, Eventually) and result.status == "proved" and can_linger:
+        yield "a run that waits for ever does not end"
     if result.assumes_exact_decimals:
         yield EXACT_DECIMALS
 

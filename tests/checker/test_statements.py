@@ -84,6 +84,14 @@ def test_the_result_and_its_notes(rule, more, status, notes):
     assert stated(rule, more)[::2] == (status, notes)
 
 
+def test_what_must_follow_is_not_promised_to_a_run_that_can_wait_for_ever():
+    rule = "{eventually: [ship, failed]}"
+    assert stated(rule)[2] == "a run that waits for ever does not end"
+    timed = edit(SHOP, "{go: ship}", "{go: ship}, after: {delay: 1d, to: ship}")
+    [verdict] = passed(f"{timed}rules: {{mine: {rule}}}")
+    assert [x.notes for x in statements(verdict, str)] == [""]
+
+
 def test_a_caller_reports_the_rules_of_the_graphs_that_it_calls(gen, tmp_path):
     child = SHOP + "rules: {paid_first: {never: ship, until: charge}}"
     parent = """
