@@ -2,6 +2,9 @@
 
 from contextlib import suppress
 from random import Random
+from unittest.mock import patch
+
+import z3
 
 from tests.checker.findings import (
     APPROVALS,
@@ -66,7 +69,9 @@ class Trial:
     # Against the search
 
     def compare(self):
-        [self.verdict] = checked(self.spec)
+        with patch.object(z3, "Context", wraps=z3.Context) as asked:
+            [self.verdict] = checked(self.spec)
+        self.seen["specs that needed Z3"] += asked.called
         self.errors = [f for f in self.verdict.findings if f.is_error]
         self.compare_rules()
         self.compare_routes()
