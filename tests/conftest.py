@@ -1,3 +1,4 @@
+import logging
 from contextlib import chdir
 from types import SimpleNamespace
 
@@ -17,6 +18,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def quiet():
+    logging.disable()
+    yield
+    logging.disable(logging.NOTSET)
 
 
 @pytest.fixture

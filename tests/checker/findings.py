@@ -1,10 +1,12 @@
 """The checker's findings on a random spec, in the terms of the search."""
 
 import json
+import os
 
 from tests.checker.oracle import ENDLESS, UNATTENDED
 from tests.support import check
 
+SCALE = int(os.environ.get("GEN_SEEDS", "1"))  # of every test of random specs
 APPROVALS = ("gate-bypass", "stale-approval")
 ROUTES = (*APPROVALS, "repeated-effect")
 LOOPS = ("unbounded-loop", "unbounded-wait")

@@ -4,8 +4,6 @@ Each test takes its specs from numbered seeds. `GEN_SEEDS=20` tries twenty times
 """
 
 import json
-import logging
-import os
 from collections import Counter
 from datetime import timedelta
 from functools import cache
@@ -19,6 +17,7 @@ from gen.analysis.waits import endless_waits
 from tests.checker.adversary import Adversary
 from tests.checker.features import random_build
 from tests.checker.findings import (
+    SCALE,
     checked,
     dead_rows,
     faults,
@@ -30,7 +29,6 @@ from tests.checker.specs import random_spec
 from tests.checker.values import Domain
 from tests.support import install
 
-SCALE = int(os.environ.get("GEN_SEEDS", "1"))
 both_kinds = pytest.mark.parametrize("rich", [False, True], ids=["flat", "every-key"])
 
 
@@ -135,13 +133,6 @@ def test_past_its_budget_max_steps_is_still_an_upper_bound(monkeypatch, rich):
 
     for_random_specs(400, rich, holds, tidy=True)
     assert sum(inexact) >= 30
-
-
-@pytest.fixture
-def quiet():
-    logging.disable()
-    yield
-    logging.disable(logging.NOTSET)
 
 
 @both_kinds
