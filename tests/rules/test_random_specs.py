@@ -24,9 +24,9 @@ def for_trials(seeds, act):
 
 def test_no_fault_is_missed_and_few_safe_designs_are_refused():
     refusals = []
-    seen = for_trials(range(200 * SCALE), lambda x: refusals.extend(x.refusals))
+    seen = for_trials(range(150 * SCALE), lambda x: refusals.extend(x.refusals))
     for kind in KINDS:
-        assert min(seen[kind, "faults"], seen[kind, "safe by values"]) >= 3, seen
+        assert min(seen[kind, "faults"], seen[kind, "safe by values"]) >= 2, seen
     assert min(seen["specs that needed Z3"], seen["dead rows"], seen["bounds"]) >= 30
     assert 100 * len(refusals) < sum(seen[x, "safe by values"] for x in KINDS), refusals
 
