@@ -5,28 +5,41 @@ needs open, or if the solver shows that one of its moves cannot be made three ti
 """
 
 import itertools
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
 
 from gen.analysis.search import Search, components
 from gen.analysis.values import horn, terms
 from gen.analysis.values.budget import Budget, OutOfWork
-from gen.analysis.values.control import GOAL, Until, control
+from gen.analysis.values.control import FAULT, GOAL, Until, control
 from gen.analysis.values.explicit import States, Transition
 from gen.analysis.values.moves import Move
 from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
 from gen.analysis.values.slices import Slice
 from gen.analysis.values.solver import Names
 from gen.analysis.values.terms import Formula, Term, Variable
-from gen.analysis.values.trials import Conflict, Trial
+from gen.analysis.values.trials import Trial
 
-_TURNS = 3
+_PURPOSE, _TURNS = "loops", 3
 _LEAST_STEP = Fraction(1, 10**9)  # by which a gap must close each time
 
 Which = Callable[[Move], bool]
 Cycles = list[Transition]  # those of one strongly connected component
 Parts = list[list[Transition]]  # smaller sets, one of which an endless run must keep to
+
+
+class _Repeated:
+    """Watches for a move being made `_TURNS` times while the run keeps within a loop."""
+
+    start = 0
+
+    def __init__(self, move: Move, within: Collection[Move]) -> None:
+        self.move, self.within = move, within
+
+    def after(self, times: int, move: Move) -> Iterator[tuple[Move, Hashable]]:
+        times = times + (move is self.move) if move in self.within else 0
+        yield move, FAULT if times == _TURNS else times
 
 
 class _FollowMore(Exception):
@@ -38,7 +51,7 @@ def endless_turn(
     prover: Prover, within: Which, through: Sequence[Which] = ()
 ) -> list[Move] | NoRoute:
     """A cycle of moves `within` the loop that may repeat for ever, with each of `through`."""
-    budget, slice = prover.budget("loops"), prover.slice()
+    budget, slice = prover.budget(_PURPOSE), prover.slice()
     with suppress(OutOfWork):
         points = control(prover.system, Until(within), budget)
         inside = [
@@ -48,9 +61,7 @@ def endless_turn(
             states = States(points, slice, budget, inside)
             try:
                 return (
-                    _Loops(prover.beginning, states, slice, through, budget).turn(
-                        within
-                    )
+                    _Loops(prover, states, slice, through, budget).turn(within)
                     or IMPOSSIBLE
                 )
             except _FollowMore as more:
@@ -61,7 +72,7 @@ def endless_turn(
 class _Loops:
     def __init__(
         self,
-        beginning: Trial,
+        prover: Prover,
         states: States,
         slice: Slice,
         through: Sequence[Which],
@@ -73,20 +84,20 @@ class _Loops:
             through,
             budget,
         )
-        self.beginning = beginning
+        self.prover = prover
         self.all = [x for x in states.transitions if x.target != GOAL]
 
     def turn(self, within: Which) -> list[Move] | None:
         todo = self._cycles([x for x in self.all if within(x.move)])
         while todo:
             turn = self._shortest_turn(cycles := todo.pop())
-            is_possible = self._try(turn)
+            self._follow(_tested_by(turn))
             parts = self._by_gap(cycles, turn)
             if parts is None and len(turn) < len(cycles) and self._by_gap(turn, turn):
                 # This turn ends, but another starts it again. That one may end too.
                 self._follow(_tested_by(cycles))
                 parts = self._by_gap(cycles, cycles)
-            if parts is None and not is_possible:
+            if parts is None:
                 parts = self._by_rare_move(cycles, turn)
             if parts is None:
                 return [x.move for x in turn]
@@ -129,14 +140,6 @@ class _Loops:
             ]
         return turn
 
-    def _try(self, turn: list[Transition]) -> bool:
-        """Whether values can go round a few times. Raises if the slice hides a reason why not."""
-        moves = [x.move for x in turn]
-        way_in = self.states.moves_to(turn[0].source)
-        found = self.beginning.along(way_in + moves * _TURNS, self.budget)
-        self._follow(found.reads if isinstance(found, Conflict) else _tested_by(turn))
-        return isinstance(found, Trial)
-
     def _follow(self, variables: Collection[Variable]) -> None:
         if not self.slice.follows(variables):
             raise _FollowMore(variables)
@@ -149,7 +152,9 @@ class _Loops:
                 x._replace(target=GOAL, guard=(*x.guard, terms.less(-_LEAST_STEP, by)))
                 for x, by in changes
             ]
-            if changes and self._never([*self.all, *slow]):
+            if changes and horn.is_unreachable(
+                [*self.all, *slow], self.budget.share(1 / 4)
+            ):
                 # It cannot both close the gap for ever, and find it open for ever.
                 closing = {id(x) for x, _ in changes}
                 return [
@@ -159,8 +164,13 @@ class _Loops:
         return None
 
     def _by_rare_move(self, cycles: Cycles, turn: list[Transition]) -> Parts | None:
-        for rare in dict.fromkeys(x.move for x in turn if x.guard):
-            if self._never(self._repeating(cycles, rare)):
+        moves = [x.move for x in turn]
+        route = self.states.moves_to(turn[0].source) + moves * _TURNS
+        if isinstance(self.prover.beginning.along(route, self.budget), Trial):
+            return None
+        within = {x.move for x in cycles}
+        for rare in dict.fromkeys([x.move for x in turn if x.guard] or moves[:1]):
+            if self.prover.find(_Repeated(rare, within), _PURPOSE) is IMPOSSIBLE:
                 return [[x for x in cycles if x.move is not rare]]
         return None
 
@@ -168,19 +178,6 @@ class _Loops:
         later = terms.substituted(gap, self.slice.effect(transition.move).values)
         change = 0 if later is gap else terms.minus(later, gap)
         return terms.substituted(change, transition.known)
-
-    def _repeating(self, cycles: Cycles, move: Move) -> list[Transition]:
-        """Routes to the goal that make the move `_TURNS` times without leaving the cycles."""
-        count, found = self.states.count, list(self.all)
-        for turns in range(_TURNS):  # each has its own copy of the states
-            for x in cycles:
-                later = turns + (x.move is move)
-                target = GOAL if later == _TURNS else x.target + later * count
-                found.append(x._replace(source=x.source + turns * count, target=target))
-        return found
-
-    def _never(self, transitions: list[Transition]) -> bool:
-        return horn.is_unreachable(transitions, self.budget.share(1 / 4))
 
 
 def _tested_by(transitions: list[Transition]) -> Collection[Variable]:

@@ -116,7 +116,6 @@ class States:
                 break
             if len(self.transitions) > most and not self._patient:
                 self._know_less()
-        self.count = len(states)
 
     def _know_less(self) -> None:
         """Numbers go to the solver first, and then flags."""

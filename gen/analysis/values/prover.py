@@ -26,6 +26,7 @@ from gen.analysis.values.trials import Conflict, Trial
 # The work for one question. A rule of the user's always has as much; the questions
 # behind any one kind of finding have `_QUESTIONS` times as much between them.
 _UNITS, _UNITS_PER_NODE, _QUESTIONS = 5_000_000, 10_000, 3
+_FEW_GUARDS = 20
 _MOST_WAYS = 4  # of taking the same edges, that `follow` keeps
 
 
@@ -84,7 +85,7 @@ class Prover:
             if isinstance(found, Conflict) and slice.follows(found.reads):
                 if patient:
                     return UNKNOWN
-                if (moves := _solve(states, budget)) is None:
+                if (moves := _solve(states, found, budget)) is None:
                     break
                 found = self.beginning.along(moves, budget)
             if isinstance(found, Trial):
@@ -133,8 +134,21 @@ class Prover:
         return self.system.moves[place] if place else []
 
 
-def _solve(states: States, budget: Budget) -> list[Move] | None:
+def _solve(states: States, conflict: Conflict, budget: Budget) -> list[Move] | None:
     """The shortest route whose formulas can hold, or None if there is none."""
+    if sum(bool(x.guard) for x in states.transitions) > _FEW_GUARDS:
+        # What stopped the shortest route often stops them all, and is much less to solve.
+        edges = {id(move.edge) for move in conflict.moves}
+        fewer = [
+            (
+                x
+                if id(x.move.edge) in edges or x.source == START or x.target == GOAL
+                else x._replace(guard=())
+            )
+            for x in states.transitions
+        ]
+        if horn.is_unreachable(fewer, budget.share(1 / 20)):
+            return None
     if horn.is_unreachable(states.transitions, budget.share(2 / 3)):
         return None
     return unrolling.shortest(states.transitions, budget)

@@ -20,12 +20,14 @@ _MOST_GUESSES = 40  # for one condition
 class Constraint(NamedTuple):
     term: Term  # over the values that the run was given
     reads: tuple[Variable, ...]  # what its condition read, as the system names them
+    move: Move | None = None  # whose condition it is
 
 
 class Conflict(NamedTuple):
     """No values take the route, because of conditions that read these variables."""
 
     reads: tuple[Variable, ...]
+    moves: tuple[Move, ...]  # that have those conditions
 
 
 class Made(NamedTuple):
@@ -47,37 +49,38 @@ class Trial:
         self.constraints: dict[Variable, tuple[Constraint, ...]] = {}
         self._state: dict[Variable, Term] = {}  # one that is absent is as it started
         self._unmet: tuple[Constraint, ...] = ()  # by `values`
+        self._conflict: Conflict | None = None  # the route goes on as if it were met
         # Routes share their beginnings, so each is remembered while there is room.
-        self._then: dict[Move, Trial | Conflict] = {}
+        self._then: dict[Move, Trial] = {}
         self._room = Budget(_MOST_REMEMBERED)
 
     def along(self, moves: Iterable[Move], budget: Budget) -> "Trial | Conflict":
+        """Of several conflicts it gives the last, which is nearest to what is asked about."""
         trial = self
         for move in moves:
-            later = trial._then.get(move) or trial._after(move, budget)
-            if isinstance(later, Conflict):
-                return later
-            trial = later
-        return trial._settle(budget) or trial
+            trial = trial._then.get(move) or trial._after(move, budget)
+        trial._settle(budget)
+        return trial._conflict or trial
 
     def ending(self, condition: Assume, budget: Budget) -> "Trial | Conflict":
         """The same route, where this holds at its end."""
         assert self.last is not None
         move, given, conditions, before = self.last
         trial = self._copy(Made(move, dict(given), list(conditions), before), budget)
-        return trial._do([condition], budget) or trial._settle(budget) or trial
+        trial._do([condition], budget)
+        return trial.along([], budget)
 
-    def _after(self, move: Move, budget: Budget) -> "Trial | Conflict":
+    def _after(self, move: Move, budget: Budget) -> "Trial":
         trial = self._copy(Made(move, {}, [], self.last), budget)
-        conflict = trial._do(move.ops, budget)
+        trial._do(move.ops, budget)
         # A small question is asked at once, so that later routes have its answer.
         is_new = trial._unmet and not self._unmet
-        if not conflict and is_new and len(trial._to_solve()) <= _FEW_CONSTRAINTS:
-            conflict = trial._settle(budget)
+        if is_new and len(trial._to_solve()) <= _FEW_CONSTRAINTS:
+            trial._settle(budget)
         self._room.charge(trial._size)
         if self._room.units > 0:
-            self._then[move] = conflict or trial
-        return conflict or trial
+            self._then[move] = trial
+        return trial
 
     @property
     def _size(self) -> int:
@@ -91,17 +94,18 @@ class Trial:
         trial.constraints = dict(self.constraints)
         return trial
 
-    def _do(self, ops: Iterable[Op], budget: Budget) -> Conflict | None:
+    def _do(self, ops: Iterable[Op], budget: Budget) -> None:
         assert self.last is not None
         for op in ops:
             if isinstance(op, Assume):
                 for fact in terms.facts_of(op.term):
                     term, reads = self._now(fact, budget), terms.variables_of(fact)
                     if term is False:
-                        return Conflict(reads)
+                        self._conflict = Conflict(reads, (self.last.move,))
+                        continue
                     for part in terms.facts_of(term):
                         self.last.conditions.append(Assume(part, op.text))
-                        self._require(Constraint(part, reads), budget)
+                        self._require(Constraint(part, reads, self.last.move), budget)
                 continue
             new = {
                 x: self._named(x, self._now(v, budget)) for x, v in op.values.items()
@@ -109,7 +113,6 @@ class Trial:
             for variable in self.system.changed_by(op):
                 new[variable] = self.last.given[variable] = variable.fresh()
             self._state |= new
-        return None
 
     def _now(self, term: Term, budget: Budget) -> Term:
         budget.spend(_UNITS_PER_PART * terms.size_of(term))
@@ -172,13 +175,13 @@ class Trial:
                 if variable.allows(value):
                     yield variable, value
 
-    def _settle(self, budget: Budget) -> Conflict | None:
-        if not self._unmet:
-            return None
-        if conflict := self.solve(self._to_solve(), budget):
-            return conflict
+    def _settle(self, budget: Budget) -> None:
+        if self._unmet and (conflict := self.solve(self._to_solve(), budget)):
+            self._conflict = conflict
+            for variable in terms.variables_in(x.term for x in self._unmet):
+                met = (x for x in self.constraints[variable] if x not in self._unmet)
+                self.constraints[variable] = tuple(met)
         self._unmet = ()
-        return None
 
     def _to_solve(self) -> list[Constraint]:
         return self.linked_to(terms.variables_in(x.term for x in self._unmet))
@@ -210,8 +213,9 @@ class Trial:
         )
         if not answer.can_hold:
             flags = answer.in_conflict()
-            causes = (x for flag, x in by_flag.items() if flag in flags)
-            return Conflict(tuple(variable for x in causes for variable in x.reads))
+            causes = [x for flag, x in by_flag.items() if flag in flags]
+            reads = tuple(variable for x in causes for variable in x.reads)
+            return Conflict(reads, tuple(x.move for x in causes if x.move))
         found = {x: answer.value(name, x.sort) for x, name in names.of.items()}
         self.values = self.values | found
         return None
