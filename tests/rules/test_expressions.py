@@ -49,7 +49,7 @@ def conditions(expressions, values):
 @pytest.mark.parametrize("assigned", [True, False], ids=["assigned", "tested"])
 def test_a_rule_about_known_values_is_proved_if_python_finds_it_true(assigned):
     seen = Counter()
-    for seed in range(20 * SCALE):
+    for seed in range(30 * SCALE):
         random = Random(seed)
         kinds = {k: KINDS[k] for k in random.sample([*KINDS], 3)}
         kinds |= {"x": WHOLE, "y": WHOLE}
