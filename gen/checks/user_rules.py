@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
-from gen.analysis.monitors import Monitor, Now, matching
+from gen.analysis.monitors import Monitor, Now, finishing, matching
 from gen.analysis.values.control import FAULT, Watch
 from gen.analysis.values.examples import Route
 from gen.analysis.values.moves import Assume, Move, Update
@@ -66,7 +66,7 @@ class _InEveryState:
                     negated(self.system.holds(self.rule)), self.rule.condition.text
                 )
                 before, rest = move.ops[: index + 1], move.ops[index + 1 :]
-                yield replace(move, ops=(*was, *before, now, *rest)), FAULT
+                yield replace(move, ops=(*was, *before, now, *rest), blamed=op), FAULT
         yield move, None
 
 
@@ -96,7 +96,7 @@ def _broken(graph: Graph, rule: UserRule, route: Route) -> Finding:
     is_first = isinstance(rule, Never) and not last.moments[1:]
     if is_first and last.kind == "work" and last.to:
         path = path[:-1]  # it broke as the work was done
-    how, help = _explain(rule, route, path[-1])
+    how, help = _explain(graph, rule, route, path[-1])
     if any(step.assumed for step in route.example):
         help += "; if no run can do what was assumed, put that result in a field"
     message = f"the rule `{rule.name}` can be broken: {how}"
@@ -104,17 +104,26 @@ def _broken(graph: Graph, rule: UserRule, route: Route) -> Finding:
     return replace(finding, example=route.example, user_rule=rule.name)
 
 
-def _explain(rule: UserRule, route: Route, node: str) -> tuple[str, str]:
-    moments = [now for move in route.moves for now in move.moments]
+def _explain(graph: Graph, rule: UserRule, route: Route, node: str) -> tuple[str, str]:
+    """How the route breaks the rule, and what to do about it."""
     if isinstance(rule, Always):
-        text = rule.condition.text
+        text, last = rule.condition.text, route.moves[-1]
         if rule.at:
             help = (
-                "test it on the way there, in a `when`, and write its fields no later"
+                "change the edge that leads there, or test this in a `when` on the way"
             )
             return f"`{text}` may not hold at `{node}`", help
-        help = "test the new value first, in a `when` on the way to the write"
-        return f"the graph's own write can make `{text}` false", help
+        assert last.blamed is not None
+        fields = listing([x for x in last.blamed.fields if x in rule.reads])
+        if last.blamed.cause in ("owned", "work"):
+            help = "reword the rule: only the graph sets a gate, a guard or a counter"
+            return f"`{text}` can be false once the graph sets {fields}", help
+        help = "test the new value in a `when` before it is assigned"
+        return (
+            f"`{last.blamed.cause}` can give {fields} a value that makes `{text}` false",
+            help,
+        )
+    moments = [now for move in route.moves for now in move.moments]
     # The moment that last opened the rule. One that breaks a `never` comes too late.
     earlier = moments[:-1] if isinstance(rule, Never) else moments
     opened = next(
@@ -124,6 +133,10 @@ def _explain(rule: UserRule, route: Route, node: str) -> tuple[str, str]:
     if isinstance(rule, Eventually):
         owed = _any_of(rule.eventually)
         help = f"lead this path on until {owed}"
+        failed = [x.source for x in route.moves if x.kind == "error" and x.source]
+        if failed and _among(rule.eventually, finishing(graph.nodes[failed[-1]])):
+            attempt = f"if trying it is enough, write `{{entered: {failed[-1]}}}`"
+            help = f"`{failed[-1]}` failed here, as any body may: {attempt}"
         return f"a run can end at `{node}`{since}, before {owed}", help
     forbidden = _among(rule.never, moments[-1])
     assert forbidden is not None

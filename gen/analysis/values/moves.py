@@ -48,6 +48,7 @@ class Move:
     place: Place | None  # where the run is afterwards. None: it has ended
     to: str | None = None  # the node that it tries to enter
     timer: Edge | None = None  # the one whose `set` raised
+    blamed: Update | None = None  # in a fault: the write that breaks a rule
 
     @property
     def entered(self) -> str | None:
