@@ -8,7 +8,7 @@ from gen.analysis.values.budget import OutOfWork
 from gen.analysis.values.control import Until
 from gen.analysis.values.examples import Route
 from gen.analysis.values.moves import Place
-from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
+from gen.analysis.values.prover import ADVICE, IMPOSSIBLE, UNKNOWN, NoRoute, Prover
 from gen.analysis.values.trials import Trial
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Span
@@ -27,7 +27,7 @@ class _Taken:
 
     def go_on_from(self, first: Trial) -> None:
         """Try every move once, each after the first route that was found to its place."""
-        todo, budget = [first], self.prover.budget("rows, at a glance")
+        todo, budget = [first], self.prover.budget(ADVICE)
         with suppress(OutOfWork):
             while todo:
                 trial = todo.pop()
@@ -72,7 +72,7 @@ def check_dead_rows(prover: Prover) -> Iterator[Finding | WaiverUse]:
 
 def _route_by(prover: Prover, edges: list[Edge]) -> Route | NoRoute:
     own = set(map(id, edges))
-    return prover.find(Until(lambda move: id(move.edge) in own), "rows")
+    return prover.find(Until(lambda move: id(move.edge) in own), ADVICE)
 
 
 def _can_reach(prover: Prover, taken: _Taken, edges: list[Edge]) -> bool:
@@ -80,5 +80,5 @@ def _can_reach(prover: Prover, taken: _Taken, edges: list[Edge]) -> bool:
     if any(Place(name) in taken.places for name in nodes):
         return True
     return (
-        prover.find(Until(lambda move: move.entered in nodes), "rows") is not IMPOSSIBLE
+        prover.find(Until(lambda move: move.entered in nodes), ADVICE) is not IMPOSSIBLE
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, assert_never
 
+from gen.analysis.facts import Facts, callees_of
 from gen.analysis.waits import endless_waits
 from gen.checks.promises import EXACT_DECIMALS, Status, joined
 from gen.checks.verdict import RuleResult, Verdict
@@ -26,16 +27,30 @@ class Statement(NamedTuple):
 def statements(verdict: Verdict, quote: Quote) -> Iterator[Statement]:
     """Its own rules, then those of the graphs that it calls. `quote` marks code in `words`."""
     callees = (x for x in verdict.callees if x.graph is not verdict.graph)
+    stoppable = _called_side_by_side(verdict.facts)
     for own in (verdict, *callees):
         called = None if own is verdict else own.graph.name
         can_linger = bool(own.rules and own.passed and endless_waits(own.facts))
         for result in own.rules:
             words = _in_words(own.graph, result.rule, quote)
-            notes = joined(list(_notes(own, result, can_linger)))
+            notes = joined(list(_notes(own, result, can_linger, called in stoppable)))
             yield Statement(result.rule.name, called, result.status, words, notes)
 
 
-def _notes(verdict: Verdict, result: RuleResult, can_linger: bool) -> Iterator[str]:
+def _called_side_by_side(facts: Facts) -> set[str]:
+    """The graphs that run under an `each` or a `parallel`, at any depth."""
+    found: set[str] = set()
+    for graph in (facts.graph, *facts.callees.values()):
+        for node, call in graph.calls_by_node:
+            name = call.graph.name
+            if node.work is not call and name in facts.callees and name not in found:
+                found.update((name, *callees_of(facts.callees[name], facts.callees)))
+    return found
+
+
+def _notes(
+    verdict: Verdict, result: RuleResult, can_linger: bool, can_be_stopped: bool
+) -> Iterator[str]:
     rule, graph = result.rule, verdict.graph
     if result.status == "waived" and (waiver := graph.waiver(rule.name)):
         yield waiver.reason
@@ -49,6 +64,8 @@ def _notes(verdict: Verdict, result: RuleResult, can_linger: bool) -> Iterator[s
         yield _ENFORCED
     if isinstance(rule, Eventually) and result.status == "proved" and can_linger:
         yield "a run that waits for ever does not end"
+    if isinstance(rule, Eventually) and result.status == "proved" and can_be_stopped:
+        yield "a call that is stopped, since another item or branch failed, does not end"
     if result.assumes_exact_decimals:
         yield EXACT_DECIMALS
 

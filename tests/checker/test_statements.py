@@ -152,3 +152,19 @@ def test_after_ten_findings_of_a_route_the_rest_are_brief(gen, tmp_path):
     findings = json.loads(gen("check", "many.yaml", "--format", "json").out)["findings"]
     assert all(x["path"] and len(x["other_nodes"]) == 12 for x in findings)
     assert ["example" in x for x in findings] == [True] * 10 + [False] * 3
+
+
+@pytest.mark.parametrize("each", ["", "each: notes,"])
+def test_a_call_that_a_sibling_can_stop_is_said_not_to_end(each):
+    child = SHOP + "rules: {tried: {eventually: {entered: charge}}}"
+    parent = """
+name: parent
+allow: {no-failure-path: test}
+state: {notes: "list[str]"}
+start: sell
+nodes:
+  sell: {EACH call: {graph: shop, input: {note: "'x'"}}, next: done}
+  done: {terminal: success, body: false}
+"""
+    (said,) = statements(passed(parent.replace("EACH", each), child)[0], str)
+    assert ("another item or branch failed" in said.notes) == bool(each)

@@ -26,6 +26,7 @@ from gen.analysis.values.trials import Conflict, Trial
 # The work for one question. A rule of the user's always has as much; the questions
 # behind any one kind of finding have `_QUESTIONS` times as much between them.
 _UNITS, _UNITS_PER_NODE, _QUESTIONS = 5_000_000, 10_000, 3
+ADVICE = "advice"  # the purpose of a warning, which gets less so as not to slow a build
 _FEW_GUARDS = 20
 _MOST_WAYS = 4  # of taking the same edges, that `follow` keeps
 
@@ -60,8 +61,12 @@ class Prover:
         return Trial(self.system)
 
     def budget(self, purpose: str) -> Budget:
-        pool = self._pools.setdefault(purpose, Budget(_QUESTIONS * self._units))
-        return Budget(self._units, pool)
+        """For one question. Those with the same purpose share a pool."""
+        units = self._units
+        if purpose == ADVICE:
+            units = _UNITS // 5 + _UNITS_PER_NODE // 20 * len(self.facts.graph.nodes)
+        pool = self._pools.setdefault(purpose, Budget(_QUESTIONS * units))
+        return Budget(units, pool)
 
     def slice(self, variables: Iterable[Variable] = ()) -> Slice:
         return Slice(self._uses, variables)
