@@ -92,6 +92,9 @@ class _Fitter:
 
     def _whole(self, node: ast.expr, target: t.Type, if_true: bool) -> None:
         source = self.checker.types[node]
+        match node:
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(number))) if source == t.INT:
+                source = t.LiteralType((-number,))
         if t.required(target) == t.DECIMAL:
             source = self.checker.exactness.beside(node, target)
         if if_true or ast.dump(node) in self.checker.from_earlier_rows:

@@ -141,3 +141,15 @@ nodes:
     assert (
         rules(top, edit(child, "amount: {type: int, default: 0}", "amount: int")) == []
     )
+
+
+@pytest.mark.parametrize("value, found", [(-3, []), (-4, ["bad-condition"])])
+def test_a_negative_number_fits_a_literal_that_lists_it(value, found):
+    spec = f"""
+    state: {{level: {{type: "Literal[-3, 0]", default: 0}}}}
+    start: done
+    nodes:
+      done: {{terminal: success, body: false, on_enter: {{level: {value}}}}}
+      failed: {{terminal: failure, body: false, allow: {{unreachable: It is a test.}}}}
+    """
+    assert rules(spec) == found

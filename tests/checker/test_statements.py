@@ -154,7 +154,7 @@ def test_after_ten_findings_of_a_route_the_rest_are_brief(gen, tmp_path):
     assert ["example" in x for x in findings] == [True] * 10 + [False] * 3
 
 
-@pytest.mark.parametrize("each", ["", "each: notes,"])
+@pytest.mark.parametrize("each", ["", "each: {in: notes},"])
 def test_a_call_that_a_sibling_can_stop_is_said_not_to_end(each):
     child = SHOP + "rules: {tried: {eventually: {entered: charge}}}"
     parent = """
