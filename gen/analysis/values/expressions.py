@@ -1,13 +1,8 @@
-"""An expression of the spec as formulas: what it gives, and whether it raises.
-
-A part that cannot be worked out becomes an assumed variable, which may be anything. If the
-part reads only plain data, its variable stays the same until one of its fields is written.
-"""
+"""An expression of the spec as formulas: what it gives, and whether it raises."""
 
 import ast
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,9 +10,10 @@ from gen.analysis.values import operations, terms
 from gen.analysis.values.budget import OutOfWork
 from gen.analysis.values.state import State, Value
 from gen.analysis.values.terms import Term, all_of, any_of, negated
-from gen.expressions.raising import Hazards, holds_imported
+from gen.analysis.values.unknowns import Unknowns
+from gen.expressions.raising import Hazards
 from gen.model import datatypes as t
-from gen.model.node import EVENT, Expression, PartTypes
+from gen.model.node import Expression, PartTypes
 
 # Past these, the whole of an expression is assumed.
 _MOST_PARTS, _MOST_DEPTH = 20_000, 80
@@ -45,10 +41,8 @@ class Test(NamedTuple):
 class Translator:
     def __init__(self, state: State) -> None:
         self.state = state
-        self.unknowns: dict[tuple[str | None, str, str], Value] = {}
+        self.unknowns = Unknowns(state)
         self.uses_decimal_arithmetic = False
-        records = state.graph.records
-        self.is_plain = cache(lambda type_: not holds_imported(type_, records))
 
     def test(
         self,
@@ -82,6 +76,7 @@ class _Reading:
         written: Mapping[str, Value],
     ) -> None:
         self.translator, self.state = translator, translator.state
+        self.unknowns = translator.unknowns
         self.types, self.event, self.written = types, event, written
         self.graph = graph = translator.state.graph
         self.error_field = graph.error_field and graph.error_field.name
@@ -120,7 +115,9 @@ class _Reading:
             case ast.UnaryOp(ast.Not()) | ast.Compare():
                 is_true, raises = self.test(node)
                 # An imported class may answer a comparison with anything.
-                if isinstance(node, ast.Compare) and not self._is_plain(node):
+                if isinstance(node, ast.Compare) and not self.unknowns.reads_plain_data(
+                    node, self.event
+                ):
                     return Result(self._unknown(node, "value", t.UNKNOWN), raises)
                 return Result(Value(t.BOOL, number=is_true), raises)
             case ast.BoolOp():
@@ -253,7 +250,7 @@ class _Reading:
 
     def _is_equal(self, left: Value, right: Value) -> Term | None:
         if t.NONE in (left.type, right.type):
-            plain = all(self.translator.is_plain(x.type) for x in (left, right))
+            plain = all(self.unknowns.is_plain(x.type) for x in (left, right))
             return all_of(left.none, right.none) if plain else None
         if (same := operations.is_equal(left, right)) is None:
             return None
@@ -276,36 +273,7 @@ class _Reading:
         return flag
 
     def _unknown(self, node: ast.expr, what: str, type_: t.Type) -> Value:
-        fields, values = self._reads(node)
-        differs = (fields and values) or not fields.keys().isdisjoint(self.written)
-        if differs or not self._is_plain(node):
-            return self.state.any_value(type_, is_input=True, assumed=True)
-        key = self.event if values else None, ast.dump(node), what
-        if key not in self.translator.unknowns:
-            value = self.state.any_value(type_, is_input=bool(values), assumed=True)
-            self.translator.unknowns[key] = value
-            for name in fields:
-                self.state.changed_with[name] += value.variables()
-        return self.translator.unknowns[key]
-
-    def _is_plain(self, node: ast.expr) -> bool:
-        """Whether all that it reads stays as it is until the graph writes it."""
-        fields, values = self._reads(node)
-        types = (*fields.values(), *values)
-        plain = all(map(self.translator.is_plain, types))
-        return plain and self.error_field not in fields
-
-    def _reads(self, node: ast.expr) -> tuple[dict[str, t.Type], list[t.Type]]:
-        """The fields in it, and the types of the event's values in it."""
-        fields, values, declared = {}, [], self.graph.fields
-        for part in ast.walk(node):
-            match part:
-                case ast.Name(name) if name in declared:
-                    fields[name] = declared[name].type
-                case ast.Attribute(ast.Name(base), name) if base == EVENT:
-                    if base not in declared:
-                        values.append(self.graph.events[self.event or ""][name].type)
-        return fields, values
+        return self.unknowns.value(node, what, type_, self.event, self.written)
 
 
 _WRITTEN_OUT = (ast.List, ast.Tuple, ast.Set)
