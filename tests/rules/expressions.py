@@ -63,7 +63,7 @@ KINDS = {
         "Literal[0, 1] | None",
         Domain((None, 0, 1)),
         [None, 0],
-        ["@", "@ is None", "@ == 0", "@ != 1", "(@ is not None and @ ? #)"],
+        ["@", "@ is None", "@ == 0", "@ != 1", "(@ is not None and @ + 0 ? #)"],
         ["(@ or 0)", "(@ or -2)"],
         ["None", "0", "1"],
         [("@ is None", "0")],
