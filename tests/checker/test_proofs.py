@@ -13,6 +13,7 @@ from random import Random
 import pytest
 
 from gen.analysis import bounds
+from gen.analysis.values import prover
 from gen.analysis.waits import endless_waits
 from tests.checker.adversary import Adversary
 from tests.checker.features import random_build
@@ -30,6 +31,13 @@ from tests.checker.values import Domain
 from tests.support import install
 
 both_kinds = pytest.mark.parametrize("rich", [False, True], ids=["flat", "every-key"])
+
+
+@pytest.fixture(autouse=True)
+def small_budget(monkeypatch):
+    """A proof must be true at any budget, and a few of these specs would spend it all."""
+    monkeypatch.setattr(prover, "_UNITS", 50_000)
+    monkeypatch.setattr(prover, "_UNITS_PER_NODE", 0)
 
 
 def for_random_specs(count, rich, holds, tidy=None):

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+from gen.analysis.values import prover
 from tests.checker.findings import ROUTES, SCALE
 from tests.rules.trial import Trial
 
@@ -29,6 +30,13 @@ def test_no_fault_is_missed_and_few_safe_designs_are_refused():
         assert min(seen[kind, "faults"], seen[kind, "safe by values"]) >= 2, seen
     assert min(seen["specs that needed Z3"], seen["dead rows"], seen["bounds"]) >= 30
     assert 100 * len(refusals) < sum(seen[x, "safe by values"] for x in KINDS), refusals
+
+
+def test_running_out_of_budget_never_hides_a_fault(monkeypatch):
+    monkeypatch.setattr(prover, "_UNITS_PER_NODE", 0)
+    for units in (300, 3_000, 30_000):
+        monkeypatch.setattr(prover, "_UNITS", units)
+        assert for_trials(range(25 * SCALE), lambda _: None)["unproved rules"]
 
 
 def test_counterexamples_replay_and_hostile_runs_break_no_proved_rule(quiet):
