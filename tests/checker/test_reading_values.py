@@ -10,6 +10,7 @@ TYPES = {
     "Tool": ["look", "pay", ""],
     "Line": {"cents": "int", "note": {"type": "str | None", "default": None}},
     "Model": "collections:Counter",
+    "Order": {"line": "Line"},
 }
 STATE = {
     **dict.fromkeys(("a", "b"), "int"),
@@ -19,6 +20,7 @@ STATE = {
     **dict.fromkeys(("day", "due"), "date"),
     **dict.fromkeys(("span", "gap"), "timedelta"),
     "ok": "bool",
+    "vote": "bool | None",
     "maybe": "int | None",
     "tool": "Tool",
     "small": "Literal[-2, 0, 3]",
@@ -27,6 +29,7 @@ STATE = {
     "prices": "dict[str, int]",
     "line": "Line",
     "spare": "Line | None",
+    "order": "Order",
     "model": "Model",
     "data": "Any",
 }
@@ -92,6 +95,19 @@ def example(known, claim, **options):
         ("spare and spare.cents > 5", "spare is not None and spare.cents > 0"),
         ("x * y > 1", "x * y > 1"),
         ("data['k'] == 1", "data['k'] == 1"),
+        ("a == 3", "a ** 2 == 9 and a ** 1 == 3"),
+        ("a >= 0.5", "a >= 1"),
+        ("a == maybe", "maybe is not None"),
+        ("None == maybe", "maybe is None"),
+        ("spare == None", "spare is None"),
+        ("vote is False", "vote is not None and not vote"),
+        ("ok", "(0 or a) == a and (1 or a) == 1"),
+        ("(tool or s) == 'pay'", "len(tool or s) == 3"),
+        ("x == 1", "+x == 1"),
+        ("x == 1e23", "x != 100000000000000000000000"),  # the nearest float is less
+        ("len(items) == 2", "len(items + [a]) + 1 == 4 and len(items[:5]) == 2"),
+        ("not prices", "prices == {}"),
+        ("order.line.cents > 5", "order.line.cents > 0"),
     ],
 )
 def test_what_follows_in_python_is_proved(known, claim):
@@ -114,6 +130,8 @@ def test_what_follows_in_python_is_proved(known, claim):
         ("len(items) > 2", "len(items[1:]) > 2"),
         ("len(prices) == 2", "not prices"),
         ("spare and not spare.note", "spare and spare.note is None"),
+        ("ok", "spare is not None"),
+        ("a + b == 7 and a - b == small", "small != 3"),
     ],
 )
 def test_what_does_not_follow_is_shown_false_by_real_values(known, claim):
@@ -148,6 +166,11 @@ def test_what_does_not_follow_is_shown_false_by_real_values(known, claim):
         ("s < u", "s != u"),
         ("model.total > 5", "model.total > 5"),  # a body may edit it in place
         ("model", "model"),
+        ("ok", "model is not None"),
+        ("len(items) == len(more) == 1", "items == more"),
+        ("len(items) == 4", "len(items[::2]) == 4"),
+        ("(x or x * y) > 1", "x > 1"),
+        ("d > 0", "d + e // 2 < 0"),
     ],
 )
 def test_what_is_not_modelled_may_go_either_way_and_the_example_says_so(known, claim):
@@ -184,6 +207,7 @@ def test_a_write_undoes_what_was_known_of_its_field_alone(known, field):
         ("spare", {"line": "spare"}, "spare and line.note == spare.note"),
         ("ok", {"items": "items + [a]", "prices": "{}"}, "items and not prices"),
         ("a > 0", {"ok": "a > b"}, "ok or b > 0"),
+        ("ok", {"tool": "data"}, "tool in ['look', 'pay', '']"),
     ],
 )
 def test_an_assignment_is_followed(known, sets, claim):
@@ -217,9 +241,36 @@ def test_an_assignment_is_followed(known, sets, claim):
         ("ok", {"tool": "s"}, True),
         ("s == 'pay'", {"tool": "s"}, False),
         ("ok", {"a": "data"}, True),
+        ("data is not None", {"a": "data"}, True),
+        ("data is None", {"maybe": "data"}, False),
+        ("ok", {"a": "a or 1 // b"}, True),
+        ("a", {"a": "a or 1 // b"}, False),
+        ("not a // b", None, True),
+        ("1 < a // b", None, True),
+        ("a // b in items", None, True),
+        ("line in data", None, True),
+        ("data['k'] is None", None, True),
+        ("ok", {"data": "model > 1"}, True),
+        ("x * 1000 > y", None, False),
     ],
 )
 def test_a_condition_or_a_set_that_raises_takes_the_error_edge(known, sets, can_raise):
     rule = {"never": "failed", "until": {"entered": "work"}}
     paths = [finding.path for finding in findings_of(known, rule, sets)]
     assert paths == [("test", "failed")] * can_raise
+
+
+def test_a_condition_that_raises_takes_no_later_row():
+    assert not findings_of("a // b > 1", {"always": "b != 0", "at": "other"})
+
+
+@pytest.mark.parametrize(
+    "sets, claim",
+    [({"line": "data"}, "line.note is not None"), ({"a": "items[0] + 1"}, "a > 0")],
+)
+def test_what_is_not_modelled_is_still_assumed_once_it_is_assigned(sets, claim):
+    assert example("ok", claim, sets=sets)[-1].assumed == (claim,)
+
+
+def test_a_body_writes_only_members_of_a_literal():
+    assert example("ok", "-2 <= small <= 3", writes=["small"]) is None

@@ -83,10 +83,54 @@ def outcome(spec):
         ("{always: cents >= 0}", "proved"),
         ("{always: cents >= 0, at: ship}", "ask pay paid_up ship"),
         ("{always: cents > 0 or not paid}", "ask pay paid_up"),
+        ("{never: failed, after: pay, until: {entered: ship}}", "proved"),
     ],
 )
 def test_a_rule_is_proved_or_broken_by_its_shortest_run(rule, expected):
     assert outcome(edit(SHOP, "RULE", rule)) == expected
+
+
+@pytest.mark.parametrize(
+    "rule, words",
+    [
+        ("{never: {event: buy}}", "`buy` can be accepted"),
+        (
+            "{never: failed, after: {event: buy}, until: pay}",
+            "`failed` can be entered after `buy` is accepted, before `pay` is done",
+        ),
+        ("{eventually: [pay, ship]}", "at `failed`, before `pay` or `ship` is done"),
+        ("{eventually: {event: buy}}", "at `failed`, before `buy` is accepted"),
+        (
+            "{eventually: [pay, {event: buy}]}",
+            "before `pay` is done or `buy` is accepted",
+        ),
+    ],
+)
+def test_the_message_says_which_moments_break_the_rule(rule, words):
+    assert only_finding(edit(SHOP, "RULE", rule)).message.endswith(words)
+
+
+def test_a_rule_may_rest_on_one_that_the_generated_code_tests():
+    both = "{always: cents >= 0, at: ship}\n  tested: {always: cents > 5}"
+    assert rules(edit(SHOP, "RULE", both)) == []
+
+
+def test_a_step_that_is_skipped_cannot_fail():
+    spec = """
+    allow: {missing-approval: It is a test., repeated-effect: It is a test.}
+    state: {paid: bool}
+    start: pay
+    rules: {mine: {never: failed, after: pay}}
+    nodes:
+      pay:
+        limit: {max: 2, else: done}
+        irreversible: {guard: paid}
+        on_error: failed
+        next: pay
+      done: {terminal: success, body: false}
+      failed: {terminal: failure, body: false}
+    """
+    assert outcome(spec) == "proved"
 
 
 def test_a_terminal_that_fails_with_nowhere_to_go_ends_the_run():
@@ -179,7 +223,8 @@ def test_a_rule_is_proved_for_any_number_of_turns(rule):
 def test_a_rule_is_waived_by_its_name_and_a_needless_waiver_warns():
     waived = SHOP + "allow: {mine: It is known.}"
     (verdict,), findings = check(edit(waived, "RULE", "{never: ship}"))
-    assert not findings and verdict.rules[0].status == "waived"
+    assert not findings
+    assert [(x.rule.name, x.status) for x in verdict.rules] == [("mine", "waived")]
     assert rules(edit(waived, "RULE", "{never: ship, until: pay}")) == ["unused-waiver"]
 
 
@@ -205,7 +250,9 @@ def test_only_a_proof_by_values_assumes_exact_decimals():
 def test_running_out_of_work_is_never_a_pass(monkeypatch, units):
     monkeypatch.setattr(prover, "_UNITS", units)
     monkeypatch.setattr(prover, "_UNITS_PER_NODE", 0)
-    assert rules(LEDGER) == ["unproved-rule"]
+    (verdict,), (finding,) = check(LEDGER)
+    assert (finding.rule, finding.user_rule) == ("unproved-rule", "mine")
+    assert verdict.rules[0].status == "unproved"
     assert rules(LEDGER + "allow: {mine: It is too hard.}") == []
 
 
@@ -243,6 +290,7 @@ PRODUCTS = """
 events: {order: {count: int}}
 state:
   price: {type: int, reducer: const}
+  rate: {type: Decimal, reducer: const}
   count: {type: int, default: 1}
 start: open
 on_error: failed
@@ -266,6 +314,8 @@ nodes:
         ("price // event.count > 5", "price // count > 4"),
         ("price > 0 and event.count > 0", "price * count >= count"),
         ("1 <= event.count <= 100", "100 // count != 0"),
+        ("price % event.count > 5", "price % count > 4"),
+        ("rate * event.count == 0.5", "rate * count == 0.5"),
     ],
 )
 def test_a_product_of_two_fields_is_followed_round_a_loop(known, claim):
@@ -280,3 +330,76 @@ def test_a_product_of_two_fields_is_followed_round_a_loop(known, claim):
         "prepare: {writes: [count], ",
     )
     assert outcome(spec) == "open prepare book"
+
+
+@pytest.mark.parametrize(
+    "known, claim",
+    [
+        ("event.count > 0", "price % count >= 0"),
+        ("event.count < 0", "price % count > count"),
+    ],
+)
+def test_a_remainder_of_two_fields_has_pythons_sign_round_a_loop(known, claim):
+    assert outcome(edit(PRODUCTS, "KNOWN", known, "CLAIM", claim)) == "proved"
+
+
+SUMS = """
+state:
+  a: TYPE
+  b: TYPE
+  side: int
+  total: {type: TYPE, default: 0}
+allow: {unbounded-loop: It is a test.}
+start: add
+on_error: failed
+rules: {mine: {never: found}}
+nodes:
+  add:
+    writes: [a, b, side]
+    next: [{when: "side > 0 and WHEN", set: {total: total + TERM}, to: look}, {to: failed}]
+  look:
+    writes: [side]
+    next: [{when: side < 0 and total == SUM, to: found}, {to: add}]
+  found: {terminal: success, body: false}
+  failed: {terminal: failure, body: false}
+"""
+
+
+@pytest.mark.parametrize(
+    "type_, when, term, total, turns",
+    [
+        ("int", "a in (2, 5)", "a", "7", 2),
+        ("int", "a in (2, 5)", "a", "17", 4),
+        ("int", "a in (2, 5)", "a", "22", 5),
+        ("int", "a in (2, 5)", "a", "27", 6),
+        ("int", "a in (2, 5) and b == 3", "a * b", "21", 2),
+        ("int", "a in (7, 9) and b == 5", "a % b", "6", 2),
+        ("int", "a in (7, 16) and b == 5", "a // b", "4", 2),
+        ("Decimal", "a in (0.2, 0.5) and b == 0.5", "a * b", "0.35", 2),
+    ],
+)
+def test_a_body_may_write_other_values_on_each_turn(type_, when, term, total, turns):
+    spec = edit(SUMS, "WHEN", when, "TERM", term, "SUM", total).replace("TYPE", type_)
+    assert outcome(spec) == "add look " * turns + "found"
+
+
+@pytest.mark.parametrize(
+    "field, claim",
+    [
+        ("{type: Decimal, default: 1.5}", "it == 1.5"),
+        ("{type: 'list[int]', default: [1, 2]}", "len(it) == 2"),
+        ("{type: Line, default: {cents: 3}}", "it and it.cents + it.count == 4"),
+    ],
+)
+def test_an_assigned_field_starts_as_its_default(field, claim):
+    spec = """
+    types: {Line: {cents: int, count: {type: int, default: 1}}}
+    state: {it: FIELD}
+    start: first
+    rules: {mine: {always: CLAIM, at: first}}
+    nodes:
+      first: {on: {go: {to: failed, set: {it: it}}}}
+      failed: {terminal: failure, body: false}
+    """
+    assert outcome(edit(spec, "FIELD", field, "CLAIM", claim)) == "proved"
+    assert outcome(edit(spec, "FIELD", field, "CLAIM", f"not ({claim})")) == "first"

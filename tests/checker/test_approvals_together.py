@@ -1,0 +1,48 @@
+"""Several approvals are followed at once, and each keeps its own standing."""
+
+import pytest
+
+from tests.support import check, edit
+
+TWO = """
+state: {a: int, b: int, n: int, a_ok: bool, b_ok: bool, a_paid: bool, b_paid: bool}
+start: ask_a
+on_error: failed
+nodes:
+  ask_a: {gate: {field: a_ok, covers: a}, on: {approve: ask_b}}
+  ask_b: {gate: {field: b_ok, covers: b}, on: {approve: work}}
+  work: {writes: [], next: pay_a}
+  pay_a: {irreversible: {guard: a_paid, approval: a_ok}, next: pay_b}
+  pay_b: {irreversible: {guard: b_paid, approval: b_ok}, next: done}
+  done: {terminal: success, body: false}
+  failed: {terminal: failure, body: false}
+"""
+AGAIN = "  again: {limit: {max: 2, else: done}, next: pay_a}\n"
+
+
+def faults(spec):
+    return {(f.rule, step) for f in check(spec)[1] for step in f.nodes}
+
+
+@pytest.mark.parametrize("fields", ["a", "b", "ab"])
+def test_each_field_that_is_written_makes_its_own_approval_stale(fields):
+    spec = edit(TWO, "[]", f"[{', '.join(fields)}]")
+    assert faults(spec) == {("stale-approval", f"pay_{x}") for x in fields}
+
+
+@pytest.mark.parametrize("steps", ["", "a", "b", "ab"])
+def test_only_a_step_whose_guard_is_reset_needs_a_new_approval(steps):
+    spec = edit(TWO, "next: done", "next: again") + AGAIN
+    for x in steps:
+        spec = edit(spec, f"{x}_paid, approval", f"{x}_paid, reset: again, approval")
+    found = {step for rule, step in faults(spec) if rule == "gate-bypass"}
+    assert found == {f"pay_{x}" for x in steps}
+
+
+def test_values_can_clear_one_approval_and_not_another():
+    rows = "next: [{when: a_ok, to: pay_a}, {to: failed}]"
+    spec = edit(TWO, "next: pay_a", rows, "approve: ask_b", "approve: ask_b, no: ask_b")
+    assert faults(spec) == set()
+    skips = "approve: work, no: [{when: not a_ok, to: work}, {to: think}]"
+    spec = edit(spec, "approve: work", skips) + "  think: {next: work}\n"
+    assert faults(spec) == {("gate-bypass", "pay_b")}
