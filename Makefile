@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint soak bench docs
+.PHONY: demo test lint soak mutants bench docs
 
 demo: $(VENV)/installed
 	$(BIN)/gen build specs/
@@ -27,6 +27,12 @@ soak: $(VENV)/installed-dev
 	$(BIN)/python -m tests.rules --specs 10000 --megabytes 2048 --minutes 120
 	$(BIN)/python -m tests.stateful --kills 10000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 	$(BIN)/python -m tests.stateful --subject agent --kills 5000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
+
+# mutmut works on a copy in mutants/, and goes on from where it was stopped.
+mutants: $(VENV)/installed-dev
+	$(BIN)/python -m pip install --quiet 'mutmut>=3.10,<4'
+	set -f; ulimit -v 4194304; $(BIN)/mutmut run $(ONLY)
+	$(BIN)/mutmut results | sed "/not checked/d"
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
