@@ -17,7 +17,7 @@ from gen.analysis.values.explicit import States, Transition
 from gen.analysis.values.moves import Move
 from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
 from gen.analysis.values.slices import Slice
-from gen.analysis.values.solver import Names
+from gen.analysis.values.smtlib import Names
 from gen.analysis.values.terms import Formula, Term, Variable
 from gen.analysis.values.trials import Trial
 

@@ -9,7 +9,8 @@ from gen.analysis.values.budget import Budget, OutOfWork
 from gen.analysis.values.control import GOAL, START
 from gen.analysis.values.explicit import Transition
 from gen.analysis.values.products import has_products, with_products_named
-from gen.analysis.values.solver import Answer, Names, apply
+from gen.analysis.values.smtlib import Names, apply
+from gen.analysis.values.solver import Answer
 from gen.analysis.values.terms import Variable
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from gen.analysis.values import terms
 from gen.analysis.values.explicit import Transition
-from gen.analysis.values.solver import Names
+from gen.analysis.values.smtlib import Names
 from gen.analysis.values.terms import Formula, Term, Variable, is_constant
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from gen.analysis.values import terms
 from gen.analysis.values.budget import Budget
 from gen.analysis.values.moves import Assume, Move, Op
-from gen.analysis.values.solver import Answer, Names
+from gen.analysis.values.smtlib import Names
+from gen.analysis.values.solver import Answer
 from gen.analysis.values.system import System
 from gen.analysis.values.terms import Constant, Formula, Term, Variable
 
@@ -212,7 +213,7 @@ class Trial:
             names.declared(names.of) + script, budget, assuming=list(by_flag)
         )
         if not answer.can_hold:
-            flags = answer.in_conflict()
+            flags = answer.in_conflict
             causes = [x for flag, x in by_flag.items() if flag in flags]
             reads = tuple(variable for x in causes for variable in x.reads)
             return Conflict(reads, tuple(x.move for x in causes if x.move))

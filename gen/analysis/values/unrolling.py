@@ -7,7 +7,8 @@ from gen.analysis.values.control import GOAL, START
 from gen.analysis.values.explicit import Transition
 from gen.analysis.values.horn import state_variables, toward_goal
 from gen.analysis.values.moves import Move
-from gen.analysis.values.solver import Answer, Names, apply
+from gen.analysis.values.smtlib import Names, apply
+from gen.analysis.values.solver import Answer
 
 _NOW, _NEXT = "@", "#"  # in a name, they become the numbers of a step and the one after
 
