@@ -7,7 +7,10 @@ from gen.diagnostics.findings import Finding
 
 
 def with_route(finding: Finding, route: Route) -> Finding:
-    return replace(finding, path=route.path, example=route.example)
+    help = finding.help
+    if any(step.assumed for step in route.example):
+        help += "; if no run can do what was assumed, `set` that result in a field and test it"
+    return replace(finding, path=route.path, example=route.example, help=help)
 
 
 def undecided(finding: Finding) -> Finding:

@@ -12,7 +12,7 @@ from gen.model.rules import Always, Eventually, Moments, Never, UserRule
 
 Quote = Callable[[str], str]
 
-_ENFORCED = "the generated code refuses a start, an event or an update that breaks it"
+_ENFORCED = "the generated code refuses a start, or a write by a body or an event, that breaks it"
 _VERBS = {"entered": "entered", "done": "done", "event": "accepted"}
 
 

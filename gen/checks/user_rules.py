@@ -4,16 +4,25 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from gen.analysis.monitors import Monitor, Now, finishing, matching
-from gen.analysis.values.control import FAULT, Watch
+from gen.analysis.values.control import FAULT, Until, Watch
 from gen.analysis.values.examples import Route
 from gen.analysis.values.moves import Assume, Move, Update
-from gen.analysis.values.prover import IMPOSSIBLE, Prover
+from gen.analysis.values.prover import ADVICE, IMPOSSIBLE, Prover
 from gen.analysis.values.system import System
 from gen.analysis.values.terms import negated
+from gen.checks.routes import with_route
 from gen.checks.verdict import RuleResult, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph
-from gen.model.rules import Always, Eventually, Moment, Moments, Never, UserRule
+from gen.model.rules import (
+    Always,
+    Eventually,
+    Moment,
+    Moments,
+    Never,
+    UserRule,
+    invariants,
+)
 from gen.names import listing
 
 Outcomes = Iterator[tuple[Move, Hashable]]
@@ -78,6 +87,9 @@ def _watch(system: System, rule: UserRule) -> Watch:
 
 def check_rules(prover: Prover) -> Iterator[Finding | WaiverUse | RuleResult]:
     graph = prover.facts.graph
+    if (tested := invariants(graph.rules.values())) and not _can_start(prover):
+        waiver = graph.waiver("unreachable", graph.start)
+        yield WaiverUse(waiver) if waiver else _no_start(graph, tested)
     for name, rule in graph.rules.items():
         found = prover.find(_watch(prover.system, rule), f"the rule {name}")
         if found is IMPOSSIBLE:
@@ -91,17 +103,29 @@ def check_rules(prover: Prover) -> Iterator[Finding | WaiverUse | RuleResult]:
             yield from (_unproved(graph, rule), RuleResult(rule, "unproved"))
 
 
+def _can_start(prover: Prover) -> bool:
+    starts = Until(lambda move: move.kind == "start")
+    return prover.find(starts, ADVICE) is not IMPOSSIBLE
+
+
+def _no_start(graph: Graph, rules: list[Always]) -> Finding:
+    """Every rule is then proved, of no run at all."""
+    names = listing([rule.name for rule in rules], "or")
+    message = f"no run can start, since every starting state breaks {names}"
+    help = "a field that only the graph writes starts at its default; to test it later, use `at`"
+    finding = graph.finding("unreachable", rules[0].span, message, help, graph.start)
+    return replace(finding, only_warns=True)
+
+
 def _broken(graph: Graph, rule: UserRule, route: Route) -> Finding:
     last, path = route.moves[-1], route.path
     is_first = isinstance(rule, Never) and not last.moments[1:]
     if is_first and last.kind == "work" and last.to:
         path = path[:-1]  # it broke as the work was done
     how, help = _explain(graph, rule, route, path[-1])
-    if any(step.assumed for step in route.example):
-        help += "; if no run can do what was assumed, put that result in a field"
     message = f"the rule `{rule.name}` can be broken: {how}"
-    finding = graph.finding("broken-rule", rule.span, message, help, path[-1], path)
-    return replace(finding, example=route.example, user_rule=rule.name)
+    finding = graph.finding("broken-rule", rule.span, message, help, path[-1])
+    return replace(with_route(finding, route), path=path, user_rule=rule.name)
 
 
 def _explain(graph: Graph, rule: UserRule, route: Route, node: str) -> tuple[str, str]:

@@ -44,7 +44,7 @@ class Story(NamedTuple):
         if not (numbers := self._telling()):
             return
         last, most = len(self.steps) - 1, _FIRST + _LAST + 1
-        numbers = [*range(last + 1)] if last < most else sorted({*numbers, last})
+        numbers = [*range(last + 1)] if last < most else sorted({0, *numbers, last})
         if len(numbers) > most:
             numbers = numbers[:_FIRST] + numbers[-_LAST:]
         width, told = len(str(last + 1)), -1

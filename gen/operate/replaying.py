@@ -151,7 +151,8 @@ class _Replayer(Walker):
         frame = self.stepper.frame
         for name in (ref.name for ref in step.approval):
             when, approval = step.needed_when.get(name), frame.approved.get(name)
-            if approval is None and when and not self.sketch.kept.can_read(when):
+            is_unsure = when and (self.assumes or not self.sketch.kept.can_read(when))
+            if approval is None and when and is_unsure:
                 stopped = f"a real run would not call `{node.name}` if `{when.text}`"
                 self.stepper.note(
                     f"{stopped}, since `{name}` is false; the walk goes on"

@@ -25,7 +25,7 @@ nodes:
   ship: {terminal: success}
   failed: {terminal: failure, body: false}
 """
-ENFORCED = "the generated code refuses a start, an event or an update that breaks it"
+ENFORCED = "the generated code refuses a start, or a write by a body or an event, that breaks it"
 DECIMALS = "the proof assumes that Decimals are finite and never rounded"
 
 

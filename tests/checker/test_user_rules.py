@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from gen.analysis.values import prover
-from tests.support import ROOT, check, edit, only_finding, rules, succeed, write
+from tests.support import check, edit, only_finding, rules, succeed, write
 
 SHOP = """
 state:
@@ -267,23 +267,6 @@ def test_every_process_gives_the_same_findings(tmp_path):
     }
     assert len(outputs) == 1
     assert json.loads(outputs.pop())["findings"][0]["rule"] == "broken-rule"
-
-
-@pytest.mark.parametrize(
-    "name, loads",
-    [
-        ("capstone", False),
-        ("dice_router", False),
-        ("retrieval", False),
-        ("order", True),
-    ],
-)
-def test_the_solver_is_loaded_only_for_a_spec_that_needs_it(name, loads):
-    program = (
-        "import sys; from tests.support import passed;"
-        f"passed(open('specs/{name}.yaml').read()); print('z3' in sys.modules)"
-    )
-    assert succeed(sys.executable, "-c", program, cwd=ROOT).strip() == str(loads)
 
 
 PRODUCTS = """

@@ -146,22 +146,48 @@ class _Loops:
 
     def _by_gap(self, cycles: Cycles, testing: list[Transition]) -> Parts | None:
         """Try each gap that one of `testing` needs open."""
-        for name, gap in dict(pair for x in testing for pair in _gaps(x)).items():
-            changes = [(x, by) for x in cycles if (by := self._change(gap, x)) != 0]
-            slow = [
-                x._replace(target=GOAL, guard=(*x.guard, terms.less(-_LEAST_STEP, by)))
-                for x, by in changes
-            ]
-            if changes and horn.is_unreachable(
-                [*self.all, *slow], self.budget.share(1 / 4)
-            ):
-                # It cannot both close the gap for ever, and find it open for ever.
-                closing = {id(x) for x, _ in changes}
-                return [
-                    [x for x in cycles if id(x) not in closing],
-                    [x for x in cycles if name not in dict(_gaps(x))],
+        effects = (self.slice.effect(x.move).values for x in cycles)
+        given = {
+            x for values in effects for x, term in values.items() if _is_given(x, term)
+        }
+        for name, gap in dict(
+            pair for x in testing for pair in self._gaps(x, given)
+        ).items():
+            if not (
+                changes := [
+                    (x, by) for x in cycles if (by := self._change(gap, x)) != 0
                 ]
+            ):
+                continue
+            need_it = [x for x in cycles if name in dict(self._gaps(x, given))]
+            wrong = [_fault(x, terms.less(-_LEAST_STEP, by)) for x, by in changes]
+            wrong += [_fault(x, terms.less(gap, 0)) for x in need_it]
+            if horn.is_unreachable([*self.all, *wrong], self.budget.share(1 / 4)):
+                # It cannot both close the gap for ever, and find it open for ever.
+                kinds = {id(x) for x, _ in changes}, set(map(id, need_it))
+                return [[x for x in cycles if id(x) not in kind] for kind in kinds]
         return None
+
+    def _gaps(
+        self, transition: Transition, given: set[Variable]
+    ) -> Iterator[tuple[object, Term]]:
+        """For each `a < b` in its guard, `b - a`, with a key that equal gaps share.
+
+        What is `given` on each turn is left out: `spent + cost <= budget` gives `budget - spent`.
+        """
+        # No step closes an infinite gap. Decimal arithmetic is already assumed to be finite.
+        assumes_finite = self.slice.system.translator.uses_decimal_arithmetic
+        for fact in transition.guard:
+            match fact:
+                case Formula(op="<" | "<=", parts=[low, high], variables=variables):
+                    numbers = (x for x in variables if x.sort != "Bool")
+                    zeros = {x: 0 for x in numbers if x.is_input or x in given}
+                    own = tuple(x for x in variables if x not in zeros)
+                    reals = [x for x in own if x.sort == "Real"]
+                    is_finite = all(assumes_finite and not x.is_float for x in reals)
+                    if is_finite and not any(x.is_input for x in own):
+                        gap = terms.substituted(terms.minus(high, low), zeros)
+                        yield (Names().text(gap), own), gap
 
     def _by_rare_move(self, cycles: Cycles, turn: list[Transition]) -> Parts | None:
         moves = [x.move for x in turn]
@@ -184,11 +210,11 @@ def _tested_by(transitions: list[Transition]) -> Collection[Variable]:
     return terms.variables_in(test for x in transitions for test in x.move.tests)
 
 
-def _gaps(transition: Transition) -> Iterator[tuple[object, Term]]:
-    """For each `a < b` in its guard, `b - a`, with a key that equal gaps share."""
-    for fact in transition.guard:
-        match fact:
-            case Formula(op="<" | "<=", parts=[low, high], variables=variables):
-                if not any(variable.is_input for variable in variables):
-                    gap = terms.minus(high, low)
-                    yield (Names().text(gap), variables), gap
+def _is_given(variable: Variable, term: Term) -> bool:
+    """Whether the term puts a number from outside in place of the variable's own."""
+    reads = terms.variables_of(term)
+    return variable not in reads and any(x.is_input for x in reads)
+
+
+def _fault(transition: Transition, term: Term) -> Transition:
+    return transition._replace(target=GOAL, guard=(*transition.guard, term))

@@ -127,7 +127,9 @@ class _Reading:
         parts = [self.result(part) for part in _operands(node)]
         values = [part.value for part in parts]
         value, raises = self._operation(node, values) or self._not_modelled(node)
-        return Result(value, any_of(*(part.raises for part in parts), raises))
+        # `a and b` may be None where its type does not say so.
+        nones = (x.none for x in _not_optional(node, values))
+        return Result(value, any_of(*(part.raises for part in parts), *nones, raises))
 
     def _first_that_settles(self, node: ast.BoolOp) -> Result:
         is_and = isinstance(node.op, ast.And)
@@ -143,7 +145,9 @@ class _Reading:
 
     def _operation(self, node: ast.expr, values: list[Value]) -> Result | None:
         match node, values:
-            case ast.Attribute(_, name), [base] if name in base.fields:
+            case ast.Attribute(_, name), [base] if name in base.fields and isinstance(
+                base.type, t.RecordType
+            ):
                 return Result(base.fields[name])
             case ast.Call(), [value] if value.size is not None:
                 return Result(Value(t.INT, number=value.size))
@@ -153,8 +157,9 @@ class _Reading:
                     return Result(
                         value._replace(number=terms.times(sign, value.number))
                     )
+                zero = Value(t.INT if value.type == t.BOOL else value.type, number=0)
                 adds = ast.Sub() if isinstance(op, ast.USub) else ast.Add()
-                found = operations.arithmetic(self.state.constant(0), adds, value)
+                found = operations.arithmetic(zero, adds, value)
                 return found and Result(*found)
             case ast.BinOp(), [left, right]:
                 return self._arithmetic(node, left, right)
@@ -182,7 +187,9 @@ class _Reading:
         is_decimal = t.DECIMAL in types and types <= {t.DECIMAL, t.INT, t.BOOL}
         self.translator.uses_decimal_arithmetic |= is_decimal
         if found := operations.arithmetic(left, node.op, right):
-            return Result(*found)
+            if not self.unknowns.compounds(node):
+                return Result(*found)
+            return Result(self._unknown(node, "value", found[0].type))
         type_ = t.DECIMAL if is_decimal else self.types[node]
         # A float that is worked out may be NaN, which is in no order with any number.
         value = (
@@ -202,7 +209,7 @@ class _Reading:
         self, node: ast.Subscript, base: Value, indexes: list[Value]
     ) -> Result | None:
         if isinstance(cut := node.slice, ast.Slice):
-            bounds = [x.number for x in indexes if x.type == t.INT]
+            bounds = [x.number for x in indexes if x.type == t.INT and x.none is False]
             exact = len(bounds) == len(indexes) and None not in bounds and not cut.step
             if not (exact and isinstance(base.type, t.ListType)) or base.size is None:
                 return None
@@ -227,6 +234,9 @@ class _Reading:
         items = _operands(right) if listed else [right]
         others = [self.result(item) for item in items]
         raises = any_of(one.raises, *(other.raises for other in others))
+        if not isinstance(op, (ast.Is, ast.Eq)) and not listed:
+            sought = () if isinstance(op, ast.In) else (one.value.none,)
+            raises = any_of(raises, *sought, others[0].value.none)
         found: list[Term | None]
         if isinstance(op, ast.In) and not listed:
             size, is_in = others[0].value.size, self._unknown_flag(whole, "truth")
@@ -293,6 +303,22 @@ def _operands(node: ast.expr) -> list[ast.expr]:
         case ast.List(items):
             return [x.value if isinstance(x, ast.Starred) else x for x in items]
     return [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+
+
+def _not_optional(node: ast.expr, operands: list[Value]) -> list[Value]:
+    """Those that make it raise if they are None."""
+    match node:
+        case ast.List(items):
+            return [
+                x for item, x in zip(items, operands) if isinstance(item, ast.Starred)
+            ]
+        case ast.Dict():
+            return []
+        case ast.Subscript(_, ast.Slice()):
+            return operands[:1]
+        case ast.Subscript() if isinstance(operands[0].type, t.DictType):
+            return operands[:1]
+    return operands
 
 
 def _in_turn(tests: list[Test], is_and: bool) -> Test:

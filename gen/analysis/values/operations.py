@@ -9,6 +9,8 @@ from gen.analysis.values.terms import Term, all_of, any_of, choice, equal, negat
 from gen.model import datatypes as t
 
 _WHOLE = (t.BOOL, t.INT)
+# What a whole number is compared with exactly.
+_BESIDE_WHOLE: tuple[set[t.Type], ...] = (set(), {t.FLOAT}, {t.DECIMAL})
 _ALWAYS_TRUE = (t.DATE, t.DATETIME, t.TIME, t.UUID)
 _HIGHEST_POWER = 4
 
@@ -33,7 +35,8 @@ def _comparable(left: Value, right: Value) -> tuple[Term, Term] | None:
     one, other, types = number(left), number(right), {left.type, right.type}
     if one is None or other is None or t.STR in types:
         return None
-    return (one, other) if len(types.difference(_WHOLE)) <= 1 else None
+    is_mixed = len(types) > 1 and types.difference(_WHOLE) not in _BESIDE_WHOLE
+    return None if is_mixed else (one, other)
 
 
 def is_equal(left: Value, right: Value) -> Term | None:
@@ -75,6 +78,11 @@ def arithmetic(
         return None
     if type_ not in (t.INT, t.DECIMAL, t.TIMEDELTA):
         return None
+    both = left.type == right.type
+    if type_ == t.TIMEDELTA and not isinstance(
+        op, (ast.Add, ast.Sub) if both else ast.Mult
+    ):
+        return None
     raises: Term = False
     match op:
         case ast.Add():
@@ -87,7 +95,11 @@ def arithmetic(
             result, raises = _floored(one, op, other), equal(other, 0)
         case ast.Div() if type_ == t.DECIMAL and (part := _exact_inverse(other)):
             result = terms.times(one, part)
-        case ast.Pow() if type(other) is int and 1 <= other <= _HIGHEST_POWER:
+        case ast.Pow() if (
+            type(other) is int
+            and other >= 1
+            and (other <= _HIGHEST_POWER or terms.is_constant(one))
+        ):
             result = one
             for _ in range(other - 1):
                 result = terms.times(result, one)

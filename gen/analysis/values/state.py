@@ -19,7 +19,7 @@ _NUMBERS: dict[t.Type, Callable[[], Variable]] = {
     t.BOOL: terms.flag,
     t.INT: lambda: Variable("Int"),
     t.STR: lambda: Variable("Int"),
-    t.FLOAT: lambda: Variable("Real"),
+    t.FLOAT: lambda: Variable("Real", is_float=True),
     t.DECIMAL: lambda: Variable("Real"),
     t.TIMEDELTA: lambda: Variable("Int"),  # in microseconds
     t.DATE: lambda: Variable("Int", low=1, high=date.max.toordinal()),

@@ -26,6 +26,7 @@ class Variable:
     high: int | None = None
     is_input: bool = False  # each move has a new one; the others are part of the state
     assumed: bool = False  # it stands for a result that the checker cannot work out
+    is_float: bool = False  # so it may be infinite, which is taken as very large
 
     def fresh(self) -> "Variable":
         return replace(self, is_input=True)

@@ -6,11 +6,13 @@ written. So `'a' in tags` gives one answer at two nodes in a row.
 
 import ast
 from collections.abc import Collection
-from functools import cache
+from functools import cache, cached_property
 
+from gen.analysis.search import Search
 from gen.analysis.values.state import State, Value
 from gen.expressions.raising import holds_imported
 from gen.model import datatypes as t
+from gen.model.graph import assignments
 from gen.model.node import EVENT
 
 
@@ -44,6 +46,25 @@ class Unknowns:
                 self._state.changed_with[name] += self._kept[key].variables()
         return self._kept[key]
 
+    def compounds(self, node: ast.BinOp) -> bool:
+        """Whether it multiplies two products. Repeated, that gives numbers too long to hold."""
+        factors = _factors(node)
+        return bool(factors) and all(x & self._hold_products for x in factors)
+
+    @cached_property
+    def _hold_products(self) -> set[str]:
+        """The fields that may be assigned a product of two fields, directly or not."""
+        readers: dict[str, list[str]] = {}
+        direct = []
+        for _, (field, value, _) in assignments(self._graph):
+            for name in value.reads:
+                readers.setdefault(name, []).append(field.name)
+            parts = (x for x in ast.walk(value.tree) if isinstance(x, ast.BinOp))
+            if any((factors := _factors(x)) and all(factors) for x in parts):
+                direct.append(field.name)
+        onward = Search(direct, lambda x: ((y, True) for y in readers.get(x, ())))
+        return set(onward.reached)
+
     def reads_plain_data(self, node: ast.expr, event: str | None) -> bool:
         """Whether all that it reads stays as it is until the graph writes it."""
         fields, values = self._reads(node, event)
@@ -65,3 +86,12 @@ class Unknowns:
                     if base not in declared:
                         values.append(self._graph.events[event or ""][name].type)
         return fields, values
+
+
+def _factors(node: ast.BinOp) -> list[set[str]]:
+    """The names in each factor of a product or a power."""
+    sides = {ast.Mult: [node.left, node.right], ast.Pow: [node.left]}
+    return [
+        {x.id for x in ast.walk(side) if isinstance(x, ast.Name)}
+        for side in sides.get(type(node.op), ())
+    ]
