@@ -196,10 +196,12 @@ class Oracle:
 
     def enter(self, name, world):
         design, limit = self.design, self.nodes[name].get("limit")
-        if limit and world.state[f"#{name}"] >= evaluate(limit["max"], world.state):
-            return world._replace(turned_to=limit["else"]), None, ()
-        left, entered = design.crossing(world.node, name)
         sights = []
+        if limit and world.state[f"#{name}"] >= evaluate(limit["max"], world.state):
+            # The node is left wherever the limit leads, so its `on_exit` is certain now.
+            self.hook(world, world.node, "on_exit", sights)
+            return world._replace(turned_to=limit["else"]), None, tuple(sights)
+        left, entered = design.crossing(world.node, name)
         for level in left:
             world = self.hook(world, level, "on_exit", sights)
         gate = self.nodes[name].get("gate", {}).get("field")
