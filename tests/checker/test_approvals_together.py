@@ -46,3 +46,48 @@ def test_values_can_clear_one_approval_and_not_another():
     skips = "approve: work, no: [{when: not a_ok, to: work}, {to: think}]"
     spec = edit(spec, "approve: work", skips) + "  think: {next: work}\n"
     assert faults(spec) == {("gate-bypass", "pay_b")}
+
+
+def test_a_step_that_was_skipped_and_is_then_reset_needs_a_new_approval():
+    spec = edit(
+        TWO + AGAIN + "  anew: {limit: {max: 1, else: done}, next: pay_a}\n",
+        *("next: done", "next: again", "max: 2, else: done", "max: 1, else: anew"),
+        *("a_paid, approval", "a_paid, reset: anew, approval"),
+    )
+    assert ("gate-bypass", "pay_a") in faults(spec)
+
+
+def test_a_step_with_no_guard_uses_its_approval_up_too():
+    spec = edit(TWO, "next: done", "next: again", "guard: a_paid, ", "") + AGAIN
+    assert {("missing-guard", "pay_a"), ("gate-bypass", "pay_a")} <= faults(spec)
+
+
+def test_a_step_that_names_no_approval_is_the_one_reported():
+    assert faults(edit(TWO, ", approval: b_ok", "")) == {("missing-approval", "pay_b")}
+
+
+def test_steps_that_share_a_gate_cannot_use_it_twice_by_a_longer_way():
+    rows = "next: [{when: n != n, to: pay_a}, {to: think}]"
+    spec = edit(
+        TWO + edit(AGAIN, "next: pay_a", rows) + "  think: {next: pay_a}\n",
+        *(
+            "next: done",
+            "next: again",
+            "approval: a_ok",
+            "reset: again, approval: a_ok",
+        ),
+        *("approval: b_ok", "reset: again, approval: a_ok"),
+    )
+    assert {("gate-bypass", "pay_a"), ("gate-bypass", "pay_b")} <= faults(spec)
+
+
+def test_each_way_back_to_a_step_is_a_finding_of_its_own():
+    spec = edit(
+        TWO,
+        *("a_ok}, next: pay_b", "a_ok, reset: more_a}, next: more_a"),
+        *("b_ok}, next: done", "b_ok, reset: more_b}, next: more_b"),
+    )
+    spec += "  more_a: {limit: {max: 1, else: pay_b}, next: pay_a}\n"
+    spec += "  more_b: {limit: {max: 1, else: done}, next: pay_b}\n"
+    found = [f.nodes for f in check(spec)[1] if f.rule == "gate-bypass"]
+    assert found == [("pay_a",), ("pay_b",)]

@@ -41,6 +41,7 @@ def loop(when, sets, *more):
         ("queue", "queue: 'queue[1:]'", None),
         ("len(queue) != 0", "queue: 'queue[:-1]'", None),
         ("free == most", "free: most + 1", None),
+        ("free == most or free == most + 1", "free: free + 1", None),
         ("most > 0 and n < 9", "n: n + most", None),
     ],
 )

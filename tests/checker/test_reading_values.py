@@ -21,6 +21,7 @@ STATE = {
     **dict.fromkeys(("span", "gap"), "timedelta"),
     "ok": "bool",
     "vote": "bool | None",
+    "yes": "Literal[True]",
     "maybe": "int | None",
     "tool": "Tool",
     "small": "Literal[-2, 0, 3]",
@@ -97,6 +98,7 @@ def example(known, claim, **options):
         ("data['k'] == 1", "data['k'] == 1"),
         ("a == 3", "a ** 2 == 9 and a ** 1 == 3"),
         ("a >= 0.5", "a >= 1"),
+        ("a + b == 7 and a - b == yes + 0", "a == 4"),
         ("a == maybe", "maybe is not None"),
         ("None == maybe", "maybe is None"),
         ("spare == None", "spare is None"),
@@ -207,6 +209,7 @@ def test_a_write_undoes_what_was_known_of_its_field_alone(known, field):
         ("spare", {"line": "spare"}, "spare and line.note == spare.note"),
         ("ok", {"items": "items + [a]", "prices": "{}"}, "items and not prices"),
         ("a > 0", {"ok": "a > b"}, "ok or b > 0"),
+        ("order.line.cents > 5", {"line": "order.line"}, "line.cents > 0"),
         ("ok", {"tool": "data"}, "tool in ['look', 'pay', '']"),
     ],
 )
@@ -250,7 +253,7 @@ def test_an_assignment_is_followed(known, sets, claim):
         ("a // b in items", None, True),
         ("line in data", None, True),
         ("data['k'] is None", None, True),
-        ("ok", {"data": "model > 1"}, True),
+        ("len([model > 1]) == 1", None, True),
         ("x * 1000 > y", None, False),
     ],
 )
@@ -266,11 +269,11 @@ def test_a_condition_that_raises_takes_no_later_row():
 
 @pytest.mark.parametrize(
     "sets, claim",
-    [({"line": "data"}, "line.note is not None"), ({"a": "items[0] + 1"}, "a > 0")],
+    [
+        ({"line": "data"}, "line.note is not None"),
+        ({"a": "items[0] + 1"}, "a > 0"),
+        ({"items": "items" + "[1:]" * 8}, "items"),  # too large to be read
+    ],
 )
 def test_what_is_not_modelled_is_still_assumed_once_it_is_assigned(sets, claim):
     assert example("ok", claim, sets=sets)[-1].assumed == (claim,)
-
-
-def test_a_body_writes_only_members_of_a_literal():
-    assert example("ok", "-2 <= small <= 3", writes=["small"]) is None

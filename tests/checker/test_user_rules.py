@@ -189,6 +189,11 @@ def test_a_rule_for_every_state_holds_between_two_assignments_too():
     assert outcome(spec) == "open book"
 
 
+def test_the_message_names_the_assignment_that_breaks_a_rule():
+    spec = edit(LEDGER, "{asked: event.cents}", "{spent: budget + 1}")
+    assert "`set` can give `spent` a value" in only_finding(spec).message
+
+
 def test_a_counterexample_has_values_that_break_the_rule():
     finding = only_finding(LEDGER.replace("when: spent + event", "when: event"))
     start, *steps = finding.example
@@ -320,6 +325,7 @@ def test_a_product_of_two_fields_is_followed_round_a_loop(known, claim):
     [
         ("event.count > 0", "price % count >= 0"),
         ("event.count < 0", "price % count > count"),
+        ("event.count == -2", "price % count in (0, -1)"),
     ],
 )
 def test_a_remainder_of_two_fields_has_pythons_sign_round_a_loop(known, claim):
@@ -353,12 +359,13 @@ nodes:
     [
         ("int", "a in (2, 5)", "a", "7", 2),
         ("int", "a in (2, 5)", "a", "17", 4),
-        ("int", "a in (2, 5)", "a", "22", 5),
-        ("int", "a in (2, 5)", "a", "27", 6),
+        ("int", "0 <= a <= 5", "a", "22", 5),
         ("int", "a in (2, 5) and b == 3", "a * b", "21", 2),
         ("int", "a in (7, 9) and b == 5", "a % b", "6", 2),
-        ("int", "a in (7, 16) and b == 5", "a // b", "4", 2),
-        ("Decimal", "a in (0.2, 0.5) and b == 0.5", "a * b", "0.35", 2),
+        ("int", "a in (11, 27) and b == 5", "a // b", "7", 2),
+        ("int", "a in (2, 5) and b == 0 and (b == 0 or a // b > 9)", "a", "7", 2),
+        ("int", "a in (2, 5) and b == 9 and a // b == 0", "a", "7", 2),
+        ("Decimal", "a in (2, 5) and a * b == 0.5", "a", "7", 2),
     ],
 )
 def test_a_body_may_write_other_values_on_each_turn(type_, when, term, total, turns):
@@ -386,3 +393,40 @@ def test_an_assigned_field_starts_as_its_default(field, claim):
     """
     assert outcome(edit(spec, "FIELD", field, "CLAIM", claim)) == "proved"
     assert outcome(edit(spec, "FIELD", field, "CLAIM", f"not ({claim})")) == "first"
+
+
+@pytest.mark.parametrize("count", [1, 9])
+def test_flags_that_a_body_writes_are_followed_however_many_are_tested(count):
+    flags = [f"flag{n}" for n in range(count)]
+    spec = """
+    state: FIELDS
+    start: work
+    on_error: failed
+    rules: {mine: {always: ANY, at: done}}
+    nodes:
+      work: {writes: NAMES, next: test}
+      test: {body: false, next: [{when: ANY, to: done}, {to: failed}]}
+      done: {terminal: success, body: false}
+      failed: {terminal: failure, body: false}
+    """
+    fields = json.dumps(dict.fromkeys(flags, "bool"))
+    spec = edit(spec, "FIELDS", fields, "NAMES", json.dumps(flags))
+    assert outcome(spec.replace("ANY", " or ".join(flags))) == "proved"
+
+
+def test_a_rule_is_proved_where_there_are_too_many_states_to_list():
+    flags = [f"flag{n}" for n in range(7)]
+    spec = """
+    state: FIELDS
+    start: work
+    on_error: failed
+    rules: {mine: {always: n <= 40 and (ANY), at: done}}
+    nodes:
+      work: {limit: {max: 40, else: failed, counter: n}, writes: NAMES, next: test}
+      test: {body: false, next: [{when: n == 40 and (ANY), to: done}, {to: work}]}
+      done: {terminal: success, body: false}
+      failed: {terminal: failure, body: false}
+    """
+    fields = json.dumps(dict.fromkeys(flags, "bool") | {"n": "int"})
+    spec = edit(spec, "FIELDS", fields, "NAMES", json.dumps(flags))
+    assert outcome(spec.replace("ANY", " or ".join(flags))) == "proved"

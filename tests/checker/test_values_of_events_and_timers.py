@@ -3,11 +3,11 @@
 import pytest
 
 from tests.checker.test_user_rules import outcome
-from tests.support import edit, only_finding
+from tests.support import edit, only_finding, rules
 
 FORM = """
 events:
-  fill: {last: int, sum: int, log: "list[int]", tags: "dict[str, int]", rate: float}
+  fill: {last: int, sum: int, log: "list[int]", tags: "dict[str, int]"}
 state:
   last: int
   loose: int
@@ -49,6 +49,47 @@ def test_a_row_is_passed_over_by_what_it_would_have_written():
     rows = "fill:\n        - {when: last < 9, writes: [last], to: failed}\n"
     spec = edit(FORM, "fill:\n", rows, "event.last == ", "", "CLAIM", "last >= 9")
     assert outcome(spec) == "proved"
+
+
+def test_an_event_whose_value_the_field_cannot_hold_is_refused():
+    spec = """
+    events: {say: {n: int | None}}
+    state: {n: int}
+    start: form
+    rules: {mine: {never: failed}}
+    nodes:
+      form: {on: {say: [{when: event.n is None, writes: [n], to: failed}, {to: done}]}}
+      done: {terminal: success, body: false}
+      failed: {terminal: failure, body: false}
+    """
+    assert rules(spec) == ["dead-row"]
+
+
+def test_a_reducer_of_the_users_may_give_any_value():
+    spec = """
+    events: {say: {note: str}}
+    state: {note: {type: str | None, reducer: "operator:or_"}}
+    start: form
+    rules: {mine: {always: note is None, at: failed}}
+    nodes:
+      form: {on: {say: {writes: [note], to: failed}}}
+      failed: {terminal: failure, body: false}
+    """
+    assert outcome(spec) == "form failed"
+
+
+def test_past_a_hundred_rows_the_first_are_only_assumed_not_to_hold():
+    rows = "".join(f"{{when: n == {n}, to: done}}, " for n in range(101))
+    spec = """
+    state: {n: int}
+    start: form
+    rules: {mine: {never: failed}}
+    nodes:
+      form: {on: {go: [ROWS {to: failed}]}}
+      done: {terminal: success, body: false}
+      failed: {terminal: failure, body: false}
+    """
+    assert only_finding(edit(spec, "ROWS", rows)).example[-1].assumed == ("n == 0",)
 
 
 def test_what_is_not_modelled_may_differ_from_one_event_to_the_next():
