@@ -91,3 +91,17 @@ def test_each_way_back_to_a_step_is_a_finding_of_its_own():
     spec += "  more_b: {limit: {max: 1, else: done}, next: pay_b}\n"
     found = [f.nodes for f in check(spec)[1] if f.rule == "gate-bypass"]
     assert found == [("pay_a",), ("pay_b",)]
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        ("guard: a_paid", "gaurd: a_paid"),
+        ("{guard: a_paid, approval: a_ok}", "5"),
+        ("guard: a_paid", "guard: a_paid, reset: agian"),
+    ],
+)
+def test_a_slip_in_one_step_is_not_echoed_and_hides_no_fault_of_the_next(slip):
+    spec = edit(TWO, "next: done", "next: again", *slip) + AGAIN
+    _, *others = check(spec)[1]
+    assert [(f.rule, f.node) for f in others] == [("repeated-effect", "pay_b")]

@@ -363,9 +363,9 @@ nodes:
         ("int", "a in (2, 5) and b == 3", "a * b", "21", 2),
         ("int", "a in (7, 9) and b == 5", "a % b", "6", 2),
         ("int", "a in (11, 27) and b == 5", "a // b", "7", 2),
-        ("int", "a in (2, 5) and b == 0 and (b == 0 or a // b > 9)", "a", "7", 2),
-        ("int", "a in (2, 5) and b == 9 and a // b == 0", "a", "7", 2),
-        ("Decimal", "a in (2, 5) and a * b == 0.5", "a", "7", 2),
+        ("int", "a in (0, 5) and (a == 0 or 13 // a > 1)", "a + 2", "9", 2),
+        ("int", "a in (2, 5) and 13 // a > 1", "a", "7", 2),
+        ("Decimal", "a in (0.2, 0.5) and 0 < a * a < 1", "a", "0.7", 2),
     ],
 )
 def test_a_body_may_write_other_values_on_each_turn(type_, when, term, total, turns):
@@ -423,7 +423,9 @@ def test_a_rule_is_proved_where_there_are_too_many_states_to_list():
     rules: {mine: {always: n <= 40 and (ANY), at: done}}
     nodes:
       work: {limit: {max: 40, else: failed, counter: n}, writes: NAMES, next: test}
-      test: {body: false, next: [{when: n == 40 and (ANY), to: done}, {to: work}]}
+      test:
+        body: false
+        next: [{when: not (ANY), to: failed}, {when: n == 40, to: done}, {to: work}]
       done: {terminal: success, body: false}
       failed: {terminal: failure, body: false}
     """
