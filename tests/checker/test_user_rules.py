@@ -301,6 +301,7 @@ nodes:
         ("price * event.count <= 500", "price * count <= 500"),
         ("price // event.count > 5", "price // count > 4"),
         ("price > 0 and event.count > 0", "price * count >= count"),
+        ("event.count > 0 and price > 0", "price // count >= 0"),
         ("1 <= event.count <= 100", "100 // count != 0"),
         ("price % event.count > 5", "price % count > 4"),
         ("rate * event.count == 0.5", "rate * count == 0.5"),

@@ -383,7 +383,7 @@ def test_a_long_run_is_told_briefly(tmp_path, gen, replay):
     assert [x["step"] for x in finding["example"]] == [*range(2, 22), *range(184, 204)]
     told = gen("check", "s.yaml").out.partition("for example:\n")[2]
     told = told.partition("= help")[0].strip().splitlines()
-    assert len(told) == 13 and "(190 more)" in told[5]
+    assert len(told) == 13 and "(191 more)" in told[4]
     assert told[-1].endswith("203. n200 gets `go` -> bad")
 
 

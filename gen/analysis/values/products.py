@@ -15,7 +15,7 @@ def has_products(transitions: Sequence[Transition]) -> bool:
 def with_products_named(
     transitions: Sequence[Transition], exact: bool
 ) -> list[Transition]:
-    """Each becomes a variable, which may be anything unless they are to be `exact`.
+    """Each becomes a variable, of which only the sign is known unless they are `exact`.
 
     One that is made of the state alone joins the state. So `price * count > 500` still
     holds at the next node, even if nothing else is known of it.
@@ -58,8 +58,16 @@ class _Namer:
             self.named[text] = result = (
                 self.held[text][1] if text in self.held else fresh
             )
+            self.meanings.append(_sign(result, *parts))
             self.meanings += [_meaning(result, term.op, *parts)] if self.exact else []
         return self.named[text]
+
+
+def _sign(result: Variable, left: Term, right: Term) -> Term:
+    """Of a number that is not negative and one that is positive, none of them is negative."""
+    return terms.any_of(
+        terms.less(left, 0), terms.at_most(right, 0), terms.at_most(0, result)
+    )
 
 
 def _meaning(result: Variable, op: str, left: Term, right: Term) -> Term:
