@@ -4,10 +4,10 @@ A loop ends if its states never come round again, if it closes a gap that a cond
 needs open, or if the solver shows that one of its moves cannot be made three times.
 """
 
-import itertools
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from itertools import pairwise
 
 from gen.analysis.search import Search, components
 from gen.analysis.values import horn, terms
@@ -48,7 +48,7 @@ class _FollowMore(Exception):
 
 
 def endless_turn(
-    prover: Prover, within: Which, through: Sequence[Which] = ()
+    prover: Prover, within: Which, through: Sequence[Which]
 ) -> list[Move] | NoRoute:
     """A cycle of moves `within` the loop that may repeat for ever, with each of `through`."""
     budget, slice = prover.budget(_PURPOSE), prover.slice()
@@ -59,11 +59,9 @@ def endless_turn(
         ]
         while True:
             states = States(points, slice, budget, inside)
+            loops = _Loops(prover, states, slice, through, budget)
             try:
-                return (
-                    _Loops(prover, states, slice, through, budget).turn(within)
-                    or IMPOSSIBLE
-                )
+                return loops.turn(within) or IMPOSSIBLE
             except _FollowMore as more:
                 slice = prover.slice([*slice.followed, *more.variables])
     return UNKNOWN
@@ -78,13 +76,8 @@ class _Loops:
         through: Sequence[Which],
         budget: Budget,
     ) -> None:
-        self.states, self.slice, self.through, self.budget = (
-            states,
-            slice,
-            through,
-            budget,
-        )
-        self.prover = prover
+        self.prover, self.states, self.slice = prover, states, slice
+        self.through, self.budget = through, budget
         self.all = [x for x in states.transitions if x.target != GOAL]
 
     def turn(self, within: Which) -> list[Move] | None:
@@ -115,10 +108,10 @@ class _Loops:
         for x in transitions:
             if part_of[x.source] == part_of.get(x.target):
                 found[part_of[x.source]].append(x)
-        wanted: Sequence[Which] = self.through or [lambda _: True]
-        return [
-            own for own in found if all(any(has(x.move) for x in own) for has in wanted)
-        ]
+        return [own for own in found if own and self._has_each(own)]
+
+    def _has_each(self, cycles: Cycles) -> bool:
+        return all(any(has(x.move) for x in cycles) for has in self.through)
 
     def _shortest_turn(self, cycles: Cycles) -> list[Transition]:
         leaving: dict[int, list[Transition]] = {}
@@ -126,18 +119,17 @@ class _Loops:
             leaving.setdefault(x.source, []).append(x)
         nearest = sorted(cycles, key=lambda x: x.source)
         stops = [next(x for x in nearest if has(x.move)) for has in self.through]
-        stops = stops or leaving[nearest[0].source][:1]
+
+        def onward(state: int) -> Iterator[tuple[int, bool]]:
+            return ((x.target, True) for x in leaving[state])
+
         turn = []
-        for stop, later in zip(stops, [*stops[1:], stops[0]], strict=True):
-            onward = Search(
-                [stop.target], lambda s: ((x.target, True) for x in leaving[s])
-            )
-            walk = onward.walk_to(later.source)
-            pairs = itertools.pairwise(walk)
-            turn += [
-                stop,
-                *(next(x for x in leaving[a] if x.target == b) for a, b in pairs),
-            ]
+        for stop, later in pairwise([*stops, stops[0]]):
+            turn.append(stop)
+            for here, there in pairwise(
+                Search([stop.target], onward).walk_to(later.source)
+            ):
+                turn.append(next(x for x in leaving[here] if x.target == there))
         return turn
 
     def _follow(self, variables: Collection[Variable]) -> None:
@@ -150,14 +142,10 @@ class _Loops:
         given = {
             x for values in effects for x, term in values.items() if _is_given(x, term)
         }
-        for name, gap in dict(
-            pair for x in testing for pair in self._gaps(x, given)
-        ).items():
-            if not (
-                changes := [
-                    (x, by) for x in cycles if (by := self._change(gap, x)) != 0
-                ]
-            ):
+        gaps = dict(pair for x in testing for pair in self._gaps(x, given))
+        for name, gap in gaps.items():
+            changes = [(x, by) for x in cycles if (by := self._change(gap, x)) != 0]
+            if not changes:
                 continue
             need_it = [x for x in cycles if name in dict(self._gaps(x, given))]
             wrong = [_fault(x, terms.less(-_LEAST_STEP, by)) for x, by in changes]

@@ -71,7 +71,7 @@ class Prover:
     def slice(self, variables: Iterable[Variable] = ()) -> Slice:
         return Slice(self._uses, variables)
 
-    def find(self, watch: Watch, purpose: str = "routes") -> Route | NoRoute:
+    def find(self, watch: Watch, purpose: str) -> Route | NoRoute:
         """`purpose` names the pool that its budget comes from."""
         budget = self.budget(purpose)
         with suppress(OutOfWork):
@@ -114,22 +114,16 @@ class Prover:
                     self._by_edge[key] = self._onward(trials, edge, budget)
                 trials = self._by_edge[key]
             for trial in (x for x in trials if x.last and x.last.move.entered):
-                if isinstance(
-                    whole := trial.ending(Assume(ending, text), budget), Trial
-                ):
+                whole = trial.ending(Assume(ending, text), budget)
+                if isinstance(whole, Trial):
                     return Route(whole)
         return None
 
     def _onward(
         self, trials: list[Trial], edge: Edge | None, budget: Budget
     ) -> list[Trial]:
-        ways = (
-            (x, move)
-            for x in trials
-            for move in self.moves_after(x)
-            if move.edge is edge
-        )
-        tried = (trial.along([move], budget) for trial, move in ways)
+        ways = ((x, move) for x in trials for move in self.moves_after(x))
+        tried = (x.along([move], budget) for x, move in ways if move.edge is edge)
         return [x for x in tried if isinstance(x, Trial)][:_MOST_WAYS]
 
     def moves_after(self, trial: Trial) -> list[Move]:
@@ -144,14 +138,10 @@ def _solve(states: States, conflict: Conflict, budget: Budget) -> list[Move] | N
     if sum(bool(x.guard) for x in states.transitions) > _FEW_GUARDS:
         # What stopped the shortest route often stops them all, and is much less to solve.
         edges = {id(move.edge) for move in conflict.moves}
-        fewer = [
-            (
-                x
-                if id(x.move.edge) in edges or x.source == START or x.target == GOAL
-                else x._replace(guard=())
-            )
-            for x in states.transitions
-        ]
+        fewer = []
+        for x in states.transitions:
+            is_kept = id(x.move.edge) in edges or x.source == START or x.target == GOAL
+            fewer.append(x if is_kept else x._replace(guard=()))
         if horn.is_unreachable(fewer, budget.share(1 / 20)):
             return None
     if horn.is_unreachable(states.transitions, budget.share(2 / 3)):
