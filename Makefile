@@ -24,7 +24,7 @@ lint: $(VENV)/installed-dev
 
 soak: $(VENV)/installed-dev
 	$(BIN)/pytest -m soak
-	$(BIN)/python -m tests.rules --specs 10000 --megabytes 2048 --minutes 120
+	$(BIN)/python -m tests.rules --specs 10600 --megabytes 2048 --minutes 120
 	$(BIN)/python -m tests.stateful --kills 10000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 	$(BIN)/python -m tests.stateful --subject agent --kills 5000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 

@@ -6,7 +6,6 @@ import logging
 import resource
 import signal
 import sys
-import time
 import traceback
 from collections import Counter
 
@@ -60,7 +59,6 @@ def main():
                 print(f"seed {seed} refused: {trial.refusals}", flush=True)
     finally:
         report(seen)
-        print(f"processor time: {time.process_time():.0f} s")
     return (
         seen["disagreements"] or 100 * seen["safe specs refused"] > seen["safe specs"]
     )

@@ -4,8 +4,7 @@ from contextlib import suppress
 from random import Random
 from unittest.mock import patch
 
-import z3
-
+from gen.analysis.values import solver
 from tests.checker.findings import (
     APPROVALS,
     LOOPS,
@@ -69,7 +68,7 @@ class Trial:
     # Against the search
 
     def compare(self):
-        with patch.object(z3, "Context", wraps=z3.Context) as asked:
+        with patch.object(solver, "_ask", wraps=solver._ask) as asked:
             [self.verdict] = checked(self.spec)
         self.seen["specs that needed Z3"] += asked.called
         self.errors = [f for f in self.verdict.findings if f.is_error]
