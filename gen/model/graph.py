@@ -28,6 +28,7 @@ class Field:
     reducer: str | Import = "last"
     default: Default | None = None
     doc: str = ""
+    was: tuple[Ref, ...] = ()  # its earlier names, oldest first
 
 
 class Waiver(NamedTuple):
@@ -55,6 +56,8 @@ class Graph:
     span: Span  # of its name
     doc: str = ""
     kind: str = "workflow"
+    version: int = 1
+    migrations: Mapping[int, Import] = field(default_factory=dict)  # from each version
     types: Mapping[str, NamedType] = field(default_factory=dict)
     records: Mapping[str, Mapping[str, Field]] = field(default_factory=dict)
     fields: Mapping[str, Field] = field(default_factory=dict)
@@ -66,6 +69,7 @@ class Graph:
     inherited: tuple[str, ...] = ()  # the events of its own `on`
     on_error: Ref | None = None
     catches: tuple[Catch, ...] = ()
+    on_cancel: Ref | None = None
     error_field: Ref | None = None
     rules: Mapping[str, UserRule] = field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
@@ -89,6 +93,16 @@ class Graph:
     def owned(self) -> Mapping[str, Owner]:
         """The first owner of each owned field."""
         return {owner.field.name: owner for owner in reversed(self.owners)}
+
+    @cached_property
+    def was_nodes(self) -> Mapping[str, str]:
+        """The present name of each node or group, by an earlier one."""
+        levels: list[Node | Group] = [*self.nodes.values(), *self.groups.values()]
+        return {old.name: level.name for level in levels for old in level.was}
+
+    @cached_property
+    def was_fields(self) -> Mapping[str, str]:
+        return {old.name: x.name for x in self.fields.values() for old in x.was}
 
     @cached_property
     def _unowned(self) -> tuple[str, ...]:

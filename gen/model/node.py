@@ -253,6 +253,7 @@ class Group(NamedTuple):
     on_error: Ref | None = None
     catches: tuple[Catch, ...] = ()
     inherited: tuple[str, ...] = ()  # the events that it hands down, its own or not
+    was: tuple[Ref, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,6 +274,7 @@ class Node:
     timer: Timer | None = None
     on_enter: Assignments = ()
     on_exit: Assignments = ()
+    was: tuple[Ref, ...] = ()  # its earlier names, oldest first
 
     @property
     def has_body(self) -> bool:

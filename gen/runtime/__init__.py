@@ -38,6 +38,7 @@ from .machine.tables import (
     Gate,
     Irreversible,
     Limit,
+    Migration,
     Rule,
 )
 from .readonly import ReadOnlyDict, ReadOnlyList
@@ -82,6 +83,7 @@ __all__ = [
     "Limit",
     "ListOf",
     "MaybeAsync",
+    "Migration",
     "Now",
     "OneOf",
     "Optional",

@@ -16,6 +16,7 @@ from gen.spec.scalars import describe, is_null, scalar_data
 from gen.spec.schema import REDUCERS
 from gen.spec.sections import Reader, Section
 from gen.spec.types import BUILT_IN, literal_of, read_type
+from gen.spec.versions import read_was
 
 ZERO_VALUES = {t.STR: "", t.INT: 0, t.FLOAT: 0.0, t.BOOL: False}
 _STANDARD_ZEROS: dict[t.Type, object] = {t.DECIMAL: "0", t.TIMEDELTA: "PT0S"}
@@ -163,7 +164,8 @@ def _fields(
         written = keys.get("type")
         type_ = t.UNKNOWN if written is None else read_type(reader, written, named)
         reducer = _reducer(keys, type_) if definition == "field" else "last"
-        field = Field(*ref, type_, reducer, doc=keys.doc())
+        was = read_was(keys) if definition == "field" else ()
+        field = Field(*ref, type_, reducer, doc=keys.doc(), was=was)
         pending[ref.name] = field, keys.get("default")
     return pending
 

@@ -10,6 +10,7 @@ from gen.spec.rows import read_events
 from gen.spec.scalars import is_empty
 from gen.spec.sections import Section
 from gen.spec.timers import read_timer
+from gen.spec.versions import read_was
 
 _FOR_WAITING_NODES = {
     "on": "a body is never interrupted by an event: move `on` to where the run waits",
@@ -31,6 +32,7 @@ def read_group(keys: Section, context: Context) -> tuple[Group, Context]:
         on_exit=read_hook(keys, "on_exit", context),
         on_error=on_error,
         catches=catches,
+        was=read_was(keys),
     )
     events = read_events(keys, context)
     return group._replace(inherited=tuple(events)), context._replace(

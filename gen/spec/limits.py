@@ -15,3 +15,4 @@ BACKOFF_SECONDS = 366 * 24 * 3600
 DURATION_SECONDS = 3660 * 24 * 3600  # a `delay` or a `timeout`
 CONCURRENCY = 1_000_000
 ENTRIES = 10**18
+VERSION = 10**15  # room for a date and a time

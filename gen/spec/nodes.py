@@ -8,6 +8,7 @@ from gen.spec.failures import read_on_error
 from gen.spec.safeguards import read_gate, read_irreversible, read_limit
 from gen.spec.sections import Reader, Section
 from gen.spec.timers import read_timer
+from gen.spec.versions import read_was
 from gen.spec.work import read_work
 
 _IN_PLACE_OF_A_BODY = ("parallel", "each", "call")
@@ -45,6 +46,7 @@ def read_node(keys: Section, context: Context) -> Node:
         timer=_timer(keys, exit, has_body, context),
         on_enter=read_hook(keys, "on_enter", context),
         on_exit=read_hook(keys, "on_exit", context),
+        was=read_was(keys),
     )
     _warn_of_unused_parts(keys.reader, node)
     return node

@@ -26,6 +26,7 @@ from gen.spec.schema import ALLOWABLE
 from gen.spec.sections import Reader, Section
 from gen.spec.text import Unreadable, decode
 from gen.spec.timers import check_until_defaults
+from gen.spec.versions import check_old_names, read_migrations, read_version
 from gen.spec.waivers import read_waivers
 
 _LONGEST_NAME = 200  # in bytes; it is a file's name too
@@ -56,6 +57,7 @@ def _graph(keys: Section, stem: str) -> Graph:
     keys.require("start", "nodes")
     name = _name(keys, stem)
     kind = keys.choice("kind") or "workflow"
+    version = read_version(keys)
     declared = read_declarations(keys)
     refusals = Refusals(keys)
     outline = Outline(keys, refusals)
@@ -90,6 +92,8 @@ def _graph(keys: Section, stem: str) -> Graph:
         span=name.span,
         doc=keys.doc(),
         kind=kind,
+        version=version,
+        migrations=read_migrations(keys, version),
         types=declared.types,
         records=declared.records,
         fields=declared.fields,
@@ -100,9 +104,11 @@ def _graph(keys: Section, stem: str) -> Graph:
         inherited=tuple(context.inherited_events),
         on_error=on_error,
         catches=catches,
+        on_cancel=context.target(keys, "on_cancel"),
         error_field=error_field,
     )
     check_until_defaults(reader, graph)
+    check_old_names(reader, graph)
     unread = refusals.unread()
     if unused_events and unread.isdisjoint(("on", "nodes", "events", "gate")):
         _report_unused_events(keys, unused_events)

@@ -83,6 +83,7 @@ _DEFAULT: tuple[Schema, str] = ({}, "The value to start with, if none is given."
 _TO = (_TEXT, "The node that this row leads to.")
 _WHEN = (_EXPRESSION, "A Python expression over the fields: take the row if it holds.")
 _WRITES = (_NAMES, "The only fields that the body may update.")
+_WAS = (_NAMES, "Its earlier name, or a list from the oldest. Saved runs follow it.")
 _RETRY = (_ref("retry"), "Call a failing body again.")
 _TIMEOUT = (
     _DURATION | {"not": {"pattern": "^[0.]+[a-z]"}},
@@ -126,6 +127,14 @@ DEFINITIONS: dict[str, Schema] = {
                 {"enum": ["workflow", "machine"]},
                 "In a machine no node has a body. By default, workflow.",
             ),
+            "version": (
+                _number("integer", 1, limits.VERSION),
+                "Code built from a lower version refuses to move a run. By default, 1.",
+            ),
+            "migrate": (
+                _mapping(_IMPORT) | {"propertyNames": {"pattern": "^[1-9][0-9]*$"}},
+                "For each version, a function from its saved fields to the next one's.",
+            ),
             "types": (_mapping(_ref("type")), "Literals, records and imported types."),
             "state": (
                 _mapping(_either(_TYPE_TEXT, _ref("field"))),
@@ -136,6 +145,7 @@ DEFINITIONS: dict[str, Schema] = {
             "nodes": (_NODES, "The nodes, by name."),
             "on": (_mapping(_EVENT), "Events that every waiting node accepts."),
             "on_error": (_ON_ERROR, "Where a failed node leads."),
+            "on_cancel": (_TEXT, "Where a run goes when it is cancelled."),
             "error_field": (_TEXT, "A str field that mirrors the run's error."),
             "rules": (_RULES, "Rules of your own for the checker to prove, by name."),
             "allow": (_WAIVERS, "Rules waived for the whole graph, with reasons."),
@@ -201,6 +211,7 @@ DEFINITIONS: dict[str, Schema] = {
             ),
             "default": _DEFAULT,
             "doc": _DOC,
+            "was": _WAS,
         },
         "type",
     ),
@@ -238,6 +249,7 @@ DEFINITIONS: dict[str, Schema] = {
             "each": (_ref("each"), "Do the work once for each item of a list."),
             "call": _CALL,
             "allow": (_ref("allow"), "Rules waived for this node, with reasons."),
+            "was": _WAS,
         }
     ),
     "group": _object(
@@ -250,6 +262,7 @@ DEFINITIONS: dict[str, Schema] = {
             "on_error": (_ON_ERROR, "Where a failed node in it leads."),
             "on_enter": _ON_ENTER,
             "on_exit": _ON_EXIT,
+            "was": _WAS,
         },
         "nodes",
     ),

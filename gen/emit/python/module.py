@@ -43,7 +43,9 @@ def python(facts: Facts, runner: bool = True, on_temporal: bool = False) -> str:
         on_temporal=on_temporal,
         rt=scope.runtime,
         name=string(graph.name),
+        version=graph.version,
         start=constant(graph.start),
+        on_cancel=graph.on_cancel and string(graph.on_cancel.name),
         error_field=error_field and string(error_field),
         names=[
             _node_names(graph, scope),

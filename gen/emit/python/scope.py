@@ -18,6 +18,7 @@ _PRIVATE = (
     *("annotations", "event", "happened", "id", "item", "nodes", "retry", "run"),
     *("state", "text", "update", "values", "version"),
     *("_ERROR_ROUTES", "_EVENT_VALUES", "_GROUPS", "_ON_ENTER", "_ON_EXIT", "_SETS"),
+    *("_MIGRATIONS", "_WAS_FIELDS", "_WAS_NODES"),
     *("_Result_co", "_Undeclared", "now", *UNITS),
 )
 # The module's own names that a spec's type may take. The module's then ends in `_`.

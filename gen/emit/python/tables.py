@@ -66,6 +66,7 @@ class Tables:
             *self._level_tables(),
             *self._node_tables(),
             self._rules(),
+            *self._version_tables(),
         ]
         self.tables = [x for x in self.tables if x.rows or x.name == "TRANSITIONS"]
 
@@ -274,6 +275,32 @@ class Tables:
             for x in invariants(self.graph.rules.values())
         )
         return self._table("_RULES", self.scope["str"], f"{self.rt}.Rule", about, rows)
+
+    def _version_tables(self) -> list[Table]:
+        graph, scope = self.graph, self.scope
+        renames = {
+            "_WAS_NODES": ("a node", graph.was_nodes),
+            "_WAS_FIELDS": ("a field", graph.was_fields),
+        }
+        return [
+            *(
+                self._table(
+                    name,
+                    scope["str"],
+                    scope["str"],
+                    f"What a saved run may call {what}, and its name now.",
+                    ((string(old), string(new)) for old, new in rows.items()),
+                )
+                for name, (what, rows) in renames.items()
+            ),
+            self._table(
+                "_MIGRATIONS",
+                scope["int"],
+                f"{self.rt}.Migration",
+                "What turns the saved fields of a version into those of the next.",
+                ((str(k), scope.imported(x)) for k, x in graph.migrations.items()),
+            ),
+        ]
 
     def _rule(self, rule: Always) -> str:
         return call(
