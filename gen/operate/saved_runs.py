@@ -9,7 +9,7 @@ from gen.emit.diagram.marks import Move
 from gen.errors import CannotRun
 from gen.names import listing
 from gen.operate.saved_waits import Standing, standing
-from gen.runtime.contract import Status
+from gen.runtime.contract import ENDED, Status
 from gen.runtime.durable import lookup
 from gen.runtime.durable.archive import read_head, read_parts
 from gen.runtime.durable.history import read_records
@@ -48,7 +48,7 @@ class SavedRun(NamedTuple):
 
     def standing(self) -> Standing:
         """A run's parts are read only if it can have waits in them."""
-        has_ended = self.status in ("done", "failed")
+        has_ended = self.status in ENDED
         if self.head.has_parts and not has_ended:
             document = _assembled(self._load(self.head.records))
         else:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gen.operate.waits import OpenWait
+from gen.runtime.contract import ENDED
 from gen.runtime.machine.attempts import recover
 from gen.runtime.machine.clocks import to_datetime
 from gen.runtime.machine.documents import Document, bare_child, bare_frame
@@ -52,7 +53,7 @@ def _below(parent: _Place, document: Document) -> list[_Place]:
     for key, child in document.get("children", {}).items():
         frame = bare_child(child)
         is_lost = is_lost or frame.status == "failed"
-        if frame.status in ("done", "failed"):
+        if frame.status in ENDED:
             continue
         if "current" in child:
             found += _places(key, child, frame, f"{parent.at}/")

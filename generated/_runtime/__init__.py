@@ -39,6 +39,7 @@ from .machine.tables import (
     Gate,
     Irreversible,
     Limit,
+    Migration,
     Rule,
 )
 from .readonly import ReadOnlyDict, ReadOnlyList
@@ -83,6 +84,7 @@ __all__ = [
     "Limit",
     "ListOf",
     "MaybeAsync",
+    "Migration",
     "Now",
     "OneOf",
     "Optional",

@@ -4,7 +4,10 @@
 from collections.abc import Awaitable
 from typing import Final, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
-Status = Literal["ready", "running", "waiting", "in_doubt", "done", "failed"]
+Status = Literal[
+    "ready", "running", "waiting", "in_doubt", "done", "failed", "cancelled"
+]
+ENDED: Final = ("done", "failed", "cancelled")
 
 Goto_co = TypeVar("Goto_co", bound=str, covariant=True)
 Value_co = TypeVar("Value_co", covariant=True)

@@ -171,7 +171,7 @@ def count_up(store, id, times):
     """Save a run of the graph `g` so many times."""
     lock = store.lock("g", id)
     for number in range(times):
-        change = Change("ready", "node", None, "x" * 3000, [str(number)], {})
+        change = Change("ready", "node", None, "x" * 3000, [(str(number), None)], {})
         (lock.update if number else lock.create)(change)
     lock.release()
 

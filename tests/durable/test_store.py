@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from generated._runtime.contract import Busy, RunExists, StorageError
-from generated._runtime.durable.store import Change, Head, Stored
+from generated._runtime.durable.store import Change, Entry, Head, Stored
 from generated._runtime.sqlite.store import SqliteStore
 from tests.durable import processes as p
 
@@ -27,7 +27,7 @@ def store(opener):
 
 
 def change(document="{}", records=("first",), parts=None, status="ready"):
-    return Change(status, "node", None, document, records, parts or {})
+    return Change(status, "node", None, document, [*map(Entry, records)], parts or {})
 
 
 def create(store, id, graph="g", **options):

@@ -1,6 +1,7 @@
 """A run's records as JSON."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 from ..contract import StorageError
@@ -47,12 +48,20 @@ def read_records(store: Store, stored: Stored) -> list[Record]:
         raise _damaged(store, stored) from error
 
 
-def read_entered(store: Store, stored: Stored) -> list[str]:
-    """The nodes that the records say were entered. It is quicker than `read_records`."""
+def read_trail(store: Store, stored: Stored, trail: Any, was: Mapping[str, str]) -> Any:
+    """The trail, and then the nodes that the records say were entered, by today's names.
+
+    It is quicker than `read_records`.
+    """
     try:
-        return [name for data in _parsed(stored) for name in data["entered"]]
-    except (LookupError, TypeError, ValueError) as error:
+        for data in _parsed(stored):
+            for _ in range(data.get("undone", 0)):
+                trail = trail[0]
+            for name in data["entered"]:
+                trail = (trail, was.get(name, name))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise _damaged(store, stored) from error
+    return trail
 
 
 def _parsed(stored: Stored) -> Any:

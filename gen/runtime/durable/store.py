@@ -18,6 +18,14 @@ class Head(NamedTuple):
     records: int  # the length of its history
     document: str
     has_parts: bool
+    cancel: str | None = None  # a request that is yet to be carried out
+
+
+class Entry(NamedTuple):
+    """One record of a history."""
+
+    record: str  # short, and read whenever the run is
+    details: str | None = None  # of any length, and read only by `Store.history`
 
 
 class Stored(NamedTuple):
@@ -33,10 +41,11 @@ class Change(NamedTuple):
 
     status: Status
     node: str  # with `due`, for finding runs without reading their documents
-    due: int | None
+    due: int | None  # when a worker next has something to do
     document: str
-    records: Sequence[str]  # to add to the history
+    records: Sequence[Entry]  # to add to the history
     parts: Mapping[str, str | None]  # None removes the part
+    clears_cancel: bool = False
 
 
 class Lock(Protocol):
@@ -53,8 +62,11 @@ class Lock(Protocol):
     def create(self, change: Change) -> None:
         """Raises `RunExists`."""
 
-    def update(self, change: Change) -> None:
-        """Change the run that was loaded or created."""
+    def update(self, change: Change) -> str | None:
+        """Change the run that was loaded or created. Gives its `cancel` afterwards."""
+
+    def confirm(self) -> str | None:
+        """The run's `cancel` as it is now. Raises as a write does if the lock has ended."""
 
     def delete(self) -> bool:
         """False if there is no such run."""
@@ -64,9 +76,9 @@ class Lock(Protocol):
 
 
 class Store(Protocol):
-    """Threads may share one. Only a `Lock` writes."""
+    """Threads may share one. Only a `Lock` writes, but for `request_cancel`."""
 
-    name: str  # for messages
+    name: str  # for messages, so it holds no password
 
     def lock(self, graph: str, id: str) -> Lock | None:
         """None if another caller holds it. The run need not exist."""
@@ -82,8 +94,27 @@ class Store(Protocol):
         """The whole run, less the first `skip` records of its history."""
         ...
 
-    def scan(self, graph: str, status: str | None, after: str | None) -> Iterator[Head]:
+    def history(
+        self, graph: str, id: str, skip: int
+    ) -> tuple[Head, list[Entry]] | None:
+        """The head and its history at one moment, less the first `skip` records."""
+        ...
+
+    def scan(
+        self, graph: str, status: str | None, after: str | None, node: str | None = None
+    ) -> Iterator[Head]:
         """In order of id, as Python orders text."""
+        ...
+
+    def due(self, graph: str, now: int) -> Iterator[Head]:
+        """The runs whose `due` has come, earliest first. The others cost nothing."""
+        ...
+
+    def request_cancel(self, graph: str, id: str, request: str) -> None:
+        """Set `cancel`, unless the run has one, has ended or does not exist."""
+
+    def cancel_requests(self, graph: str) -> list[str]:
+        """The ids of the runs that have a `cancel`. The others cost nothing."""
         ...
 
     def graphs(self) -> list[str]: ...

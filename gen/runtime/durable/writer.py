@@ -12,6 +12,7 @@ class Writer:
     def __init__(self, lock: Lock, head: Change | None) -> None:
         self._lock, self._exists = lock, head is not None
         self.head = head  # as the latest change leaves it; None for a new run
+        self.cancel: str | None = None  # the request that the latest commit found
         self._waiting: Change | None = None
         self._failure: BaseException | None = None
         self._begun = self._ended = 0  # commits
@@ -26,6 +27,8 @@ class Writer:
                 records = [*waiting.records, *change.records]
                 parts = {**waiting.parts, **change.parts}
                 change = change._replace(records=records, parts=parts)
+                if waiting.clears_cancel:
+                    change = change._replace(clears_cancel=True)
             self._waiting, commit = change, self._begun + 1
             while self._begun > self._ended < commit and self._failure is None:
                 self._changed = self._changed or threading.Condition(self._mutex)
@@ -36,7 +39,10 @@ class Writer:
                 raise self._failure
             change, self._waiting, self._begun = self._waiting, None, commit
         try:
-            (self._lock.update if self._exists else self._lock.create)(change)
+            if self._exists:
+                self.cancel = self._lock.update(change)
+            else:
+                self._lock.create(change)
             self._exists, self._ended = True, commit
         except BaseException as error:
             self._failure = error

@@ -24,7 +24,7 @@ def start_call(
 ) -> Frame | Failure:
     """The called graph's frame, at its start."""
     graph, child = call.graph, new_frame()
-    child.clock, child.writes = caller.clock, EMPTY
+    child.id, child.clock, child.writes = caller.id, caller.clock, EMPTY
     if graph.is_saved_whole:
         make_whole(caller, call, child)
     try:

@@ -240,6 +240,23 @@ def fail(graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()) 
         enter(graph, frame, target, "error")
 
 
+def cancel(graph: AnyGraph, frame: Frame) -> None:
+    """Drop the work of a root that holds no effect, and go to `on_cancel` or end.
+
+    A run that is at `on_cancel` already stays there, with its work.
+    """
+    frame.cancelled = True
+    if frame.current == graph.on_cancel:
+        frame.version += 1
+        return
+    end_work(frame)
+    frame.needed = ()
+    if graph.on_cancel is None:
+        frame.status, frame.timers = "cancelled", EMPTY
+    else:
+        enter(graph, frame, graph.on_cancel, "cancel", "a cancellation")
+
+
 def _record_failure(
     graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()
 ) -> str | None:

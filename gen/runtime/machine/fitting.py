@@ -7,6 +7,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from ..contract import ENDED
 from ..values.encoding import decode_values, encode_values, to_text
 from ..values.fingerprint import digest
 from ..values.schema import Values
@@ -46,7 +47,7 @@ def fit_state(graph: AnyGraph, frame: Frame, document: Mapping[str, Any]) -> Non
         if document["gates"].get(name) != node:
             values[name] = False  # whoever set it, no person approved at this gate
     frame.state = schema.build(values | mirrored(graph, frame))
-    if frame.status in ("done", "failed"):
+    if frame.status in ENDED:
         return
     if frame.timers or graph.has_timers:
         _fit_timers(graph, frame)

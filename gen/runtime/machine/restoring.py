@@ -131,7 +131,7 @@ def _children_of(document: Document) -> Document:
 
 def _child_frame(parent: Frame, document: Document) -> Frame:
     frame = bare_child(document)
-    frame.clock = parent.clock
+    frame.id, frame.clock = parent.id, parent.clock
     return frame
 
 

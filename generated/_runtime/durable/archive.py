@@ -12,12 +12,12 @@ from ..execute.answers import Answers
 from ..execute.effects import Scope
 from ..machine import documents, restoring
 from ..machine.clocks import Clock, from_datetime, system_clock
-from ..machine.frames import Frame, Trail, extend
+from ..machine.frames import Frame, Trail
 from ..machine.graph import AnyGraph
 from ..machine.records import Record
 from ..run import Run, to_run
 from . import lookup
-from .history import read_entered
+from .history import read_trail
 from .journal import is_address
 from .paging import check_page, skip_incompatible
 from .parts import Parts
@@ -69,7 +69,7 @@ class Archive:
                 continue
             trail = known.trail
             if stored.history:
-                trail = extend(trail, read_entered(self.store, stored))
+                trail = read_trail(self.store, stored, trail, self.graph.was_nodes)
             parts: Parts | None = None
             journal: dict[str, Any] = {}
             if stored.parts or "pieces" in document:

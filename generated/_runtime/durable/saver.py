@@ -13,7 +13,7 @@ from ..machine.graph import AnyGraph
 from ..machine.places import Path, due_of, is_at_rest, places, standing
 from ..values.encoding import to_text
 from .parts import Parts
-from .store import Change
+from .store import Change, Entry
 
 
 class Saver:
@@ -82,7 +82,7 @@ class Saver:
             self.staged |= parts
         return text
 
-    def root_change(self, records: list[str]) -> Change:
+    def root_change(self, records: list[Entry]) -> Change:
         graph, root = self._graph, self._root
         self._date(root)
         self._is_lost &= bool(root.children)
@@ -91,7 +91,9 @@ class Saver:
         self._note((), graph, root)
         return self._change(_after_crash(root), text, records)
 
-    def child_change(self, part: SavePart, head: Change, records: list[str]) -> Change:
+    def child_change(
+        self, part: SavePart, head: Change, records: list[Entry]
+    ) -> Change:
         """The root stays as `head` has it, since other threads may be changing it."""
         root, frame, patch = self._root, part.frame, {}
         if is_at_rest(frame):
@@ -106,7 +108,7 @@ class Saver:
         text = to_text(json.loads(head.document) | patch) if patch else head.document
         return self._change("ready", text, records)
 
-    def _change(self, status: Status, text: str, records: list[str]) -> Change:
+    def _change(self, status: Status, text: str, records: list[Entry]) -> Change:
         root, due = self._root, None
         if root.children and self._saved is not None and self._may_rest():
             found = places(self._graph, self._saved)

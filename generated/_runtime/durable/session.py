@@ -26,7 +26,7 @@ from .journal import Journal
 from .lookup import take_lock
 from .parts import Parts
 from .saver import Saver
-from .store import Change, Lock
+from .store import Change, Entry, Lock
 from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
@@ -235,7 +235,7 @@ class Session:
         taken += self._records
         del self._records[: len(taken)]
         self._count += len(taken)
-        records = [to_text(history.to_data(record)) for record in taken]
+        records = [Entry(to_text(history.to_data(record))) for record in taken]
         if part.path:
             assert self._writer.head is not None
             return self._saver.child_change(part, self._writer.head, records)

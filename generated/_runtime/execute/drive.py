@@ -206,7 +206,7 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
     def plan(indexes: Sequence[int], turn: int) -> Plan:
         key, own, args = children.part_at(work, state, indexes[turn])
         part = parts[indexes[turn]] = frames[key] = frames.get(key) or new_frame()
-        part.clock = frame.clock
+        part.id, part.clock = frame.id, frame.clock
         at = None
         if own.calls_whole:
             part.nonce = keys.child_nonce(frame, key)

@@ -116,7 +116,7 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
     document = {
         name: value
         for name, default, _, _ in _SAVED
-        if (value := getattr(frame, name)) != default
+        if (value := getattr(frame, name)) != default and name != "id"
     }
     if frame.writes is not None:
         document |= encode_writes(graph.schema, frame.writes)

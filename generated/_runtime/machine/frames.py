@@ -20,7 +20,7 @@ from .clocks import Clock, system_clock
 Trail = tuple[Any, Any]
 
 # Which kind of edge a run follows. A `limit` leaves a node that was not entered.
-Via = Literal["start", "exit", "timer", "error", "limit"]
+Via = Literal["start", "exit", "timer", "error", "limit", "cancel"]
 
 
 class Move(NamedTuple):
@@ -95,8 +95,12 @@ class Frame:
     # child has one only if it is saved whole, and then it is never begun again.
     nonce: str = _hidden(STR, "")
 
+    id: str = _saved(STR, "")  # of the run. A child has it too, and does not save it
+
     # The root alone.
-    id: str = _saved(STR, "")
+    cancelled: bool = _hidden(
+        BOOL, False
+    )  # it has gone to `on_cancel`, or ended by that
     rejected: Rejected | None = None
     starts: int = _hidden(_COUNT, 0)  # drivers that began the node since it advanced
 

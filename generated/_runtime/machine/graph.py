@@ -12,7 +12,17 @@ from ..contract import Status
 from ..readonly import ReadOnlyDict
 from ..values.kinds import Record
 from ..values.schema import Field, Schema
-from .tables import After, Assign, Body, Edge, Gate, Irreversible, Limit, Rule
+from .tables import (
+    After,
+    Assign,
+    Body,
+    Edge,
+    Gate,
+    Irreversible,
+    Limit,
+    Migration,
+    Rule,
+)
 
 S = TypeVar("S")
 N = TypeVar("N", bound=str)
@@ -152,8 +162,14 @@ class Graph(Generic[S, N, E]):
         on_exit: Mapping[Any, Assign] = _NONE,
         assigned: tuple[str, ...] = (),
         rules: Mapping[str, Rule] = _NONE,
+        on_cancel: str | None = None,
+        was_nodes: Mapping[str, str] = _NONE,  # and groups. Of two, the older is first
+        was_fields: Mapping[str, str] = _NONE,
+        migrations: Mapping[int, Migration] = _NONE,
     ) -> None:
         self.name, self.version, self.start = name, version, start
+        self.was_nodes, self.was_fields = was_nodes, was_fields
+        self.on_cancel, self.migrations = on_cancel, migrations
         self.transitions, self.on_error, self.limits = transitions, on_error, limits
         self.conditions, self.error_field, self.rules = conditions, error_field, rules
         self.schema, self.assigned = Schema(state, fields), assigned

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 Condition = Callable[..., bool]
 Assign = Callable[..., Mapping[str, object]]
 
+# From the saved fields of one version, as JSON data, to those of the next.
+Migration = Callable[[dict[str, Any]], Mapping[str, Any]]
+
 # The key of an edge: its node, then the event, the `goto` choice or None for `next`.
 # In a list of rows there follows the condition, which is None for "otherwise".
 Edge = tuple[str, str | None] | tuple[str, str | None, Condition | None]

@@ -3,7 +3,7 @@
 
 A new file gets them all. An older one gets the rest in the same transaction as the first
 write to it, so it is upgraded whole or not at all, and never by a reader. Readers must
-therefore use only what every format has.
+therefore ask for the runs of an older file by `runs_table`.
 """
 
 import sqlite3
@@ -12,6 +12,10 @@ from contextlib import closing
 from ..contract import StorageError
 
 _APPLICATION_ID = 0x67656E21  # "gen!"
+
+# What the columns that format 2 added hold for a run of format 1.
+_NODE = "CASE WHEN json_valid(document) THEN json_extract(document, '$.current') END"
+_DUE = "CASE status WHEN 'ready' THEN 0 END"
 
 # Never edit an upgrade that has been released: add another.
 _UPGRADES = (
@@ -42,7 +46,11 @@ _UPGRADES = (
     (  # to format 2. Each run keeps its old document until it is next saved.
         "ALTER TABLE runs ADD COLUMN node TEXT",
         "ALTER TABLE runs ADD COLUMN due INTEGER",
+        "ALTER TABLE runs ADD COLUMN cancel TEXT",
+        f"UPDATE runs SET node = {_NODE}, due = {_DUE}",
         "CREATE INDEX runs_by_due ON runs (graph, due) WHERE due IS NOT NULL",
+        "CREATE INDEX runs_to_cancel ON runs (graph) WHERE cancel IS NOT NULL",
+        "ALTER TABLE history ADD COLUMN details TEXT",
         "ALTER TABLE parts RENAME COLUMN address TO name",
         "ALTER TABLE parts RENAME COLUMN outcome TO data",
     ),
@@ -69,6 +77,14 @@ def read_format(connection: sqlite3.Connection, name: str) -> int:
             f"format {FORMAT}: build it again with a newer gen"
         )
     return int(version)
+
+
+def runs_table(connection: sqlite3.Connection, name: str) -> str:
+    """SQL for the table `runs` with every column of the present format."""
+    if read_format(connection, name) == FORMAT:
+        return "runs"
+    own = "key, graph, id, status, records, document"
+    return f"(SELECT {own}, {_NODE} AS node, {_DUE} AS due, NULL AS cancel FROM runs)"
 
 
 def _format_by_columns(connection: sqlite3.Connection) -> int:

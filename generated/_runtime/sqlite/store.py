@@ -6,15 +6,16 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from ..contract import Busy, RunExists
-from ..durable.store import Change, Head, Lock, Stored
+from ..contract import ENDED, Busy, RunExists
+from ..durable.store import Change, Entry, Head, Lock, Stored
 from .database import Database
+from .formats import runs_table
 from .locks import LockFile, RunLock, offset_of
 
 # An id may hold a NUL or a lone surrogate, so it travels to and from SQLite as bytes.
-_SELECT = (
-    "SELECT key, graph, CAST(id AS BLOB), status, records, document,"
-    " EXISTS (SELECT 1 FROM parts WHERE run = key) FROM runs"
+_HEAD = (
+    "key, graph, CAST(id AS BLOB), status, records, document,"
+    " EXISTS (SELECT 1 FROM parts WHERE run = key), cancel"
 )
 _BY_ID = "WHERE graph = ? AND id = CAST(? AS TEXT)"
 _CHANGES = (
@@ -23,6 +24,7 @@ _CHANGES = (
 # Naming a column rewrites its index, even if the value is the same.
 _UPDATE = f"UPDATE runs SET {_CHANGES}"
 _UPDATE_INDEXED = f"UPDATE runs SET status = ?, due = ?, {_CHANGES}"
+_RECORDS = "FROM history WHERE run = ? AND number >= ? ORDER BY number"
 _PAGE = 200
 
 
@@ -32,9 +34,12 @@ def _bytes(text: str) -> bytearray:
 
 
 def _head(row: tuple[Any, ...]) -> Head:
-    _, graph, id, status, records, document, has_parts = row
-    id = id.decode("utf-8", "surrogatepass")
-    return Head(graph, id, status, records, document, has_parts == 1)
+    _, graph, id, status, records, document, has_parts, cancel = row[:8]
+    return Head(graph, _text(id), status, records, document, has_parts == 1, cancel)
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
 
 
 class SqliteStore:
@@ -42,6 +47,7 @@ class SqliteStore:
         self.database = Database(path)
         self.name = self.database.name
         self.lock_file = LockFile(self.database)
+        self._table = ""
 
     def lock(self, graph: str, id: str) -> Lock | None:
         held = self.lock_file.acquire(offset_of(graph, id))
@@ -51,48 +57,91 @@ class SqliteStore:
         return self.lock_file.is_held(offset_of(graph, id))
 
     def find(self, graph: str, id: str) -> Head | None:
-        rows = self._select(f"{_SELECT} {_BY_ID}", graph, _bytes(id))
+        rows = self.select(_HEAD, _BY_ID, graph, _bytes(id))
         return _head(rows[0]) if rows else None
 
     def load(self, graph: str, id: str, skip: int) -> Stored | None:
-        found = self.database.read(lambda db: _load(db, graph, id, skip))
+        found = self.database.read(lambda db: self.load_in(db, graph, id, skip))
         return found[1] if found else None
 
-    def scan(self, graph: str, status: str | None, after: str | None) -> Iterator[Head]:
-        query = f"{_SELECT} WHERE graph = ?{' AND status = ?' if status else ''}"
-        given = (graph, status) if status else (graph,)
+    def history(
+        self, graph: str, id: str, skip: int
+    ) -> tuple[Head, list[Entry]] | None:
+        def work(db: sqlite3.Connection) -> tuple[Head, list[Entry]] | None:
+            if (row := self._row(db, graph, id)) is None:
+                return None
+            rows = db.execute(f"SELECT * {_RECORDS}", (row[0], skip))
+            return _head(row), [Entry(*columns[2:]) for columns in rows]
+
+        return self.database.read(work)
+
+    def scan(
+        self, graph: str, status: str | None, after: str | None, node: str | None = None
+    ) -> Iterator[Head]:
+        where, given = "WHERE graph = ?", list[object]([graph])
+        if status:
+            where, given = f"{where} AND status = ?", [*given, status]
+        if node is not None:
+            where, given = f"{where} AND node = CAST(? AS TEXT)", [*given, _bytes(node)]
         while True:
             order = f"id {'>=' if after is None else '>'} CAST(? AS TEXT) ORDER BY id"
-            last = _bytes(after or "")
-            page = self._select(f"{query} AND {order} LIMIT {_PAGE}", *given, last)
+            rest = f"{where} AND {order} LIMIT {_PAGE}"
+            page = self.select(_HEAD, rest, *given, _bytes(after or ""))
             yield from map(_head, page)
             if len(page) < _PAGE:
                 return
             after = _head(page[-1]).id
 
+    def due(self, graph: str, now: int) -> Iterator[Head]:
+        rest = "WHERE graph = ? AND due <= ? AND (due, key) > (?, ?) ORDER BY due, key"
+        rest, last = f"{rest} LIMIT {_PAGE}", (-(2**63), 0)
+        while True:
+            page = self.select(f"{_HEAD}, due", rest, graph, now, *last)
+            yield from map(_head, page)
+            if len(page) < _PAGE:
+                return
+            last = page[-1][-1], page[-1][0]
+
+    def request_cancel(self, graph: str, id: str, request: str) -> None:
+        is_open = f"cancel IS NULL AND status NOT IN {ENDED}"
+        query = f"UPDATE runs SET cancel = ? {_BY_ID} AND {is_open}"
+        self.database.write(lambda db: db.execute(query, (request, graph, _bytes(id))))
+
+    def cancel_requests(self, graph: str) -> list[str]:
+        where = "WHERE graph = ? AND cancel IS NOT NULL"
+        return [_text(id) for (id,) in self.select("CAST(id AS BLOB)", where, graph)]
+
     def graphs(self) -> list[str]:
-        return [name for (name,) in self._select("SELECT DISTINCT graph FROM runs")]
+        return [name for (name,) in self.select("DISTINCT graph", "")]
 
-    def _select(self, query: str, *values: object) -> list[Any]:
-        return self.database.query(lambda db: db.execute(query, values).fetchall())
-
-
-def _load(
-    db: sqlite3.Connection, graph: str, id: str, skip: int
-) -> tuple[int, Stored] | None:
-    row = db.execute(f"{_SELECT} {_BY_ID}", (graph, _bytes(id))).fetchone()
-    if row is None:
-        return None
-    key, head, parts, history = row[0], _head(row), {}, []
-    if head.has_parts:
-        rows = db.execute("SELECT * FROM parts WHERE run = ?", (key,))
-        parts = {name: data for _, name, data in rows}
-    if skip < head.records:
-        query = (
-            "SELECT record FROM history WHERE run = ? AND number >= ? ORDER BY number"
+    def select(self, columns: str, rest: str, *values: object) -> list[Any]:
+        return self.database.query(
+            lambda db: self._select_in(db, columns, rest, values).fetchall()
         )
-        history = [text for (text,) in db.execute(query, (key, skip))]
-    return key, Stored(head, parts, history)
+
+    def _select_in(
+        self, db: sqlite3.Connection, columns: str, rest: str, values: tuple[Any, ...]
+    ) -> sqlite3.Cursor:
+        if self._table != "runs":  # another process may upgrade the file at any time
+            self._table = runs_table(db, self.name)
+        return db.execute(f"SELECT {columns} FROM {self._table} {rest}", values)
+
+    def _row(self, db: sqlite3.Connection, graph: str, id: str) -> Any:
+        return self._select_in(db, _HEAD, _BY_ID, (graph, _bytes(id))).fetchone()
+
+    def load_in(
+        self, db: sqlite3.Connection, graph: str, id: str, skip: int
+    ) -> tuple[int, Stored] | None:
+        if (row := self._row(db, graph, id)) is None:
+            return None
+        key, head, parts, history = row[0], _head(row), {}, []
+        if head.has_parts:
+            rows = db.execute("SELECT * FROM parts WHERE run = ?", (key,))
+            parts = {name: data for _, name, data in rows}
+        if skip < head.records:
+            rows = db.execute(f"SELECT record {_RECORDS}", (key, skip))
+            history = [text for (text,) in rows]
+        return key, Stored(head, parts, history)
 
 
 class _Lock:
@@ -107,7 +156,7 @@ class _Lock:
     def load(self, skip: int) -> Stored | None:
         # Nobody else changes a locked run, so its queries need no common snapshot.
         found = self._store.database.query(
-            lambda db: _load(db, self._graph, self._id, skip)
+            lambda db: self._store.load_in(db, self._graph, self._id, skip)
         )
         if found is None:
             return None
@@ -119,7 +168,7 @@ class _Lock:
         def work(db: sqlite3.Connection) -> int | None:
             query = (
                 "INSERT INTO runs VALUES"
-                " (NULL, ?, CAST(? AS TEXT), ?, ?, ?, CAST(? AS TEXT), ?)"
+                " (NULL, ?, CAST(? AS TEXT), ?, ?, ?, CAST(? AS TEXT), ?, NULL)"
             )
             values = (self._graph, _bytes(self._id), change.status, len(change.records))
             rest = (change.document, _bytes(change.node), change.due)
@@ -134,23 +183,37 @@ class _Lock:
         self._key = self._database().write(work)
         self._indexed, self._records = (change.status, change.due), len(change.records)
 
-    def update(self, change: Change) -> None:
+    def update(self, change: Change) -> str | None:
         key, records = self._key, self._records + len(change.records)
         indexed = change.status, change.due
 
-        def work(db: sqlite3.Connection) -> None:
-            query = _UPDATE
+        def work(db: sqlite3.Connection) -> str | None:
+            query, cancel = _UPDATE, None
             values: tuple[object, ...]
             values = (records, change.document, _bytes(change.node), key, self._records)
             if indexed != self._indexed:
                 query, values = _UPDATE_INDEXED, indexed + values
-            # The lock rules this out, unless the platform has let it be lost.
-            if db.execute(query, values).rowcount != 1:
-                raise Busy(f"run {self._id!r} was changed by another caller")
+            # Most runs have no request to cancel, and one statement shows that too.
+            if db.execute(f"{query} AND cancel IS NULL", values).rowcount != 1:
+                # The lock rules this out, unless the platform has let it be lost.
+                if db.execute(query, values).rowcount != 1:
+                    raise Busy(f"run {self._id!r} was changed by another caller")
+                if change.clears_cancel:
+                    db.execute("UPDATE runs SET cancel = NULL WHERE key = ?", (key,))
+                [(cancel,)] = db.execute(
+                    "SELECT cancel FROM runs WHERE key = ?", (key,)
+                )
             _write_rest(db, key, self._records, change)
+            return cancel
 
-        self._database().write(work)
+        cancel = self._database().write(work)
         self._indexed, self._records = indexed, records
+        return cancel
+
+    def confirm(self) -> str | None:
+        self._database()
+        rows = self._store.select("cancel", "WHERE key = ?", self._key)
+        return rows[0][0] if rows else None
 
     def delete(self) -> bool:
         def work(db: sqlite3.Connection) -> None:
@@ -179,8 +242,8 @@ class _Lock:
 def _write_rest(
     db: sqlite3.Connection, key: int | None, first: int, change: Change
 ) -> None:
-    for number, record in enumerate(change.records, first):
-        db.execute("INSERT INTO history VALUES (?, ?, ?)", (key, number, record))
+    for number, entry in enumerate(change.records, first):
+        db.execute("INSERT INTO history VALUES (?, ?, ?, ?)", (key, number, *entry))
     for name, data in change.parts.items():
         if data is None:
             db.execute("DELETE FROM parts WHERE run = ? AND name = ?", (key, name))
