@@ -209,7 +209,7 @@ def lazy_runners(graph: AnyGraph) -> Callable[[str], type]:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         # By name, since a project with `runner = false` has neither package.
         base = getattr(import_module(_RUNNERS[name], __package__), name)
-        store = import_module(".sqlite.store", __package__).SqliteStore
+        store = import_module(".durable.opening", __package__).open_store
         members = {"_graph": graph, "_open_store": store, "__doc__": base.__doc__}
         return type(name, (base,), members | {"__module__": module})
 
