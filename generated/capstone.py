@@ -13,6 +13,9 @@ from ._runtime import Now
 Command = _rt.Command
 Replace = _rt.Replace
 Wait = _rt.Wait
+Record = _rt.records.Record
+Context = _rt.Context
+context = _rt.context
 DidNotHappen = _rt.DidNotHappen
 Busy = _rt.Busy
 IncompatibleRun = _rt.IncompatibleRun
@@ -190,24 +193,52 @@ def tick(run: Run, now: Now = None) -> Run:
     return _rt.tick(_GRAPH, run, now)
 
 
-def advance(run: Run, nodes: Nodes, *, now: Now = None) -> Run:
+def advance(
+    run: Run,
+    nodes: Nodes,
+    *,
+    now: Now = None,
+    observe: _rt.Observe | None = None,
+    around: _rt.Around | None = None,
+) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes, now)
+    return _rt.advance(_GRAPH, run, nodes, now, observe, around)
 
 
-async def advance_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> Run:
+async def advance_async(
+    run: Run,
+    nodes: AsyncNodes,
+    *,
+    now: Now = None,
+    observe: _rt.Observe | None = None,
+    around: _rt.Around | None = None,
+) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes, now)
+    return await _rt.advance_async(_GRAPH, run, nodes, now, observe, around)
 
 
-def stream(run: Run, nodes: Nodes, *, now: Now = None) -> Iterator[Run]:
+def stream(
+    run: Run,
+    nodes: Nodes,
+    *,
+    now: Now = None,
+    observe: _rt.Observe | None = None,
+    around: _rt.Around | None = None,
+) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes, now)
+    return _rt.stream(_GRAPH, run, nodes, now, observe, around)
 
 
-def stream_async(run: Run, nodes: AsyncNodes, *, now: Now = None) -> AsyncIterator[Run]:
+def stream_async(
+    run: Run,
+    nodes: AsyncNodes,
+    *,
+    now: Now = None,
+    observe: _rt.Observe | None = None,
+    around: _rt.Around | None = None,
+) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes, now)
+    return _rt.stream_async(_GRAPH, run, nodes, now, observe, around)
 
 
 def resolve(

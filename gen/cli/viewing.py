@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
@@ -105,7 +104,7 @@ def show(
         show_value(name, value)
     say("history:")
     for record in history:
-        when = datetime.fromtimestamp(record.time).astimezone()
+        when = record.time.astimezone()
         onward = "".join(f" -> {name}" for name in record.entered)
         say(
             printable(

@@ -22,7 +22,10 @@ class FailureLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.exc_info and (error := record.exc_info[1]):
-            self._places.appendleft((record.getMessage(), place_of(error)))
+            text = record.getMessage().removeprefix(
+                f"run {vars(record).get('run_id')!r}: "
+            )
+            self._places.appendleft((text, place_of(error)))
 
     def place(self, error: str) -> str:
         """Where the latest failure that this error quotes was raised, or nothing."""

@@ -146,7 +146,7 @@ class Operator:
 
     def advance(self, run: Run) -> Iterator[Step]:
         """Fire what is due, and call the bodies if they were given, until it stops."""
-        records: list[Record] = []
+        records = self._records
         while True:
             if self._is_due(run):
                 runs = self._fire(run.id)
@@ -154,7 +154,7 @@ class Operator:
                 runs = self._stream(run.id)
             else:
                 return
-            self._runner._archive.listener = records.append
+            records.clear()
             state, version = self.data(run)["state"], run.version
             for later in runs:
                 run = later
@@ -225,14 +225,20 @@ class Operator:
         return step._replace(kind="timer") if record.kind == "timer" else step
 
     @cached_property
+    def _records(self) -> list[Record]:
+        return []
+
+    @cached_property
     def _runner(self) -> Any:
         """Made on first use, so that a bad starting value leaves no empty database."""
         bodies = _NoBodies() if self._bodies is None else self._bodies
         try:
-            return self.module.Runner(bodies, self._db)
+            return self.module.Runner(bodies, self._db, observe=self._records.append)
         except TypeError:  # a body is async, or is missing
             try:
-                return self.module.AsyncRunner(bodies, self._db)
+                return self.module.AsyncRunner(
+                    bodies, self._db, observe=self._records.append
+                )
             except TypeError as error:
                 raise CannotRun(f"--nodes: {error}") from None
 

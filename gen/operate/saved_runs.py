@@ -56,12 +56,18 @@ class SavedRun(NamedTuple):
         return standing(document, self.status == "running")
 
     def details(self) -> Details:
-        stored = self._load(0)
+        stored = self._load(self.head.records)
         document = _assembled(stored)
         now = standing(document, self.status == "running")
         if field := document.get("error_field"):
             document["state"][field] = now.error
-        return Details(document["state"], read_records(self.store, stored), now)
+        return Details(
+            document["state"],
+            read_records(self.store, self.head.graph, self.head.id)[1][
+                : stored.head.records
+            ],
+            now,
+        )
 
     def summary(self, now: Standing) -> dict[str, Any]:
         shown = {key: getattr(now, key) for key in ("current", "version", "error")}

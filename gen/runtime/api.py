@@ -6,12 +6,15 @@ What only some programs use (asyncio, JSON, SQLite) is imported when first neede
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cache, partial
 from importlib import import_module
+from itertools import count
 from typing import Any
 
 from .execute.answers import Answers, offer
 from .execute.bodies import check_bodies
 from .execute.drive import drive
 from .execute.effects import PAUSED, Scope
+from .execute.hooks import Around, check_hooks, current, guarded
+from .execute.recorder import Observe, Recorder
 from .execute.starting import new_root
 from .execute.sync_driver import perform
 from .machine import attempts
@@ -19,7 +22,7 @@ from .machine.clocks import Now, stopped_at, system_clock
 from .machine.events import accepted
 from .machine.frames import Frame, copy_frame
 from .machine.graph import AnyGraph, E, Graph, N, S
-from .machine.outcome import call_body
+from .machine.outcome import call_body, logged
 from .machine.places import places
 from .run import Run, to_cursor, to_run
 
@@ -40,9 +43,21 @@ def _open(graph: AnyGraph, run: Run[Any, Any], now: Now) -> Frame:
     return frame
 
 
-def _scope(frame: Frame) -> Scope:
+def _scope(
+    frame: Frame, observe: Observe | None = None, around: Around | None = None
+) -> Scope:
     """No time passes on a stopped clock, so a long backoff is not slept through."""
-    return Scope(frame, parks=frame.clock is not system_clock)
+    scope = Scope(frame, parks=frame.clock is not system_clock)
+    if observe is None and around is None:
+        return scope
+    check_hooks(observe, around)
+    recorder = None
+    if observe is not None:
+        tell, numbers = guarded(observe), count(1)
+        recorder = Recorder(
+            frame, lambda x: tell(x._replace(number=next(numbers))), tell
+        )
+    return scope._replace(recorder=recorder, around=around)
 
 
 def step(
@@ -95,26 +110,43 @@ def tick(graph: Graph[S, N, E], run: Run[S, N], now: Now = None) -> Run[S, N]:
 
 
 def advance(
-    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
+    graph: Graph[S, N, E],
+    run: Run[S, N],
+    nodes: object,
+    now: Now = None,
+    observe: Observe | None = None,
+    around: Around | None = None,
 ) -> Run[S, N]:
     check_bodies(graph, nodes, False)
     frame = _open(graph, run, now)
+    if observe is not None or around is not None:
+        perform(drive(graph, frame, _scope(frame, observe, around)), nodes)
+        return to_run(frame)
     while frame.status == "ready":
         node = graph.nodes[frame.trail[1]]
         if work := node.one_call:  # the shortcut: a node that needs no plan
-            outcome = call_body(work, getattr(nodes, work.method), (frame.state,))
+            token = current.set((frame.id, work.name))
+            try:
+                outcome = call_body(work, getattr(nodes, work.method), (frame.state,))
+            finally:
+                current.reset(token)
             if failed := attempts.settle(graph, frame, node, None, outcome):
-                attempts.give_up(graph, frame, failed)
+                attempts.give_up(graph, frame, logged(frame.id, failed))
         elif perform(drive(graph, frame, _scope(frame), 1), nodes) is PAUSED:
             break
     return to_run(frame)
 
 
 def stream(
-    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
+    graph: Graph[S, N, E],
+    run: Run[S, N],
+    nodes: object,
+    now: Now = None,
+    observe: Observe | None = None,
+    around: Around | None = None,
 ) -> Iterator[Run[S, N]]:
     check_bodies(graph, nodes, False)
-    scope = _scope(_open(graph, run, now))
+    scope = _scope(_open(graph, run, now), observe, around)
 
     def runs() -> Iterator[Run[S, N]]:
         frame, result = scope.root, None
@@ -126,28 +158,40 @@ def stream(
 
 
 async def advance_async(
-    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
+    graph: Graph[S, N, E],
+    run: Run[S, N],
+    nodes: object,
+    now: Now = None,
+    observe: Observe | None = None,
+    around: Around | None = None,
 ) -> Run[S, N]:
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    scope = _scope(_open(graph, run, now))
+    check_hooks(observe, around)
+    scope = _scope(_open(graph, run, now), async_driver.on_loop(observe), around)
     call = partial(async_driver.call_body, nodes)
     await async_driver.perform(drive(graph, scope.root, scope), call)
     return to_run(scope.root)
 
 
 def stream_async(
-    graph: Graph[S, N, E], run: Run[S, N], nodes: object, now: Now = None
+    graph: Graph[S, N, E],
+    run: Run[S, N],
+    nodes: object,
+    now: Now = None,
+    observe: Observe | None = None,
+    around: Around | None = None,
 ) -> AsyncIterator[Run[S, N]]:
     from .execute import async_driver
 
     check_bodies(graph, nodes, True)
-    scope = _scope(_open(graph, run, now))
+    check_hooks(observe, around)
+    frame = _open(graph, run, now)
     call = partial(async_driver.call_body, nodes)
 
     async def runs() -> AsyncIterator[Run[S, N]]:
-        frame, result = scope.root, None
+        scope, result = _scope(frame, async_driver.on_loop(observe), around), None
         while frame.status == "ready" and result is not PAUSED:
             result = await async_driver.perform(drive(graph, frame, scope, 1), call)
             yield to_run(copy_frame(frame))

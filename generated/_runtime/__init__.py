@@ -27,6 +27,9 @@ from .contract import (
     StorageError,
     UnknownRun,
 )
+from .execute.hooks import Around, Context, context
+from .execute.recorder import Observe
+from .machine import records
 from .machine.clocks import Now
 from .machine.graph import Graph, Terminal
 from .machine.tables import (
@@ -66,11 +69,13 @@ __all__ = [
     "INT",
     "STR",
     "After",
+    "Around",
     "Assign",
     "Body",
     "Busy",
     "Call",
     "Command",
+    "Context",
     "DictOf",
     "DidNotHappen",
     "Each",
@@ -86,6 +91,7 @@ __all__ = [
     "MaybeAsync",
     "Migration",
     "Now",
+    "Observe",
     "OneOf",
     "Optional",
     "ReadOnlyDict",
@@ -101,11 +107,13 @@ __all__ = [
     "Wait",
     "advance",
     "advance_async",
+    "context",
     "dumps",
     "events",
     "is_event",
     "lazy_runners",
     "loads",
+    "records",
     "resolve",
     "start",
     "step",

@@ -1,6 +1,7 @@
 """Callers that give up: cancelled calls, abandoned streams, and a loop that is ending."""
 
 import asyncio
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -8,7 +9,6 @@ from types import SimpleNamespace
 import pytest
 
 from generated import capstone
-from generated._runtime.durable.history import read_records
 from tests.durable import processes as p
 from tests.support import build, capstone_bodies
 
@@ -71,8 +71,7 @@ class Bank:
         assert (run.status, run.current, run.state.receipt) == ("ready", "ship", "r")
         assert self.calls == ["pay"]
         assert asyncio.run(self.runs.resume("1")).status == "done"
-        store = self.runs._archive.store
-        records = read_records(store, store.load(store.graphs()[0], "1", 0))
+        records = asyncio.run(self.runs.history("1"))
         assert "interrupted" not in [record.kind for record in records]
         return self.calls == ["pay", "ship"]
 
@@ -130,20 +129,25 @@ def test_a_loop_that_cancels_every_task_waits_for_the_step(shop, tmp_path, by_ha
     assert bank.has_paid_and_stopped()
 
 
-def test_a_cancellation_during_the_attempt_s_save_leaves_no_doubt(shop, tmp_path):
+def test_a_cancellation_during_the_attempt_s_save_leaves_no_doubt(
+    shop, tmp_path, monkeypatch
+):
     bank = Bank(shop, tmp_path)
     bank.answer.set()
+    store = sys.modules[type(bank.runs._archive.store).__module__]
 
     async def main():
         sending = asyncio.create_task(bank.runs.send("1", "approve"))
         loop, seen = asyncio.get_running_loop(), threading.Event()
 
-        def listen(record):
-            if record.kind == "attempt" and not seen.is_set():
+        def saving(lock, change):
+            if change.status == "in_doubt" and not seen.is_set():
                 loop.call_soon_threadsafe(lambda: (sending.cancel(), seen.set()))
                 seen.wait(60)
+            return update(lock, change)
 
-        bank.runs._archive.listener = listen
+        update = store._Lock.update
+        monkeypatch.setattr(store._Lock, "update", saving)
         with pytest.raises(asyncio.CancelledError):
             await sending
 

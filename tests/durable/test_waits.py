@@ -349,12 +349,13 @@ def test_the_listed_status_follows_what_is_saved_not_what_a_thread_has_done(tmp_
         assert state.text == "a" or ended.wait(30)
 
     def save(self, part, real=session.save):
-        if part.path == ("review[0]",):
+        path = getattr(part, "path", None)
+        if path == ("review[0]",):
             ended.set()
             assert saved.wait(30)
             raise Killed
         real(self, part)
-        if part.path == ("review[1]",):
+        if path == ("review[1]",):
             saved.set()
 
     nodes = SimpleNamespace(review=SimpleNamespace(act=act))

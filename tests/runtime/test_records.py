@@ -37,8 +37,7 @@ def test_records_say_which_edges_were_taken_and_what_was_written(tmp_path):
     module, records = build(SPEC), []
     script = iter([fail, lambda: {"log": ["b"], "n": 0}])
     nodes = SimpleNamespace(work=lambda state: next(script)(), pay=fail)
-    runs = module.Runner(nodes, tmp_path / "db")
-    runs._archive.listener = records.append
+    runs = module.Runner(nodes, tmp_path / "db", observe=records.append)
     runs.start(module.State(log=["a"]), id="1")
     assert runs.send("1", "junk").rejected
     runs.send("1", "approve", {"log": module.Replace(["c"])})
@@ -47,7 +46,7 @@ def test_records_say_which_edges_were_taken_and_what_was_written(tmp_path):
     told = [(r.kind, r.node, list(r.moves), sorted(r.changes)) for r in records]
     onward = [("exit", "work"), ("limit", "choose"), ("error", "ask")]
     assert told == [
-        ("start", "work", [("start", "work")], []),
+        ("start", "work", [("start", "work")], sorted(vars(module.State)["__slots__"])),
         ("retry", "work", [], []),
         ("node", "work", onward, ["log", "why"]),
         ("event", "ask", [("exit", "pay")], ["log", "ok"]),

@@ -24,11 +24,14 @@ _PRIVATE = (
 # The module's own names that a spec's type may take. The module's then ends in `_`.
 _GIVING_WAY = (
     "AnyEvent",
+    "Context",
     "Now",
+    "Record",
     "Send",
     "TIMERS",
     "Wait",
     "async_runner",
+    "context",
     "runner",
     "tick",
 )

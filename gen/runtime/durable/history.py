@@ -6,69 +6,128 @@ from typing import Any
 
 from ..contract import StorageError
 from ..machine.frames import Move
+from ..machine.graph import AnyGraph
 from ..machine.records import Record
-from .store import Store, Stored
+from ..values.encoding import encode_values, text_around, to_text
+from ..values.schema import Schema
+from ..values.wording import Refused, show
+from .lookup import unknown
+from .store import Entry, Head, Store, Stored
 
-# What the history keeps of each kind of record, besides its time, node and moves.
-_DETAILS = {
+# What the history says of each kind of record, besides its time, node and moves.
+_ALWAYS = {
     "node": ("seconds", "error"),
     "retry": ("error",),
     "event": ("event", "fields"),
     "timer": ("error", "group"),
     "resolve": ("happened", "retry"),
 }
+# What it says of any record that has them: in its short text, and in its details.
+_SHORT = ("place", "by", "seconds", "error", "undone")
+_DETAILS = ("changes", "appended", "called", "values", "notes", "traceback")
 
 
 def to_data(record: Record) -> dict[str, Any]:
-    data: dict[str, Any] = {"at": record.time, "kind": record.kind, "node": record.node}
-    data["entered"], data["moves"] = record.entered, record.moves
-    for name in _DETAILS.get(record.kind, ()):
+    """All but its details."""
+    data: dict[str, Any] = {"at": record.timestamp, "kind": record.kind}
+    data.update(node=record.node, entered=record.entered, moves=record.moves)
+    for name in _ALWAYS.get(record.kind, ()):
         data[name] = getattr(record, name)
-    if record.place is not None:
-        data["place"] = record.place
+    for name in _SHORT:
+        if (value := getattr(record, name)) != Record._field_defaults[name]:
+            data[name] = value
     return data
 
 
-def _from_data(data: dict[str, Any]) -> Record:
+def details_of(record: Record) -> dict[str, Any]:
+    return {name: value for name in _DETAILS if (value := getattr(record, name))}
+
+
+def to_entry(graph: AnyGraph, record: Record) -> Entry:
+    """Raises `Unsavable`."""
+    details, changes = details_of(record), {}
+    if record.changes:
+        schema = _graph_of(graph, record).schema
+        details["changes"] = changes = encode_values(schema, record.changes)
+    long = text_around(details, changes) if details else None
+    return Entry(to_text(to_data(record)), long)
+
+
+def from_entry(id: str, number: int, entry: Entry) -> Record:
+    """The record as it was saved, with its changes as JSON data."""
+    data = json.loads(entry.record) | json.loads(entry.details or "{}")
+    names = (*_ALWAYS.get(data["kind"], ()), *_SHORT, *_DETAILS)
+    given = {name: data[name] for name in names if name in data}
+    given |= {name: tuple(data.get(name, ())) for name in ("fields", "appended")}
     # Format 1 says which nodes were entered, but not by which edges.
-    pairs: Any = (
-        data["moves"] if "moves" in data else [(None, to) for to in data["entered"]]
-    )
-    details = {k: data[k] for k in _DETAILS.get(data["kind"], ()) if k in data}
-    record = Record(data["at"], data["kind"], data["node"], **details)
-    moves = tuple(Move(via, to) for via, to in pairs)
-    fields, place = tuple(record.fields), data.get("place")
-    return record._replace(moves=moves, fields=fields, place=place)
+    pairs = data.get("moves", [(None, to) for to in data["entered"]])
+    given["moves"] = tuple(Move(via, to) for via, to in pairs)
+    return Record(id, float(data["at"]), data["kind"], data["node"], number, **given)
 
 
-def read_records(store: Store, stored: Stored) -> list[Record]:
+def read_records(
+    store: Store, graph: str, id: str, after: int | None = None
+) -> tuple[Head, list[Record]]:
+    """The records after that number. It needs none of the graph's code."""
+    skip = check_after(after)
+    found = store.history(graph, id, skip) if isinstance(id, str) else None
+    if found is None:
+        raise unknown(store, graph, id)
+    head, entries = found
     try:
-        return [_from_data(data) for data in _parsed(stored)]
-    except (LookupError, TypeError, ValueError) as error:
-        raise _damaged(store, stored) from error
+        return head, [from_entry(id, *each) for each in enumerate(entries, skip + 1)]
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise _damaged(store, id) from error
+
+
+def check_after(after: object) -> int:
+    """How many records to skip."""
+    if after is not None and not (type(after) is int and 0 <= after < 2**63):
+        raise ValueError(f"`after` is the number of a record, not {show(after)}")
+    return after or 0
+
+
+def as_of_today(graph: AnyGraph, record: Record) -> Record:
+    """A saved record, with the present names and types where they still apply."""
+    nodes, own = graph.was_nodes, _graph_of(graph, record)
+    if nodes:
+        moves = tuple(Move(via, nodes.get(to, to)) for via, to in record.moves)
+        node, place = nodes.get(record.node, record.node), record.place
+        place = place and node + place.removeprefix(record.node)
+        record = record._replace(node=node, place=place, moves=moves)
+    if not record.changes:
+        return record
+    fields = own.was_fields
+    renamed = {fields.get(name, name): x for name, x in record.changes.items()}
+    return record._replace(
+        changes={name: _typed(own.schema, name, x) for name, x in renamed.items()},
+        appended=tuple(fields.get(name, name) for name in record.appended),
+    )
+
+
+def _typed(schema: Schema, name: str, data: Any) -> Any:
+    try:
+        return schema.kinds[name].check(schema.kinds[name].decode(data))
+    except (KeyError, Refused, RecursionError):
+        return data  # the field is gone, or of another type now
+
+
+def _graph_of(graph: AnyGraph, record: Record) -> AnyGraph:
+    return graph if record.called is None else graph.family.get(record.called, graph)
 
 
 def read_trail(store: Store, stored: Stored, trail: Any, was: Mapping[str, str]) -> Any:
-    """The trail, and then the nodes that the records say were entered, by today's names.
-
-    It is quicker than `read_records`.
-    """
+    """The trail, and then the nodes that the records say were entered, by today's names."""
     try:
-        for data in _parsed(stored):
+        for data in json.loads(f"[{','.join(stored.history)}]"):
             for _ in range(data.get("undone", 0)):
                 trail = trail[0]
             for name in data["entered"]:
                 trail = (trail, was.get(name, name))
     except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise _damaged(store, stored) from error
+        raise _damaged(store, stored.head.id) from error
     return trail
 
 
-def _parsed(stored: Stored) -> Any:
-    return json.loads(f"[{','.join(stored.history)}]")
-
-
-def _damaged(store: Store, stored: Stored) -> StorageError:
-    return StorageError(
-        f"{store.name}: the record of run {stored.head.id!r} is damaged"
-    )
+def _damaged(store: Store, id: str) -> StorageError:
+    return StorageError(f"{store.name}: the record of run {id!r} is damaged")

@@ -10,6 +10,7 @@ from ..machine.children import count_parts
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
 from ..machine.places import Path, due_of, is_at_rest, places, standing
+from ..machine.rewinding import keep_retry_point
 from ..values.encoding import to_text
 from .parts import Parts
 from .store import Change, Entry
@@ -85,7 +86,11 @@ class Saver:
         graph, root = self._graph, self._root
         self._date(root)
         self._is_lost &= bool(root.children)
-        text = self._write((), documents.root_document(graph, root), root)
+        text = self._write(
+            (),
+            keep_retry_point(graph, root, documents.root_document(graph, root)),
+            root,
+        )
         self._version = root.version
         self._note((), graph, root)
         return self._change(_after_crash(root), text, records)

@@ -1,44 +1,61 @@
 """One caller's turn at a saved run: its lock, its changes and when they are saved."""
 
+import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, Self
 
-from ..contract import Busy, RunExists, StorageError
-from ..execute.answers import Answers
+from ..contract import ENDED, Busy, RunExists, StorageError
+from ..execute.answers import Answers, check_by
 from ..execute.drive import ALL, drive
 from ..execute.effects import PAUSED, Plan, SavePart, Saving, Scope, Sleep
-from ..execute.recorder import Recorder
+from ..execute.hooks import Around, guarded
+from ..execute.recorder import Observe, Recorder
 from ..execute.starting import new_root
+from ..machine import restoring, rewinding
 from ..machine.clocks import SECOND, system_clock
 from ..machine.frames import Frame, copy_frame
-from ..machine.places import has_open_wait, is_at_rest, next_body_due, places
+from ..machine.graph import AnyGraph
+from ..machine.places import (
+    Path,
+    has_open_wait,
+    holds_effect,
+    is_at_rest,
+    next_body_due,
+    places,
+)
 from ..machine.records import Record
 from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
 from ..values.wording import Unsavable
 from . import history
-from .archive import Archive
+from .archive import Archive, read_head, read_parts
 from .journal import Journal
 from .lookup import take_lock
 from .parts import Parts
 from .saver import Saver
-from .store import Change, Entry, Lock
+from .store import Change, Lock
 from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
 _POLL = 0.05  # seconds between looks at a run that was taken during its backoff
-_SAVING = Saving(check_savable, encode_update)
 
 
 class _Reopen(NamedTuple):
     """An effect of our own. A driver hands it to `save`, as any that it does not know."""
 
 
+class _Look:
+    """Another. `Saving.look` says what for."""
+
+
+_SAVING = Saving(check_savable, encode_update, look=_Look())
+
+
 class Session:
-    """`begin`, `resume`, `send` or `resolve` takes the lock, and leaving gives it back."""
+    """A method that names a run takes its lock, and leaving gives it back."""
 
     frame: Frame
     _saver: Saver
@@ -47,9 +64,15 @@ class Session:
     _recorder: Recorder
     _writer: Writer
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        observe: Observe | None = None,
+        around: Around | None = None,
+    ) -> None:
         self.archive, self.graph, self.store = archive, archive.graph, archive.store
-        self._clock = archive.clock
+        self._clock, self._around = archive.clock, around
+        self._observe = observe and guarded(observe)
         self._lock: Lock | None = None
         self._is_resuming = False  # the run was opened with a body due
         self._fires_timers = False
@@ -94,8 +117,10 @@ class Session:
         saved = Change(head.status, frame.current, None, head.document, (), {})
         self._writer = Writer(self._lock, saved)
         self._count, self._is_resuming = head.records, head.status == "ready"
+        self._writer.cancel = head.cancel
         answers = self._answers()
         answers.recover()
+        self._carry_out_cancel()
         return answers
 
     def _answers(self) -> Answers:
@@ -121,24 +146,32 @@ class Session:
             self.release()
             return False
         self._writer = Writer(self._lock, saved)
+        self._writer.cancel = stored.head.cancel
         return True
 
     def _take(self, frame: Frame, parts: Parts | None, journal: dict[str, Any]) -> None:
         self.frame, frame.clock = frame, self._clock
         self._saver = Saver(self.graph, frame, parts or Parts({}))
         self._journal, self._addresses = Journal(frame, journal), list(journal)
-        # The history keeps no values, so changes are worked out only for a listener.
-        schema = self.graph.schema if self.archive.listener else None
-        self._recorder = Recorder(frame, self._records.append, schema)
-        self._scope = Scope(frame, (), (), _SAVING, self._recorder, (), False, True)
+        self._recorder = Recorder(frame, self._records.append, self._observe)
+        self._scope = Scope(
+            frame, (), (), _SAVING, self._recorder, parks=True, around=self._around
+        )
 
     def send(
-        self, id: str, event: Any, values: Any, at: str | None, version: int | None
+        self,
+        id: str,
+        event: Any,
+        values: Any,
+        at: str | None,
+        version: int | None,
+        by: str | None,
     ) -> bool:
-        """False if the event is refused, and then there is nothing to save."""
-        if accepted := self._open(id).send(event, values, at, version):
+        """False if the event is refused, and then it leaves nothing to save."""
+        check_by(by)
+        if accepted := self._open(id).send(event, values, at, version, by):
             self._is_resuming = False
-        else:
+        elif not any(record.kind == "cancel" for record in self._records):
             self._records.clear()
         return accepted
 
@@ -150,9 +183,63 @@ class Session:
         retry: bool,
         at: str | None,
         version: int | None,
+        by: str | None,
     ) -> None:
-        self._open(id).resolve(happened, update, retry, at, version)
+        check_by(by)
+        self._open(id).resolve(happened, update, retry, at, version, by)
         self._is_resuming = False
+
+    def retry(self, id: str, by: str | None) -> None:
+        check_by(by)
+        self._open(id)
+        assert self._lock is not None
+        stored, trail = self._lock.load(self._count), self.frame.trail
+        assert stored is not None
+        parts = read_parts(stored)[0]
+        document, undone = rewinding.rewound(parts.assemble(read_head(stored.head)))
+        for _ in range(undone):
+            trail = trail[0]
+        frame = restoring.read_root(self.graph, document, trail, self._clock)
+        self._take(frame, parts, {})
+        self._stage_below((), self.graph, frame)
+        self._recorder.record("manual_retry", frame.current, by=by, undone=undone)
+
+    def _stage_below(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
+        for key, child in frame.children.items():
+            own = graph if child.trail is None else graph.callees[key]
+            self._saver.stage(SavePart((*path, key), own, child))
+            self._stage_below((*path, key), own, child)
+
+    def cancel(self, id: str, by: str | None, is_requested: bool) -> None:
+        answers = self._open(id)
+        if is_requested or not answers.check_cancel():
+            return
+        if answers.cancel(by):
+            self._is_resuming = False
+        else:  # an effect is to be settled first, perhaps by another caller
+            self.request_cancel(id, by)
+            self._writer.look()
+
+    def request_cancel(self, id: str, by: str | None) -> None:
+        self.store.request_cancel(self.graph.name, id, to_text({"by": by}))
+
+    def _carry_out_cancel(self) -> bool:
+        """If there is a request, and the run can take it now."""
+        request = self._writer.cancel
+        if request is None or not self._answers().cancel(json.loads(request)["by"]):
+            return False
+        self._is_resuming = False
+        return True
+
+    @property
+    def cancel_drops_work(self) -> bool:
+        return not self.frame.cancelled and self.frame.current != self.graph.on_cancel
+
+    def _stops(self, should_stop: Callable[[], bool] | None, frame: Frame) -> bool:
+        if should_stop is not None and should_stop():
+            return True
+        is_asked = self._writer.cancel is not None and not self.frame.cancelled
+        return is_asked and not holds_effect(frame)
 
     @property
     def would_change(self) -> bool:
@@ -168,9 +255,16 @@ class Session:
         return is_real and not has_open_wait(places(self.graph, self.frame))
 
     def drive(self, nodes: int, should_stop: Callable[[], bool] | None = None) -> Plan:
-        """Do the work of up to this many nodes, saving before and after each."""
+        """Do the work of up to this many nodes, saving before and after each.
+
+        Once `should_stop` is true, no other body is called.
+        """
+        saving = _SAVING._replace(should_stop=partial(self._stops, should_stop))
         while True:
-            paused = yield from self._turn(nodes, should_stop)
+            paused = yield from self._turn(nodes, saving)
+            if self._carry_out_cancel():
+                nodes = min(nodes, 0)
+                continue
             if nodes == ALL and self._fires_timers and self._answers().tick():
                 continue
             until = self._parked_until() if paused else None
@@ -184,11 +278,9 @@ class Session:
                 yield Sleep(_POLL, self._scope, None)
                 yield _Reopen()  # type: ignore[misc]
 
-    def _turn(self, nodes: int, should_stop: Callable[[], bool] | None) -> Plan:
+    def _turn(self, nodes: int, saving: Saving) -> Plan:
         """Drive until the run has to stop, and save it. True if it stopped within a node."""
-        scope, unsaved = self._scope, bool(self._records)
-        if should_stop is not None:
-            scope = scope._replace(saving=_SAVING._replace(should_stop=should_stop))
+        scope, unsaved = self._scope._replace(saving=saving), bool(self._records)
         paused = bool(nodes and self._parked_until())
         if nodes and self._is_resuming and not paused:
             # Saving first lets the next driver count it, if this one dies in the node.
@@ -211,7 +303,9 @@ class Session:
         until = next_body_due(places(self.graph, frame))
         return until if until > self._clock() else None
 
-    def save(self, part: SavePart | _Reopen) -> None:
+    def save(self, part: SavePart | _Reopen | _Look) -> None:
+        if isinstance(part, _Look):
+            return self._writer.look()
         if isinstance(part, _Reopen):
             with suppress(Busy):
                 self._open(self.frame.id)
@@ -225,16 +319,19 @@ class Session:
             # Every write was checked, so a body has edited the value in place.
             cause = f"run {self.frame.id!r} is left as it was last saved: {error}"
             raise StorageError(cause) from None
-        if listener := self.archive.listener:
+        if self._observe is not None:
             for record in taken:
-                listener(record)
+                self._observe(record)
 
     def _prepare(self, part: SavePart, taken: list[Record]) -> Change:
         """The change, with the records so far. Other threads may be adding to them."""
         taken += self._records
         del self._records[: len(taken)]
+        if self._observe is not None:
+            numbered = enumerate(taken, self._count + 1)
+            taken[:] = [record._replace(number=n) for n, record in numbered]
         self._count += len(taken)
-        records = [Entry(to_text(history.to_data(record))) for record in taken]
+        records = [history.to_entry(self.graph, record) for record in taken]
         if part.path:
             assert self._writer.head is not None
             return self._saver.child_change(part, self._writer.head, records)
@@ -242,7 +339,10 @@ class Session:
             self._saver.staged |= dict.fromkeys(self._addresses)
             self._addresses = []
         self._is_unsaved = False
-        return self._saver.root_change(records)
+        change = self._saver.root_change(records)
+        if self.frame.cancelled or self.frame.status in ENDED:
+            return change._replace(clears_cancel=True)
+        return change
 
     def run(self) -> Run[Any, Any]:
         if not self._records:

@@ -12,12 +12,21 @@ class Writer:
     def __init__(self, lock: Lock, head: Change | None) -> None:
         self._lock, self._exists = lock, head is not None
         self.head = head  # as the latest change leaves it; None for a new run
-        self.cancel: str | None = None  # the request that the latest commit found
+        self.cancel: str | None = None  # a request to cancel, once it has been seen
         self._waiting: Change | None = None
         self._failure: BaseException | None = None
         self._begun = self._ended = 0  # commits
         self._mutex = threading.Lock()
         self._changed: threading.Condition | None = None  # made once a thread waits
+
+    def look(self) -> None:
+        """Bring `cancel` up to date. Raises if the lock has been lost."""
+        if self._exists:
+            self._learn(self._lock.confirm())
+
+    def _learn(self, cancel: str | None) -> None:
+        if cancel is not None:  # another thread's answer may be the later one
+            self.cancel = cancel
 
     def write(self, prepare: Callable[[], Change]) -> None:
         """Return once the change is on disk. Only one `prepare` runs at a time."""
@@ -40,7 +49,7 @@ class Writer:
             change, self._waiting, self._begun = self._waiting, None, commit
         try:
             if self._exists:
-                self.cancel = self._lock.update(change)
+                self._learn(self._lock.update(change))
             else:
                 self._lock.create(change)
             self._exists, self._ended = True, commit

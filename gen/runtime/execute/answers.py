@@ -1,25 +1,25 @@
-"""Changing a run from outside: an event, a resolution, a timer or a crash.
+"""Changing a run from outside: an event, a resolution, a timer, a crash or a cancel.
 
 Each finds its place in the run, applies the core's rule there, and then carries the result
 up the tree as far as it can go without calling a body.
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ..contract import Rejected, Status
-from ..machine import attempts, events
+from ..contract import ENDED, Rejected, Status
+from ..machine import attempts, core, events
 from ..machine.core import CheckSavable
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import Failure
 from ..machine.places import Place, holds_effect, is_at_rest, places, stamp, standing
+from ..machine.records import RecordKind
 from ..values.wording import Refused, describe, listing, show
 from .drive import drive
 from .effects import Gather, Plan, SavePart, Scope
-
-if TYPE_CHECKING:
-    from ..machine.records import RecordKind
+from .hooks import as_data
+from .recorder import written_below
 
 _MOST_LISTED = 5
 _NEEDS = {"waiting": "waiting for an event", "in_doubt": "in_doubt: nothing to resolve"}
@@ -40,7 +40,14 @@ class Answers:
         self._scope, self._stage = scope, stage
         self._check = scope.saving.check_write if scope.saving else None
 
-    def send(self, event: Any, values: Any, at: object, version: object) -> bool:
+    def send(
+        self,
+        event: Any,
+        values: Any,
+        at: object,
+        version: object,
+        by: str | None = None,
+    ) -> bool:
         """False if the event is refused, and then only `rejected` has changed."""
         root = self._root
         try:
@@ -52,17 +59,26 @@ class Answers:
         if not offer(graph, root, frame, event, values, self._check, place.at):
             return False
         if place.path or self._scope.recorder:
-            self._changed(place, "event", event=event, fields=tuple(values or ()))
+            details = {"event": event, "by": by, "fields": tuple(values or ())}
+            if values and self._scope.recorder:
+                details["values"] = _unwritten(values, place)
+            self._changed(place, "event", **details)
             self._carry_up(place)
         return True
 
     def resolve(
-        self, happened: object, update: Any, retry: object, at: object, version: object
+        self,
+        happened: object,
+        update: Any,
+        retry: object,
+        at: object,
+        version: object,
+        by: str | None = None,
     ) -> None:
         """Raises `Refused`."""
         place = self.find("in_doubt", at, version)
         attempts.resolve(place.graph, place.frame, happened, update, retry, self._check)
-        self._changed(place, "resolve", happened=happened, retry=retry)
+        self._changed(place, "resolve", happened=happened, retry=retry, by=by)
         self._carry_up(place)
 
     def tick(self) -> bool:
@@ -76,11 +92,37 @@ class Answers:
                 fired, place.frame.clock = place, self._root.clock
                 name, failed = events.fire(place.graph, place.frame, self._check)
                 group = None if name == place.node else name
-                self._changed(place, "timer", error=failed and failed.text, group=group)
+                self._changed(place, "timer", failed=failed, group=group)
         if fired is not None:
             self._root.rejected = None
             self._carry_up(fired)
         return fired is not None
+
+    def check_cancel(self) -> bool:
+        """Whether a cancel is still to be done. Raises `Refused` if it cannot be."""
+        root = self._root
+        if root.cancelled:
+            return False
+        if root.status in ENDED:
+            raise Refused(
+                f"run {root.id!r} is {root.status}: there is nothing to cancel"
+            )
+        for place in places(self._graph, root):
+            if place.status == "in_doubt":
+                doubt = f"run {root.id!r} is in doubt at `{place.at}`"
+                raise Refused(f"{doubt}: resolve that before you cancel it")
+        return True
+
+    def cancel(self, by: str | None) -> bool:
+        """False if it is too late, or an effect has first to be settled."""
+        root = self._root
+        if root.cancelled or root.status in ENDED or holds_effect(root):
+            return False
+        node, root.rejected = root.current, None
+        core.cancel(self._graph, root)
+        if self._scope.recorder:
+            self._scope.recorder.record("cancel", node, by=by)
+        return True
 
     def recover(self) -> None:
         """For a run that has no driver: what the last one left under way is in doubt."""
@@ -118,7 +160,7 @@ class Answers:
             root.status = "in_doubt"
         else:
             attempts.give_up(graph, root, failed)
-            recorder.record("node", node, seconds=0.0, error=failed.text)
+            recorder.record("node", node, seconds=0.0, failed=failed)
         return True
 
     def find(self, status: Status, at: object, version: object) -> Place:
@@ -141,16 +183,20 @@ class Answers:
         place.frame.clock = root.clock
         return place
 
-    def _changed(self, place: Place, kind: "RecordKind", **details: Any) -> None:
+    def _changed(self, place: Place, kind: RecordKind, **details: Any) -> None:
         if place.path:
             stamp(self._root, place.frame)
             if not is_at_rest(place.frame):
                 place.frame.wait_version = 0
             if self._stage is not None:
                 self._stage(SavePart(place.path, place.graph, place.frame))
-        if (recorder := self._scope.recorder) is not None:
-            record = recorder.record_below if place.path else recorder.record
-            record(kind, place.at, **details)
+        if (recorder := self._scope.recorder) is None:
+            return
+        if not place.path:
+            return recorder.record(kind, place.at, **details)
+        if place.frame.trail:
+            details |= written_below(place.graph, place.state, place.frame)
+        recorder.record_below(kind, place.at, **details)
 
     def _carry_up(self, place: Place) -> None:
         """A called graph may have ended, and with it an item, and with that a node."""
@@ -185,6 +231,17 @@ def offer(
         return False
     root.rejected = None
     return True
+
+
+def _unwritten(values: Any, place: Place) -> dict[str, Any]:
+    """Those of an event's values that the changes of the state do not show."""
+    changed = place.graph.schema.changes(place.state, place.frame.state)[0]
+    return {name: as_data(x) for name, x in values.items() if name not in changed}
+
+
+def check_by(by: object) -> None:
+    if by is not None and not isinstance(by, str):
+        raise Refused(f"`by` is a name, as text, not {show(by)}")
 
 
 def rejection(event: object, where: str, reason: str) -> Rejected:

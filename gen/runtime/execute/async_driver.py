@@ -5,12 +5,16 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from inspect import isawaitable, iscoroutinefunction
+from threading import get_ident
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from ..machine.outcome import Failure, Outcome, is_late, raised, returned, timed_out
+from ..machine.records import Record
 from .bodies import find_body
 from .effects import Gather, Invoke, Plan, SavePart, Sleep
+from .hooks import guarded
+from .recorder import Observe
 from .threads import Crew, in_thread
 
 Call = Callable[[Invoke], Awaitable[Outcome]]
@@ -88,16 +92,36 @@ async def call_body(nodes: object, effect: Invoke) -> Outcome:
 async def _call(nodes: object, effect: Invoke) -> Outcome:
     body = find_body(nodes, effect.scope.owner, effect.work)
     try:
-        if iscoroutinefunction(body):
-            value = await body(*effect.args)
-        else:
-            crew = _crew() if effect.work.timeout is None else None
-            value = (await asyncio.wrap_future(in_thread(body, effect.args, crew)))()
-            if isawaitable(value):
-                value = await value
+        with effect.calling():
+            if iscoroutinefunction(body):
+                value = await body(*effect.args)
+            else:
+                crew = _crew() if effect.work.timeout is None else None
+                started = in_thread(body, effect.args, crew)
+                value = (await asyncio.wrap_future(started))()
+                if isawaitable(value):
+                    value = await value
     except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
         return raised(effect.work, error)
     return returned(effect.work, value)
+
+
+def on_loop(observe: Observe | None) -> Observe | None:
+    """The observer, called on the running loop whichever thread has the record."""
+    if observe is None:
+        return None
+    loop, thread, tell = asyncio.get_running_loop(), get_ident(), guarded(observe)
+
+    def deliver(record: Record) -> None:
+        if get_ident() == thread:
+            tell(record)
+        else:
+            with suppress(
+                RuntimeError
+            ):  # a body that was given up on outlived the loop
+                loop.call_soon_threadsafe(tell, record)
+
+    return deliver
 
 
 def _crew() -> Crew:

@@ -3,17 +3,16 @@
 # Annotations are not postponed here: a NamedTuple compiles each one that is text.
 from collections.abc import Callable, Generator
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from ..machine.core import CheckSavable
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure
+from ..machine.records import RecordKind
 from ..values.schema import Schema, Values
-
-if TYPE_CHECKING:
-    from ..machine.records import RecordKind
-    from .recorder import Recorder
+from .hooks import Around, Calling, Context
+from .recorder import Recorder
 
 
 class Saving(NamedTuple):
@@ -21,9 +20,12 @@ class Saving(NamedTuple):
 
     check_write: CheckSavable  # of a frame that is saved whole
     check_update: Callable[[Schema, Values], object]  # of a child
-    # Asked after an irreversible step: True leaves the next node for another caller.
-    should_stop: Callable[[], bool] | None = None
-    # Gives an effect to carry out before each attempt at such a step is recorded.
+    # Asked of a frame before each node and each call of a body. True pauses it.
+    should_stop: Callable[[Frame], bool] | None = None
+    # An effect that brings `should_stop` up to date when time has passed with no save:
+    # after a sleep, and before an irreversible step.
+    look: Any = None
+    # Gives an effect to carry out before each attempt at an irreversible step is recorded.
     before_step: Callable[["Scope"], Any] | None = None
 
 
@@ -34,9 +36,7 @@ class Scope(NamedTuple):
     path: tuple[str, ...] = ()  # the keys that lead from the root to the frame
     owner: tuple[str, ...] = ()  # the attributes that lead to its graph's bodies
     saving: Saving | None = None
-    recorder: "Recorder | None" = (
-        None  # for the root, and children that are saved whole
-    )
+    recorder: Recorder | None = None
     # For each `each` or `parallel` around the frame, its parts that have failed for good.
     failures: tuple[list[Frame], ...] = ()
     # Format 1 went on retrying beside such a failure, and after a final one, and so
@@ -45,20 +45,33 @@ class Scope(NamedTuple):
     parks: bool = False  # a long backoff pauses its frame, and is not slept through
     idle: bool = False  # a frame pauses where it would call a body
     at: str = ""  # the path that people know it by, up to its node's name
+    around: Around | None = None
 
-    def within(self, key: str, at: str | None, *owner: str) -> "Scope":
-        """The scope of a child. With no `at`, nothing is recorded of it."""
+    def within(self, key: str, at: str, *owner: str) -> "Scope":
+        """The scope of a child."""
         path, owner = (*self.path, key), self.owner + owner
-        rest = self.failures, self.keeps_trying, self.parks, self.idle
-        recorder = self.recorder if at else None
-        return Scope(self.root, path, owner, self.saving, recorder, *rest, at or "")
+        rest = self.failures, self.keeps_trying, self.parks, self.idle, at, self.around
+        return Scope(self.root, path, owner, self.saving, self.recorder, *rest)
 
-    def record(self, kind: "RecordKind", node: str, **details: Any) -> None:
+    def record(self, kind: RecordKind, node: str, **details: Any) -> None:
+        """`node` is empty for an item or a branch, which `at` names."""
         assert self.recorder is not None
         if self.path:
             self.recorder.record_below(kind, self.at + node, **details)
         else:
             self.recorder.record(kind, node, **details)
+
+    def context(self, frame: Frame, work: Work, notes: dict[str, Any]) -> Context:
+        """For the frame's next attempt at the work."""
+        given = self.root.id, work.name, frame.attempt + 1
+        if self.recorder is None:
+            return Context(*given)
+        place = self.at + (work.name if frame.trail else "") if self.path else None
+        return Context(*given, notes, partial(self.recorder.emit, place))
+
+    def should_stop(self, frame: Frame) -> bool:
+        ask = self.saving and self.saving.should_stop
+        return bool(ask and ask(frame))
 
     @property
     def frame(self) -> Frame:
@@ -78,14 +91,20 @@ PAUSED = object()
 
 
 class Invoke:
-    """Call a body once. The answer is an `Outcome`."""
+    """Call a body once. The answer is an `Outcome`, or `PAUSED` if it was stopped."""
 
-    __slots__ = ("args", "scope", "work")
+    __slots__ = ("args", "context", "scope", "work")
 
-    def __init__(self, scope: Scope, work: Work, args: tuple[Any, ...]) -> None:
+    def __init__(
+        self, scope: Scope, work: Work, args: tuple[Any, ...], context: Context
+    ) -> None:
         self.scope = scope
         self.work = work
         self.args = args
+        self.context = context
+
+    def calling(self) -> Calling:
+        return Calling(self.context, self.scope.around)
 
 
 class Sleep(NamedTuple):

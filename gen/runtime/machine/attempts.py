@@ -7,7 +7,7 @@ from ..values.wording import Refused
 from . import approvals, core, keys
 from .frames import Frame
 from .graph import AnyGraph, CompiledNode
-from .outcome import Failure, Outcome, failure
+from .outcome import Failure, Outcome, failure, logged
 from .tables import Irreversible
 
 MOST_INTERRUPTIONS = 10
@@ -20,7 +20,7 @@ def skip_if_done(graph: AnyGraph, frame: Frame, node: CompiledNode) -> bool:
     try:
         core.complete(graph, frame, node, {}, skipped=True)
     except Refused as error:
-        give_up(graph, frame, failure(node.name, "failed:", error))
+        give_up(graph, frame, logged(frame.id, failure(node.name, "failed:", error)))
     return True
 
 

@@ -10,7 +10,7 @@ from . import approvals, core, levels, rules, writes
 from .clocks import to_datetime
 from .frames import Frame
 from .graph import AnyGraph, CompiledNode
-from .outcome import Failure, failure
+from .outcome import Failure, failure, logged
 from .tables import Edge
 
 _APPROVE = "approve"  # the one event that sets a gate's field
@@ -151,7 +151,7 @@ def fire(
             if check is not None:
                 check(graph.schema, frame.state, state, assigned)
         except Refused as error:
-            failed = failure(frame.current, "failed:", error)
+            failed = logged(frame.id, failure(frame.current, "failed:", error))
             core.fail(graph, frame, failed.text)
             return name, failed
         frame.state = state

@@ -112,11 +112,14 @@ class Frame:
     # saved as these writes, since its caller's state gives what it began with.
     writes: dict[str, tuple[Any, ...]] | None = field(default=None, compare=False)
     wait_version: int = _hidden(_COUNT, 0)  # the run's, when this wait began or changed
+    retry_from: str = _hidden(STR, "")  # a failed part's called graph, as JSON
 
     # What the present driver has lent the frame, and a copy does not have. While someone
     # listens, the core lists its moves.
     moves: list[Move] | None = field(default=None, init=False, compare=False)
     clock: Clock = field(default=system_clock, init=False, compare=False)
+    # The frame as its work failed, if that ended it with no other body called.
+    before_failure: Frame | None = field(default=None, init=False, compare=False)
 
     @property
     def current(self) -> str:
@@ -142,7 +145,7 @@ copy_frame: Callable[[Frame], Frame] = compile_function(
     "old",
     "new = Frame()",
     *(f"new.{name} = old.{name}" for name in FIELDS),
-    "new.moves, new.clock = None, default_clock",
+    "new.moves, new.clock, new.before_failure = None, default_clock, None",
     "if old.children: new.children = {k: copy(x) for k, x in old.children.items()}",
     "return new",
 )

@@ -19,6 +19,15 @@ class Failure(NamedTuple):
     final: bool = False  # another attempt would fail in the same way
     classes: tuple[str, ...] = ()  # of the exception, if a body raised one
     retry_after: float | None = None  # the seconds that it asked to wait
+    # The exception, or the text of its traceback if it was raised in another process.
+    cause: Exception | str | None = None
+
+    def traceback(self) -> str | None:
+        if isinstance(self.cause, Exception):
+            from traceback import format_exception
+
+            return "".join(format_exception(self.cause))
+        return self.cause
 
 
 # The `goto` choice, if the node has one, and the checked update.
@@ -27,12 +36,22 @@ Outcome = Result | Failure
 
 
 def failure(name: str, verb: str, error: Exception, harmless: bool = False) -> Failure:
-    """A failure in words. Its traceback goes to the `gen` logger."""
+    text = f"`{name}` {verb} {describe(error)}"
+    return Failure(text, harmless, isinstance(error, Unsavable), cause=error)
+
+
+def logged(run_id: str, failed: Failure) -> Failure:
+    """The failure, once an exception behind it has gone to the `gen` logger."""
+    if isinstance(failed.cause, Exception):
+        log(run_id, failed.text, failed.cause)
+    return failed
+
+
+def log(run_id: str, text: str, error: BaseException) -> None:
     import logging
 
-    text = f"`{name}` {verb} {describe(error)}"
-    logging.getLogger("gen").error("%s", text, exc_info=error)
-    return Failure(text, harmless, isinstance(error, Unsavable))
+    logger, extra = logging.getLogger("gen"), {"run_id": run_id}
+    logger.error("run %r: %s", run_id, text, exc_info=error, extra=extra)
 
 
 def raised(work: Work, error: Exception) -> Failure:

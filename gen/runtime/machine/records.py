@@ -1,40 +1,69 @@
-"""What happened to a run, as its history and its other listeners are told."""
+"""What happened to a run, as its history and its observers are told."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ..readonly import ReadOnlyDict
+from .clocks import SECOND, to_datetime
 from .frames import Move
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 RecordKind = Literal[
     "start",
     "node",  # its work ended, well or badly
+    "part",  # the same, of one item or branch
     "event",
     "timer",
     "attempt",  # an irreversible body is about to be called
     "retry",  # an attempt failed, and another will follow
     "interrupted",
     "resolve",
+    "cancel",
+    "manual_retry",
+    "emit",  # only an observer is told
 ]
+
+_NONE: Mapping[str, Any] = ReadOnlyDict()
 
 
 class Record(NamedTuple):
-    time: float  # seconds since 1970
+    """One thing that happened to a run."""
+
+    run_id: str
+    timestamp: float  # seconds since 1970
     kind: RecordKind
     node: str
-    moves: tuple[Move, ...] = ()  # the edges followed from `node`, in order
-    # Each field that changed, with its new value; or, for a list in `appended`, its
-    # new items.
-    changes: Mapping[str, Any] = ReadOnlyDict()
-    appended: tuple[str, ...] = ()
-    seconds: float | None = None
-    error: str | None = None
+    number: int = 0  # from 1. An emit has none
+    place: str | None = None  # its path, if it happened in a part of `node`
+    by: str | None = None
     event: str | None = None
+    # Each field that changed, with its new value, or if in `appended` what it gained.
+    changes: Mapping[str, Any] = _NONE
+    appended: tuple[str, ...] = ()
+    values: Mapping[str, Any] = _NONE  # the event's others, as JSON data
+    notes: Mapping[str, Any] = _NONE
+    error: str | None = None
+    traceback: str | None = None
+    seconds: float | None = None
+    data: Any = None  # what was emitted
+
+    # The rest are not public.
+    moves: tuple[Move, ...] = ()  # the edges followed from `node`, in order
+    undone: int = 0  # the entries of `visited` that a manual retry took back
+    called: str | None = None  # the graph of `changes`, if it is not the run's own
     fields: tuple[str, ...] = ()  # the names of the event's values
     happened: bool | None = None  # what a resolution said
     retry: bool | None = None
     group: str | None = None  # whose deadline fired, if not the node's own timer
-    place: str | None = None  # its path, if it happened in a graph that `node` calls
+
+    @property
+    def time(self) -> "datetime":
+        """In UTC."""
+        time = to_datetime(round(self.timestamp * SECOND))
+        assert time is not None
+        return time
 
     @property
     def entered(self) -> list[str]:
@@ -45,3 +74,8 @@ class Record(NamedTuple):
                 names.pop()
             names.append(to)
         return names
+
+    def __repr__(self) -> str:
+        shown = [*self._asdict().items()][: self._fields.index("moves")]
+        told = (f"{k}={x!r}" for k, x in shown if x is not self._field_defaults.get(k))
+        return f"Record({', '.join(told)})"

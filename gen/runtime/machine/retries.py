@@ -1,7 +1,7 @@
 """Whether a failed attempt is followed by another, and how soon."""
 
 from . import errors, keys
-from .frames import EMPTY, Frame
+from .frames import Frame
 from .graph import Work
 from .outcome import Failure
 
@@ -15,7 +15,6 @@ def try_again(frame: Frame, work: Work, failed: Failure, was_pending: bool) -> b
     """
     frame.attempt += 1
     frame.starts = min(frame.starts, 1)
-    frame.children = EMPTY
     if work.irreversible is not None:
         if failed.harmless:
             # An earlier attempt whose outcome is unknown was one that may be repeated.

@@ -11,9 +11,10 @@ from temporalio import activity, exceptions
 
 from ..execute.async_driver import call_body
 from ..execute.effects import Invoke, Scope
+from ..execute.hooks import Context
 from ..machine.frames import new_frame
 from ..machine.graph import AnyGraph, Work
-from ..machine.outcome import Failure, broken, failure
+from ..machine.outcome import Failure, broken, failure, logged
 from ..values.encoding import decode_values
 from ..values.schema import Schema
 from ..values.wording import Refused, Unsavable
@@ -82,9 +83,12 @@ class Activities:
             state = _state(work.schema, call["state"])
         kind = second_kind(work)
         rest = [kind.check(kind.decode(data)) for data in call["rest"]]
-        return Invoke(
-            Scope(new_frame(), owner=tuple(call["body"][:-1])), work, (state, *rest)
-        )
+        scope = Scope(new_frame(), owner=tuple(call["body"][:-1]))
+        return Invoke(scope, work, (state, *rest), Context(_run_id(), work.name))
+
+
+def _run_id() -> str:
+    return str(activity.info().workflow_id)
 
 
 def _state(schema: Schema, data: Any) -> Any:
@@ -98,7 +102,7 @@ def _shared_state(schema: Schema, packed: str, run: str | None) -> Any:
 
 
 def _failed(failed: Failure, **more: object) -> exceptions.ApplicationError:
-    reply = pack_failure(failed, **more)
+    reply = pack_failure(logged(_run_id(), failed), **more)
     return exceptions.ApplicationError(printable(failed.text), reply, type=BODY_FAILED)
 
 

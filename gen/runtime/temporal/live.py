@@ -11,7 +11,7 @@ from ..machine import children, core
 from ..machine.documents import Document, children_documents
 from ..machine.frames import Frame, copy_frame, new_frame
 from ..machine.graph import AnyGraph, Work
-from ..machine.outcome import Failure, failure
+from ..machine.outcome import Failure, failure, logged
 from ..machine.places import Place, holds_effect, is_at_rest, places, standing
 from ..values.encoding import text_around
 from ..values.schema import Schema
@@ -133,7 +133,10 @@ class LiveRun:
     def fail(self, error: Refused) -> None:
         """Fail the current node, once each effect that may have happened is settled."""
         frame = self.frame
-        failed, self._documents = failure(frame.current, "failed:", error), {}
+        failed, self._documents = (
+            logged(frame.id, failure(frame.current, "failed:", error)),
+            {},
+        )
         if frame.children and holds_effect(frame):
             _keep_only_effects(frame, failed)
             frame.status = standing(places(self.graph, frame))

@@ -14,7 +14,6 @@ from ..machine import documents, restoring
 from ..machine.clocks import Clock, from_datetime, system_clock
 from ..machine.frames import Frame, Trail
 from ..machine.graph import AnyGraph
-from ..machine.records import Record
 from ..run import Run, to_run
 from . import lookup
 from .history import read_trail
@@ -52,8 +51,6 @@ class Archive:
         self.clock: Clock = system_clock
         if clock is not None:
             self.clock = lambda: from_datetime(clock(), "what `clock` returns")
-        # Called with each record once it is saved.
-        self.listener: Callable[[Record], None] | None = None
         # For recent runs, by id. A long history is read once, then only what it gains.
         self._known: OrderedDict[str, _Known] = OrderedDict()
         self._mutex = threading.RLock()  # a signal handler may list runs

@@ -3,53 +3,42 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
-import os
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack
-from typing import ClassVar, Generic, TypeVar
+from functools import cached_property
+from inspect import iscoroutinefunction
+from typing import Any
 
 from ..contract import Status
-from ..execute.async_driver import call_body, perform
-from ..execute.bodies import check_bodies
+from ..execute.async_driver import call_body, on_loop, perform
+from ..execute.bodies import find_body
 from ..execute.drive import ALL
 from ..execute.effects import Invoke, SavePart, cut_short
-from ..machine.clocks import Now
-from ..machine.graph import AnyGraph, E, N, S
-from ..machine.outcome import Outcome
+from ..machine.graph import E, N, S
+from ..machine.records import Record
 from ..run import Run
-from .archive import Archive
-from .cancelling import Postponement, off_loop, start_off_loop
+from . import cancels
+from .base import B, BaseRunner
+from .following import Follower
+from .postponing import Postponement, off_loop, start_off_loop
 from .session import Session
-from .store import OpenStore
-
-B = TypeVar("B")
+from .stopping import Stopper
 
 
-class AsyncRunner(Generic[S, N, E, B]):
+class AsyncRunner(BaseRunner[S, N, E, B]):
     """`Runner`, with each method awaited. The disk is used off the event loop.
 
     A call that is cancelled during an irreversible step first finishes and saves the step.
     """
 
-    _graph: ClassVar[AnyGraph]
-    _open_store: ClassVar[OpenStore]
-
-    def __init__(
-        self,
-        nodes: B,
-        path: str | os.PathLike[str],
-        *,
-        clock: Callable[[], Now] | None = None,
-    ) -> None:
-        check_bodies(self._graph, nodes, True)
-        self._nodes = nodes
-        self._archive = Archive(self._graph, type(self)._open_store(path), clock)
+    _is_async = True
 
     async def start(
         self, state: S, *, id: str | None = None, advance: bool = True
     ) -> Run[S, N]:
-        with Session(self._archive) as session:
+        with self._session() as session:
             await off_loop(session.begin, state, id)
             return await self._drive(session, ALL if advance else 0)
 
@@ -61,10 +50,11 @@ class AsyncRunner(Generic[S, N, E, B]):
         *,
         at: str | None = None,
         version: int | None = None,
+        by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
-        with Session(self._archive) as session:
-            accepted = await off_loop(session.send, id, event, values, at, version)
+        with self._session() as session:
+            accepted = await off_loop(session.send, id, event, values, at, version, by)
             return await self._drive(session, ALL if advance and accepted else 0)
 
     async def resolve(
@@ -76,15 +66,32 @@ class AsyncRunner(Generic[S, N, E, B]):
         retry: bool = False,
         at: str | None = None,
         version: int | None = None,
+        by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
-        with Session(self._archive) as session:
-            await off_loop(session.resolve, id, happened, update, retry, at, version)
+        with self._session() as session:
+            await off_loop(
+                session.resolve, id, happened, update, retry, at, version, by
+            )
             return await self._drive(session, ALL if advance else 0)
 
     async def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
-        with Session(self._archive) as session:
+        with self._session() as session:
             await off_loop(session.resume, id)
+            return await self._drive(session, ALL if advance else 0)
+
+    async def cancel(
+        self, id: str, *, by: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        with self._session() as session:
+            run = await off_loop(cancels.cancel, session, id, by)
+            return run or await self._drive(session, ALL if advance else 0)
+
+    async def retry(
+        self, id: str, *, by: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        with self._session() as session:
+            await off_loop(session.retry, id, by)
             return await self._drive(session, ALL if advance else 0)
 
     async def stream(self, id: str) -> AsyncIterator[Run[S, N]]:
@@ -94,7 +101,7 @@ class AsyncRunner(Generic[S, N, E, B]):
                 if session is None or not await off_loop(
                     turn.enter_context(session).reopen
                 ):
-                    session = turn.enter_context(Session(self._archive))
+                    session = turn.enter_context(self._session())
                     await off_loop(session.resume, id)
                 if not session.would_change:
                     return
@@ -105,6 +112,22 @@ class AsyncRunner(Generic[S, N, E, B]):
 
     async def get(self, id: str) -> Run[S, N]:
         return await off_loop(self._archive.get, id)
+
+    async def history(
+        self, id: str, *, after: int | None = None
+    ) -> builtins.list[Record]:
+        return await off_loop(Follower(self._archive, id, after).read)
+
+    async def watch(
+        self, id: str, *, after: int | None = None
+    ) -> AsyncIterator[Record]:
+        follower = Follower(self._archive, id, after)
+        while True:
+            for record in await off_loop(follower.read):
+                yield record
+            if follower.has_ended:
+                return
+            await asyncio.sleep(follower.pause)
 
     async def list(
         self,
@@ -118,13 +141,23 @@ class AsyncRunner(Generic[S, N, E, B]):
     async def delete(self, id: str) -> None:
         await off_loop(self._archive.delete, id)
 
+    def _session(self) -> Session:
+        return Session(self._archive, on_loop(self._observe), self._around)
+
+    @cached_property
+    def _stopper(self) -> Stopper:
+        return Stopper()
+
     async def _drive(self, session: Session, nodes: int) -> Run[S, N]:
         postponed = Postponement()
 
-        async def call(effect: Invoke) -> Outcome:
-            calling = call_body(self._nodes, effect)
-            is_step = effect.work.irreversible is not None
-            return await (postponed.protect(calling) if is_step else calling)
+        async def call(effect: Invoke) -> Any:
+            calling, work = call_body(self._nodes, effect), effect.work
+            if work.irreversible is not None:
+                return await postponed.protect(calling)
+            if iscoroutinefunction(find_body(self._nodes, effect.scope.owner, work)):
+                return await self._stopper.call(session, calling)
+            return await calling  # a thread cannot be stopped
 
         async def save(part: SavePart) -> None:
             await postponed.finish(start_off_loop(session.save, part))

@@ -4,47 +4,32 @@
 from __future__ import annotations
 
 import builtins
-import os
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
-from typing import ClassVar, Generic, TypeVar
 
 from ..contract import Status
-from ..execute.bodies import check_bodies
 from ..execute.drive import ALL
 from ..execute.sync_driver import perform
-from ..machine.clocks import Now
-from ..machine.graph import AnyGraph, E, N, S
+from ..machine.graph import E, N, S
+from ..machine.records import Record
 from ..run import Run
-from .archive import Archive
+from . import cancels
+from .base import B, BaseRunner
+from .following import Follower
 from .session import Session
-from .store import OpenStore
-
-B = TypeVar("B")
 
 
-class Runner(Generic[S, N, E, B]):
-    """Runs that survive a crash, in a SQLite file. Threads may share a runner."""
+class Runner(BaseRunner[S, N, E, B]):
+    """Runs that survive a crash, in SQLite or Postgres. Threads may share a runner."""
 
-    _graph: ClassVar[AnyGraph]
-    _open_store: ClassVar[OpenStore]
-
-    def __init__(
-        self,
-        nodes: B,
-        path: str | os.PathLike[str],
-        *,
-        clock: Callable[[], Now] | None = None,
-    ) -> None:
-        check_bodies(self._graph, nodes, False)
-        self._nodes = nodes
-        self._archive = Archive(self._graph, type(self)._open_store(path), clock)
+    _is_async = False
 
     def start(
         self, state: S, *, id: str | None = None, advance: bool = True
     ) -> Run[S, N]:
         """Save a new run, and drive it until it waits or ends. Raises `RunExists`."""
-        with Session(self._archive) as session:
+        with self._session() as session:
             session.begin(state, id)
             return self._drive(session, ALL if advance else 0)
 
@@ -56,11 +41,12 @@ class Runner(Generic[S, N, E, B]):
         *,
         at: str | None = None,
         version: int | None = None,
+        by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Apply an event, and drive on. A refusal is in `rejected` and saves nothing."""
-        with Session(self._archive) as session:
-            accepted = session.send(id, event, values, at, version)
+        with self._session() as session:
+            accepted = session.send(id, event, values, at, version, by)
             return self._drive(session, ALL if advance and accepted else 0)
 
     def resolve(
@@ -72,17 +58,34 @@ class Runner(Generic[S, N, E, B]):
         retry: bool = False,
         at: str | None = None,
         version: int | None = None,
+        by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Settle a run that is `in_doubt`, and drive on."""
-        with Session(self._archive) as session:
-            session.resolve(id, happened, update, retry, at, version)
+        with self._session() as session:
+            session.resolve(id, happened, update, retry, at, version, by)
             return self._drive(session, ALL if advance else 0)
 
     def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
         """Fire a timer that is due, and drive the run on from where it was last saved."""
-        with Session(self._archive) as session:
+        with self._session() as session:
             session.resume(id)
+            return self._drive(session, ALL if advance else 0)
+
+    def cancel(
+        self, id: str, *, by: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        """Send the run to `on_cancel`, or end it. One that is running goes after its node."""
+        with self._session() as session:
+            run = cancels.cancel(session, id, by)
+            return run or self._drive(session, ALL if advance else 0)
+
+    def retry(
+        self, id: str, *, by: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        """Make the node that ended a failed run due again, and drive on."""
+        with self._session() as session:
+            session.retry(id, by)
             return self._drive(session, ALL if advance else 0)
 
     def stream(self, id: str) -> Iterator[Run[S, N]]:
@@ -91,7 +94,7 @@ class Runner(Generic[S, N, E, B]):
         while True:
             with ExitStack() as turn:
                 if session is None or not turn.enter_context(session).reopen():
-                    session = turn.enter_context(Session(self._archive))
+                    session = turn.enter_context(self._session())
                     session.resume(id)
                 if not session.would_change:
                     return
@@ -103,6 +106,18 @@ class Runner(Generic[S, N, E, B]):
     def get(self, id: str) -> Run[S, N]:
         """The run as last saved. Raises `UnknownRun`."""
         return self._archive.get(id)
+
+    def history(self, id: str, *, after: int | None = None) -> builtins.list[Record]:
+        """The run's records, or those after that number."""
+        return Follower(self._archive, id, after).read()
+
+    def watch(self, id: str, *, after: int | None = None) -> Iterator[Record]:
+        """`history`, and then each record as any process saves it, until the run ends."""
+        follower = Follower(self._archive, id, after)
+        yield from follower.read()
+        while not follower.has_ended:
+            time.sleep(follower.pause)
+            yield from follower.read()
 
     def list(
         self,
@@ -117,6 +132,9 @@ class Runner(Generic[S, N, E, B]):
     def delete(self, id: str) -> None:
         """Remove a run and its record."""
         self._archive.delete(id)
+
+    def _session(self) -> Session:
+        return Session(self._archive, self._observe, self._around)
 
     def _drive(self, session: Session, nodes: int) -> Run[S, N]:
         perform(session.drive(nodes), self._nodes, session.save)

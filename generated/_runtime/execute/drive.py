@@ -6,21 +6,21 @@ the frames, so a run that is saved at any `SavePart` can go on from there. Work 
 cannot go on for now gives `PAUSED`, and is driven again later from the top.
 """
 
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from ..machine import attempts, calls, children, keys, retries
 from ..machine.clocks import SECOND
-from ..machine.frames import Frame, new_frame
+from ..machine.frames import EMPTY, Frame, new_frame
 from ..machine.graph import AnyGraph, Work
-from ..machine.outcome import Failure, Outcome, broken
+from ..machine.outcome import Failure, Outcome, broken, logged
 from ..machine.places import holds_effect, is_at_rest, places, stamp, standing
 from ..machine.tables import Call
 from ..values.schema import as_writes, own_copy
 from ..values.wording import Refused
 from .effects import PAUSED, Gather, Invoke, Plan, SavePart, Saving, Scope, Sleep
+from .recorder import written_below
 
 ALL = -1  # as a number of nodes
 LONG_BACKOFF = 5  # seconds
@@ -33,11 +33,14 @@ def drive(
 
     `unsaved` says that the frame has changed since it was saved.
     """
-    saving = scope.saving
+    saving, recorder = scope.saving, scope.recorder
     result: Any = None
     check = saving.check_write if saving and frame.nonce else None  # it is saved whole
     while frame.status == "ready" and nodes:
         if scope.failures and scope.is_lost and not holds_effect(frame):
+            break
+        if saving and scope.should_stop(frame):
+            result = PAUSED
             break
         nodes -= 1
         node = graph.nodes[frame.trail[1]]
@@ -47,29 +50,30 @@ def drive(
         if unsaved and node.irreversible is None:
             unsaved = False
             yield SavePart(scope.path, graph, frame)
-        began = time.monotonic() if scope.recorder else 0
+        began, before = recorder.stopwatch() if recorder else 0, frame.state
         work, result = node.work, None
+        notes: dict[str, Any] = {}
         assert work is not None
         if work.fans_out:
             result = yield from _fan_out(graph, frame, work, scope)
             if result is not PAUSED:
                 result = children.join(graph, frame, node, result, check)
+                result = result and logged(frame.id, result)
         elif not attempts.skip_if_done(graph, frame, node):
             settle = partial(attempts.settle, graph, frame, node, check)
             result = yield from _retry(
-                graph, frame, work, (frame.state,), scope, settle
+                graph, frame, work, (frame.state,), scope, settle, notes
             )
         if result is PAUSED:
             break
         if result:
             attempts.give_up(graph, frame, result)
-        if scope.recorder:
-            seconds, error = round(time.monotonic() - began, 6), result and result.text
-            scope.record("node", node.name, seconds=seconds, error=error)
+        if recorder:
+            details = written_below(graph, before, frame) if scope.path else {}
+            details.update(seconds=recorder.since(began), failed=result, notes=notes)
+            scope.record("node", node.name, **details)
         if saving:
             unsaved = True
-            if work.acts and saving.should_stop and saving.should_stop():
-                break
 
     if not scope.path:
         if result is not PAUSED:
@@ -94,8 +98,13 @@ def _retry(
     args: tuple[Any, ...],
     scope: Scope,
     settle: Callable[[Outcome], Failure | None],
+    notes: dict[str, Any],
 ) -> Plan:
-    """Attempt the work until `settle` takes an outcome, or else give the last failure."""
+    """Attempt the work until `settle` takes an outcome, or else give the last failure.
+
+    `notes` gets those of the last attempt.
+    """
+    saving, recorder = scope.saving, scope.recorder
     failed: Failure | None = None
     wait, is_long = 0.0, True
     if frame.attempt:  # it was saved or paused between two attempts
@@ -104,47 +113,62 @@ def _retry(
         wait = (frame.due - frame.clock()) / SECOND if frame.due else 0
     while True:
         if wait > 0 and not scope.is_lost:
-            if scope.idle or (is_long and scope.parks):
+            if scope.idle or (is_long and scope.parks) or scope.should_stop(frame):
                 return PAUSED
             yield Sleep(wait, scope, work)
         if failed and scope.is_lost:
             return failed
         if scope.idle and work.call is None:
             return PAUSED
-        if work.irreversible and scope.saving and scope.saving.before_step:
-            yield scope.saving.before_step(scope)
+        if saving and saving.look and (wait > 0 or work.irreversible):
+            yield saving.look
+        if saving and scope.should_stop(frame):
+            return PAUSED
+        if work.irreversible and saving and saving.before_step:
+            yield saving.before_step(scope)
             if scope.is_lost and not frame.effect_pending:
                 return failed or PAUSED
         frame.due, was_pending = None, frame.effect_pending
-        if work.irreversible is not None:
-            key = attempts.begin_effect(graph, frame, work.irreversible)
-            if isinstance(key, Failure):
-                return key
-            if scope.recorder:
-                scope.record("attempt", work.name)
-            if scope.saving:
-                yield SavePart(scope.path, graph, frame)
-            outcome = yield Invoke(scope, work, (*_arguments(work, args), key))
-        elif work.call is not None:
+        began = recorder.stopwatch() if recorder else 0
+        if work.call is not None:
             outcome = yield from _call(frame, work, work.call, args, scope)
-            if outcome is PAUSED:
-                return PAUSED
         else:
-            outcome = yield Invoke(scope, work, _arguments(work, args))
-        if scope.path and scope.saving:
-            outcome = _if_savable(work, outcome, scope.saving)
-        failed = settle(outcome)
-        if failed and scope.keeps_trying:
+            given = _arguments(work, args)
+            if work.irreversible is not None:
+                key = attempts.begin_effect(graph, frame, work.irreversible)
+                if isinstance(key, Failure):
+                    return logged(frame.id, key)
+                given += (key,)
+                if recorder:
+                    scope.record("attempt", work.name)
+                if saving:
+                    yield SavePart(scope.path, graph, frame)
+            outcome = yield Invoke(
+                scope, work, given, scope.context(frame, work, notes)
+            )
+        if outcome is PAUSED:
+            if work.call is None and saving and saving.look:
+                yield saving.look  # the driver stopped the body, and the rest must stop too
+            return PAUSED
+        if scope.path and saving:
+            outcome = _if_savable(work, outcome, saving)
+        if (failed := settle(outcome)) is None:
+            return None
+        logged(frame.id, failed)
+        if scope.keeps_trying:
             failed = failed._replace(final=False)
-        if failed is None or not retries.try_again(frame, work, failed, was_pending):
+        if not retries.try_again(frame, work, failed, was_pending):
             return failed
+        frame.children = EMPTY
         wait = retries.backoff(frame, work, failed, (scope.root.nonce, scope.path))
         is_long = wait > LONG_BACKOFF
-        if wait and (scope.saving or scope.parks or scope.idle):
+        if wait and (saving or scope.parks or scope.idle):
             frame.due = frame.clock() + round(wait * SECOND)
-        if scope.recorder:
-            scope.record("retry", work.name if frame.trail else "", error=failed.text)
-        if scope.saving:
+        if recorder:
+            name, seconds = work.name if frame.trail else "", recorder.since(began)
+            scope.record("retry", name, seconds=seconds, failed=failed, notes={**notes})
+            notes.clear()
+        if saving:
             yield SavePart(scope.path, graph, frame)
 
 
@@ -181,7 +205,7 @@ def _call(
         frame.children = {key: child}
     child.clock = frame.clock
     at = f"{scope.at}{work.name if frame.trail else ''}/"
-    within = scope.within(key, at if child.nonce else None, work.method)
+    within = scope.within(key, at, work.method)
     if (yield from drive(call.graph, child, within, ALL, unsaved)) is PAUSED:
         return PAUSED
     return calls.end_call(work, call, args[0], child)
@@ -207,10 +231,9 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
         key, own, args = children.part_at(work, state, indexes[turn])
         part = parts[indexes[turn]] = frames[key] = frames.get(key) or new_frame()
         part.id, part.clock = frame.id, frame.clock
-        at = None
         if own.calls_whole:
             part.nonce = keys.child_nonce(frame, key)
-            at = children.part_name(scope.at + work.name, work, indexes[turn])
+        at = children.part_name(scope.at + work.name, work, indexes[turn])
         return _part(graph, part, own, args, scope.within(key, at))
 
     def gather(indexes: Sequence[int]) -> Plan:
@@ -235,14 +258,25 @@ def _fan_out(graph: AnyGraph, frame: Frame, work: Work, scope: Scope) -> Plan:
 def _part(
     graph: AnyGraph, frame: Frame, work: Work, args: tuple[Any, ...], scope: Scope
 ) -> Plan:
-    settle = partial(children.settle_part, frame)
+    settle, recorder = partial(children.settle_part, frame), scope.recorder
     if frame.status == "ready":
-        failed = yield from _retry(graph, frame, work, args, scope, settle)
+        began = recorder.stopwatch() if recorder else 0
+        notes: dict[str, Any] = {}
+        failed = yield from _retry(graph, frame, work, args, scope, settle, notes)
         if failed is PAUSED:
             return None
+        if recorder and (work.call is None or (failed and failed.cause)):
+            # Otherwise the called graph's own records tell all.
+            seconds = recorder.since(began)
+            scope.record("part", "", seconds=seconds, failed=failed, notes=notes)
         if failed:
             if scope.failures[-1] and scope.is_lost and frame.attempt < work.attempts:
+                frame.children = EMPTY
                 return failed  # cut short: the node names its sibling's failure
+            if scope.saving and frame.children:
+                from ..machine.rewinding import keep_part  # with `json`, which is slow
+
+                keep_part(graph, frame)
             children.fail_part(frame, failed)
             scope.failures[-1].append(frame)
         if scope.saving:

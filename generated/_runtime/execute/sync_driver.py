@@ -26,8 +26,9 @@ def perform(plan: Plan, nodes: object, save: Save | None = None) -> Any:
         answer = None
         if isinstance(effect, Invoke):
             body = find_body(nodes, effect.scope.owner, effect.work)
+            args = (body, *effect.args)
             call = call_body if effect.work.timeout is None else _call_in_time
-            answer = call(effect.work, body, effect.args)
+            answer = call(effect.work, effect.calling().call, args)
         elif isinstance(effect, Sleep):
             time.sleep(effect.seconds)
         elif isinstance(effect, Gather):

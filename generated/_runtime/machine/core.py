@@ -11,9 +11,9 @@ from typing import Any
 from ..values.schema import Schema, Values, Writes
 from ..values.wording import Refused, describe, listing
 from . import approvals, errors, levels, rules, writes
-from .frames import EMPTY, Frame, Move, Via
+from .frames import EMPTY, Frame, Move, Via, copy_frame
 from .graph import AnyGraph, CompiledNode
-from .outcome import failure
+from .outcome import failure, logged
 from .tables import Edge
 
 # A durable driver's test of a write: (schema, old state, new state, fields written).
@@ -81,7 +81,7 @@ def enter(graph: AnyGraph, frame: Frame, name: str, via: Via, cause: str = "") -
         try:
             target, via = _leave(graph, frame, node, {}), "exit"
         except Refused as error:
-            text = failure(name, "failed:", error).text
+            text = logged(frame.id, failure(name, "failed:", error)).text
             target, via = _record_failure(graph, frame, text), "error"
         if target is None:
             return
@@ -95,7 +95,7 @@ def _cross_levels(graph: AnyGraph, frame: Frame, node: CompiledNode) -> bool:
         _record_entry(graph, frame, node)
         levels.arrive(graph, frame, node)
     except Refused as error:
-        text = failure(node.name, "could not be entered:", error).text
+        text = logged(frame.id, failure(node.name, "could not be entered:", error)).text
         set_error(graph, frame, text, None)
         frame.trail, frame.status = (frame.trail, node.name), "failed"
         return False
@@ -235,10 +235,14 @@ def end_work(frame: Frame) -> None:
 
 def fail(graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()) -> None:
     """The current node failed, and nothing that it did is in doubt."""
+    before = copy_frame(frame)
+    before.children = frame.children  # a copy of one lacks its own `before_failure`
     end_work(frame)
     frame.needed = ()
     if (target := _record_failure(graph, frame, text, classes)) is not None:
         enter(graph, frame, target, "error")
+    if frame.status == "failed" and graph.nodes[before.current].work:
+        frame.before_failure = before
 
 
 def cancel(graph: AnyGraph, frame: Frame) -> None:

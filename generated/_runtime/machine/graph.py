@@ -271,6 +271,14 @@ class Graph(Generic[S, N, E]):
                         yield (work.method, *owner), inner
 
     @cached_property
+    def family(self) -> dict[str, AnyGraph]:
+        """This graph, and each that it calls at any depth, by name."""
+        below = (graph.family.items() for graph in self.callees.values())
+        return {name: graph for pairs in below for name, graph in pairs} | {
+            self.name: self
+        }
+
+    @cached_property
     def error_classes(self) -> set[str]:
         """Every class of exception that it names, in called graphs too."""
         names = {name for node in self.nodes.values() for name, _ in node.routes}

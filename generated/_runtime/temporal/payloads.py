@@ -174,4 +174,5 @@ def pack_outcome(work: Work, outcome: Outcome) -> tuple[str, Failure | None]:
 
 def pack_failure(failed: Failure, **more: object) -> str:
     data = failed._asdict()
+    del data["cause"]
     return to_text({"failure": data.pop("text"), **data, **more})
