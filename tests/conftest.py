@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from gen.cli import main
+from tests.postgres.server import Server as Postgres
 from tests.support import CAPSTONE, RETRIEVAL, need, run, write
 from tests.temporal.server import Server
 
@@ -61,3 +62,29 @@ def gen(tmp_path):
 def temporal_server(tmp_path_factory):
     with Server(need("temporal"), tmp_path_factory.mktemp("temporal")) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def url(postgres_server):
+    """Of a schema of the test's own, which its first runner makes."""
+    return postgres_server.new_url()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def new_place(request):
+    """Gives where a new store is to be, of each kind in turn. A file goes in the folder."""
+    if request.param == "sqlite":
+        return lambda folder: folder / "runs.db"
+    server = request.getfixturevalue("postgres_server")
+    return lambda folder: server.new_url()
+
+
+@pytest.fixture
+def where(new_place, tmp_path):
+    return new_place(tmp_path)

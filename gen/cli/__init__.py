@@ -68,7 +68,8 @@ class _Commands(click.Group):
 
 def _is_runtime_error(error: Exception) -> bool:
     """Judged by module name, since each output folder has its own exception classes."""
-    return type(error).__module__.endswith(("runtime.contract", "values.wording"))
+    ours = ("runtime.contract", "values.wording")
+    return any(kind.__module__.endswith(ours) for kind in type(error).__mro__)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

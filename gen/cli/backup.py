@@ -7,13 +7,14 @@ import click
 from gen.cli.common import PATH, count, db_option, say
 from gen.names import printable
 from gen.operate.backup import back_up
+from gen.operate.saved_runs import Db
 
 
 @click.command("backup")
 @click.argument("dest", type=PATH)
 @db_option
 @click.option("--force", is_flag=True, help="Replace DEST, if it is an older backup.")
-def command(dest: Path, db: Path, force: bool) -> None:
+def command(dest: Path, db: Db, force: bool) -> None:
     """Copy the saved runs to one new file. Programs may go on using them."""
     copied = back_up(db, dest, force)
     say(printable(f"Copied {count(copied, 'run')} to {dest}."))

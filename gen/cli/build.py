@@ -35,7 +35,7 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
     "targets",
     type=click.Choice(TARGETS),
     multiple=True,
-    help="Also write a module for this platform.",
+    help="Also write the code for this platform.",
 )
 def command(
     paths: tuple[Path, ...],

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gen.cli.paths import OnePath, expand_all
+from gen.cli.paths import OnePath, PathOrUrl, expand_all
 from gen.errors import CannotRun
 from gen.names import listing
 from gen.project.selection import select
@@ -23,10 +23,11 @@ out_option = click.option(
 )
 db_option = click.option(
     "--db",
-    type=PATH,
+    type=PathOrUrl(path_type=Path),
+    metavar="FILE|URL",
     default="runs.db",
     show_default=True,
-    help="The file of saved runs.",
+    help="The file of saved runs, or a postgresql:// URL.",
 )
 graph_option = click.option(
     "--graph", metavar="NAME", help="Which graph's run, if several share the id."
@@ -103,7 +104,7 @@ def load_graph(name: str, paths: Sequence[Path], settings: Settings) -> Project:
     raise CannotRun(f"no spec in {where} can be read as the graph `{name}`")
 
 
-def locate_graph(name: str, db: Path) -> Path | None:
+def locate_graph(name: str, db: os.PathLike[str]) -> Path | None:
     """A graph's spec among the projects below the working folder.
 
     None if the working folder's own project has the specs. If several projects have
@@ -123,7 +124,8 @@ def locate_graph(name: str, db: Path) -> Path | None:
         for verdict in load(files, settings.specs).asked
         if verdict.graph.name == name
     ]
-    around = [pair for pair in found if db.resolve().is_relative_to(pair[0])]
+    file = db.resolve() if isinstance(db, Path) else None
+    around = [pair for pair in found if file and file.is_relative_to(pair[0])]
     if around:
         return max(around, key=lambda pair: len(pair[0].parts))[1]
     if len(found) == 1:

@@ -22,6 +22,7 @@ from gen.operate.failures import LOGGER
 from gen.operate.importing import place_of
 from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
 from gen.operate.operator import Operator, Run, Step, Wait
+from gen.operate.saved_runs import Db
 from gen.operate.waits import OpenWait, Value, earliest
 from gen.project.specs import Project
 
@@ -30,7 +31,7 @@ _RUN_KEYS = ("id", "graph", "status", "current", "version", "visited", "state")
 
 
 class Options(NamedTuple):
-    db: Path
+    db: Db
     nodes: str | None
     out: Path | None
     as_json: bool

@@ -25,7 +25,7 @@ from gen.emit.diagram.mermaid import mermaid, too_large
 from gen.emit.diagram.picture import draw
 from gen.emit.diagram.shapes import Picture
 from gen.errors import CannotRun
-from gen.operate.saved_runs import find_run, open_store
+from gen.operate.saved_runs import Db, find_run, open_store
 from gen.project.selection import settings_for
 from gen.project.specs import SPEC_SUFFIXES
 from gen.project.writing import write_all
@@ -55,7 +55,7 @@ def command(
     out: Path | None,
     run_id: str | None,
     errors: bool,
-    db: Path,
+    db: Db,
     graph: str | None,
 ) -> None:
     """Draw the graphs. A refused design is drawn with its offending path marked."""

@@ -30,6 +30,20 @@ class OnePath(click.Path):
         return super().convert(first, param, ctx)
 
 
+class PathOrUrl(OnePath):
+    def convert(
+        self,
+        value: str | os.PathLike[str],
+        param: click.Parameter | None,
+        ctx: click.Context | None,
+    ) -> str | bytes | os.PathLike[str]:
+        from gen.runtime.durable import urls  # which `gen check` need not wait for
+
+        if urls.is_url(text := os.fspath(value)):
+            return urls.parse(text)
+        return super().convert(value, param, ctx)
+
+
 def expand_all(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> tuple[Path, ...]:

@@ -16,6 +16,7 @@ from gen.diagnostics.rules import READING
 from gen.errors import CannotRun
 from gen.operate.loading import OutputFolder
 from gen.operate.operator import Operator, Run
+from gen.operate.saved_runs import Db
 from gen.project.selection import settings_for
 from gen.project.specs import Project
 
@@ -51,7 +52,7 @@ def command(
     choose: str | None,
     is_replay: bool,
     assume: str | None,
-    db: Path,
+    db: Db,
     id: str | None,
     out: Path | None,
     as_json: bool,

@@ -13,7 +13,7 @@ from gen.cli.console import Options, operate
 from gen.names import printable
 from gen.operate.loading import OutputFolder
 from gen.operate.operator import Operator, Run, Wait
-from gen.operate.saved_runs import find_run, open_store
+from gen.operate.saved_runs import Db, find_run, open_store
 
 F = TypeVar("F", bound=Callable[..., None])
 _at_option = click.option(
@@ -37,7 +37,7 @@ for _each in (backup.command, viewing.list_, viewing.show):
 @click.argument("id")
 @db_option
 @graph_option
-def delete(id: str, db: Path, graph: str | None) -> None:
+def delete(id: str, db: Db, graph: str | None) -> None:
     """Remove a run and its record."""
     find_run(open_store(db), id, graph).delete()
     say(printable(f"Deleted run {id}."))

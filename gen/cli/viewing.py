@@ -15,7 +15,7 @@ from gen.cli.waits import Commands, local_time, show_value, show_waits
 from gen.errors import CannotRun
 from gen.model.graph import Graph
 from gen.names import printable
-from gen.operate.saved_runs import find_run, list_runs, open_store
+from gen.operate.saved_runs import Db, find_run, list_runs, open_store
 from gen.operate.waits import OpenWait, earliest
 from gen.project.selection import settings_for
 from gen.runtime.contract import Status
@@ -31,7 +31,7 @@ from gen.runtime.machine.records import Record
 @click.option("--after", metavar="ID", help="Start after this id.")
 @json_option
 def list_(
-    db: Path,
+    db: Db,
     graph: str | None,
     status: str | None,
     limit: int,
@@ -78,9 +78,7 @@ def _waits_data(waits: list[OpenWait]) -> dict[str, Any]:
     "--spec", type=common.PATH, help="The run's spec, for each wait's events."
 )
 @json_option
-def show(
-    id: str, db: Path, graph: str | None, spec: Path | None, as_json: bool
-) -> None:
+def show(id: str, db: Db, graph: str | None, spec: Path | None, as_json: bool) -> None:
     """Show a run's state, the timed record of all that happened to it, and its waits."""
     run = find_run(open_store(db), id, graph)
     details = run.details()
@@ -116,7 +114,7 @@ def show(
     show_waits(run.status, waits, Commands(id, now.version, options))
 
 
-def _specs(name: str, db: Path, spec: Path | None) -> Mapping[str, Graph]:
+def _specs(name: str, db: Db, spec: Path | None) -> Mapping[str, Graph]:
     """The graph and those that it calls. Empty if no spec was named, and none is found."""
     try:
         path = spec or common.locate_graph(name, db)

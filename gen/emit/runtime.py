@@ -8,12 +8,14 @@ from gen.names import RUNTIME_FOLDER
 
 RUNNER = "runner"
 CLASSES = "classes"
+POSTGRES = "postgres"
 _SOURCE = Path(__file__).parent.parent / "runtime"
 
 # The packages that are copied only for a feature: RUNNER, CLASSES or a target's name.
 _PACKAGES = {
     RUNNER: {"durable", "sqlite"},
     "temporal": {"durable", "temporal"},
+    POSTGRES: {"postgres"},
     CLASSES: {"classes"},
 }
 # What a generated module imports for each. An older gen's modules import `runner`.

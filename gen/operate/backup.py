@@ -1,6 +1,7 @@
 """Copying a file of saved runs as it is at one moment, while programs use it."""
 
 import os
+import shlex
 import shutil
 import sqlite3
 import tempfile
@@ -8,16 +9,22 @@ from contextlib import closing
 from pathlib import Path
 
 from gen.errors import CannotRun
-from gen.operate.saved_runs import open_store
+from gen.operate.saved_runs import Db, open_file
 from gen.runtime.sqlite.database import Database, explain
 
 _LOGS = ("-wal", "-shm", "-journal")  # what SQLite keeps beside a database
 _BESIDE = (*_LOGS, "-lock")
 
 
-def back_up(source: Path, destination: Path, replace: bool) -> int:
+def back_up(source: Db, destination: Path, replace: bool) -> int:
     """The number of runs copied. The copy appears whole, or not at all."""
-    database = open_store(source).database
+    if not isinstance(source, Path):
+        dump = ["pg_dump", "--schema", source.schema, "--file", str(destination)]
+        raise CannotRun(
+            "this copies a SQLite file; for Postgres, which is as safe to copy while in "
+            f"use, run: {shlex.join(dump)} DATABASE"
+        )
+    database = open_file(source).database
     target = Path(os.path.realpath(destination))
     _check_destination(database, destination, target, replace)
     try:

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from gen.errors import CannotRun
@@ -15,6 +14,7 @@ from gen.model.node import Body
 from gen.names import listing, suggest
 from gen.operate.failures import FailureLog
 from gen.operate.loading import LoadedGraph
+from gen.operate.saved_runs import Db
 from gen.operate.values import initial_state, parse_values
 from gen.operate.waits import OpenWait
 from gen.runtime.machine.graph import graph_of
@@ -62,7 +62,7 @@ class _NoBodies:
 class Operator:
     """Use it in a `with` block, from one thread. Only `advance` calls bodies."""
 
-    def __init__(self, loaded: LoadedGraph, db: Path) -> None:
+    def __init__(self, loaded: LoadedGraph, db: Db) -> None:
         self.graph, self.module, self._bodies, callees = loaded
         self._graphs, self._db = {**callees, self.graph.name: self.graph}, db
         nodes = (x for graph in self._graphs.values() for x in graph.nodes.values())

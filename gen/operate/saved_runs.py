@@ -10,13 +10,16 @@ from gen.errors import CannotRun
 from gen.names import listing
 from gen.operate.saved_waits import Standing, standing
 from gen.runtime.contract import ENDED, Status
-from gen.runtime.durable import lookup
+from gen.runtime.durable import lookup, opening
 from gen.runtime.durable.archive import read_head, read_parts
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Head, Store, Stored
+from gen.runtime.durable.urls import Url
 from gen.runtime.machine.documents import Document
 from gen.runtime.machine.records import Record
 from gen.runtime.sqlite.store import SqliteStore
+
+Db = Path | Url  # what `--db` names; as text, neither shows a password
 
 
 class Details(NamedTuple):
@@ -88,7 +91,14 @@ def _assembled(stored: Stored) -> Document:
     return read_parts(stored)[0].assemble(read_head(stored.head))
 
 
-def open_store(path: Path) -> SqliteStore:
+def open_store(db: Db) -> Store:
+    """Where runs have been saved. A mistyped name must not make a new place."""
+    return (
+        opening.open_store(db, create=False) if isinstance(db, Url) else open_file(db)
+    )
+
+
+def open_file(path: Path) -> SqliteStore:
     if not path.exists() or not path.stat().st_size:
         fault = "is empty" if path.exists() else "does not exist"
         raise CannotRun(f"{path} {fault}: name the file of saved runs with --db")

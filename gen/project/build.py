@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from gen.emit import features_for, folder_files, graph_files
 from gen.emit.header import source_name
-from gen.emit.runtime import features_imported_by, features_used_in
+from gen.emit.runtime import POSTGRES, RUNNER, features_imported_by, features_used_in
 from gen.errors import CannotRun
+from gen.names import RUNTIME_FOLDER
 from gen.project.output import Change, compare, generated_files, read_text
 from gen.project.selection import Selection
 from gen.project.settings import load_settings
@@ -39,6 +40,8 @@ def _plan_folder(projects: list[Checked]) -> Plan:
     files: dict[str, str] = {}
     features: set[str] = set()
     for (settings, _, _), project in projects:
+        if POSTGRES in settings.targets:
+            settings.require_runner(f"the target `{POSTGRES}`")
         files |= graph_files(project.verdicts, settings.targets, settings.runner)
         features |= features_for(settings.targets, settings.runner)
 
@@ -59,9 +62,11 @@ def _plan_folder(projects: list[Checked]) -> Plan:
         for path, source in generated_files(out, except_for=files, nested=False)
         if path.suffix == ".py" and source is not None and not owns(source)
     ]
-    for path in neighbours:
-        features |= features_imported_by(read_text(path))
-    files = folder_files(features | features_used_in(files)) | files
+    theirs = {x for path in neighbours for x in features_imported_by(read_text(path))}
+    # No module names the Postgres store, so any neighbour's runners may be using it.
+    if RUNNER in theirs and (out / RUNTIME_FOLDER / POSTGRES / "store.py").exists():
+        theirs.add(POSTGRES)
+    files = folder_files(features | theirs | features_used_in(files)) | files
     graphs = len({v.graph.name for _, project in projects for v in project.verdicts})
     return Plan(out, graphs, files, compare(out, files, owns), neighbours)
 

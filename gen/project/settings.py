@@ -9,7 +9,7 @@ from gen.errors import CannotRun
 from gen.names import listing, suggest
 
 PYPROJECT = "pyproject.toml"
-TARGETS = ("temporal",)
+TARGETS = ("temporal", "postgres")
 _KEYS = ("specs", "out", "targets", "runner")
 
 
@@ -24,11 +24,11 @@ class Settings(NamedTuple):
         """Whether the path is one of `specs`, or is inside one."""
         return any(path.resolve().is_relative_to(p.resolve()) for p in self.specs)
 
-    def require_runner(self) -> None:
-        """Refuse a command that saves runs, where the output cannot."""
+    def require_runner(self, what: str = "saving a run") -> None:
+        """Refuse what needs saved runs, where the output cannot save them."""
         if not self.runner:
             raise CannotRun(
-                f"saving a run needs `Runner`, which `runner = false` in "
+                f"{what} needs `Runner`, which `runner = false` in "
                 f"{self.root / PYPROJECT} leaves out: remove that line, and run `gen build`"
             )
 

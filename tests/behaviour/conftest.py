@@ -1,4 +1,4 @@
-"""One face for all five drivers, so that each test here runs against every one."""
+"""One face for all six drivers, so that each test here runs against every one."""
 
 import asyncio
 import importlib
@@ -73,7 +73,9 @@ def wait():
     loop.close()
 
 
-@pytest.fixture(params=["sync", "async", "sqlite", "sqlite-async", "temporal"])
+@pytest.fixture(
+    params=["sync", "async", "sqlite", "sqlite-async", "postgres", "temporal"]
+)
 def drive(request, tmp_path, wait):
     workers = AsyncExitStack()
 
@@ -98,6 +100,11 @@ def drive(request, tmp_path, wait):
                 return Durable(module, runner, lambda result: result)
             case "sqlite-async":
                 return Durable(module, module.AsyncRunner(nodes, db, clock=clock), wait)
+            case "postgres":
+                runner = module.Runner(
+                    nodes, request.getfixturevalue("url"), clock=clock
+                )
+                return Durable(module, runner, lambda result: result)
         assert clock is None, "Temporal keeps its own time"
         address = request.getfixturevalue("temporal_server").address
         return Durable(module, wait(on_temporal(module, nodes, address)), wait)

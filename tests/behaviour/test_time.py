@@ -10,7 +10,7 @@ from tests.behaviour.test_waits import AGENT, TOOL, A, B, C, tools
 from tests.support import Clock, build, edit, fail, nothing
 
 own_clock = pytest.mark.parametrize(
-    "drive", ["sync", "async", "sqlite", "sqlite-async"], indirect=True
+    "drive", ["sync", "async", "sqlite", "sqlite-async", "postgres"], indirect=True
 )
 DAY, START = timedelta(days=1), Clock.START
 

@@ -1,24 +1,27 @@
-"""The contract of `durable/store.py`. A new store is added to `OPENERS`, and must pass."""
+"""The contract of `durable/store.py`. A new store joins `new_place`, and must pass."""
 
+import itertools
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import get_args
 
 import pytest
 
-from generated._runtime.contract import Busy, RunExists, StorageError
+from generated._runtime.contract import ENDED, Busy, RunExists, Status, StorageError
+from generated._runtime.durable.opening import open_store
 from generated._runtime.durable.store import Change, Entry, Head, Stored
-from generated._runtime.sqlite.store import SqliteStore
 from tests.durable import processes as p
+from tests.postgres.admin import execute, until
+from tests.support import DATA
 
-# For each store, a picklable way to open one that is kept at a folder.
-OPENERS = {"sqlite": lambda folder: partial(SqliteStore, folder / "runs.db")}
 ODD = ["", " ", "'; --", "a\0b", "a\0c", "A", "a", "é", "\ud800", "\uffff", "😀"]
 
 
-@pytest.fixture(params=OPENERS)
-def opener(request, tmp_path):
-    return OPENERS[request.param](tmp_path)
+@pytest.fixture
+def opener(where):
+    return partial(open_store, where)
 
 
 @pytest.fixture
@@ -26,8 +29,11 @@ def store(opener):
     return opener()
 
 
-def change(document="{}", records=("first",), parts=None, status="ready"):
-    return Change(status, "node", None, document, [*map(Entry, records)], parts or {})
+def change(document="{}", records=("first",), parts=None, status="ready", **others):
+    entries = [x if isinstance(x, Entry) else Entry(x) for x in records]
+    return Change(status, "node", None, document, entries, parts or {})._replace(
+        **others
+    )
 
 
 def create(store, id, graph="g", **options):
@@ -107,7 +113,7 @@ def test_a_lock_that_has_ended_writes_nothing(store):
     before = lock.load(0)
     lock.release()
     new.release()
-    for write in (partial(lock.update, change("late")), lock.delete):
+    for write in (partial(lock.update, change("late")), lock.delete, lock.confirm):
         with pytest.raises(Busy):
             write()
     with pytest.raises(Busy):
@@ -143,7 +149,7 @@ def test_a_lock_dies_with_its_process_and_what_it_wrote_does_not(store, opener):
     finally:
         process.kill()
         process.join()
-    lock = store.lock("g", "1")
+    lock = until(lambda: store.lock("g", "1"))  # a server takes a moment to notice
     assert lock.load(0).history == ["first"]
     lock.release()
 
@@ -166,3 +172,142 @@ def test_a_reader_never_sees_half_a_write(store, opener):
             assert int(head.document) == int(parts["n"]) == len(history) == head.records
         writing.result()
     assert head.records == 149
+
+
+def ids(heads):
+    return [head.id for head in heads]
+
+
+def test_details_are_read_only_with_the_history(store):
+    entries = [Entry("a", "x" * 100_000), Entry("NULL"), Entry('{"\\,"}', "")]
+    lock = store.lock("g", "1")
+    lock.create(change(records=entries[:1]))
+    lock.update(change(records=entries[1:]))
+    lock.release()
+    head = store.find("g", "1")
+    for skip in range(5):
+        assert store.history("g", "1", skip) == (head, entries[skip:])
+    assert store.load("g", "1", 0).history == [entry.record for entry in entries]
+    assert store.history("g", "2", 0) is store.history("h", "1", 0) is None
+
+
+def test_a_scan_by_node_follows_each_run_whatever_its_status(store):
+    kinds = itertools.cycle(itertools.product(("ready", "waiting", "done"), "aaaé"))
+    runs = {id: next(kinds) for id in [*ODD, *(f"n{number}" for number in range(450))]}
+    for id, (status, node) in runs.items():
+        create(store, id, status=status, node=node)
+    create(store, "b", "other", node="a")
+    for id, moved in (("a", ("ready", "new")), ("A", ("waiting", "new"))):
+        lock, runs[id] = store.lock("g", id), moved
+        lock.load(0)
+        lock.update(change(status=moved[0], node=moved[1]))
+        lock.release()
+    for status, after, node in itertools.product(
+        (None, "ready", "waiting"), (None, "A", "n3"), ("a", "é", "new", "", "\0")
+    ):
+        assert ids(store.scan("g", status, after, node)) == [
+            id
+            for id, (its_status, its_node) in sorted(runs.items())
+            if its_node == node and status in (None, its_status)
+            if after is None or id > after
+        ]
+
+
+def test_due_runs_come_earliest_first_however_many_share_a_time(store):
+    times = {f"n{number}": number % 2 * 2**60 for number in range(420)}
+    for id, due in (times | {"early": -5, "late": 2**60 + 1, "never": None}).items():
+        create(store, id, due=due)
+    create(store, "theirs", "other", due=0)
+    first, *found = ids(store.due("g", 2**60))
+    assert first == "early" and sorted(found) == sorted(times)
+    assert [times[id] for id in found] == sorted(times.values())
+    lock = store.lock("g", "early")
+    lock.load(0)
+    for due, expected in ((None, []), (-1, ["early"]), (1, [])):
+        lock.update(change(due=due))
+        assert ids(store.due("g", -1)) == expected
+    lock.release()
+
+
+def test_a_request_to_cancel_reaches_the_holder_and_stays_until_it_is_cleared(store):
+    lock = store.lock("g", "a\0b")
+    assert lock.confirm() is None
+    lock.create(change())
+    assert lock.confirm() is lock.update(change()) is None
+    for request in ("first", "second"):
+        store.request_cancel("g", "a\0b", request)
+    assert lock.confirm() == lock.update(change(status="waiting")) == "first"
+    assert store.find("g", "a\0b").cancel == lock.load(0).head.cancel == "first"
+    assert (store.cancel_requests("g"), store.cancel_requests("h")) == (["a\0b"], [])
+    assert lock.update(change(clears_cancel=True)) is lock.confirm() is None
+    assert store.cancel_requests("g") == []
+    store.request_cancel("g", "a\0b", "third")
+    assert lock.delete() and store.cancel_requests("g") == []
+    lock.release()
+
+
+def test_a_run_that_has_ended_or_is_not_there_takes_no_request_to_cancel(store):
+    for status in get_args(Status):
+        create(store, status, status=status)
+        store.request_cancel("g", status, "stop")
+    store.request_cancel("g", "later", "stop")
+    create(store, "later")
+    assert set(store.cancel_requests("g")) == set(get_args(Status)) - set(ENDED)
+
+
+def test_a_lock_whose_run_has_changed_under_it_neither_writes_nor_confirms(
+    store, where
+):
+    lock = store.lock("g", "1")
+    lock.create(change())
+    execute(where, "UPDATE {runs} SET records = 2")
+    before = store.load("g", "1", 0)
+    for use in (partial(lock.update, change("late", parts={"a": "1"})), lock.confirm):
+        with pytest.raises(Busy, match="changed by another caller"):
+            use()
+    assert store.load("g", "1", 0) == before
+    lock.release()
+
+
+def test_asking_about_a_lock_never_gets_in_its_way(store, opener):
+    other, done = opener(), threading.Event()
+
+    def ask():
+        while not done.wait(0.0001):
+            other.is_locked("g", "1")
+
+    with ThreadPoolExecutor() as pool:
+        asking = pool.submit(ask)
+        try:
+            for _ in range(300):
+                store.lock("g", "1").release()
+        finally:
+            done.set()
+        asking.result()
+
+
+def test_a_file_of_format_1_answers_the_same_before_and_after_its_upgrade(tmp_path):
+    path = shutil.copy(DATA / "format1/runs.sqlite", tmp_path / "runs.db")
+    store, graph = open_store(path), "capstone"
+
+    def answers():
+        lock = store.lock(graph, "waiting")
+        lock.load(0)
+        confirmed = lock.confirm()
+        lock.release()
+        return (
+            ids(store.scan(graph, None, None, "approval")),
+            ids(store.scan(graph, "done", None, "publish")),
+            ids(store.due(graph, 0)),
+            store.cancel_requests(graph),
+            confirmed,
+            store.history(graph, "done", 1),
+        )
+
+    before = answers()
+    assert before[:5] == (["waiting"], ["done"], ["ready"], [], None)
+    assert before[5][1] == [*map(Entry, store.load(graph, "done", 1).history)] != []
+    create(store, "1")
+    assert answers() == before
+    store.request_cancel(graph, "waiting", "stop")
+    assert answers()[3:5] == (["waiting"], "stop")

@@ -15,8 +15,11 @@ _NO_TARGET = (
 _NO_DRIVER = 'the Postgres store needs psycopg 3: pip install "psycopg[binary]"'
 
 
-def open_store(where: str | os.PathLike[str]) -> Store:
-    """Postgres for a `postgresql://` or `postgres://` URL, and otherwise a SQLite file."""
+def open_store(where: str | os.PathLike[str], create: bool = True) -> Store:
+    """Postgres for a `postgresql://` or `postgres://` URL, and otherwise a SQLite file.
+
+    Without `create`, a database that lacks the schema is refused.
+    """
     # By name, since an output holds only the stores that it was built for.
     if not is_url(text := os.fsdecode(where)):
         module = import_module("..sqlite.store", __package__)
@@ -27,4 +30,4 @@ def open_store(where: str | os.PathLike[str]) -> Store:
     except ImportError as error:
         is_ours = ".postgres" in (error.name or "")
         raise StorageError(_NO_TARGET if is_ours else _NO_DRIVER) from error
-    return cast(Store, module.PostgresStore(url))
+    return cast(Store, module.PostgresStore(url, create))

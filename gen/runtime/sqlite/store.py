@@ -1,8 +1,10 @@
 """The store protocol, as SQL."""
 
+import heapq
 import os
 import sqlite3
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ..contract import ENDED, Busy, RunExists
@@ -77,15 +79,26 @@ class SqliteStore:
     def scan(
         self, graph: str, status: str | None, after: str | None, node: str | None = None
     ) -> Iterator[Head]:
-        where, given = "WHERE graph = ?", list[object]([graph])
+        pages = partial(self._pages, graph, after)
+        if node is None:
+            return pages("AND status = ?", status) if status else pages("")
+        # Only runs that are not ready are indexed by node. A `+` rules out other indexes.
+        at = "AND node = CAST(? AS TEXT) AND status"
+        ready = pages(f"{at} = 'ready'", _bytes(node))
+        if status == "ready":
+            return ready
         if status:
-            where, given = f"{where} AND status = ?", [*given, status]
-        if node is not None:
-            where, given = f"{where} AND node = CAST(? AS TEXT)", [*given, _bytes(node)]
+            return pages(f"{at} != 'ready' AND +status = ?", _bytes(node), status)
+        others = pages(f"{at} != 'ready'", _bytes(node))
+        return heapq.merge(ready, others, key=lambda head: head.id)
+
+    def _pages(
+        self, graph: str, after: str | None, conditions: str, *given: object
+    ) -> Iterator[Head]:
         while True:
             order = f"id {'>=' if after is None else '>'} CAST(? AS TEXT) ORDER BY id"
-            rest = f"{where} AND {order} LIMIT {_PAGE}"
-            page = self.select(_HEAD, rest, *given, _bytes(after or ""))
+            rest = f"WHERE graph = ? {conditions} AND {order} LIMIT {_PAGE}"
+            page = self.select(_HEAD, rest, graph, *given, _bytes(after or ""))
             yield from map(_head, page)
             if len(page) < _PAGE:
                 return
@@ -211,8 +224,13 @@ class _Lock:
 
     def confirm(self) -> str | None:
         self._database()
-        rows = self._store.select("cancel", "WHERE key = ?", self._key)
-        return rows[0][0] if rows else None
+        if self._key is None:
+            return None
+        where = "WHERE key = ? AND records = ?"
+        if not (rows := self._store.select("cancel", where, self._key, self._records)):
+            raise Busy(f"run {self._id!r} was changed by another caller")
+        cancel: str | None = rows[0][0]
+        return cancel
 
     def delete(self) -> bool:
         def work(db: sqlite3.Connection) -> None:

@@ -49,6 +49,8 @@ _UPGRADES = (
         "ALTER TABLE runs ADD COLUMN cancel TEXT",
         f"UPDATE runs SET node = {_NODE}, due = {_DUE}",
         "CREATE INDEX runs_by_due ON runs (graph, due) WHERE due IS NOT NULL",
+        # A save between two bodies, which is the commonest, leaves this one as it is.
+        "CREATE INDEX runs_by_node ON runs (graph, node, id) WHERE status != 'ready'",
         "CREATE INDEX runs_to_cancel ON runs (graph) WHERE cancel IS NOT NULL",
         "ALTER TABLE history ADD COLUMN details TEXT",
         "ALTER TABLE parts RENAME COLUMN address TO name",

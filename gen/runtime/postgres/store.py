@@ -1,0 +1,212 @@
+"""The store protocol, on Postgres. A run's lock is an advisory lock of one session."""
+
+import heapq
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from ..contract import Busy, RunExists, StorageError
+from ..durable.store import Change, Entry, Head, Lock, Stored
+from ..durable.urls import Url
+from . import formats, queries
+from .connecting import POOLED, Sql, read_options
+from .connection import Connection, Lost, Rows, fetch
+from .pool import pool_for
+
+
+class LockLost(Busy, StorageError):
+    """The connection failed, so the run may be another caller's by now."""
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+def _head(row: tuple[Any, ...]) -> Head:
+    _, graph, id, status, records, document, has_parts, cancel = row[:8]
+    return Head(graph, _text(id), status, records, document, bool(has_parts), cancel)
+
+
+def _stored(row: tuple[Any, ...]) -> Stored:
+    history, names, parts = row[8:]
+    return Stored(_head(row), dict(zip(names, parts, strict=True)), history)
+
+
+class PostgresStore:
+    def __init__(self, url: Url, create: bool = True) -> None:
+        read_options(url)  # a malformed one must not be shown
+        self.name, self._schema = str(url), url.schema
+        schema = formats.quoted_schema(url).replace("%", "%%")
+        self.in_schema = cache(lambda query: query.format(schema=schema))
+        self._pool = pool_for(url)
+        self._pool.use(lambda x: x.use(lambda sql: formats.prepare(sql, url, create)))
+
+    def lock(self, graph: str, id: str) -> Lock | None:
+        def work(connection: Connection) -> Lock | None:
+            lock = _Lock(self, connection, key, graph, id)
+            return lock if connection.lock(key, lock.holder) else None
+
+        key = formats.lock_key(self._schema, graph, id)
+        return self._pool.use(work, to_lock=True)
+
+    def is_locked(self, graph: str, id: str) -> bool:
+        key = formats.lock_key(self._schema, graph, id)
+        return bool(self._ask(queries.IS_LOCKED, key=key))
+
+    def find(self, graph: str, id: str) -> Head | None:
+        rows = self._ask(queries.FIND, graph=graph, id=_bytes(id))
+        return _head(rows[0]) if rows else None
+
+    def load(self, graph: str, id: str, skip: int) -> Stored | None:
+        rows = self._ask(queries.LOAD, graph=graph, id=_bytes(id), skip=skip)
+        return _stored(rows[0]) if rows else None
+
+    def history(
+        self, graph: str, id: str, skip: int
+    ) -> tuple[Head, list[Entry]] | None:
+        rows = self._ask(queries.HISTORY, graph=graph, id=_bytes(id), skip=skip)
+        return (_head(rows[0]), list(map(Entry, *rows[0][8:]))) if rows else None
+
+    def scan(
+        self, graph: str, status: str | None, after: str | None, node: str | None = None
+    ) -> Iterator[Head]:
+        def pages(*conditions: str) -> Iterator[Head]:
+            query = queries.scan([*conditions, *["status = %(status)s"] * bool(status)])
+            values = {"graph": graph, "status": status, "node": _bytes(node or "")}
+            # The least id above another is that one with a NUL added.
+            first = b"" if after is None else _bytes(after) + b"\0"
+            while True:
+                page = self._ask(query, first=first, **values)
+                yield from map(_head, page)
+                if len(page) < queries.PAGE:
+                    return
+                first = page[-1][2] + b"\0"
+
+        if node is None:
+            return pages()
+        # Only runs that are not ready are indexed by node.
+        ready = pages("status = 'ready'", "node = %(node)s")
+        others = pages("rests_at = %(node)s")
+        if status:
+            return ready if status == "ready" else others
+        return heapq.merge(ready, others, key=lambda head: head.id)
+
+    def due(self, graph: str, now: int) -> Iterator[Head]:
+        due, key = -(2**63), 0
+        while True:
+            page = self._ask(queries.DUE, graph=graph, now=now, due=due, key=key)
+            yield from map(_head, page)
+            if len(page) < queries.PAGE:
+                return
+            due, key = page[-1][-1], page[-1][0]
+
+    def request_cancel(self, graph: str, id: str, request: str) -> None:
+        self._ask(queries.REQUEST_CANCEL, graph=graph, id=_bytes(id), request=request)
+
+    def cancel_requests(self, graph: str) -> list[str]:
+        return [_text(id) for (id,) in self._ask(queries.CANCEL_REQUESTS, graph=graph)]
+
+    def graphs(self) -> list[str]:
+        return [name for (name,) in self._ask(queries.GRAPHS)]
+
+    def _ask(self, query: str, **values: object) -> Rows:
+        query = self.in_schema(query)
+        return self._pool.use(lambda x: x.use(lambda sql: fetch(sql, query, values)))
+
+
+class _Lock:
+    """It uses only the connection that holds it, so once that is lost it can do nothing."""
+
+    def __init__(
+        self,
+        store: PostgresStore,
+        connection: Connection,
+        key: int,
+        graph: str,
+        id: str,
+    ) -> None:
+        self._store, self._connection, self._lock_key = store, connection, key
+        self._graph, self._id = graph, id
+        self.holder = object()
+        # The run's row as this lock last saw it.
+        self._key: int | None = None
+        self._records = 0
+
+    def load(self, skip: int) -> Stored | None:
+        if not (rows := self._ask(queries.LOAD, skip=skip)):
+            return None
+        stored = _stored(rows[0])
+        self._key, self._records = rows[0][0], stored.head.records
+        return stored
+
+    def create(self, change: Change) -> None:
+        if not self._save(change, True):
+            self.confirm()
+            run = f"a run {self._id!r} in {self._store.name}"
+            raise RunExists(f"`{self._graph}` already has {run}")
+
+    def update(self, change: Change) -> str | None:
+        cancel: str | None = self._fenced(self._save(change, False))[1]
+        return cancel
+
+    def _save(self, change: Change, is_new: bool) -> Rows:
+        seen, parts = 0 if is_new else self._records, change.parts
+        count = seen + len(change.records)
+        rows = self._ask(
+            queries.save(is_new, count > seen, bool(parts)),
+            seen=seen,
+            count=count,
+            status=change.status,
+            node=_bytes(change.node),
+            due=change.due,
+            document=change.document,
+            clears_cancel=change.clears_cancel,
+            records=[entry.record for entry in change.records],
+            details=[entry.details for entry in change.records],
+            names=list(parts),
+            parts=list(parts.values()),
+        )
+        if rows:
+            self._key, self._records = rows[0][0], count
+        return rows
+
+    def confirm(self) -> str | None:
+        cancel: str | None = self._fenced(self._ask(queries.CONFIRM))[0]
+        return cancel
+
+    def delete(self) -> bool:
+        existed: bool = self._fenced(self._ask(queries.DELETE))[0]
+        self._key = None
+        return existed
+
+    def release(self) -> None:
+        self._connection.unlock(self._lock_key, self.holder)
+
+    def _fenced(self, rows: Rows) -> tuple[Any, ...]:
+        if rows:
+            return rows[0]
+        if not self._ask(queries.IS_OURS):
+            raise LockLost(f"{self._store.name}: {POOLED}")
+        raise Busy(f"run {self._id!r} was changed by another caller")
+
+    def _ask(self, query: str, **values: object) -> Rows:
+        connection, query = self._connection, self._store.in_schema(query)
+        run = {"graph": self._graph, "id": _bytes(self._id), "key": self._key}
+        values = run | {"seen": self._records, "token": connection.token} | values
+
+        def work(sql: Sql) -> Rows:
+            if connection.holders.get(self._lock_key) is not self.holder:
+                raise Busy(f"the lock of run {self._id!r} has been given up")
+            return fetch(sql, query, values)
+
+        try:
+            return connection.use(work)
+        except Lost as error:
+            lost = (
+                f"run {self._id!r} has lost its lock, and stands as it was last saved"
+            )
+            raise LockLost(f"{lost}: {error}") from None
