@@ -255,17 +255,25 @@ def test_a_run_that_has_ended_or_is_not_there_takes_no_request_to_cancel(store):
     assert set(store.cancel_requests("g")) == set(get_args(Status)) - set(ENDED)
 
 
-def test_a_lock_whose_run_has_changed_under_it_neither_writes_nor_confirms(
-    store, where
-):
+def test_a_lock_whose_run_has_changed_under_it_writes_nothing(store, where):
     lock = store.lock("g", "1")
     lock.create(change())
     execute(where, "UPDATE {runs} SET records = 2")
     before = store.load("g", "1", 0)
-    for use in (partial(lock.update, change("late", parts={"a": "1"})), lock.confirm):
-        with pytest.raises(Busy, match="changed by another caller"):
-            use()
+    with pytest.raises(Busy, match="changed by another caller"):
+        lock.update(change("late", parts={"a": "1"}))
     assert store.load("g", "1", 0) == before
+    lock.release()
+
+
+def test_one_thread_of_a_driver_confirms_while_another_saves(store):
+    lock = store.lock("g", "1")
+    lock.create(change())
+    with ThreadPoolExecutor() as pool:
+        saving = pool.submit(lambda: [lock.update(change()) for _ in range(50)])
+        while not saving.done():
+            assert lock.confirm() is None
+        saving.result()
     lock.release()
 
 

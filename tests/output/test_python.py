@@ -179,7 +179,7 @@ print(r.loads(r.dumps(run)).current, r.Runner(None, {str(tmp_path / "x.db")!r}).
     )
 
 
-def test_only_the_temporal_modules_import_anything_else():
+def test_only_a_targets_modules_import_anything_else():
     for path in (ROOT / "generated").rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text())))
         modules = [
@@ -191,6 +191,8 @@ def test_only_the_temporal_modules_import_anything_else():
         outside = {name.split(".")[0] for name in modules} - sys.stdlib_module_names
         if path.stem.endswith("_temporal") or path.parent.name == "temporal":
             outside -= {"temporalio"}
+        if path.parent.name == "postgres":
+            outside -= {"psycopg"}
         assert not outside, path
 
 

@@ -224,13 +224,8 @@ class _Lock:
 
     def confirm(self) -> str | None:
         self._database()
-        if self._key is None:
-            return None
-        where = "WHERE key = ? AND records = ?"
-        if not (rows := self._store.select("cancel", where, self._key, self._records)):
-            raise Busy(f"run {self._id!r} was changed by another caller")
-        cancel: str | None = rows[0][0]
-        return cancel
+        rows = self._store.select("cancel", "WHERE key = ?", self._key)
+        return rows[0][0] if rows else None
 
     def delete(self) -> bool:
         def work(db: sqlite3.Connection) -> None:

@@ -13,9 +13,7 @@ _RECORDS = (
     "FROM {schema}.history WHERE run = key AND number >= %(skip)s ORDER BY number"
 )
 _PARTS = "FROM {schema}.parts WHERE run = key ORDER BY name"
-# The session is the one that took the lock, and the run is as the lock last saw it.
-_OURS = f"{MARK} = %(token)s"
-_FENCE = f"key = %(key)s AND records = %(seen)s AND {_OURS}"
+_OURS = f"{MARK} = %(token)s"  # this is the session that took the lock
 
 PAGE = 200
 FIND = f"SELECT {_HEAD} FROM {{schema}}.runs WHERE {_BY_ID}"
@@ -64,13 +62,10 @@ def scan(conditions: list[str]) -> str:
     return f"SELECT {_HEAD} FROM {{schema}}.runs WHERE {where} ORDER BY id LIMIT {PAGE}"
 
 
-IS_OURS = f"SELECT WHERE {_OURS}"
-CONFIRM = f"""
-    SELECT (SELECT cancel FROM {{schema}}.runs WHERE key = %(key)s)
-    WHERE {_OURS} AND (%(key)s::bigint IS NULL OR EXISTS (
-        SELECT FROM {{schema}}.runs WHERE {_FENCE}
-    ))
-"""
+# It does not compare `records`, since another thread of the driver may be saving.
+CONFIRM = (
+    f"SELECT (SELECT cancel FROM {{schema}}.runs WHERE key = %(key)s) WHERE {_OURS}"
+)
 DELETE = f"""
     WITH run AS (DELETE FROM {{schema}}.runs WHERE {_BY_ID} AND {_OURS} RETURNING key),
     history AS (DELETE FROM {{schema}}.history WHERE run = (SELECT key FROM run)),
@@ -87,7 +82,7 @@ _UPDATE = f"""
     UPDATE {{schema}}.runs SET status = %(status)s, records = %(count)s, node = %(node)s,
         due = %(due)s, document = %(document)s,
         cancel = CASE WHEN NOT %(clears_cancel)s THEN cancel END
-    WHERE {_FENCE}
+    WHERE key = %(key)s AND records = %(seen)s AND {_OURS}
 """
 _ADD_RECORDS = """, history AS (
     INSERT INTO {schema}.history SELECT key, %(seen)s + place - 1, record, details

@@ -151,7 +151,10 @@ class _Lock:
             raise RunExists(f"`{self._graph}` already has {run}")
 
     def update(self, change: Change) -> str | None:
-        cancel: str | None = self._fenced(self._save(change, False))[1]
+        if not (rows := self._save(change, False)):
+            self.confirm()
+            raise Busy(f"run {self._id!r} was changed by another caller")
+        cancel: str | None = rows[0][1]
         return cancel
 
     def _save(self, change: Change, is_new: bool) -> Rows:
@@ -176,23 +179,22 @@ class _Lock:
         return rows
 
     def confirm(self) -> str | None:
-        cancel: str | None = self._fenced(self._ask(queries.CONFIRM))[0]
+        cancel: str | None = self._ask_one(queries.CONFIRM)
         return cancel
 
     def delete(self) -> bool:
-        existed: bool = self._fenced(self._ask(queries.DELETE))[0]
+        existed: bool = self._ask_one(queries.DELETE)
         self._key = None
         return existed
 
     def release(self) -> None:
         self._connection.unlock(self._lock_key, self.holder)
 
-    def _fenced(self, rows: Rows) -> tuple[Any, ...]:
-        if rows:
-            return rows[0]
-        if not self._ask(queries.IS_OURS):
+    def _ask_one(self, query: str) -> Any:
+        """For a query that gives one value, unless it has reached another session."""
+        if not (rows := self._ask(query)):
             raise LockLost(f"{self._store.name}: {POOLED}")
-        raise Busy(f"run {self._id!r} was changed by another caller")
+        return rows[0][0]
 
     def _ask(self, query: str, **values: object) -> Rows:
         connection, query = self._connection, self._store.in_schema(query)
