@@ -8,7 +8,7 @@ from copy import copy
 
 from ..values.encoding import to_text
 from ..values.wording import Refused
-from .documents import Document, child_document, require, root_document
+from .documents import Document, child_document, parse, require, root_document
 from .frames import Frame
 from .graph import AnyGraph
 
@@ -52,7 +52,7 @@ def rewound(document: Document) -> tuple[Document, int]:
     before["state"] = document["state"] | point["state"]
     before["version"] = document["version"] + 1
     require(type(undone := before.pop("undone", None)) is int, "retry")
-    return before, undone
+    return parse(to_text(before)), undone
 
 
 def _due_again(frame: Frame) -> Frame:
