@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Protocol, TypeGuard
+from typing import TYPE_CHECKING, Literal, Protocol, TypeGuard, Unpack
 
 from . import _runtime as _rt
 from ._runtime import Now
@@ -89,52 +89,30 @@ def tick(run: Run, now: Now = None) -> Run:
     return _rt.tick(_GRAPH, run, now)
 
 
-def advance(
-    run: Run,
-    nodes: Nodes,
-    *,
-    now: Now = None,
-    observe: _rt.Observe | None = None,
-    around: _rt.Around | None = None,
-) -> Run:
+def advance(run: Run, nodes: Nodes, **options: Unpack[_rt.Options[Run]]) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes, now, observe, around)
+    return _rt.advance(_GRAPH, run, nodes, **options)
 
 
 async def advance_async(
-    run: Run,
-    nodes: AsyncNodes,
-    *,
-    now: Now = None,
-    observe: _rt.Observe | None = None,
-    around: _rt.Around | None = None,
+    run: Run, nodes: AsyncNodes, **options: Unpack[_rt.Options[Run]]
 ) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes, now, observe, around)
+    return await _rt.advance_async(_GRAPH, run, nodes, **options)
 
 
 def stream(
-    run: Run,
-    nodes: Nodes,
-    *,
-    now: Now = None,
-    observe: _rt.Observe | None = None,
-    around: _rt.Around | None = None,
+    run: Run, nodes: Nodes, **options: Unpack[_rt.Options[Run]]
 ) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes, now, observe, around)
+    return _rt.stream(_GRAPH, run, nodes, **options)
 
 
 def stream_async(
-    run: Run,
-    nodes: AsyncNodes,
-    *,
-    now: Now = None,
-    observe: _rt.Observe | None = None,
-    around: _rt.Around | None = None,
+    run: Run, nodes: AsyncNodes, **options: Unpack[_rt.Options[Run]]
 ) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes, now, observe, around)
+    return _rt.stream_async(_GRAPH, run, nodes, **options)
 
 
 def resolve(

@@ -6,15 +6,14 @@ What only some programs use (asyncio, JSON, SQLite) is imported when first neede
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from functools import cache, partial
 from importlib import import_module
-from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from .execute.answers import Answers, offer
 from .execute.bodies import check_bodies
 from .execute.drive import drive
-from .execute.effects import PAUSED, Scope
-from .execute.hooks import Around, check_hooks, current, guarded
-from .execute.recorder import Observe, Recorder
+from .execute.effects import PAUSED, Plan, Scope
+from .execute.hooks import current
+from .execute.options import Options, check_options, plain_scope, scope_with
 from .execute.starting import new_root
 from .execute.sync_driver import perform
 from .machine import attempts
@@ -25,6 +24,9 @@ from .machine.graph import AnyGraph, E, Graph, N, S
 from .machine.outcome import call_body, logged
 from .machine.places import places
 from .run import Run, to_cursor, to_run
+
+if TYPE_CHECKING:
+    from .checkpoints import Checkpoints
 
 _RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
 
@@ -41,23 +43,6 @@ def _open(graph: AnyGraph, run: Run[Any, Any], now: Now) -> Frame:
     if now is not None:
         frame.clock = stopped_at(now)
     return frame
-
-
-def _scope(
-    frame: Frame, observe: Observe | None = None, around: Around | None = None
-) -> Scope:
-    """No time passes on a stopped clock, so a long backoff is not slept through."""
-    scope = Scope(frame, parks=frame.clock is not system_clock)
-    if observe is None and around is None:
-        return scope
-    check_hooks(observe, around)
-    recorder = None
-    if observe is not None:
-        tell, numbers = guarded(observe), count(1)
-        recorder = Recorder(
-            frame, lambda x: tell(x._replace(number=next(numbers))), tell
-        )
-    return scope._replace(recorder=recorder, around=around)
 
 
 def step(
@@ -100,12 +85,12 @@ def step(
     ):
         offer(graph, frame, frame, event, values)  # there is no other wait to look for
     else:
-        Answers(graph, _scope(frame)).send(event, values, at, version)
+        Answers(graph, plain_scope(frame)).send(event, values, at, version)
     return to_run(frame)
 
 
 def tick(graph: Graph[S, N, E], run: Run[S, N], now: Now = None) -> Run[S, N]:
-    scope = _scope(_open(graph, run, now))
+    scope = plain_scope(_open(graph, run, now))
     return to_run(scope.root) if Answers(graph, scope).tick() else run
 
 
@@ -113,15 +98,15 @@ def advance(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    now: Now = None,
-    observe: Observe | None = None,
-    around: Around | None = None,
+    **options: Unpack[Options[Run[S, N]]],
 ) -> Run[S, N]:
-    check_bodies(graph, nodes, False)
-    frame = _open(graph, run, now)
-    if observe is not None or around is not None:
-        perform(drive(graph, frame, _scope(frame, observe, around)), nodes)
+    if options:
+        frame = _checked(graph, run, nodes, options, False)
+        for _ in _each_node(graph, frame, nodes, options):
+            pass
         return to_run(frame)
+    check_bodies(graph, nodes, False)
+    frame = to_cursor(run, graph)
     while frame.status == "ready":
         node = graph.nodes[frame.trail[1]]
         if work := node.one_call:  # the shortcut: a node that needs no plan
@@ -132,7 +117,7 @@ def advance(
                 current.reset(token)
             if failed := attempts.settle(graph, frame, node, None, outcome):
                 attempts.give_up(graph, frame, logged(frame.id, failed))
-        elif perform(drive(graph, frame, _scope(frame), 1), nodes) is PAUSED:
+        elif perform(drive(graph, frame, plain_scope(frame), 1), nodes) is PAUSED:
             break
     return to_run(frame)
 
@@ -141,62 +126,82 @@ def stream(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    now: Now = None,
-    observe: Observe | None = None,
-    around: Around | None = None,
+    **options: Unpack[Options[Run[S, N]]],
 ) -> Iterator[Run[S, N]]:
-    check_bodies(graph, nodes, False)
-    scope = _scope(_open(graph, run, now), observe, around)
-
-    def runs() -> Iterator[Run[S, N]]:
-        frame, result = scope.root, None
-        while frame.status == "ready" and result is not PAUSED:
-            result = perform(drive(graph, frame, scope, 1), nodes)
-            yield to_run(copy_frame(frame))
-
-    return runs()
+    frame = _checked(graph, run, nodes, options, False)
+    return (to_run(copy_frame(frame)) for _ in _each_node(graph, frame, nodes, options))
 
 
 async def advance_async(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    now: Now = None,
-    observe: Observe | None = None,
-    around: Around | None = None,
+    **options: Unpack[Options[Run[S, N]]],
 ) -> Run[S, N]:
-    from .execute import async_driver
-
-    check_bodies(graph, nodes, True)
-    check_hooks(observe, around)
-    scope = _scope(_open(graph, run, now), async_driver.on_loop(observe), around)
-    call = partial(async_driver.call_body, nodes)
-    await async_driver.perform(drive(graph, scope.root, scope), call)
-    return to_run(scope.root)
+    frame = _checked(graph, run, nodes, options, True)
+    async for _ in _each_node_async(graph, frame, nodes, options):
+        pass
+    return to_run(frame)
 
 
 def stream_async(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    now: Now = None,
-    observe: Observe | None = None,
-    around: Around | None = None,
+    **options: Unpack[Options[Run[S, N]]],
 ) -> AsyncIterator[Run[S, N]]:
+    frame = _checked(graph, run, nodes, options, True)
+    steps = _each_node_async(graph, frame, nodes, options)
+    return (to_run(copy_frame(frame)) async for _ in steps)
+
+
+def _checked(
+    graph: AnyGraph,
+    run: Run[Any, Any],
+    nodes: object,
+    options: Options[Any],
+    is_async: bool,
+) -> Frame:
+    check_bodies(graph, nodes, is_async)
+    check_options(options)
+    return _open(graph, run, options.get("now"))
+
+
+def _one_node(
+    graph: AnyGraph, frame: Frame, options: Options[Any]
+) -> tuple[Callable[[], Plan], "Checkpoints | None"]:
+    """What makes the plan for the next node, and what saves it if anything does."""
+    scope = scope_with(frame, options)
+    if (save := options.get("save")) is None:
+        return partial(drive, graph, frame, scope, 1), None
+    from .checkpoints import Checkpoints
+
+    checkpoints = Checkpoints(graph, scope, save)
+    return checkpoints.one_node, checkpoints
+
+
+def _each_node(
+    graph: AnyGraph, frame: Frame, nodes: object, options: Options[Any]
+) -> Iterator[None]:
+    (plan, saver), result = _one_node(graph, frame, options), None
+    while frame.status == "ready" and result is not PAUSED:
+        result = perform(plan(), nodes, saver.save if saver else None)
+        yield
+
+
+async def _each_node_async(
+    graph: AnyGraph, frame: Frame, nodes: object, options: Options[Any]
+) -> AsyncIterator[None]:
     from .execute import async_driver
 
-    check_bodies(graph, nodes, True)
-    check_hooks(observe, around)
-    frame = _open(graph, run, now)
-    call = partial(async_driver.call_body, nodes)
-
-    async def runs() -> AsyncIterator[Run[S, N]]:
-        scope, result = _scope(frame, async_driver.on_loop(observe), around), None
-        while frame.status == "ready" and result is not PAUSED:
-            result = await async_driver.perform(drive(graph, frame, scope, 1), call)
-            yield to_run(copy_frame(frame))
-
-    return runs()
+    options["observe"] = async_driver.on_loop(options.get("observe"))
+    (plan, saver), result = _one_node(graph, frame, options), None
+    call, save = partial(async_driver.call_body, nodes), (
+        saver.save_async if saver else None
+    )
+    while frame.status == "ready" and result is not PAUSED:
+        result = await async_driver.perform(plan(), call, save)
+        yield
 
 
 def resolve(
@@ -209,7 +214,7 @@ def resolve(
     version: int | None = None,
     now: Now = None,
 ) -> Run[S, N]:
-    scope = _scope(_open(graph, run, now))
+    scope = plain_scope(_open(graph, run, now))
     Answers(graph, scope).resolve(happened, update, retry, at, version)
     return to_run(scope.root)
 

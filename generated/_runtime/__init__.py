@@ -27,8 +27,8 @@ from .contract import (
     StorageError,
     UnknownRun,
 )
-from .execute.hooks import Around, Context, context
-from .execute.recorder import Observe
+from .execute.hooks import Context, context
+from .execute.options import Options
 from .machine import records
 from .machine.clocks import Now
 from .machine.graph import Graph, Terminal
@@ -69,7 +69,6 @@ __all__ = [
     "INT",
     "STR",
     "After",
-    "Around",
     "Assign",
     "Body",
     "Busy",
@@ -91,9 +90,9 @@ __all__ = [
     "MaybeAsync",
     "Migration",
     "Now",
-    "Observe",
     "OneOf",
     "Optional",
+    "Options",
     "ReadOnlyDict",
     "ReadOnlyList",
     "Record",

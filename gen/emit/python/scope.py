@@ -19,7 +19,7 @@ _PRIVATE = (
     *("state", "text", "update", "values", "version"),
     *("_ERROR_ROUTES", "_EVENT_VALUES", "_GROUPS", "_ON_ENTER", "_ON_EXIT", "_SETS"),
     *("_MIGRATIONS", "_WAS_FIELDS", "_WAS_NODES"),
-    *("_Result_co", "_Undeclared", "now", *UNITS),
+    *("_Result_co", "_Undeclared", "now", "options", *UNITS),
 )
 # The module's own names that a spec's type may take. The module's then ends in `_`.
 _GIVING_WAY = (
@@ -43,7 +43,7 @@ _STANDARD = {
     "decimal": "Decimal",
     "typing": (
         "TYPE_CHECKING Any Literal Never NewType NotRequired Protocol TypedDict "
-        "TypeGuard TypeVar get_args overload"
+        "TypeGuard TypeVar Unpack get_args overload"
     ),
     "uuid": "UUID",
 }

@@ -150,6 +150,8 @@ def _retry(
             if work.call is None and saving and saving.look:
                 yield saving.look  # the driver stopped the body, and the rest must stop too
             return PAUSED
+        if isinstance(outcome, Failure) and outcome.classes and not work.irreversible:
+            _let_out(outcome, scope)
         if scope.path and saving:
             outcome = _if_savable(work, outcome, saving)
         if (failed := settle(outcome)) is None:
@@ -177,6 +179,11 @@ def _arguments(work: Work, args: tuple[Any, ...]) -> tuple[Any, ...]:
     if work.timeout is None or not work.schema.editable:
         return args
     return work.schema.isolate(args[0]), *map(own_copy, args[1:])
+
+
+def _let_out(raised: Failure, scope: Scope) -> None:
+    if isinstance(raised.cause, scope.propagate):
+        raise raised.cause
 
 
 def _if_savable(work: Work, outcome: Outcome, saving: Saving) -> Outcome:

@@ -47,12 +47,14 @@ class Scope(NamedTuple):
     idle: bool = False  # a frame pauses where it would call a body
     at: str = ""  # the path that people know it by, up to its node's name
     around: Around | None = None
+    propagate: tuple[type[BaseException], ...] = ()  # let out of an ordinary body
 
     def within(self, key: str, at: str, *owner: str) -> "Scope":
         """The scope of a child."""
         path, owner = (*self.path, key), self.owner + owner
-        rest = self.failures, self.keeps_trying, self.parks, self.idle, at, self.around
-        return Scope(self.root, path, owner, self.saving, self.recorder, *rest)
+        rest = self.failures, self.keeps_trying, self.parks, self.idle, at
+        hooks = self.around, self.propagate
+        return Scope(self.root, path, owner, self.saving, self.recorder, *rest, *hooks)
 
     def record(self, kind: RecordKind, node: str, **details: Any) -> None:
         """`node` is empty for an item or a branch, which `at` names."""
