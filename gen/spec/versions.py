@@ -54,6 +54,8 @@ def _check_unique(reader: Reader, named: Mapping[str, Field | Group | Node]) -> 
     meanings = {name: name for name in named}
     for name, each in named.items():
         for old in each.was:
+            if old.name == name and old is not each.was[-1]:
+                continue  # it has been named back, and its keys use its first name
             if (other := meanings.get(old.name)) is None:
                 meanings[old.name] = name
                 continue

@@ -8,7 +8,7 @@ from typing import Any, Generic, NamedTuple
 from .contract import Rejected, Status
 from .machine.clocks import Now, to_datetime
 from .machine.events import accepted
-from .machine.frames import FIELDS, Frame, Trail, copy_frame, extend, new_frame, visited
+from .machine.frames import Frame, Trail, copy_frame, visited
 from .machine.graph import AnyGraph, N, S, graph_of
 from .machine.places import Place, is_at_rest, places
 from .readonly import read_only_copy
@@ -112,8 +112,12 @@ class Run(Generic[S, N]):
         times = (due for x in self._waiting_places() if (due := x.due) is not None)
         return to_datetime(min(times, default=None))
 
+    def _frames(self) -> Frame:
+        """Its frames, only to look at where they stand."""
+        return to_cursor(self)
+
     def _waiting_places(self) -> list[Place]:
-        found = places(graph_of(self.state), to_cursor(self))
+        found = places(graph_of(self.state), self._frames())
         return [x for x in found if is_at_rest(x.frame) or x.frame.due is not None]
 
     def __eq__(self, other: object) -> bool:
@@ -132,10 +136,14 @@ class Run(Generic[S, N]):
         return f"Run({', '.join(f'{k}={getattr(self, k)!r}' for k in shown)})"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Run[S, N]:
-        return _restore(read_only_copy(_flattened(to_cursor(self))))
+        restore, (values,) = self.__reduce__()
+        copy: Run[S, N] = restore(read_only_copy(values))
+        return copy
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (_flattened(to_cursor(self)),)
+        from .machine.pickling import flattened
+
+        return _restore, (flattened(to_cursor(self)),)
 
 
 def _alike(one: Frame, other: Frame) -> bool:
@@ -151,26 +159,11 @@ def _alike(one: Frame, other: Frame) -> bool:
     )
 
 
-def _flattened(frame: Frame) -> dict[str, Any]:
-    """A frame as a dict. Pickle would recurse into a trail, so that becomes a list."""
-    children = {key: _flattened(child) for key, child in frame.children.items()}
-    values = {name: getattr(frame, name) for name in FIELDS}
-    return values | {"trail": visited(frame.trail), "children": children}
-
-
-def _unflattened(values: dict[str, Any]) -> Frame:
-    values = dict(values, trail=extend(None, values["trail"]))
-    if "unsure" in values:  # its name in format 1
-        values["effect_pending"] = pending = values.pop("unsure")
-        values["repeatable"] = pending and values["status"] == "ready"
-    children = values.get("children", {}).items()
-    values["children"] = {key: _unflattened(child) for key, child in children}
-    return new_frame(values)
-
-
 def _restore(values: dict[str, Any]) -> Run[Any, Any]:
     """Pickles call this by its name."""
-    return to_run(_unflattened(values))
+    from .machine.pickling import unflattened
+
+    return to_run(unflattened(values))
 
 
 def to_run(frame: Frame) -> Run[Any, Any]:
@@ -190,9 +183,10 @@ def to_cursor(run: Run[Any, Any], graph: AnyGraph | None = None) -> Frame:
         isinstance(run, Run) and type(run._rest.state) is graph.schema.cls
     ):
         raise TypeError(f"expected a run of `{graph.name}`")
+    trail = run._trail  # first, since a listed run then gives it to `_rest` too
     frame = copy_frame(run._rest)
-    if frame.trail is not run._trail:
-        frame.trail, frame.since = run._trail, None
+    if frame.trail is not trail:
+        frame.trail, frame.since = trail, None
     frame.status = run._status
     frame.version = run._version
     frame.rejected = run._rejected

@@ -4,22 +4,26 @@ import json
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 from ..contract import IncompatibleRun, Status, UnknownRun
 from ..execute.answers import Answers
 from ..execute.effects import Scope
-from ..machine import documents, restoring
+from ..machine import documents, glancing, restoring
 from ..machine.clocks import Clock, from_datetime, system_clock
 from ..machine.frames import Frame, Trail
 from ..machine.graph import AnyGraph
 from ..run import Run, to_run
-from . import lookup
+from . import lookup, unfit
 from .history import read_trail
 from .journal import is_address
-from .paging import check_page, skip_incompatible
+from .listed import ListedRun, Snapshot, Stale
+from .paging import check_page, saved_names, skip_incompatible
 from .parts import Parts
-from .store import Head, Store, Stored
+from .store import Entry, Head, Lock, Store, Stored
 
 _TRAILS_KEPT = 256
 
@@ -40,6 +44,7 @@ class _Known(NamedTuple):
 
 
 _UNKNOWN = _Known()
+_NO_TRAIL = object()
 
 
 class Archive:
@@ -53,6 +58,8 @@ class Archive:
         # For recent runs, by id. A long history is read once, then only what it gains.
         self._known: OrderedDict[str, _Known] = OrderedDict()
         self._mutex = threading.RLock()  # a signal handler may list runs
+        # By id, for the listed runs that the program still holds.
+        self._listed: WeakValueDictionary[str, Snapshot] = WeakValueDictionary()
 
     def open(self, id: str, load: Callable[[int], Stored | None]) -> Opened:
         """`load` gives the run, less so many records."""
@@ -66,16 +73,30 @@ class Archive:
             trail = known.trail
             if stored.history:
                 trail = read_trail(self.store, stored, trail, self.graph.was_nodes)
-            parts: Parts | None = None
-            journal: dict[str, Any] = {}
-            if stored.parts or "pieces" in document:
-                parts, journal = read_parts(stored)
-                parts.assemble(document)
-            frame = restoring.read_root(self.graph, document, trail, self.clock)
+            if self._listed and (snapshot := self._listed.get(id)):
+                snapshot.keep(stored)  # the caller may be about to change the run
+            opened = self._read(stored, document, trail)
             if stored.history:
-                self.remember(frame, stored.head.records)
-            return Opened(stored.head, frame, parts, journal)
+                self.remember(opened.frame, stored.head.records)
+            return opened
         raise lookup.unknown(self.store, self.graph.name, id)
+
+    def _read(self, stored: Stored, document: documents.Document, trail: Any) -> Opened:
+        """With `_NO_TRAIL`, the frame has only the node that it is at."""
+        parts: Parts | None = None
+        journal: dict[str, Any] = {}
+        if stored.parts or "pieces" in document:
+            parts, journal = read_parts(stored)
+            parts.assemble(document)
+        today = restoring.followed(self.graph, document)
+        trail = (None, today["current"]) if trail is _NO_TRAIL else trail
+        frame = restoring.read_followed(self.graph, today, trail, self.clock)
+        if parts is not None and today is not document:
+            # The root is never saved as today's beside parts that are not.
+            children = documents.children_documents(self.graph, frame)
+            parts.rewrite(children, dict.fromkeys(journal))
+            journal = {}
+        return Opened(stored.head, frame, parts, journal)
 
     def remember(self, frame: Frame, records: int) -> None:
         with self._mutex:
@@ -106,21 +127,87 @@ class Archive:
         return to_run(frame)
 
     def page(
-        self, status: str | None, limit: int, after: str | None
+        self, status: str | None, limit: int, after: str | None, node: str | None = None
     ) -> list[Run[Any, Any]]:
         check_page(status, limit, after)
         runs: list[Run[Any, Any]] = []
-        found = lookup.scan(self.store, self.graph.name, status, after)
+        names = saved_names(self.graph, node)
+        found = lookup.scan(self.store, self.graph.name, status, after, names)
         while len(runs) < limit and (seen := next(found, None)) is not None:
             try:
-                runs.append(self.get(seen.head.id, seen.head))
+                runs.append(self._as_listed(seen))
             except IncompatibleRun as error:
                 skip_incompatible(error)
             except UnknownRun:
                 pass  # deleted just now
         return runs
 
+    def _as_listed(self, seen: lookup.Seen) -> Run[Any, Any]:
+        head, document = seen.head, read_head(seen.head)
+        has_waits = head.has_parts and "outputs" in document
+        # Recovery may change these runs, and format 1 is fitted by its history.
+        may_doubt = head.status == "in_doubt" or (has_waits and head.status == "ready")
+        if may_doubt or "guards" not in document:
+            return self.get(head.id, head)
+        snapshot = self._listed.get(head.id)
+        if snapshot is None or not snapshot.is_of(head):
+            snapshot = self._listed[head.id] = Snapshot(self.store, head)
+
+        @cache
+        def read() -> Frame:
+            return self._read(snapshot.with_parts(), read_head(head), _NO_TRAIL).frame
+
+        is_small = has_waits and "pieces" not in document  # so its children are tested
+        try:
+            outline = (
+                not is_small and glancing.outline(self.graph, document)
+            ) or read()
+        except Stale:
+            return self.get(head.id)
+        outline.status = seen.status
+        return ListedRun(self.graph, outline, read, partial(self._trail_of, snapshot))
+
+    def _trail_of(self, snapshot: Snapshot) -> Any:
+        return read_trail(
+            self.store, snapshot.with_history(), None, self.graph.was_nodes
+        )
+
+    def cancel_unfit(
+        self, lock: Lock, id: str, entry: Callable[[str], Entry]
+    ) -> Run[Any, Any]:
+        """End a run that does not fit, without `on_cancel`. `entry` is given its node.
+
+        The result raises `IncompatibleRun` if its state is used.
+        """
+        if (stored := lock.load(0)) is None:
+            raise lookup.unknown(self.store, self.graph.name, id)
+        document = read_parts(stored)[0].assemble(read_head(stored.head))
+        root = unfit.cancel(self.graph, lock, stored.head, document, entry)
+        trail = read_trail(self.store, stored, None, self.graph.was_nodes)
+        root.trail = (None, self.graph.was_nodes.get(root.current, root.current))
+
+        def read() -> Frame:
+            load = partial(self.store.load, self.graph.name, id)
+            return self.open(id, load).frame
+
+        return ListedRun(self.graph, root, read, lambda: trail)
+
+    def incompatible(self) -> dict[str, str]:
+        """By id, why each run that cannot be opened does not fit. It reads every run."""
+        reasons = {}
+        for head in self.store.scan(self.graph.name, None, None):
+            try:
+                self.open(head.id, partial(self.store.load, head.graph, head.id))
+            except IncompatibleRun as error:
+                reasons[head.id] = str(error)
+            except UnknownRun:
+                pass  # deleted just now
+        return reasons
+
     def delete(self, id: str) -> None:
+        if isinstance(id, str) and (snapshot := self._listed.get(id)):
+            with suppress(Stale):
+                snapshot.with_history()
         lookup.delete(self.store, self.graph.name, id)
 
 

@@ -1,7 +1,7 @@
 """Finding and removing runs in a store, with no need of their graph's code."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ..contract import Busy, Status, UnknownRun
@@ -47,11 +47,16 @@ def observe(store: Store, head: Head | None) -> Seen | None:
 
 
 def scan(
-    store: Store, graph: str, status: str | None, after: str | None
+    store: Store,
+    graph: str,
+    status: str | None,
+    after: str | None,
+    nodes: Collection[str] | None = None,
 ) -> Iterator[Seen]:
-    """The runs in order of id."""
+    """The runs in order of id. With `nodes`, only those saved at one of them."""
     saved = _DRIVABLE if status == "running" else (status,)
-    pages = (store.scan(graph, each, after) for each in saved)
+    at: Collection[str | None] = nodes or (None,)
+    pages = (store.scan(graph, each, after, node) for each in saved for node in at)
     for head in heapq.merge(*pages, key=lambda head: head.id):
         seen = observe(store, head)
         if seen is not None and status in (None, seen.status):

@@ -6,6 +6,7 @@ from typing import Any
 from ..values.fingerprint import DIGEST, fingerprint
 from .frames import Frame
 from .graph import AnyGraph
+from .renaming import USED_BY
 from .tables import Irreversible
 
 
@@ -81,4 +82,4 @@ def use(frame: Frame, step: Irreversible) -> None:
 
 def _used(frame: Frame) -> str:
     """A key among the fingerprints. With a space in it, it is no field's name."""
-    return f"used by {frame.current}"
+    return USED_BY + frame.current

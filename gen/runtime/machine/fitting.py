@@ -1,6 +1,6 @@
 """Whether a saved frame can go on rightly in a graph that may have changed.
 
-Each function raises `Refused`, with the difference, if it cannot.
+Each function raises `Refused` if it cannot, with the difference and then the fix.
 """
 
 import json
@@ -9,53 +9,90 @@ from typing import Any
 
 from ..contract import ENDED
 from ..values.encoding import decode_values, encode_values, to_text
-from ..values.fingerprint import digest
+from ..values.fingerprint import fingerprint, is_print_of
 from ..values.schema import Values
+from ..values.widening import same_data, widens
 from ..values.wording import Refused, listing
-from . import approvals, levels
+from . import approvals, levels, rules
 from .frames import Frame, visited
-from .graph import AnyGraph
+from .graph import AnyGraph, CompiledNode
+from .rewriting import UNMIGRATED, require_not_newer
+
+_KEEP = "keep it as it was until no run is there"
+_MIGRATE = "raise `version` and add a `migrate` function"
+
+
+def require_node(graph: AnyGraph, name: str) -> CompiledNode:
+    if name not in graph.nodes:
+        fix = f"give the node that takes its place `was: {name}`"
+        raise Refused(f"it is at `{name}`, and that node is gone: {fix}")
+    return graph.nodes[name]
 
 
 def fit_position(graph: AnyGraph, frame: Frame, name: str) -> None:
-    if frame.spec_version > graph.version:
-        raise Refused(f"it is of version {frame.spec_version}, not {graph.version}")
+    require_not_newer(graph, frame.spec_version)
     frame.spec_version = graph.version
-    node = graph.nodes.get(name)
-    if node is None:
-        raise Refused(f"it is at `{name}`, and that node is gone")
+    node = require_node(graph, name)
     if frame.status == "waiting" and node.status != "waiting":
-        raise Refused(f"it waits at `{name}`, which no longer waits for events")
-    if frame.status in ("ready", "running") and node.work is None:
-        raise Refused(f"the body of `{name}` is due, and that node no longer has one")
-    if (frame.effect_pending or frame.status == "in_doubt") and not node.irreversible:
-        raise Refused(f"`{name}` may have happened, and it is no longer irreversible")
+        cause = f"it waits at `{name}`, which no longer waits for events"
+    elif frame.status in ("ready", "running") and node.work is None:
+        cause = f"the body of `{name}` is due, and that node no longer has one"
+    elif (frame.effect_pending or frame.status == "in_doubt") and not node.irreversible:
+        cause = f"`{name}` may have happened, and it is no longer irreversible"
+    else:
+        return
+    raise Refused(f"{cause}: {_KEEP}")
 
 
 def fit_state(graph: AnyGraph, frame: Frame, document: Mapping[str, Any]) -> None:
     """Give a frame that was saved whole its state."""
-    schema = graph.schema
-    if document["types"] != schema.type_names:
-        for name in document["state"]:
-            if name not in schema.kinds:
-                raise Refused(f"its field `{name}` was removed")
-            was, now = document["types"].get(name), schema.kinds[name].name
-            if was != now:
-                raise Refused(f"its field `{name}` changed type from {was} to {now}")
-    values = decode_values(schema, document["state"])
-    for name, node in graph.gate_nodes.items():
-        if document["gates"].get(name) != node:
-            values[name] = False  # whoever set it, no person approved at this gate
-    frame.state = schema.build(values | mirrored(graph, frame))
+    schema, is_migrated = graph.schema, UNMIGRATED in document
+    is_retyped = document["types"] != schema.type_names
+    if is_retyped and not is_migrated:
+        fit_types(graph, document["types"])
+    try:
+        values = decode_values(schema, document["state"])
+        for name, node in graph.gate_nodes.items():
+            if document["gates"].get(name) != node:
+                values[name] = False  # whoever set it, no person approved at this gate
+        frame.state = schema.build(values | mirrored(graph, frame))
+        if is_migrated:
+            _fit_migrated(graph, frame.state)
+    except Refused as error:
+        if is_migrated:
+            raise Refused(f"after `migrate`, {error}: mend the function") from None
+        fix = (
+            "give what is new a default" if "no default" in str(error) else "undo that"
+        )
+        raise Refused(f"{error}: {fix}, or {_MIGRATE}") from None
     if frame.status in ENDED:
         return
     if frame.timers or graph.has_timers:
         _fit_timers(graph, frame)
+    saved = document.get(UNMIGRATED, document["state"])
     if document.get("guards") != graph.guard_nodes:
-        _fit_guards(graph, frame, document.get("guards"), document["state"])
+        _fit_guards(graph, frame, document.get("guards"), saved)
     for gate in graph.gate_nodes:
         if getattr(frame.state, gate):
-            _fit_approval(graph, frame, gate, document["state"])
+            _fit_approval(graph, frame, gate, saved, is_retyped, is_migrated)
+
+
+def fit_types(graph: AnyGraph, types: Mapping[str, str]) -> None:
+    for name, was in types.items():
+        if (now := graph.schema.type_names.get(name)) is None:
+            fix = f"if it was renamed, say `was: {name}`; to drop it, {_MIGRATE}"
+            raise Refused(f"its field `{name}` was removed: {fix}")
+        if not widens(str(was), now):
+            cause = f"its field `{name}` changed type from {was} to {now}"
+            raise Refused(f"{cause}: {_MIGRATE}")
+
+
+def _fit_migrated(graph: AnyGraph, state: Any) -> None:
+    """What `start` asks of a state, since the checker's proofs rest on it."""
+    for name in graph.max_fields:
+        if getattr(state, name) < 1:
+            raise Refused(f"`{name}` is a limit, so it must be at least 1")
+    rules.require(graph.rules, state)
 
 
 def mirrored(graph: AnyGraph, frame: Frame) -> Values:
@@ -97,27 +134,42 @@ def _fit_guards(
             continue
         if name in _ahead(graph, frame.current, step.reset if step else ()):
             if step is None or not is_set:
-                raise Refused(f"`{name}` has happened, and its guard no longer says so")
-            raise Refused(f"`{step.guard}` is true, so `{name}` would be skipped")
+                cause = f"`{name}` has happened, and its guard no longer says so"
+                raise Refused(f"{cause}: keep the guard, or rename it with `was`")
+            cause = f"`{step.guard}` is true, so `{name}` would be skipped"
+            raise Refused(f"{cause}: give the step a new field as its guard")
 
 
-def _fit_approval(graph: AnyGraph, frame: Frame, gate: str, data: Values) -> None:
+def _fit_approval(
+    graph: AnyGraph,
+    frame: Frame,
+    gate: str,
+    saved: Values,
+    is_retyped: bool,
+    is_migrated: bool,
+) -> None:
     """No step still to come may stretch an approval over values that nobody saw."""
-    if gate not in frame.approved:  # format 1 kept no values, so they are as saved
+    is_unrecorded = gate not in frame.approved
+    if is_unrecorded:  # format 1 kept no values, so they are as saved
         approvals.record(graph, frame, gate)
-        return
+        if not is_migrated:
+            return
     prints = dict(frame.approved[gate])
     unseen = [name for name in graph.covers[gate] if name not in prints]
-    for name in prints.keys() & graph.covers[gate] & {*graph.schema.coded}:
-        # The value's type may have changed, so that it reads as other data than was saved.
-        value, saved = getattr(frame.state, name), data.get(name)
-        now = encode_values(graph.schema, {name: value})[name]
-        if to_text(now) == to_text(saved):
-            continue
-        if json.dumps(now, sort_keys=True) != json.dumps(saved, sort_keys=True):
+    # These may have been read as other values than were saved.
+    doubted = graph.schema.kinds if is_retyped else graph.schema.coded
+    for name in prints.keys() & graph.covers[gate] & {*doubted}:
+        value = getattr(frame.state, name)
+        now = to_text(encode_values(graph.schema, {name: value})[name])
+        if name not in saved or not same_data(json.loads(now), saved[name]):
             unseen.append(name)
-        elif prints[name] == digest(saved):  # its attributes are only in a new order
-            prints[name] = digest(now)
+            if is_unrecorded:
+                del prints[name]
+            continue
+        # The same value may be spelt in a new way: as a float, or in another order.
+        is_respelt = is_retyped or now != to_text(saved[name])
+        if is_respelt and is_print_of(prints[name], saved[name]):
+            prints[name] = fingerprint(graph.schema.kinds[name], value)
     frame.approved = {**frame.approved, gate: prints}
     if not unseen:
         return
@@ -127,7 +179,9 @@ def _fit_approval(graph: AnyGraph, frame: Frame, gate: str, data: Values) -> Non
             continue
         if step.reset or not getattr(frame.state, step.guard):
             seen = f"the approval at `{graph.gate_nodes[gate]}` did not see"
-            raise Refused(f"{seen} {listing(sorted(unseen))} as `{name}` would get it")
+            cause = f"{seen} {listing(sorted(unseen))} as `{name}` would get it"
+            fix = "leave what it covers as it was until the approved runs have gone on"
+            raise Refused(f"{cause}: {fix}")
 
 
 def _ahead(graph: AnyGraph, start: str, avoided: Collection[str]) -> set[str]:

@@ -1,11 +1,14 @@
-"""Idempotency keys. Each is a prefix, the step's name and the step's round."""
+"""Idempotency keys. Each is a prefix, the step's name and the step's round.
+
+A node that has been renamed goes by its first name here, so that it keeps its keys.
+"""
 
 from functools import cache
 from typing import Any
 
 from ..values.wording import Refused, show
 from .frames import Frame
-from .graph import AnyGraph
+from .graph import AnyGraph, graph_of
 from .tables import Irreversible
 
 
@@ -15,13 +18,33 @@ def key_for(graph: AnyGraph, frame: Frame, step: Irreversible) -> str:
     if not frame.effect_pending:
         frame.key = step.key and derive(graph.name, _spelt(step.key(frame.state)))
     name = frame.trail[1]
-    return f"{frame.key or frame.nonce}-{_tag(name)}-{frame.rounds.get(name, 0)}"
+    return f"{frame.key or frame.nonce}-{_tag(_first_name(graph, name))}-{frame.rounds.get(name, 0)}"
 
 
 def child_nonce(parent: Frame, key: str) -> str:
     """Differs for each child, and for each entry of the node that it is under."""
-    node = parent.current if parent.trail else ""
-    return derive(parent.nonce, node, parent.rounds.get(node, 0), key)
+    if not parent.trail:
+        return derive(parent.nonce, "", 0, key)
+    node = parent.current
+    if (first := _first_name(graph_of(parent.state), node)) != node and "[" in key:
+        key = _method(first) + key[key.index("[") :]
+    return derive(parent.nonce, first, parent.rounds.get(node, 0), key)
+
+
+def _first_name(graph: AnyGraph, node: str) -> str:
+    return next((old for old, new in graph.was_nodes.items() if new == node), node)
+
+
+def _method(node: str) -> str:
+    """The method that a node of this name had, as `gen.names.identifier` spells it."""
+    from keyword import iskeyword
+    from unicodedata import normalize
+
+    letters = normalize("NFKC", node)
+    text = "".join(c if f"_{c}".isidentifier() else "_" for c in letters)
+    if text.startswith("__") or not text.isidentifier():
+        text = f"_{text.lstrip('_')}"
+    return f"{text}_" if iskeyword(text) else text
 
 
 def derive(*parts: object) -> str:

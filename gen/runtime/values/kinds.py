@@ -128,6 +128,9 @@ class _Float(Kind):
         return value if -_INFINITY < value < _INFINITY else str(value)
 
     def decode(self, data: Any, given: bool = False) -> Any:
+        # A saved int is from before the type was widened, and must not be rounded.
+        if type(data) is int and not given and self.check(data) != data:
+            raise Refused(f"no float is exactly {show(data)}")
         return float(data) if data in ("inf", "-inf") else data
 
 

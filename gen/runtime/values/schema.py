@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from ..contract import Replace
 from ..readonly import ReadOnlyDict, ReadOnlyList, read_only_copy
 from .kinds import Kind, can_be_edited, check_field, construct, in_field
+from .widening import same_data
 from .wording import Refused, describe, not_among, show
 
 Values = dict[str, Any]
@@ -179,7 +180,7 @@ class Schema:
         """Refuse a key of a `merge` field that another part has set differently."""
         for key, item in write.items():
             first, known = keys.setdefault((name, key), (who, item))
-            if known is not item and not _identical(known, item):
+            if known is not item and not same_data(known, item):
                 clash = f"set key {show(key)} of `{name}` differently"
                 raise Refused(f"{first} and {who} {clash}")
 
@@ -237,12 +238,3 @@ def own_copy(value: Any) -> Any:
 def _extends(new: Any, old: Any) -> bool:
     lists = type(new) is type(old) is ReadOnlyList
     return lists and len(new) >= len(old) and all(map(is_, old, new))
-
-
-def _identical(one: Any, other: Any) -> bool:
-    """Equal, and at no depth merely as `True` equals `1`."""
-    if isinstance(one, bool) != isinstance(other, bool) or one != other:
-        return False
-    if isinstance(one, dict):
-        return all(_identical(one[key], other[key]) for key in one)
-    return not isinstance(one, list) or all(map(_identical, one, other))

@@ -34,6 +34,7 @@ class _Held:
 class Parts:
     def __init__(self, texts: Mapping[str, str]) -> None:
         self._root = _Held()
+        self._unwritten: dict[str, str | None] = {}  # they go with the next `write`
         for key in sorted(texts, key=lambda key: (len(key), key)):  # pieces in order
             path, _, piece = key.partition("#")
             held = self._at(tuple(path.split("/")) if path else ())
@@ -61,14 +62,29 @@ class Parts:
         except (AttributeError, LookupError, TypeError, ValueError):
             raise IncompatibleRun("the saved run is damaged: a part is wrong") from None
 
+    def rewrite(self, children: Document, others: Mapping[str, str | None]) -> None:
+        """Have the next `write` replace all the children, and change those other parts."""
+        changed: dict[str, str | None] = dict.fromkeys(_keys_below(self._root, ""))
+        self._root.below = {}
+
+        def add(above: tuple[str, ...], documents: Document) -> None:
+            for key, document in documents.items():
+                path, below = (*above, key), document.pop("children", {})
+                changed["/".join(path)], pieces = self.write(path, document, True)
+                changed.update(pieces)
+                add(path, below)
+
+        add((), children)
+        self._unwritten = {**changed, **others}
+
     def write(
         self, path: tuple[str, ...], document: Document, keep_children: bool
     ) -> tuple[str, dict[str, str | None]]:
         """A frame's text, and the other parts that change with it."""
         held, name = self._at(path), "/".join(path)
-        changed: dict[str, str | None] = {}
+        changed, self._unwritten = self._unwritten, {}
         if held.below and not keep_children:
-            changed = dict.fromkeys(_keys_below(held, name))
+            changed |= dict.fromkeys(_keys_below(held, name))
             held.below = {}
         held.text = None if held.pieces else document_text(document)
         if held.text is None or len(held.text) > _LARGEST_INLINE:

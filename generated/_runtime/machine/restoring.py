@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from ..contract import IncompatibleRun, Rejected
+from ..contract import Rejected
 from ..values.encoding import (
     decode_writes,
 )
@@ -21,11 +21,21 @@ from .documents import (
     parse,
     require,
 )
-from .frames import Frame, extend
+from .frames import Frame, extend, visited
 from .graph import AnyGraph, Work
 from .keys import child_nonce
 from .places import is_at_rest
+from .rewriting import (
+    children_of,
+    follow,
+    in_called,
+    incompatible,
+    refuse_if_whole,
+    require_not_newer,
+)
 from .tables import Call
+
+_UNDO = "undo that until no run is part way through it"
 
 
 def loads(graph: AnyGraph, text: str | bytes) -> Frame:
@@ -35,40 +45,60 @@ def loads(graph: AnyGraph, text: str | bytes) -> Frame:
     frame = read_root(graph, document, extend(None, names))
     if rejected is not None:
         require(is_texts(rejected) and len(rejected) == 3, "rejected")
-        frame.rejected = Rejected(*rejected)
+        event, node, reason = rejected
+        frame.rejected = Rejected(event, graph.was_nodes.get(node, node), reason)
     return frame
 
 
 def read_root(
     graph: AnyGraph, document: Document, trail: Any, clock: Clock = system_clock
 ) -> Frame:
+    if was := graph.was_nodes:
+        trail = extend(None, (was.get(name, name) for name in visited(trail)))
+    return read_followed(graph, followed(graph, document), trail, clock)
+
+
+def followed(graph: AnyGraph, document: Document) -> Document:
+    """A root's document after `migrate` and `was`: itself, if they change nothing."""
+    if document["graph"] != graph.name:
+        cause = Refused(
+            f"it is a run of `{document['graph']}`: open it with that graph"
+        )
+        raise incompatible(graph, document["id"], cause)
+    try:
+        return follow(graph, document)
+    except Refused as error:
+        raise incompatible(graph, document["id"], error) from error.__cause__
+
+
+def read_followed(
+    graph: AnyGraph, document: Document, trail: Any, clock: Clock
+) -> Frame:
+    """`read_root`, for a document and a trail that have today's names."""
     frame = bare_frame(document)
     frame.clock, status = clock, frame.status
-    has_children = bool(document.get("children"))
+    # A run that was cancelled while it did not fit has kept its children as data.
+    has_children = bool(document.get("children")) and status != "cancelled"
     try:
-        if document["graph"] != graph.name:
-            raise Refused(f"it is a run of `{document['graph']}`")
         if has_children and is_at_rest(frame):  # its status is that of its children
             frame.status = "ready"
         fitting.fit_position(graph, frame, document["current"])
         require(trail is not None and trail[1] == document["current"], "visited")
         frame.trail, frame.status = trail, status
         fitting.fit_state(graph, frame, document)
-        if "children" in document:
+        if "children" in document and status != "cancelled":
             _read_children(graph, frame, document)
         require(
             bool(frame.children) or not (has_children and is_at_rest(frame)), "status"
         )
     except Refused as error:
-        problem = f"run {frame.id!r} does not fit `{graph.name}`: {error}"
-        mend = "open it with code built from the spec that saved it"
-        raise IncompatibleRun(f"{problem}; {mend}") from None
+        raise incompatible(graph, frame.id, error) from None
     return frame
 
 
 def _read_children(graph: AnyGraph, frame: Frame, document: Document) -> None:
     """A child that no longer fits the spec is left out, so its work is done again."""
-    documents, work = _children_of(document), graph.nodes[frame.current].work
+    documents, work = children_of(document), graph.nodes[frame.current].work
     if documents and work is not None:
         if work.fans_out:
             _read_parts(frame, work, document)
@@ -81,35 +111,27 @@ def _read_children(graph: AnyGraph, frame: Frame, document: Document) -> None:
             saved.get(method, now) != now for method, now in outputs_of(work).items()
         ):
             raise Refused(
-                f"`{work.name}` is under way, and what it takes back has changed"
+                f"`{work.name}` is under way, and what it takes back has changed: {_UNDO}"
             )
 
 
 def _refuse_if_lost(frame: Frame, documents: Document) -> None:
-    """But one that is saved whole may have been answered, or have had an effect."""
-
-    def is_whole(document: Document) -> bool:
-        below = _children_of(document).values()
-        return bool(document.get("nonce")) or any(map(is_whole, below))
-
     for key, document in documents.items():
-        if key not in frame.children and is_whole(document):
-            raise Refused(
-                f"`{key}` was begun, and its work would be lost or done again"
-            )
+        if key not in frame.children:
+            refuse_if_whole(key, document, f"the call has changed: {_UNDO}")
 
 
 def _read_parts(frame: Frame, work: Work, document: Document) -> None:
     if work.each and document.get("each", work.each.field) != work.each.field:
         raise Refused(
-            f"`{work.name}` is part way through another list than it now takes"
+            f"`{work.name}` is part way through another list than it now takes: {_UNDO}"
         )
     documents, frame.children = document["children"], {}
     for index in range(count_parts(work, frame.state)):
         key, own, args = part_at(work, frame.state, index)
         if key not in documents:
             continue
-        part, below = _child_frame(frame, documents[key]), _children_of(documents[key])
+        part, below = _child_frame(frame, documents[key]), children_of(documents[key])
         require(part.trail is None, "current")
         if part.status == "done":
             try:
@@ -121,13 +143,6 @@ def _read_parts(frame: Frame, work: Work, document: Document) -> None:
         _read_call(part, own, args, below)
         _refuse_if_lost(part, below)
         frame.children[key] = part
-
-
-def _children_of(document: Document) -> Document:
-    documents: Document = document.get("children", {})
-    require(type(documents) is dict, "children")
-    require(all(type(each) is dict for each in documents.values()), "children")
-    return documents
 
 
 def _child_frame(parent: Frame, document: Document) -> Frame:
@@ -162,7 +177,7 @@ def _read_whole(caller: Frame, graph: AnyGraph, document: Document) -> Frame:
         if "writes" in document:
             child.writes = decode_writes(graph.schema, document, graph.schema.kinds)
     except Refused as error:
-        raise Refused(f"in the called graph `{graph.name}`, {error}") from None
+        raise in_called(graph, error) from None
     return child
 
 
@@ -177,6 +192,10 @@ def _replay(
         return None if started.nonce else started
     require(type(document["current"]) is str and not document.get("nonce"), "current")
     given, child = started.state, _child_frame(caller, document)
+    try:
+        require_not_newer(graph, child.spec_version)
+    except Refused as error:
+        raise in_called(graph, error) from None
     if graph.is_saved_whole:
         return None  # its spec has gained steps or waits, which it may have gone past
     try:

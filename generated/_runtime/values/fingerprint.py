@@ -12,18 +12,27 @@ _SHORT = 60
 
 def fingerprint(kind: Kind, value: Any) -> str:
     """A small scalar stands for itself. Anything else gives a digest of what is saved."""
-    cls = type(value)
-    if (
-        (cls is str and len(value) <= _SHORT)
-        or (cls is int and value.bit_length() <= _SHORT)
-        or cls is bool
-        or value is None
-    ):
+    if _is_small(value):
         return ascii(value)
     try:
         return digest(kind.encode(value))
     except (Refused, AttributeError, TypeError, ValueError, RecursionError):
         return digest(_pickled(value).hex())
+
+
+def is_print_of(text: str, data: Any) -> bool:
+    """Whether it is the fingerprint of a value saved as this data, whatever its type was."""
+    return text == (ascii(data) if _is_small(data) else None) or text == digest(data)
+
+
+def _is_small(value: Any) -> bool:
+    cls = type(value)
+    return (
+        (cls is str and len(value) <= _SHORT)
+        or (cls is int and value.bit_length() <= _SHORT)
+        or cls is bool
+        or value is None
+    )
 
 
 def digest(data: Any) -> str:
