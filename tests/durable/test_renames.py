@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from gen.names import identifier
-from gen.runtime.machine.keys import _method
+from gen.runtime.machine.keys import method_of
 from tests.durable.test_runner import dump, interrupt
 from tests.support import DATA, Clock, build, capstone_bodies, edit, fail, nothing
 
@@ -214,7 +214,7 @@ def test_children_follow_with_their_parts_pieces_and_keys(tmp_path, outer, inner
 
 @pytest.mark.parametrize("name", ["a", "a-b", "2fa", "for", "__x", "ﬁn", "é é", "--"])
 def test_a_key_spells_an_old_method_as_the_compiler_did(name):
-    assert _method(name) == identifier(name)
+    assert method_of(name) == identifier(name)
 
 
 def test_a_run_of_format_1_follows(tmp_path):
@@ -232,6 +232,19 @@ def test_a_run_of_format_1_follows(tmp_path):
         keys += nodes.keys()
     assert run.status == "done" and "release" in run.visited
     assert len(keys) == 2 and len(set(keys)) == 1
+
+
+def test_items_that_finished_under_format_1_are_not_done_again(tmp_path):
+    spec = (DATA / "format1/fan.yaml").read_text().replace("square", "power")
+    renames = ("out: {", "all: {was: out, ", "[out]", "[all], was: square")
+    module, items = build(edit(spec, *renames)), []
+    path = shutil.copy(DATA / "format1/runs.sqlite", tmp_path)
+    with pytest.raises(KeyboardInterrupt):
+        module.Runner(SimpleNamespace(power=interrupt), path).resume("halfway")
+    nodes = SimpleNamespace(power=lambda _, n: items.append(n) or {"all": [n * n]})
+    run = module.Runner(nodes, path).resume("halfway")
+    assert (run.state.all, sorted(items)) == ([1, 4, 9, 16], [3, 4])
+    assert part_names(path) == []
 
 
 def unpickled(run, old, new):

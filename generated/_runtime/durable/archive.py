@@ -22,6 +22,7 @@ from . import lookup, unfit
 from .history import read_trail
 from .journal import is_address
 from .listed import ListedRun, Snapshot, Stale
+from .old_journal import followed_journal
 from .paging import check_page, saved_names, skip_incompatible
 from .parts import Parts
 from .store import Entry, Head, Lock, Store, Stored
@@ -95,8 +96,9 @@ class Archive:
         if parts is not None and today is not document:
             # The root is never saved as today's beside parts that are not.
             children = documents.children_documents(self.graph, frame)
-            parts.rewrite(children, dict.fromkeys(journal))
-            journal = {}
+            old, journal = journal, followed_journal(self.graph, document, journal)
+            texts = {address: json.dumps(x) for address, x in journal.items()}
+            parts.rewrite(children, dict.fromkeys(old) | texts)
         return Opened(stored.head, frame, parts, journal)
 
     def remember(self, frame: Frame, records: int) -> None:

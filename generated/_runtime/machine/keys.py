@@ -28,7 +28,7 @@ def child_nonce(parent: Frame, key: str) -> str:
         return derive(parent.nonce, "", 0, key)
     node = parent.current
     if (first := _first_name(graph_of(parent.state), node)) != node and "[" in key:
-        key = _method(first) + key[key.index("[") :]
+        key = method_of(first) + key[key.index("[") :]
     return derive(parent.nonce, first, parent.rounds.get(node, 0), key)
 
 
@@ -36,7 +36,7 @@ def _first_name(graph: AnyGraph, node: str) -> str:
     return next((old for old, new in graph.was_nodes.items() if new == node), node)
 
 
-def _method(node: str) -> str:
+def method_of(node: str) -> str:
     """The method that a node of this name had, as `gen.names.identifier` spells it."""
     from keyword import iskeyword
     from unicodedata import normalize
