@@ -57,6 +57,8 @@ Node = Literal[
     "finance",
     "refund",
     "record",
+    #: A cancel undoes as much as can still be undone.
+    "wind_up",
     "release",
     "charged_back",
     "closed",
@@ -80,6 +82,7 @@ class State:
     """The sum of the refunds made."""
     owed: Decimal = field(default_factory=lambda: _standard(Decimal).parse("0"))
     """A charge that has yet to go back."""
+    shipped: bool = False
     approved_by: str = ""
     note: str = ""
     charged: bool = False
@@ -217,8 +220,20 @@ def _set_finance_approve_to_refund(
     return {"approved_by": event.by, "note": event.note}
 
 
+def _wind_up_to_closed(state: State) -> bool:
+    return state.shipped
+
+
+def _wind_up_to_compensate(state: State) -> bool:
+    return state.charged and (not state.compensated)
+
+
 def _enter_compensate(state: State) -> dict[str, object]:
     return {"owed": state.total}
+
+
+def _enter_after_sale(state: State) -> dict[str, object]:
+    return {"shipped": True}
 
 
 def _enter_record(state: State) -> dict[str, object]:
@@ -265,6 +280,9 @@ TRANSITIONS: dict[_rt.Edge, Node] = {
     ("finance", "chargeback"): "charged_back",
     ("refund", None): "record",
     ("record", None): "delivered",
+    ("wind_up", None, _wind_up_to_closed): "closed",
+    ("wind_up", None, _wind_up_to_compensate): "compensate",
+    ("wind_up", None, None): "release",
 }
 
 # What a row sets.
@@ -320,6 +338,7 @@ TIMERS: dict[str, _rt.After] = {
 # What entering a node or a group sets.
 _ON_ENTER: dict[str, _rt.Assign] = {
     "compensate": _enter_compensate,
+    "after_sale": _enter_after_sale,
     "record": _enter_record,
 }
 
@@ -330,6 +349,7 @@ ON_ERROR: dict[Node, Node] = {
     "ship": "compensate",
     "compensate": "release",
     "refund": "failed",
+    "wind_up": "failed",
 }
 
 # The exceptions that lead somewhere else.
@@ -398,6 +418,7 @@ _FIELDS = {
     "asked": _rt.Field(_standard(Decimal)),
     "refunded": _rt.Field(_standard(Decimal)),
     "owed": _rt.Field(_standard(Decimal)),
+    "shipped": _rt.Field(_rt.BOOL),
     "approved_by": _rt.Field(_rt.STR),
     "note": _rt.Field(_rt.STR),
     "charged": _rt.Field(_rt.BOOL),
@@ -409,6 +430,7 @@ _FIELDS = {
 _GRAPH: _rt.Graph[State, Node, Any] = _rt.Graph(
     name="order",
     start="reserve",
+    on_cancel="wind_up",
     state=State,
     fields=_FIELDS,
     transitions=TRANSITIONS,
@@ -426,7 +448,7 @@ _GRAPH: _rt.Graph[State, Node, Any] = _rt.Graph(
     terminals=_TERMINALS,
     bodies=_BODIES,
     rules=_RULES,
-    assigned=("asked", "refunded", "owed", "approved_by", "note"),
+    assigned=("asked", "refunded", "owed", "shipped", "approved_by", "note"),
 )
 
 

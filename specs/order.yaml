@@ -11,6 +11,7 @@ state:
   asked: {type: Decimal, default: "0", doc: The latest refund that the customer asked for.}
   refunded: {type: Decimal, default: "0", doc: The sum of the refunds made.}
   owed: {type: Decimal, default: "0", doc: A charge that has yet to go back.}
+  shipped: {type: bool, default: false}
   approved_by: {type: str, default: ""}
   note: {type: str, default: ""}
   charged: bool
@@ -20,6 +21,7 @@ state:
 
 start: reserve
 on_error: failed
+on_cancel: wind_up
 
 rules:
   # Nothing ships until it is paid for.
@@ -75,6 +77,7 @@ nodes:
 
   after_sale:
     doc: A chargeback ends the order, even while a refund awaits approval.
+    on_enter: {shipped: true}
     on: {chargeback: charged_back}
     nodes:
       delivered:
@@ -100,6 +103,14 @@ nodes:
           reset: delivered
         next: record
       record: {body: false, on_enter: {refunded: refunded + asked}, next: delivered}
+
+  wind_up:
+    doc: A cancel undoes as much as can still be undone.
+    body: false
+    next:
+      - {when: shipped, to: closed}
+      - {when: charged and not compensated, to: compensate}
+      - {to: release}
 
   release: {terminal: failure, doc: Put the stock back.}
   charged_back: {terminal: failure, body: false}

@@ -9,6 +9,8 @@ from tests.support import DATA, ROOT, check, edit, write
 
 ORDER = (ROOT / "specs" / "order.yaml").read_text()
 COMPENSATE = ORDER[ORDER.index("  compensate:\n") : ORDER.index("  after_sale:\n")]
+WIND_UP = ORDER[ORDER.index("  wind_up:\n") : ORDER.index("  release: {")]
+UNDO_CHARGE = "      - {when: charged and not compensated, to: compensate}\n"
 PAID_BACK = "next: [{to: release, set: {refunded: refunded + owed, owed: 0}}]"
 FLIP_ROUTING = ("event.amount > 500", "event.amount <= 500")
 FLIP_APPROVAL = ("when: asked > 500", "when: asked <= 500")
@@ -52,6 +54,14 @@ FAULTS = {
         "shipping_is_final not_overpaid money_returns",
     ),
     # A cancel that leaks the reservation.
+    "a cancel fails": (
+        ("on_cancel: wind_up", "on_cancel: failed", WIND_UP, ""),
+        "stock_returns",
+    ),
+    "a cancel closes an unpaid order": (
+        ("- {to: release}", "- {to: closed}"),
+        "stock_returns",
+    ),
     "abandon fails": (("abandon: release", "abandon: failed"), "stock_returns"),
     "expiry closes": (("14d, to: release", "14d, to: closed"), "stock_returns"),
     "a wait overrides abandon": (
@@ -109,10 +119,15 @@ FAULTS = {
     "compensate is deleted": (
         (
             *("on_error: compensate", "on_error: release"),
-            *(COMPENSATE, "", "  compensated: bool\n", ""),
+            *(COMPENSATE, "", "  compensated: bool\n", "", UNDO_CHARGE, ""),
         ),
         "money_returns",
     ),
+    "a cancel only releases": (
+        ("on_cancel: wind_up", "on_cancel: release", WIND_UP, ""),
+        "money_returns shipping_is_final",
+    ),
+    "a cancel keeps the charge": ((UNDO_CHARGE, ""), "money_returns"),
     "ship has no on_error": (("on_error: compensate, ", ""), "stock_returns"),
     "a failed shipment counts as delivered": (
         ("on_error: compensate", "on_error: delivered"),

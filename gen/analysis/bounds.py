@@ -59,7 +59,7 @@ def _finite_or_none(count: int) -> int | None:
 
 
 def _max_entries(flow: Flow, vertex: int) -> int:
-    if vertex in flow.deadlines:
+    if vertex in flow.once:
         return 1
     limit = flow.nodes[vertex].limit
     return limit.max if limit and isinstance(limit.max, int) else _ENDLESS
@@ -124,7 +124,7 @@ class _CounterSearch:
                 self.counter_index[node]
             ] >= _max_entries(self.flow, node)
             return [(otherwise if full else node, counts)]
-        if vertex in self.flow.deadlines and counts[self.counter_index[vertex]]:
+        if vertex in self.flow.once and counts[self.counter_index[vertex]]:
             return []
         if vertex in self.resets or vertex in self.counter_index:
             changed = list(counts)

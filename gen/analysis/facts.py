@@ -27,6 +27,10 @@ class Facts(NamedTuple):
         """Empty if the node cannot fail, or if its failure ends the run."""
         return [edge for edge in self.edges[node.name] if edge.is_failure]
 
+    def cancel_edge(self, node: Node) -> Edge | None:
+        """None if a cancel does not move a run from the node."""
+        return next((edge for edge in self.edges[node.name] if edge.is_cancel), None)
+
 
 def analyse(graph: Graph, graphs: Mapping[str, Graph] | None = None) -> Facts:
     """`graphs` are those of its build, by name."""

@@ -5,6 +5,7 @@ Each node is a vertex. On its way from one node to the next, a move may pass oth
 - A limit test, which leads to its node or to the limit's `else`.
 - A group's deadline, if a run can still be in the group after it. Like a limit of one, it
   is passed once, and is reset by entering any node outside the group.
+- The cancel, which leads to `on_cancel`. It is a limit of one that nothing resets.
 
 A stay is no move, so it has no arc.
 """
@@ -25,11 +26,17 @@ from gen.model.node import Node, Timer
 class Arc(NamedTuple):
     source: int
     target: int
-    edge: Edge | None  # None from a limit test to its node, and out of a deadline
+    edge: (
+        Edge | None
+    )  # None from a limit test to its node, and out of a deadline or the cancel
 
     @property
     def is_failure(self) -> bool:
         return self.edge is not None and self.edge.is_failure
+
+    @property
+    def cuts_short(self) -> bool:
+        return self.edge is not None and self.edge.cuts_short
 
 
 class Flow:
@@ -41,7 +48,7 @@ class Flow:
         self.node_count = len(self.nodes)  # the other vertices are numbered after these
         self.vertex = {node.name: index for index, node in enumerate(self.nodes)}
         self.entry = dict(self.vertex)  # where a move to the node arrives
-        self.resetters: dict[int, list[int]] = {}  # by limited node or deadline
+        self.resetters: dict[int, list[int]] = {}  # by limited node, and of `once`
         for node in graph.nodes.values():
             if node.limit is not None:
                 self.entry[node.name] = len(self.nodes)
@@ -52,12 +59,14 @@ class Flow:
 
         self.arcs: list[list[Arc]] = [[] for _ in self.nodes]
         self.stays: dict[int, list[Edge]] = {}  # by node
-        self.deadlines: dict[int, str] = {}  # by vertex: the group
+        self.once: set[int] = set()  # the deadlines and the cancel
         passes = {
-            name: self._add_deadline(name, group.timer)
+            name: self._add_once(group.timer.to.name)
             for name, group in graph.groups.items()
             if group.timer and self._can_outlast(name, group.timer)
         }
+        self.deadlines = {vertex: group for group, vertex in passes.items()}
+        self.cancel = self._add_once(graph.on_cancel.name) if graph.on_cancel else None
         for name, edges in facts.edges.items():
             own, entry = self.vertex[name], self.entry[name]
             if entry != own:
@@ -68,6 +77,8 @@ class Flow:
                 ]
                 if edge.timer and edge.group in passes:
                     target = passes[edge.group]
+                elif self.cancel is not None and edge.is_cancel:
+                    target = self.cancel
                 if edge.stays:
                     self.stays.setdefault(own, []).append(edge)
                 else:
@@ -94,18 +105,19 @@ class Flow:
             node = self.graph.nodes[node.limit.otherwise.name]
         return group in node.groups or any(x.can_raise for x in deadline.sets)
 
-    def _add_deadline(self, group: str, deadline: Timer) -> int:
+    def _add_once(self, to: str) -> int:
         vertex = len(self.nodes)
-        self.deadlines[vertex] = group
-        self.nodes.append(self.graph.nodes[deadline.to.name])
-        self.arcs.append([Arc(vertex, self.entry[deadline.to.name], None)])
+        self.once.add(vertex)
+        self.resetters[vertex] = []
+        self.nodes.append(self.graph.nodes[to])
+        self.arcs.append([Arc(vertex, self.entry[to], None)])
         return vertex
 
     def is_node(self, vertex: int) -> bool:
         return vertex < self.node_count
 
     def is_limit_test(self, vertex: int) -> bool:
-        return vertex >= self.node_count and vertex not in self.deadlines
+        return vertex >= self.node_count and vertex not in self.once
 
     def without(self, drops: Callable[[Node, Edge], bool]) -> "Flow":
         """The same vertices, reached in the same ways, with fewer arcs to go on by."""
@@ -134,6 +146,11 @@ class Flow:
         return self.search(self.starts)
 
     @cached_property
+    def before_cancel(self) -> Search[int]:
+        """The same, for a run that is not cancelled."""
+        return self.search(self.starts, set(self.from_start.reached) - {self.cancel})
+
+    @cached_property
     def lost_regions(self) -> list[tuple[Node, list[Node]]]:
         """Each unreachable region: the node that leads to the rest, and the rest."""
         unreached = set(range(len(self.nodes))).difference(self.from_start.reached)
@@ -152,7 +169,7 @@ class Flow:
 
     def nodes_at(self, vertices: Iterable[int]) -> list[Node]:
         """Each node once, though a limited one is two vertices."""
-        nodes = (self.nodes[v] for v in vertices if v not in self.deadlines)
+        nodes = (self.nodes[v] for v in vertices if v not in self.once)
         return list({node.name: node for node in nodes}.values())
 
     @cached_property
@@ -163,7 +180,7 @@ class Flow:
     @cached_property
     def loops(self) -> list[Loop]:
         """The loops among the reachable vertices."""
-        return nested_loops(self.components, self.targets, self.resetters)
+        return nested_loops(self.components, self.targets, self.resetters, self.cancel)
 
     def unbounded_loops(self, vertices: Iterable[int]) -> list[frozenset[int]]:
         """The sets of these vertices that a run could walk round for ever."""
@@ -229,13 +246,19 @@ class Flow:
     def names(self, walk: Sequence[int]) -> tuple[str, ...]:
         """A walk as node names. A node whose limit sends the run on is named too."""
         names = [self.nodes[walk[0]].name]
-        for before, vertex in pairwise(v for v in walk if v not in self.deadlines):
+        for before, vertex in pairwise(v for v in walk if v not in self.once):
             node = self.nodes[vertex]
             if self.is_limit_test(vertex) or node.limit is None:
                 names.append(node.name)
             else:
                 assert self.nodes[before] is node
         return tuple(names)
+
+    def cancel_in(self, walk: Sequence[int]) -> int | None:
+        """Where in its `names` the run is cancelled."""
+        if self.cancel is None or self.cancel not in walk:
+            return None
+        return len(self.names(walk[: walk.index(self.cancel)])) - 1
 
     def edge(self, source: int, target: int) -> Edge | None:
         return next(arc.edge for arc in self.arcs[source] if arc.target == target)

@@ -1,7 +1,7 @@
 """The arcs of a flow, told apart by what they write.
 
 That depends on whether a step is skipped, and past a limit or a deadline on which groups the
-run came from. A stay writes too, so here it leads from its node to itself.
+run came from. A stay writes too, so here it leads from its node to itself. No walk has two cancels.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +18,7 @@ from gen.model.node import Node
 class Spot(NamedTuple):
     vertex: int
     groups: tuple[str, ...]  # around the node that the run was last at
+    cancelled: bool = False
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,7 +41,7 @@ class Hop:
 class Hops:
     def __init__(self, flow: Flow) -> None:
         self.flow, self._writes = flow, Writes(flow.graph)
-        starts = [Hop(None, self._spot(vertex, ())) for vertex in flow.starts]
+        starts = [Hop(None, self._spot(vertex, (), False)) for vertex in flow.starts]
         self.out_of: dict[Spot | None, list[Hop]] = {None: starts}
         self.into: dict[Spot, list[Hop]] = {}
         self._by_edge: dict[tuple[Spot | None, int, bool], Hop] = {}
@@ -52,8 +53,10 @@ class Hops:
                 self.out_of[hop.target] = list(self._leaving(hop.target))
                 todo += self.out_of[hop.target]
 
-    def at(self, node: Node) -> Spot:
-        return Spot(self.flow.vertex[node.name], node.groups)
+    def at(self, vertex: int) -> list[Spot]:
+        """The spots that a run can reach at a node."""
+        spots = (self._spot(vertex, (), cancelled) for cancelled in (False, True))
+        return [spot for spot in spots if spot in self.into]
 
     def taking(
         self, spot: Spot | None, edge: Edge | None, skipped: bool, enters: bool
@@ -66,18 +69,19 @@ class Hops:
             hops.append(self._by_edge[spot, id(None), False])
         return hops
 
-    def _spot(self, vertex: int, groups: tuple[str, ...]) -> Spot:
+    def _spot(self, vertex: int, groups: tuple[str, ...], cancelled: bool) -> Spot:
         flow = self.flow
-        return Spot(
-            vertex, flow.nodes[vertex].groups if flow.is_node(vertex) else groups
-        )
+        groups = flow.nodes[vertex].groups if flow.is_node(vertex) else groups
+        return Spot(vertex, groups, cancelled or vertex == flow.cancel)
 
     def _leaving(self, spot: Spot) -> Iterator[Hop]:
         flow = self.flow
         for stay in flow.stays.get(spot.vertex, ()):
             yield Hop(spot, spot, stay)
         for _, vertex, edge in flow.arcs[spot.vertex]:
-            target = self._spot(vertex, spot.groups)
+            if spot.cancelled and vertex == flow.cancel:
+                continue
+            target = self._spot(vertex, spot.groups, spot.cancelled)
             yield Hop(spot, target, edge)
             if edge and edge.row and self.is_guarded(flow.nodes[spot.vertex]):
                 yield Hop(spot, target, edge, skipped=True)
@@ -105,4 +109,8 @@ class Hops:
             yield from self._writes.arriving(hop.source.groups, node)
 
     def names(self, walk: Sequence[Hop]) -> tuple[str, ...]:
-        return self.flow.names([hop.target.vertex for hop in walk if not hop.stays])
+        return self.flow.names(vertices_of(walk))
+
+
+def vertices_of(walk: Sequence[Hop]) -> list[int]:
+    return [hop.target.vertex for hop in walk if not hop.stays]

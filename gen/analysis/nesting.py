@@ -21,9 +21,15 @@ def is_cycle(component: Sequence[int], targets: Targets) -> bool:
 
 
 def nested_loops(
-    outermost: list[list[int]], targets: Targets, resetters: Mapping[int, list[int]]
+    outermost: list[list[int]],
+    targets: Targets,
+    resetters: Mapping[int, list[int]],
+    cancel: int | None = None,
 ) -> list[Loop]:
-    """Every loop in these components, each after the one around it."""
+    """Every loop in these components, each after the one around it.
+
+    The `cancel` is taken out alone, so that the loops that it joins are bounded apart.
+    """
     loops: list[Loop] = []
     todo: list[tuple[list[list[int]], int | None]] = [(outermost, None)]
     while todo:
@@ -37,6 +43,8 @@ def nested_loops(
                 for vertex in component
                 if vertex in resetters and members.isdisjoint(resetters[vertex])
             ]
+            if cancel is not None and cancel in members:
+                limits = [cancel]
             if limits:
                 inner = components(members.difference(limits), targets.__getitem__)
                 todo.append((inner, len(loops)))

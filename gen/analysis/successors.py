@@ -23,7 +23,7 @@ from gen.model.node import (
     Timer,
 )
 
-EdgeKind = Literal["next", "goto", "on", "after", "limit", "error"]
+EdgeKind = Literal["next", "goto", "on", "after", "limit", "error", "cancel"]
 
 
 class Edge(NamedTuple):
@@ -54,13 +54,23 @@ class Edge(NamedTuple):
         return self.kind == "error"
 
     @property
+    def is_cancel(self) -> bool:
+        """A run takes at most one such edge."""
+        return self.kind == "cancel"
+
+    @property
+    def cuts_short(self) -> bool:
+        """Whether the run leaves the node with nothing done and nothing written."""
+        return self.kind in ("error", "cancel")
+
+    @property
     def skips_node(self) -> bool:
         """Whether a run takes it instead of entering the node."""
         return self.kind == "limit"
 
 
 def successors(graph: Graph, node: Node) -> tuple[Edge, ...]:
-    """Every way out of the node: its rows in order, its timers, its limit, its failures."""
+    """Every way out of the node: its rows in order, timers, limit, failures and cancel."""
     edges = _exit_edges(node)
     for level in graph.levels(node) if node.waits else ():
         if (timer := level.timer) is not None:
@@ -70,6 +80,13 @@ def successors(graph: Graph, node: Node) -> tuple[Edge, ...]:
         edges.append(Edge(node.name, node.limit.otherwise, "limit"))
     if _can_fail(node, edges):
         edges += _error_edges(graph, node)
+    # Only a run that rests can be cancelled, and at `on_cancel` it then stays as it is.
+    if (
+        (to := graph.on_cancel)
+        and to.name != node.name
+        and (node.has_body or node.waits)
+    ):
+        edges.append(Edge(node.name, to, "cancel"))
     return tuple(edges)
 
 

@@ -109,6 +109,9 @@ class Events:
         graph = facts.graph
         if graph.start is None or graph.unread:
             return True
-        flow = Flow(facts, [graph.start]).without(self.needed)
+        # A called graph's `on_cancel` never fires.
+        flow = Flow(facts, [graph.start]).without(
+            lambda node, edge: edge.is_cancel or self.needed(node, edge)
+        )
         reached = filter(flow.is_node, flow.search(flow.starts).reached)
         return any(flow.nodes[v].terminal == "success" for v in reached)

@@ -52,7 +52,7 @@ class Writes:
     def along(self, edge: Edge, skipped: bool = False) -> Iterator[Write]:
         """`skipped`: the source is an irreversible step whose guard is already true.
 
-        A node that fails has written nothing, and an error edge has no `set`.
+        A node that fails or is cancelled has written nothing, and such an edge has no `set`.
         """
         node = self.graph.nodes[edge.source]
         if edge.row is not None and not skipped:

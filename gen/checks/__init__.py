@@ -45,7 +45,7 @@ _BEAR_ON_WAIVERS = {
     *("to", "when", "limit", "limit.reset", "counter", "gate", "field", "covers"),
     *("irreversible", "guard", "approval", "reset", "state", "error_field"),
     *("writes", "parallel", "call", "graph", "output"),
-    *("after", "set", "on_enter", "on_exit", "events", "key", "rules"),
+    *("after", "set", "on_enter", "on_exit", "events", "key", "rules", "on_cancel"),
 }
 _LOOP_RULES = (loops.LOOP, loops.WAIT)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from gen.analysis.facts import Facts, assigned_fields
 from gen.analysis.flow import Flow
 from gen.checks.approvals import changes_after_approval
+from gen.checks.routes import with_walk
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Ref
 from gen.model.graph import Graph, assignments
@@ -25,7 +26,7 @@ def check_keys(flow: Flow) -> Iterator[Finding | WaiverUse]:
     changes = changes_after_approval(flow, dict(_changeable(graph)))
     for node in graph.nodes.values():
         findings = [
-            *_of_step(graph, node, changes.get(node.name, {})),
+            *_of_step(flow, node, changes.get(node.name, {})),
             *_of_calls(flow.facts, node),
         ]
         if findings and (waiver := graph.waiver(_RULE, node.name)):
@@ -71,9 +72,9 @@ def _changeable(graph: Graph) -> Iterator[tuple[str, set[str]]]:
 
 
 def _of_step(
-    graph: Graph, node: Node, changes: Mapping[Ref, tuple[str, ...]]
+    flow: Flow, node: Node, changes: Mapping[Ref, list[int]]
 ) -> Iterator[Finding]:
-    step = node.irreversible
+    graph, step = flow.graph, node.irreversible
     if step is None or (key := step.key) is None:
         return
     fields = _names(key).intersection(graph.fields)
@@ -88,11 +89,12 @@ def _of_step(
     elif _inputs(graph, fields) == set():
         message = f"reads nothing that a run is given, {_DROPPED} for many runs"
         yield replace(finding(message, help), only_warns=True)
-    for field, path in changes.items():
+    for field, walk in changes.items():
         message = f"reads `{field.name}`, which can change after the approval"
         help = "add it to the gate's `covers`, and write it before the gate"
         also = (field._replace(name="written here"),)
-        yield replace(finding(message, help), path=path, also=also, only_warns=True)
+        found = with_walk(finding(message, help), flow, walk)
+        yield replace(found, also=also, only_warns=True)
 
 
 def _of_calls(facts: Facts, node: Node) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ from gen.analysis.unbounded import Unbounded
 from gen.analysis.values.prover import Prover
 from gen.analysis.waits import Events
 from gen.analysis.witness import Pairs, endless_walk, takes_one
+from gen.checks.routes import with_walk
 from gen.checks.verdict import EndsByValues, WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import unread_at
@@ -99,8 +100,8 @@ def _finding(loop: Unbounded, rule: str, spins: bool = False) -> Finding:
         message += ", since a timer fires with nobody there"
     if rule == WAIT or timed:
         help += f"; if it is meant to go on, say why: `allow: {{{rule}: REASON}}`"
-    path = flow.names(way_in + turn[1:])
-    return flow.graph.finding(rule, edges[-1].to.span, message, help, names[0], path)
+    finding = flow.graph.finding(rule, edges[-1].to.span, message, help, names[0])
+    return with_walk(finding, flow, way_in + turn[1:])
 
 
 def _help(flow: Flow, turn: list[int]) -> str:

@@ -74,6 +74,8 @@ def _without_guessed_edges(facts: Facts) -> Facts:
     def is_guess(edge: Edge) -> bool:
         if unread_at(graph.unread, edge.source, "duplicate"):
             return True
+        if edge.is_cancel:  # the node may be one that a run only passes through
+            return unread_at(graph.unread, edge.source, "body", "kind", *EXITS)
         if edge.inherited:
             if unread_at(graph.unread, edge.source, "on_error", "body", "kind"):
                 return True

@@ -9,6 +9,7 @@ from gen.analysis.flow import Flow
 from gen.analysis.search import Search, components
 from gen.analysis.successors import handlers_of
 from gen.analysis.waits import own_endless_waits
+from gen.checks.routes import with_walk
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import EXITS, unread_at
@@ -22,6 +23,8 @@ def may_lack_edges(flow: Flow) -> bool:
     unread = flow.graph.unread
     if not unread or not flow.origins:
         return not flow.origins
+    if "on_cancel" in unread:
+        return True
     for node in flow.nodes_at(flow.from_start.reached):
         if _may_lack_an_exit(flow, node) or unread_at(unread, node.name, "on_error"):
             return True
@@ -71,7 +74,7 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
 
     def back(vertex: int) -> Iterator[tuple[int, bool]]:
         return (
-            (arc.source, True) for arc in flow.incoming[vertex] if not arc.is_failure
+            (arc.source, True) for arc in flow.incoming[vertex] if not arc.cuts_short
         )
 
     ends = [
@@ -81,7 +84,7 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
     ]
     can_end = Search(ends, back).reached
     onward = {
-        vertex: [arc.target for arc in flow.arcs[vertex] if not arc.is_failure]
+        vertex: [arc.target for arc in flow.arcs[vertex] if not arc.cuts_short]
         for vertex in flow.from_start.reached
         if vertex not in can_end
     }
@@ -97,11 +100,12 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
             continue
         first = trap[0]
         message = f"no terminal can be reached from {listing([n.name for n in trap])}"
-        if any(flow.facts.error_edges(node) for node in trap):
-            message += ", other than by failing"
+        ways = ["failing"] * any(map(flow.facts.error_edges, trap))
+        ways += ["a cancel"] * any(map(flow.facts.cancel_edge, trap))
+        message += f", other than by {' or '.join(ways)}" if ways else ""
         help = "add an edge that leads to a terminal"
-        path = flow.names(flow.from_start.walk_to(flow.entry[first.name]))
-        yield graph.finding("no-way-out", first.span, message, help, first.name, path)
+        finding = graph.finding("no-way-out", first.span, message, help, first.name)
+        yield with_walk(finding, flow, flow.from_start.walk_to(flow.entry[first.name]))
     yield from _stranded(flow, can_end)
 
 

@@ -1,16 +1,23 @@
-"""What values add to a finding that the structure gave."""
+"""The route that shows a finding: as the structure gave it, or with values."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
+from gen.analysis.flow import Flow
 from gen.analysis.values.examples import Route
 from gen.diagnostics.findings import Finding
+
+
+def with_walk(finding: Finding, flow: Flow, walk: Sequence[int]) -> Finding:
+    return replace(finding, path=flow.names(walk), cancelled_at=flow.cancel_in(walk))
 
 
 def with_route(finding: Finding, route: Route) -> Finding:
     help = finding.help
     if any(step.assumed for step in route.example):
         help += "; if no run can do what was assumed, `set` that result in a field and test it"
-    return replace(finding, path=route.path, example=route.example, help=help)
+    finding = replace(finding, path=route.path, cancelled_at=route.cancelled_at)
+    return replace(finding, example=route.example, help=help)
 
 
 def undecided(finding: Finding) -> Finding:

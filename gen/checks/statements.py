@@ -33,7 +33,9 @@ def statements(verdict: Verdict, quote: Quote) -> Iterator[Statement]:
         can_linger = bool(own.rules and own.passed and endless_waits(own.facts))
         for result in own.rules:
             words = _in_words(own.graph, result.rule, quote)
-            notes = joined(list(_notes(own, result, can_linger, called in stoppable)))
+            stops = ["another item or branch failed"] * (called in stoppable)
+            stops += ["the run is cancelled"] * bool(called and verdict.graph.on_cancel)
+            notes = joined(list(_notes(own, result, can_linger, stops)))
             yield Statement(result.rule.name, called, result.status, words, notes)
 
 
@@ -49,8 +51,9 @@ def _called_side_by_side(facts: Facts) -> set[str]:
 
 
 def _notes(
-    verdict: Verdict, result: RuleResult, can_linger: bool, can_be_stopped: bool
+    verdict: Verdict, result: RuleResult, can_linger: bool, stops: list[str]
 ) -> Iterator[str]:
+    """`stops` are what can stop a call of its graph."""
     rule, graph = result.rule, verdict.graph
     if result.status == "waived" and (waiver := graph.waiver(rule.name)):
         yield waiver.reason
@@ -64,8 +67,8 @@ def _notes(
         yield _ENFORCED
     if isinstance(rule, Eventually) and result.status == "proved" and can_linger:
         yield "a run that waits for ever does not end"
-    if isinstance(rule, Eventually) and result.status == "proved" and can_be_stopped:
-        yield "a call that is stopped, since another item or branch failed, does not end"
+    if isinstance(rule, Eventually) and result.status == "proved" and stops:
+        yield f"a call that is stopped, since {' or '.join(stops)}, does not end"
     if result.assumes_exact_decimals:
         yield EXACT_DECIMALS
 

@@ -73,7 +73,7 @@ def _text(finding: Finding, story: Story | None) -> Iterator[str]:
 
 def _remarks(finding: Finding, story: Story | None) -> list[str]:
     """What follows the message. The lines of an example are indented."""
-    lines = [f"path: {_route(finding.path)}"] if finding.path else []
+    lines = [f"path: {_route(finding)}"] if finding.path else []
     if story and (steps := [f"  {line}" for line in story.lines()]):
         lines += ["for example:", *steps]
     if story and (assumed := story.assumed()):
@@ -87,9 +87,13 @@ def _blue(text: str) -> str:
     return style(text, fg="blue", bold=True)
 
 
-def _route(path: Sequence[str]) -> str:
+def _route(finding: Finding) -> str:
+    path, at = list(finding.path), finding.cancelled_at
+    if at is not None:
+        path[at] += " (cancelled)"
     if (skipped := len(path) - 2 * _PATH_ENDS) > 1:
-        path = [*path[:_PATH_ENDS], f"({skipped} more)", *path[-_PATH_ENDS:]]
+        hides = at is not None and 0 <= at - _PATH_ENDS < skipped
+        path[_PATH_ENDS:-_PATH_ENDS] = [f"({skipped} more{', with a cancel' * hides})"]
     return " -> ".join(path)
 
 
@@ -137,6 +141,7 @@ def as_json(project: Project) -> str:
             "help": finding.help,
             **({"other_nodes": finding.other_nodes} if finding.other_nodes else {}),
             **({"user_rule": finding.user_rule} if finding.user_rule else {}),
+            **({} if (at := finding.cancelled_at) is None else {"cancelled_at": at}),
             **_example(told.get(id(finding))),
         }
         for finding in project.findings

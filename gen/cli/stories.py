@@ -115,6 +115,7 @@ def _what_happens(step: Step, edge: Edge | None) -> str:
         "pass": f"{node} is passed" if edge else f"{node} is reached",
         "error": f"{node} fails",
         "limit": f"{node} is at its limit",
+        "cancel": f"the run is cancelled at {node}",
     }[step.kind]
 
 

@@ -12,6 +12,7 @@ StepKind = Literal[
     "timer",
     "error",  # its work fails, or a condition or a `set` raises
     "limit",  # its limit turns the run away
+    "cancel",
 ]
 
 

@@ -57,6 +57,9 @@ class Finding:
     example: Counterexample = ()  # a run along `path`, if one is known
     user_rule: str | None = None  # the name of the user's rule that it is about
     other_nodes: tuple[str, ...] = ()  # that have the same fault, by the same cause
+    cancelled_at: int | None = (
+        None  # the index in `path` of the node that a cancel leaves
+    )
 
     @property
     def nodes(self) -> tuple[str, ...]:

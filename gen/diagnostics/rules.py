@@ -50,7 +50,7 @@ _DESIGN = (
     Rule("dead-row", "No run can take a row.", True, "warning"),
     Rule(
         "never-fires",
-        "A deadline or an event cannot act where it seems to.",
+        "A deadline, an event or an `on_cancel` cannot act where it seems to.",
         True,
         "warning",
     ),

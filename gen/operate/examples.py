@@ -78,6 +78,9 @@ class Examples:
         self, node: Node, step: Step, kept: Kept, is_unsure: bool
     ) -> Iterator[_Answer]:
         facts, name = self._facts, node.name
+        if step.kind == "cancel":
+            yield _Answer(Choice(questions.cancel_word(facts, node), name), True)
+            return
         edge = None if step.edge is None else facts.edges[name][step.edge]
         wins, fails = questions.endings(facts, node, questions.words_of(node))
         timers = timer_events(self._graph, node) if node.waits else {}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
 from gen.model.node import Goto, Node, Row
-from gen.operate.sketch import unused
+from gen.operate.sketch import timer_events, unused
 
 
 class Question(NamedTuple):
@@ -73,6 +73,13 @@ def endings(facts: Facts, node: Node, taken: Collection[str]) -> Endings:
     if isinstance(node.exit, Goto):
         return Endings([*dict.fromkeys(row.to.name for row in node.rows)], fails)
     return Endings([unused("ok", {*taken, *fails})], fails)
+
+
+def cancel_word(facts: Facts, node: Node) -> str:
+    """In a replay, the word for a cancel at the node."""
+    taken = words_of(node)
+    taken |= {*timer_events(facts.graph, node), *endings(facts, node, taken).fails}
+    return unused("cancel", taken)
 
 
 def words_of(node: Node) -> set[str]:

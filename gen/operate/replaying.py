@@ -18,7 +18,7 @@ from gen.operate import questions
 from gen.operate.choices import Choice, in_words
 from gen.operate.keeping import kept_in_replay
 from gen.operate.sketch import Fork, Sketch, sketch
-from gen.operate.stepping import Pause, Stop
+from gen.operate.stepping import Cancel, Pause, Stop
 from gen.operate.walking import Position, Walk, Walker
 from gen.operate.watching import Broken
 
@@ -91,6 +91,14 @@ class _Replayer(Walker):
             cause += f", not `{choice._replace(values={})}`; {help}"
         raise Stop(CannotRun(cause))
 
+    def _cancel_words(self, node: Node) -> list[str]:
+        return [questions.cancel_word(self.facts, node)] if self.cancel_to() else []
+
+    def _cancel_if(self, node: Node, choice: Choice | None) -> None:
+        if choice and choice.word in self._cancel_words(node):
+            self._values(choice, (), {})
+            raise Cancel
+
     def wait(
         self, node: Node, events: list[str], fired: set[str]
     ) -> Callable[[], None] | None:
@@ -98,8 +106,11 @@ class _Replayer(Walker):
             return None
         timers, error = self.sketch.timers[node.name], self._endings(node).fails[-1]
         can_fail = any(x.can_raise for edge in timers.values() for x in edge.sets)
-        choice = self._take(node, events + [error] * can_fail, True)
+        choice = self._take(
+            node, events + [error] * can_fail + self._cancel_words(node), True
+        )
         assert choice is not None
+        self._cancel_if(node, choice)
         if choice.word not in events:
             return partial(self.stepper.fail, "its timer's `set` is assumed to raise")
         rows = [row for row in node.rows if row.event == choice.word]
@@ -136,6 +147,7 @@ class _Replayer(Walker):
         return values
 
     def work(self, node: Node) -> None:
+        self._cancel_if(node, self._take(node, self._cancel_words(node), False))
         step, state = node.irreversible, self.stepper.frame.state
         if step and step.guard and getattr(state, step.guard.name):
             self.skipped = node.name

@@ -73,6 +73,7 @@ def sketch(
         types={**types, name: kind},
         records={k: v for k, v in graph.records.items() if k in kept.records},
         events=kept.events,
+        migrations={},
         fields={**kept.fields, walker: Field(walker, graph.span, kind)},
         nodes=nodes | ({judge: _judge(judge, always)} if always else {}),
         groups={k: _bare_group(group, kept) for k, group in graph.groups.items()},

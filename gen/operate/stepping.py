@@ -21,6 +21,10 @@ class Pause(BaseException):
     """Ends the walk where it stands, from inside a body or a condition."""
 
 
+class Cancel(BaseException):
+    """Cancels the whole run, from a question in a body or in a called graph."""
+
+
 class Entry(NamedTuple):
     kind: Literal["state", "entered", "done", "event", "failed", "note"]
     value: Any  # a state, the name of a node or an event, or a text
@@ -109,6 +113,11 @@ class Stepper:
     def fail(self, why: str) -> None:
         text, self.frame.rejected = f"`{self.frame.current}` failed: {why}", None
         self._runtime("machine.core").fail(self.graph, self.frame, text)
+
+    def cancel(self) -> None:
+        self.note("the run is cancelled")
+        self.frame.rejected = None
+        self._runtime("machine.core").cancel(self.graph, self.frame)
 
     def objection(self) -> str | None:
         """Why the run-time test of approvals would stop the current step, if it would."""

@@ -19,8 +19,8 @@ from gen.operate.failures import FailureLog
 from gen.operate.keeping import kept_in_walk, limit_fields
 from gen.operate.questions import Chooser, Question
 from gen.operate.scratch import compiled
-from gen.operate.sketch import Fork, Sketch, sketch, stand_in
-from gen.operate.stepping import Pause, Stepper, Stop, endless
+from gen.operate.sketch import Fork, Sketch, sketch, stand_in, unused
+from gen.operate.stepping import Cancel, Pause, Stepper, Stop, endless
 from gen.operate.values import check_fields, initial_state
 from gen.operate.watching import Broken, Watcher
 
@@ -91,6 +91,7 @@ class Walker:
         self.taken = {x.name for x in nodes} | {
             row.event for node in nodes for row in node.rows if row.event
         }
+        self.root = self  # only its graph is cancelled
         self.children: dict[str, Walker] = {}  # by call
         self.within = ""
         self.chosen: str | None = None
@@ -123,18 +124,47 @@ class Walker:
             events = [event for event in module.events(run) if event not in spent]
             yield Position(run, events, within, happened)
             move = None
-            if run.status == "ready" and not is_paused:
-                self._count_unasked(node.name)
-                if (yield from self._walk_calls(node, run)):
-                    move = partial(self.work, node)
-            elif events:
-                self.unasked = 0
-                move = self.wait(node, events, fired)
+            try:
+                if run.status == "ready" and not is_paused:
+                    self._count_unasked(node.name)
+                    if (yield from self._walk_calls(node, run)):
+                        move = partial(self.work, node)
+                elif events or (run.status == "waiting" and self.cancel_to()):
+                    self.unasked = 0
+                    move = self.wait(node, events, fired)
+            except Cancel:
+                move = self._cancel
         return run
+
+    def cancel_to(self) -> str | None:
+        """Where a cancel would now lead, if it would move the run."""
+        facts, frame = self.root.facts, self.root.stepper.frame
+        edge = facts.cancel_edge(facts.graph.nodes[frame.current])
+        return edge.to.name if edge and not frame.cancelled else None
+
+    def _cancel(self) -> None:
+        if self.root is not self:
+            raise Cancel
+        self.stepper.cancel()
+
+    def _choose_or_cancel(self, question: Question) -> str | None:
+        """Put a question of a body or a wait, with a cancel as one more option."""
+        if (to := self.cancel_to()) is None:
+            return self.choose(question)
+        node, options, hints, default = question
+        word = unused("cancel", {*self.taken, *options})
+        hints += (f"{word}: to {to}",)
+        chosen = self.choose(Question(node, [*options, word], hints, default))
+        if chosen == word:
+            raise Cancel
+        return chosen
 
     def _pauses(self, move: Callable[[], None]) -> bool:
         try:
-            move()
+            try:
+                move()
+            except Cancel:
+                self._cancel()
         except Pause:
             self.stepper.frame.status, self.stepper.frame.rejected = "ready", None
             return True
@@ -153,7 +183,7 @@ class Walker:
             for event, edge in self.sketch.timers[node.name].items()
             if edge.timer and event in events
         )
-        event = self.choose(Question(self.within + node.name, events, hints))
+        event = self._choose_or_cancel(Question(self.within + node.name, events, hints))
         return None if event is None else partial(self.send, node, event, None, fired)
 
     def send(
@@ -180,7 +210,8 @@ class Walker:
                 facts = analyse(graph, self.facts.callees)
                 sketched = sketch(graph, kept_in_walk(graph, values, hidden))
                 child = Walker(facts, sketched, self.choose, self.exits)
-                child.taken, self.children[call.name] = self.taken, child
+                child.taken, child.root = self.taken, self.root
+                self.children[call.name] = child
             child = self.children[call.name]
             values = {k: v for k, v in values.items() if k in child.sketch.kept.fields}
             try:
@@ -264,15 +295,15 @@ class Walker:
         default = fails[-1] if fails and not wins else None
         default = wins[0] if len(wins) == 1 else default
         question = Question(self.within + node.name, wins + fails, hints, default)
-        return Choice(self._ask(question)), endings
+        return Choice(self._ask(question, self._choose_or_cancel)), endings
 
-    def _ask(self, question: Question) -> str:
+    def _ask(self, question: Question, choose: Chooser) -> str:
         """Ask from inside a body or a condition, which cannot go on without an answer."""
         node, options = question.node, question.options
         if len(options) == 1:
             return options[0]
         try:
-            chosen = self.choose(question)
+            chosen = choose(question)
         except Exception as error:  # noqa: BLE001 - `positions` raises it again
             raise Stop(error) from None
         if chosen is None and question.default is not None:
@@ -291,5 +322,5 @@ class Walker:
         """Whether to take a row. One question settles a whole list of rows."""
         if place == 0:
             question = questions.which_row(self.within + fork.node, fork.rows)
-            self.chosen = self._ask(question)
+            self.chosen = self._ask(question, self.choose)
         return questions.row_options(fork.rows)[place] == self.chosen

@@ -1,4 +1,4 @@
-"""Playing one run of generated code with hostile starts, bodies, events and clocks."""
+"""Playing one run of generated code with hostile starts, bodies, events, clocks and cancels."""
 
 from datetime import timedelta
 
@@ -28,7 +28,8 @@ class Adversary(Game):
         for _ in range(self.patience):
             if random.random() < 0.2:
                 run = module.loads(module.dumps(run))
-            run = self.advance(run, streams=random.random() < 0.3)
+            streams = random.random() < 0.3 or "on_cancel" in self.design.spec
+            run = self.advance(run, streams)
             if run.status in ("done", "failed"):
                 self.refuse_everything(run)
                 break
@@ -39,6 +40,14 @@ class Adversary(Game):
         else:
             raise Stop
         self.seen["approved effects"] += self.approved_effects
+
+    def wants_cancel(self, run):
+        if self.random.random() > 0.15:
+            return False
+        node = self.design.nodes[run.current]
+        kinds = node.keys() & {"irreversible", "terminal", "gate", "call", "parallel"}
+        self.seen.update(["cancels", *(f"cancels at {kind}" for kind in kinds)])
+        return True
 
     def refuse_everything(self, run):
         later = self.module.step(run, "approve")

@@ -47,6 +47,9 @@ class Design:
     def has_body(self, name):
         return not self.waits(name) and self.nodes[name].get("body", True)
 
+    def rests(self, name):
+        return self.waits(name) or self.has_body(name)
+
     def events(self, name):
         found = dict(self.spec.get("on", {}))
         for level in self.levels(name)[::-1]:

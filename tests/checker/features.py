@@ -22,6 +22,25 @@ def random_build(random, tidy):
     return spec, child if '"call"' in json.dumps(spec) else None
 
 
+def add_cancel(random, spec):
+    """Its `on_cancel` is any node or group, or a new node that leads to one."""
+    design = Design(spec)
+    names = [*design.parts, *design.nodes]
+    spec["on_cancel"] = random.choice([*names, "lost", "won"])
+    if random.random() < 0.4:
+        onward = {"next": spec["on_cancel"]}
+        limit = {"max": 1, "else": random.choice(names), "reset": []}
+        spec["nodes"]["undo"] = random.choice(
+            [
+                onward | {"body": False},
+                onward | {"writes": random.choice([[], DATA])},
+                {"goto": ["undo", "lost"], "writes": [], "limit": limit},
+                {"on": {"other": {"to": spec["on_cancel"], "writes": []}}},
+            ]
+        )
+        spec["on_cancel"] = "undo"
+
+
 class _Features:
     def __init__(self, random, spec, tidy):
         self.random, self.spec, self.tidy = random, spec, tidy

@@ -8,6 +8,8 @@ import threading
 from collections import Counter
 from dataclasses import asdict, is_dataclass
 from datetime import UTC, datetime
+from importlib import import_module
+from itertools import chain
 from types import SimpleNamespace
 
 import pytest
@@ -63,11 +65,10 @@ class Game:
         return module.start(module.State(**given), now=now)
 
     def advance(self, run, streams=False):
+        """If it streams, it is cancelled at the rests where `wants_cancel` says so."""
         try:
             if streams:
-                run = [run, *self.module.stream(run, self.nodes, now=self.world.now)][
-                    -1
-                ]
+                run = self.stream(run)
             else:
                 run = self.module.advance(run, self.nodes, now=self.world.now)
         finally:
@@ -75,6 +76,37 @@ class Game:
                 raise self.broken[0]
         self.compare(run)
         return run
+
+    def stream(self, first):
+        later = self.module.stream(first, self.nodes, now=self.world.now)
+        for run in chain([first], later):
+            if self.can_cancel(run) and self.wants_cancel(run):
+                return self.stream(self.cancel(run))
+        return run
+
+    def can_cancel(self, run):
+        if "on_cancel" not in self.design.spec or self.model.cancelled:
+            return False
+        return run.status in ("ready", "waiting") and all(
+            wait.status != "in_doubt" for wait in run.waits
+        )
+
+    def wants_cancel(self, run):
+        raise NotImplementedError
+
+    def cancel(self, run):
+        """Only a runner cancels, so this does what it does: it calls the generated core."""
+        while len(self.model.visited) < len(run.visited) and self.model.go_on():
+            pass
+        self.model.cancel()
+        runs, core = (
+            import_module(f"{self.module.__package__}._runtime.{name}")
+            for name in ("run", "machine.core")
+        )
+        frame = runs.to_cursor(run)
+        frame.clock = lambda: round(self.world.now.timestamp() * 1e6)
+        core.cancel(self.module._GRAPH, frame)
+        return runs.to_run(frame)
 
     def compare(self, run):
         model = self.model

@@ -41,6 +41,7 @@ class Model:
         self.faults = set()  # those that a waiver has let happen
         self.sights = []  # all that a rule could watch
         self.current, self.visited, self.due = None, [], {}
+        self.cancelled = False
         self.counts, self.rounds, self.calls = Counter(), Counter(), Counter()
         self.approved = {}  # by gate field: the covered values, and the steps served
         self.stale = (
@@ -129,6 +130,12 @@ class Model:
             if error == "else" or error in classes:
                 return self.enter(to)
         self.end("failed")
+
+    def cancel(self):
+        self.cancelled, to = True, self.design.spec["on_cancel"]
+        self.changed = self.world.moment
+        if self.current != self.design.leaf(to):
+            self.enter(to)
 
     # Bodies
 

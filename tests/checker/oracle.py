@@ -15,6 +15,7 @@ from tests.checker.monitor import BROKEN, END, Monitor, Sight, accepted, done, e
 from tests.checker.values import Record, Refused, evaluate, holds
 
 ENDLESS, UNATTENDED = ("endless", None), ("unattended", None)
+CANCELLED = ("cancelled",)
 
 
 class TooLarge(Exception):
@@ -24,7 +25,7 @@ class TooLarge(Exception):
 class World(NamedTuple):
     node: str | None
     state: Record  # the fields, and under "#NODE" the entries of a limited node
-    # ("stale", gate), ("used", step, gate), and ("off", level) for a timer
+    # ("stale", gate), ("used", step, gate), and ("off", level) for a timer, and CANCELLED
     facts: frozenset = frozenset()
     turned_to: str | None = None  # the `else` of a limit that has just been reached
 
@@ -33,7 +34,7 @@ class Move(NamedTuple):
     """One edge with the attempt to enter its target, or the start, or an end."""
 
     to: World | None
-    needs: str | None  # "body", "event" or "timer"
+    needs: str | None  # "body", "event", "timer" or "cancel"
     sights: tuple
     enters: str | None = None
     stays: bool = False
@@ -87,7 +88,7 @@ class Oracle:
 
     def most(self):
         """The most entries in one run, of each node and under None of all."""
-        part = components(self.successors("body", "timer", "event"))
+        part = components(self.successors("body", "timer", "event", "cancel"))
         names = [None, *self.nodes]
         best = {x: [0] * len(names) for x in part}
         for at in sorted(range(len(part)), key=part.__getitem__, reverse=True):
@@ -245,8 +246,17 @@ class Oracle:
         if world.turned_to:
             return [self.go(world.turned_to, world._replace(turned_to=None), None)]
         if self.design.waits(world.node):
-            return [*self.events(world), *self.timers(world)]
-        return self.work(world)
+            return [*self.events(world), *self.timers(world), *self.cancels(world)]
+        return [*self.work(world), *self.cancels(world)]
+
+    def cancels(self, world):
+        to = self.design.spec.get("on_cancel")
+        if not to or CANCELLED in world.facts or not self.design.rests(world.node):
+            return []
+        world = world._replace(facts=world.facts | {CANCELLED})
+        if world.node == self.design.leaf(to):
+            return [Move(world, "cancel", (), stays=True)]
+        return [self.go(to, world, "cancel")]
 
     def follow(self, row, world, state, needs, *sights, approves=None):
         """`state` is as the row's `set` left it."""

@@ -16,8 +16,9 @@ from gen.analysis import bounds
 from gen.analysis.values import prover
 from gen.analysis.waits import endless_waits
 from tests.checker.adversary import Adversary
-from tests.checker.features import random_build
+from tests.checker.features import add_cancel, random_build
 from tests.checker.findings import (
+    CANCELS,
     SCALE,
     checked,
     dead_rows,
@@ -47,6 +48,10 @@ def for_random_specs(count, rich, holds, tidy=None):
         spec, child = (
             random_build(random, neat) if rich else (random_spec(random, neat), None)
         )
+        if seed % CANCELS == 0:
+            add_cancel(random, spec)
+            if child and random.random() < 0.5:
+                add_cancel(random, child)
         try:
             holds(spec, child, random)
         except Exception as error:
@@ -110,9 +115,13 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed(rich):
             assert reported <= blind.faults
         for finding in verdict.findings:
             assert finding.path[:1] in ((), ("n0",)) or not finding.is_error
-            for source, target in pairwise(finding.path):
+            for at, (source, target) in enumerate(pairwise(finding.path)):
                 edges = verdict.facts.edges[source]
-                assert target in [edge.to.name for edge in edges if not edge.stays]
+                assert target in [
+                    edge.to.name
+                    for edge in edges
+                    if not edge.stays and edge.is_cancel == (at == finding.cancelled_at)
+                ]
         listed = {wait.at for wait in endless_waits(verdict.facts)}
         assert runs.bear_out(lambda x: x.endless_waits() <= listed)
         if verdict.passed:
@@ -162,7 +171,7 @@ def test_hostile_bodies_and_events_cannot_break_what_was_proved(quiet, rich):
                     raise AssertionError("the run did not end") from None
 
     for_random_specs(500, rich, holds, tidy=True)
-    met = ["approved effects", "at the bound", "done", "failed"]
+    met = ["approved effects", "at the bound", "done", "failed", "cancels"]
     met += [
         "timers",
         "late events",

@@ -1,4 +1,5 @@
 name: order
+version: 2
 events:
   request_refund: {amount: Decimal}
   approve: {by: str, note: {type: str, default: ""}}
@@ -12,6 +13,7 @@ state:
   paid_back: bool
 start: reserve
 on_error: failed
+on_cancel: release
 rules:
   paid_first: {never: ship, until: charge}
   stock_returns: {eventually: [ship, {entered: release}], after: reserve}

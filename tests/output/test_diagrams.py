@@ -130,7 +130,9 @@ def test_the_nodes_and_edges_read_back_are_the_graphs(show, read):
             for edge in successors(graph, node):
                 if edge.stays:
                     continue
-                if edge.group:
+                if edge.is_cancel:
+                    shared.add(("any_cancel", edge.to.name))
+                elif edge.group:
                     what = "failure" if edge.is_failure else "wait"
                     shared.add((f"{what}_{edge.group}", edge.to.name))
                 elif edge.kind == "error" and node.on_error is None:

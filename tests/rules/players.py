@@ -29,19 +29,25 @@ class Replay(Game):
         """Take its steps, and go on until the run needs one more."""
         self.edges = self.verdicts[self.design].facts.edges
         self.script = deque(filter(self.needs_us, example[1:]))
+        steps = [x for x in example[1:] if x.kind != "limit" and not self.stays(x)]
+        self.kinds = [step.kind for step in steps]  # of the move out of each node
         run = self.start(self.values(example[0], self.design.fields))
         assert run, "the start was refused"
         with suppress(Stop):
-            while (run := self.advance(run)) and self.script:
+            while (run := self.advance(run, "cancel" in self.kinds)) and self.script:
                 run = self.answer(run, self.script.popleft())
         assert not self.script, "the run did not get there"
-        path = [x.node for x in example[1:] if x.kind != "limit" and not self.stays(x)]
-        assert self.model.visited[: len(path)] == path
+        assert self.model.visited[: len(steps)] == [step.node for step in steps]
+
+    def wants_cancel(self, run):
+        is_next = self.script and self.script[0].kind == "cancel"
+        is_there = is_next and len(run.visited) == self.kinds.index("cancel") + 1
+        return is_there and self.script.popleft()
 
     def needs_us(self, step):
         if step.kind == "error":
             return self.design.has_body(step.node) or self.design.waits(step.node)
-        return step.kind in ("work", "event", "timer")
+        return step.kind in ("work", "event", "timer", "cancel")
 
     def edge(self, step):
         return None if step.edge is None else self.edges[step.node][step.edge]

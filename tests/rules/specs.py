@@ -22,7 +22,7 @@ SHAPES = ["body", "body", "branch", "branch", "goto", "wait", "wait", "gate", "s
 class RandomSpec:
     """`spec`, and the `domains` that make a search of it exhaustive."""
 
-    def __init__(self, random):
+    def __init__(self, random, cancels=False):
         self.random = random
         self.spec = {"types": TYPES, "state": {"why": "str"}, "error_field": "why"}
         self.spec |= {"events": {}, "rules": {}, "start": "n0"}
@@ -42,6 +42,8 @@ class RandomSpec:
         self.add_terminals()
         self.add_approval_checks()
         self.add_groups()
+        if cancels:
+            self.add_cancel()
         self.finish()
 
     def chance(self, share):
@@ -307,6 +309,15 @@ class RandomSpec:
                     group["after"] = self.timer(index, f"{len(names)}h", True)
                 if self.chance(0.5) and name == "outer":
                     group["on"] = {"poke": self.event_rows(index, "poke")}
+
+    def add_cancel(self):
+        """To any node or group, or to a choice by how far the run has got."""
+        names = [*Design(self.spec).parts]
+        self.spec["on_cancel"] = self.random.choice([*names, "lost", "lost"])
+        if self.chance(0.4):
+            rows = self.rows(self.random.randrange(len(self.names)), 3)
+            self.spec["nodes"]["undo"] = {"body": self.chance(0.3), "next": rows}
+            self.spec["on_cancel"] = "undo"
 
     def finish(self):
         self.design = design = Design(self.spec)

@@ -26,4 +26,4 @@ def test_each_printed_command_follows_its_example_and_breaks_its_rule(tmp_path, 
                 assert not any(x["assumed"] for x in walk["broken"]), finding["command"]
                 seen["broken by real values"] += 1
     assert seen["broken by real values"] >= SPECS // 2
-    assert {"start", "work", "event", "error"} <= seen.keys()
+    assert {"start", "work", "event", "error", "cancel"} <= seen.keys()

@@ -42,6 +42,7 @@ def test_running_out_of_budget_never_hides_a_fault(monkeypatch):
 def test_counterexamples_replay_and_hostile_runs_break_no_proved_rule(quiet):
     seen = for_trials(range(50 * SCALE), Trial.run)
     met = [("replayed", "broken-rule"), "hostile runs", "refused starts", "stays"]
-    met += ["timers", "waived rules broken by hostile runs"]
+    met += ["timers", "cancels", "waived rules broken by hostile runs"]
     assert min(seen[what] for what in met) >= 20, seen
+    assert seen["replayed with a cancel"] >= 3, seen
     assert sum(seen["replayed", rule] for rule in ROUTES) >= 3, seen

@@ -7,6 +7,7 @@ from unittest.mock import patch
 from gen.analysis.values import solver
 from tests.checker.findings import (
     APPROVALS,
+    CANCELS,
     LOOPS,
     ROUTES,
     checked,
@@ -33,14 +34,14 @@ class Trial:
 
     def __init__(self, seed, seen):
         self.random, self.seen = Random(seed), seen
-        while not self.make_spec():
+        while not self.make_spec(cancels=seed % CANCELS == 0):
             seen["passed over: no start, or too many states"] += 1
         self.blind = Blind(self.spec)
         self.add_rules()
         self.refusals = []
 
-    def make_spec(self):
-        self.made = RandomSpec(self.random)
+    def make_spec(self, cancels):
+        self.made = RandomSpec(self.random, cancels)
         self.spec = self.made.spec
         try:
             self.oracle = Oracle(self.spec, self.made.domains, most_worlds=1500)
@@ -157,6 +158,7 @@ class Trial:
         else:
             assert (finding.rule, finding.node) in game.model.faults, finding
         self.seen["replayed", finding.rule] += 1
+        self.seen["replayed with a cancel"] += game.model.cancelled
 
     def attack(self, module):
         game = Hostile(

@@ -42,6 +42,12 @@ class Route:
         """A node whose limit sends the run on is named too."""
         return tuple(move.to for move in self.moves if move.to)
 
+    @property
+    def cancelled_at(self) -> int | None:
+        """Where in `path` the run is cancelled."""
+        kinds = [move.kind for move in self.moves if move.to]
+        return kinds.index("cancel") - 1 if "cancel" in kinds else None
+
     @cached_property
     def example(self) -> Counterexample:
         writer = _Writer(_rounded(self.trial))

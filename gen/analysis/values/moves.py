@@ -34,6 +34,7 @@ class Place(NamedTuple):
 
     node: str
     turned_from: tuple[str, ...] | None = None  # the groups around the node it left
+    cancelled: bool = False
 
 
 @dataclass(frozen=True, eq=False)

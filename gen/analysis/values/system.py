@@ -41,7 +41,9 @@ class System:
         todo = list(self.starts)
         while todo:
             if (place := todo.pop().place) and place not in self.moves:
-                self.moves[place] = [x for x in self._moves_from(place) if x.can_hold]
+                self.moves[place] = [
+                    _after(place, x) for x in self._moves_from(place) if x.can_hold
+                ]
                 todo += self.moves[place]
         # Reading an expression may add variables, so all are read before any search.
         for rule in graph.rules.values():
@@ -141,6 +143,8 @@ class System:
         routes: list[Edge | None] = [*self.facts.error_edges(node)]
         routes = routes or [None]  # the run ends
         ways += [replace(x, edge=edge) for x in failures for edge in routes]
+        if not place.cancelled and (cancel := self.facts.cancel_edge(node)):
+            ways.append(Move("cancel", node.name, cancel, (), (), None))
         leaving = [self._update(write) for write in self._writes.leaving(node)]
         for move in ways:
             if move.edge is None:
@@ -288,6 +292,13 @@ class System:
             for name, _ in row.writes
             if name in given
         }
+
+
+def _after(place: Place, move: Move) -> Move:
+    """A run that has been cancelled stays so."""
+    if move.place and (place.cancelled or move.kind == "cancel"):
+        return replace(move, place=move.place._replace(cancelled=True))
+    return move
 
 
 def _latest(passed: list[Assume]) -> list[Assume]:

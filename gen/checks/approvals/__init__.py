@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from gen.analysis.flow import Flow
-from gen.analysis.hops import Hops
+from gen.analysis.hops import Hops, vertices_of
 from gen.analysis.values.prover import Prover
 from gen.checks.approvals.causes import Cause, Causes
 from gen.checks.approvals.claims import FAULTS, Approval, Claim, Claims, each
@@ -79,8 +79,8 @@ def _faults(
 
 def changes_after_approval(
     flow: Flow, fields: Mapping[str, set[str]]
-) -> dict[str, dict[Ref, tuple[str, ...]]]:
-    """By step: each write to its `fields` after an approval that omits them, and a path."""
+) -> dict[str, dict[Ref, list[int]]]:
+    """By step: each write to its `fields` after an approval that omits them, and a walk."""
     claims = [
         claim._replace(covers=frozenset(omitted))
         for claim in (_claims(flow) if fields else ())
@@ -90,7 +90,7 @@ def changes_after_approval(
             - {claim.field.name}
         )
     ]
-    found: dict[str, dict[Ref, tuple[str, ...]]] = {}
+    found: dict[str, dict[Ref, list[int]]] = {}
     for some in _in_batches(Hops(flow), claims) if claims else ():
         survey = Survey.of_all_walks(some, Approval.NONE)
         stale = (x for x in survey.faults if x.state[1].approval is Approval.STALE)
@@ -100,7 +100,7 @@ def changes_after_approval(
                 own = found.setdefault(some[end.bits].step.name, {})
                 if all(ref.name != cause.at.name for ref in own):
                     walk = survey.walk_to(end.state, next(each(end.bits)))
-                    own[cause.at] = some.hops.names(walk)
+                    own[cause.at] = vertices_of(walk)
     return found
 
 

@@ -155,6 +155,8 @@ class Claims:
     def _true_of(self, hop: Hop) -> tuple[int, ...]:
         """For each part of an `Effect`, the claims for which it is true."""
         leaves = self.of_step.get(hop.source.vertex, 0) if hop.source else 0
+        if hop.edge and hop.edge.is_cancel:  # whether it is due or done, it stays so
+            leaves = 0
         clears = self.of_gate.get(hop.target.vertex, 0)
         if hop.source is None:  # no run has an approval that no gate gives
             clears |= self.of_gate.get(None, 0)

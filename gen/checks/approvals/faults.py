@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gen.analysis.hops import Hop, Hops
+from gen.analysis.hops import Hop, Hops, vertices_of
 from gen.analysis.values.examples import Route
 from gen.checks.approvals.causes import Cause
 from gen.checks.approvals.claims import FAULTS, Approval, Claim
-from gen.checks.routes import undecided, with_route
+from gen.checks.routes import undecided, with_route, with_walk
 from gen.diagnostics.findings import Finding, Ref
 from gen.names import listing
 
@@ -37,8 +37,9 @@ def as_finding(hops: Hops, faults: Sequence[Fault]) -> Finding:
         at, message, help = _bypass(steps, gates, shown)
     if claim.when and len(steps) == 1 >= len(gates):
         message += f", when `{claim.when.text}`"
-    rule, path = FAULTS[cause.approval], hops.names(shown.walk)
-    finding = hops.flow.graph.finding(rule, at.span, message, help, steps[0], path)
+    rule = FAULTS[cause.approval]
+    finding = hops.flow.graph.finding(rule, at.span, message, help, steps[0])
+    finding = with_walk(finding, hops.flow, vertices_of(shown.walk))
     finding = replace(finding, other_nodes=tuple(steps[1:]))
     if shown.undecided:
         return undecided(finding)
@@ -93,4 +94,6 @@ def _bypass(steps: list[str], gates: list[str], fault: Fault) -> tuple[Ref, str,
         return fault.claims[0].field, message, help
     if edges[-1].timer and edges[-1].source in gates:
         help = f"a timer never approves, so {help}"
+    elif any(edge.is_cancel for edge in edges):
+        help = f"a cancel never approves, so {help}"
     return edges[-1].to, message, help

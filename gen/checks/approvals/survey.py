@@ -26,7 +26,7 @@ def suspects(claims: Claims) -> int:
     This looks only between gates and their steps, and settles most claims.
     """
     hops, standing = claims.hops, Standing(Approval.APPROVED)
-    todo = {hops.at(hops.flow.nodes[v]): bits for v, bits in claims.of_step.items()}
+    todo = {spot: bits for v, bits in claims.of_step.items() for spot in hops.at(v)}
     needed: dict[Spot, int] = defaultdict(int, todo)  # where the approval must stand
     # The farthest from the start go first, so that the ways back from many steps join up.
     distance, found = hops.flow.from_start.reached, 0

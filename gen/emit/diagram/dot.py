@@ -24,6 +24,7 @@ _LINES = {
     "approve": {"penwidth": "2"},
     "limit": {"style": "dashed", "color": STYLES["gate"].stroke},
     "error": {"style": "dotted", "color": STYLES["failure"].stroke},
+    "cancel": {"style": "dashed", "color": STYLES["failure"].stroke},
     "after": {"color": STYLES["waiting"].stroke},
     "call": {"style": "dashed", "arrowhead": "none"},
 }

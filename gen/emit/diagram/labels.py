@@ -121,6 +121,8 @@ def _cause(edge: Edge, siblings: Sequence[Edge]) -> str:
             return time_of(edge.timer) + since
         case "limit":
             return "limit reached"
+        case "cancel":
+            return "on cancel"
         case "error":
             # One arrow stands for all the classes that lead to its target.
             routes = [x for x in siblings if x.is_failure]

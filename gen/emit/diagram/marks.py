@@ -29,6 +29,7 @@ class Move(NamedTuple):
     turned_away: bool = False  # by the source's limit
     timed: bool = False
     group: str | None = None  # whose deadline it was
+    cancelled: bool = False
 
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
@@ -53,8 +54,9 @@ def _taken(facts: Facts, finding: Finding) -> Iterator[Edge]:
 
 def _likely(facts: Facts, finding: Finding) -> Iterator[Edge]:
     """With no example, an edge between each two nodes of the path."""
-    for source, target in pairwise(finding.path):
+    for index, (source, target) in enumerate(pairwise(finding.path)):
         found = [e for e in facts.edges[source] if e.to.name == target and not e.stays]
+        found = [e for e in found if e.is_cancel == (index == finding.cancelled_at)]
         found.sort(key=lambda edge: _is_innocent(edge, finding.rule))
         # Of two edges that lead the same way, the finding points at the one at fault.
         blamed = [edge for edge in found if edge.to.span == finding.span]
@@ -94,7 +96,9 @@ def _edges_of(facts: Facts, move: Move) -> list[Edge]:
             continue
         if edge.stays or (edge.kind == "after") != move.timed:
             continue
-        if move.timed and edge.group != move.group:
+        if edge.is_cancel != move.cancelled or (
+            move.timed and edge.group != move.group
+        ):
             continue
         if move.failed not in (None, edge.kind == "error"):
             continue

@@ -23,7 +23,13 @@ _SHAPES = {
     "any_wait": (">", "]"),
     "note": (">", "]"),
 }
-_LINES = {"approve": "==>", "limit": "-.->", "error": "-.-x", "call": "-.-o"}
+_LINES = {
+    "approve": "==>",
+    "limit": "-.->",
+    "error": "-.-x",
+    "cancel": "-.->",
+    "call": "-.-o",
+}
 _ANY_LINE = re.compile(r" (?:--+>|==+>|-\.+-[>xo])")
 # Mermaid reads punctuation as syntax, HTML or Markdown, trims spaces, and drops a line
 # that holds `direction LR`. Only what stands between two letters is sure to be safe.

@@ -14,7 +14,8 @@ from gen.emit.inheriting import Shared, lacks_classes, shared_edges
 from gen.model.node import Group, Node
 from gen.names import printable
 
-START, ANY_FAILURE = "start", "any_failure"  # every other id has a prefix from `_id`
+# Every other id has a prefix from `_id`.
+START, ANY_FAILURE, ANY_CANCEL = "start", "any_failure", "any_cancel"
 _UNMARKED = Marks()
 
 
@@ -29,6 +30,7 @@ def draw(facts: Facts, marks: Marks = _UNMARKED, errors: bool = False) -> Pictur
     for name, shared in shared_edges(facts).items():
         drawing.add_group(graph.groups[name], shared)
     drawing.add_any_failure()
+    drawing.add_any_cancel()
     drawing.add_called_graphs()
     return drawing.picture
 
@@ -97,6 +99,15 @@ class _Drawing:
             self.picture.boxes.append(box)
             self._add_arrows(self._arrow(ANY_FAILURE, edge) for edge in shared)
 
+    def add_any_cancel(self) -> None:
+        """Like a failure, it is drawn once."""
+        edges = (edge for own in self.facts.edges.values() for edge in own)
+        if edge := next(
+            (x for x in edges if x.is_cancel and not self._is_own(x)), None
+        ):
+            self.picture.boxes.append(Box(ANY_CANCEL, ["any body or wait"], "remark"))
+            self._add_arrows([self._arrow(ANY_CANCEL, edge)])
+
     def add_called_graphs(self) -> None:
         """A frame for each, with just its waits and irreversible steps."""
         shown = graphs_with(self.facts, lambda x: x.waits or bool(x.irreversible))
@@ -127,7 +138,7 @@ class _Drawing:
         """Whether it is drawn from its node. A marked one is, so the path has no gap."""
         if self._is_marked(edge) or (self.errors and edge.is_failure):
             return True
-        return edge.group is None and not edge.inherited
+        return edge.group is None and not (edge.inherited or edge.is_cancel)
 
     def _arrow(self, source: str, edge: Edge, more: Iterable[str] = ()) -> Arrow:
         texts = [*labels.label(edge, self.facts.edges[edge.source]), *more]

@@ -25,6 +25,8 @@ def sheet(verdict: Verdict, diagram: str) -> str:
         name=graph.name,
         title=prose(graph.name),
         doc=prose(graph.doc),
+        version=graph.version,
+        on_cancel=graph.on_cancel and code(graph.on_cancel.name),
         diagram=None if too_large(diagram) else diagram,
         promises=[row(p.claim, p.status, prose(p.evidence)) for p in promises(verdict)],
         rules=list(_rules(verdict)),
@@ -134,7 +136,7 @@ def _groups(facts: Facts) -> Iterator[str]:
 
 
 def _node(facts: Facts, node: Node) -> str:
-    edges = facts.edges[node.name]
+    edges = [edge for edge in facts.edges[node.name] if not edge.is_cancel]
     leads = "; ".join(_inherited_way(edge, edges) for edge in edges)
     what = "; ".join(does(facts.graph, node))
     return row(code(node.name), what, names(node.work_writes), leads, prose(node.doc))

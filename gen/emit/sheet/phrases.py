@@ -119,6 +119,8 @@ def _cause(edge: Edge, siblings: Sequence[Edge]) -> str:
             return f" {time_of(edge.timer, code)}"
         case "limit":
             return " at its limit"
+        case "cancel":
+            return " on a cancel"
         case "error":
             if edge.catch:
                 return f" on {code(str(edge.catch.error))}"
