@@ -18,12 +18,14 @@ from ..execute.effects import Invoke, SavePart, cut_short
 from ..machine.graph import E, N, S
 from ..machine.records import Record
 from ..run import Run
-from . import cancels
+from . import cancels, work_async
 from .base import B, BaseRunner
 from .following import Follower
 from .postponing import Postponement, off_loop, start_off_loop
 from .session import Session
 from .stopping import Stopper
+from .work_agenda import Agenda, Stop
+from .work_job import Job
 
 
 class AsyncRunner(BaseRunner[S, N, E, B]):
@@ -109,6 +111,21 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
             if run.status != "ready":
                 return
 
+    async def work(
+        self,
+        *,
+        concurrency: int = 8,
+        drain: float = 30,
+        until_idle: bool = False,
+        stop: Stop | None = None,
+    ) -> None:
+        """Drive every run that is ready or due, until it is cancelled or `stop` is set.
+
+        Then it starts no node, and gives those under way `drain` seconds.
+        """
+        agenda = Agenda(self._archive, concurrency, drain, until_idle, stop)
+        await work_async.work(agenda, self._session, self._drive)
+
     async def get(self, id: str) -> Run[S, N]:
         return await off_loop(self._archive.get, id)
 
@@ -147,7 +164,7 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
     def _stopper(self) -> Stopper:
         return Stopper()
 
-    async def _drive(self, session: Session, nodes: int) -> Run[S, N]:
+    async def _drive(self, session: Session, nodes: int | Job) -> Run[S, N]:
         postponed = Postponement()
 
         async def call(effect: Invoke) -> Any:
@@ -156,12 +173,17 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
                 return await postponed.protect(calling)
             if iscoroutinefunction(find_body(self._nodes, effect.scope.owner, work)):
                 return await self._stopper.call(session, calling)
-            return await calling  # a thread cannot be stopped
+            # A thread cannot be stopped. A worker keeps the run locked until it ends.
+            is_job = isinstance(nodes, Job)
+            return await (postponed.protect(calling) if is_job else calling)
 
         async def save(part: SavePart) -> None:
             await postponed.finish(start_off_loop(session.save, part))
 
         with postponed:
-            plan = session.drive(nodes, postponed.is_cancelled)
+            if isinstance(nodes, Job):
+                plan = nodes.plan(session)
+            else:
+                plan = session.drive(nodes, postponed.is_cancelled)
             await perform(cut_short(plan, postponed.is_cancelled), call, save)
         return session.run()

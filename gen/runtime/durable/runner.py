@@ -17,6 +17,7 @@ from . import cancels
 from .base import B, BaseRunner
 from .following import Follower
 from .session import Session
+from .work_agenda import Agenda, Stop
 
 
 class Runner(BaseRunner[S, N, E, B]):
@@ -101,6 +102,23 @@ class Runner(BaseRunner[S, N, E, B]):
             yield run
             if run.status != "ready":
                 return
+
+    def work(
+        self,
+        *,
+        concurrency: int = 8,
+        drain: float = 30,
+        until_idle: bool = False,
+        stop: Stop | None = None,
+    ) -> None:
+        """Drive every run that is ready or due, until SIGTERM, SIGINT or `stop`.
+
+        Then it starts no node, and gives those under way `drain` seconds.
+        """
+        from . import work_sync  # only a worker needs its threads and signals
+
+        agenda = Agenda(self._archive, concurrency, drain, until_idle, stop)
+        work_sync.work(agenda, self._session, self._nodes)
 
     def get(self, id: str) -> Run[S, N]:
         """The run as last saved. Raises `UnknownRun`."""

@@ -16,6 +16,9 @@ from ..values.encoding import to_text
 from .parts import Parts
 from .store import Change, Entry
 
+# The `due` of a run with a body due. It is constant, so that no index changes at each node.
+AT_ONCE = 0
+
 
 class Saver:
     """It knows what the store holds of each frame, so only one thread may use it at once."""
@@ -28,28 +31,16 @@ class Saver:
         # The frames as they are saved, each with the status that a crash would leave.
         # The real ones may be ahead of that, on other threads.
         self._saved = _tree(root) if graph.calls_whole else None
-        self._due: dict[Path, int] = {}
         # Whether a part may have failed, after which no other starts.
         self._is_lost = any(x.status == "failed" for x in root.children.values())
-        if root.children:
-            self._note_below((), graph, root)
+        # Without `_saved`: each part that is done, or else when its backoff ends.
+        self._rests: dict[str, int | None] = {}
+        for key, child in root.children.items() if self._saved is None else ():
+            self._note((key,), child)
 
-    def _note_below(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
-        for key, child in frame.children.items():
-            own = graph if child.trail is None else graph.callees[key]
-            self._note_due((*path, key), own, child)
-            self._note_below((*path, key), own, child)
-
-    def _note_due(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
-        if (due := due_of(graph, frame)) is not None:
-            self._due[path] = due
-        elif self._due:
-            self._due.pop(path, None)
-
-    def _note(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
-        self._note_due(path, graph, frame)
+    def _note(self, path: Path, frame: Frame) -> None:
         if self._saved is None:
-            return
+            return self._note_rest(path, frame)
         if not path:
             self._saved = _snapshot(frame, self._saved)
             return
@@ -60,6 +51,14 @@ class Saver:
                 saved.children[key] = _snapshot(real, None)
             saved = saved.children[key]
         saved.children[path[-1]] = _snapshot(frame, saved.children.get(path[-1]))
+
+    def _note_rest(self, path: Path, frame: Frame) -> None:
+        if not path:
+            self._rests = self._rests if frame.children else {}
+        elif len(path) == 1 and (frame.due or frame.status == "done"):
+            self._rests[path[0]] = None if frame.status == "done" else frame.due
+        else:
+            self._rests.pop(path[0], None)
 
     def _date(self, frame: Frame) -> None:
         waits = is_at_rest(frame) or attempts.crash_leaves_doubt(frame)
@@ -73,11 +72,9 @@ class Saver:
         self._date(frame)
         document = documents.child_document(graph, frame)
         self.staged["/".join(path)] = self._write(path, document, frame)
-        self._note(path, graph, frame)
+        self._note(path, frame)
 
     def _write(self, path: Path, document: documents.Document, frame: Frame) -> str:
-        if self._due and not frame.children and self._parts.has_children(path):
-            self._due = {k: x for k, x in self._due.items() if k[: len(path)] != path}
         text, parts = self._parts.write(path, document, bool(frame.children))
         if parts:
             self.staged |= parts
@@ -93,8 +90,8 @@ class Saver:
             root,
         )
         self._version = root.version
-        self._note((), graph, root)
-        return self._change(_after_crash(root), text, records)
+        self._note((), root)
+        return self._change(_after_crash(root), text, records, root)
 
     def child_change(
         self, part: SavePart, head: Change, records: list[Entry]
@@ -111,29 +108,44 @@ class Saver:
             patch["starts"] = root.starts = 1
         self.stage(part)
         text = to_text(json.loads(head.document) | patch) if patch else head.document
-        return self._change("ready", text, records)
+        return self._change("ready", text, records, None)
 
-    def _change(self, status: Status, text: str, records: list[Entry]) -> Change:
-        root, due = self._root, None
-        if root.children and self._saved is not None and self._may_rest():
-            found = places(self._graph, self._saved)
-            status = standing(found) if status == "ready" else status
+    def _change(
+        self, status: Status, text: str, records: list[Entry], still: Frame | None
+    ) -> Change:
+        """`still` is the root, if no other thread is changing it."""
+        root, graph = self._root, self._graph
+        # Too early a time is safe: a worker that finds nothing to do saves the right one.
+        due: int | None = AT_ONCE
+        if not root.children:
+            due = _due(graph, status, root)
+        elif (saved := self._saved or still) is not None and self._may_rest():
             # Beside a part that has failed, no timer will fire.
-            due = min(
-                (time for x in found if (time := x.due) is not None), default=None
-            )
-        elif self._due:
-            due = min(self._due.values())
+            found = places(graph, saved)
+            status = standing(found) if status == "ready" else status
+            times = (_due(x.graph, x.status, x.frame) for x in found)
+            due = min((time for time in times if time is not None), default=None)
+        elif saved is None and len(self._rests) == self._count_parts():
+            due = min(filter(None, self._rests.values()), default=AT_ONCE)
         parts, self.staged = self.staged, {}
         return Change(status, root.trail[1], due, text, records, parts)
 
     def _may_rest(self) -> bool:
         """False while parts are yet to start, which spares each a look at all the rest."""
-        root = self._root
-        work = self._graph.nodes[root.current].work
-        if work is None or not work.fans_out or root.status != "ready" or self._is_lost:
+        if self._root.status != "ready" or self._is_lost:
             return True
-        return len(root.children) == count_parts(work, root.state)
+        return self._count_parts() in (None, len(self._root.children))
+
+    def _count_parts(self) -> int | None:
+        work = self._graph.nodes[self._root.current].work
+        return count_parts(work, self._root.state) if work and work.fans_out else None
+
+
+def _due(graph: AnyGraph, status: Status, frame: Frame) -> int | None:
+    """When a worker next has something to do at a place."""
+    if status == "ready":
+        return frame.due or AT_ONCE
+    return due_of(graph, frame) if status == "waiting" else None
 
 
 def _after_crash(frame: Frame) -> Status:

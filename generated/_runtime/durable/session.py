@@ -37,10 +37,11 @@ from .journal import Journal
 from .lookup import take_lock
 from .parts import Parts
 from .saver import Saver
-from .store import Change, Lock
+from .store import Change, Head, Lock
 from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
+_SEND_PATIENCE = 1.0  # seconds to wait for a caller that holds a waiting run
 _POLL = 0.05  # seconds between looks at a run that was taken during its backoff
 
 
@@ -77,6 +78,7 @@ class Session:
         self._lock: Lock | None = None
         self._is_resuming = False  # the run was opened with a body due
         self._fires_timers = False
+        self._sleeps = True  # through a long backoff
         self._is_unsaved = False  # it has changed in a way that has no record
         self._count = 0  # of saved records
         self._records: list[Record] = []  # not yet saved
@@ -111,8 +113,20 @@ class Session:
         self._writer = Writer(self._lock, None)
         self._recorder.record("start", self.graph.start)
 
+    def _lock_to_send(self, id: str) -> Lock:
+        """A worker lets go a moment after it saves a wait, which a sender may see first."""
+        deadline = time.monotonic() + _SEND_PATIENCE
+        while True:
+            try:
+                return take_lock(self.store, self.graph.name, id)
+            except Busy:
+                head = self.store.find(self.graph.name, id)
+                if not head or head.status != "waiting" or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.002)
+
     def _open(self, id: str) -> Answers:
-        self._lock = take_lock(self.store, self.graph.name, id)
+        self._lock = self._lock or take_lock(self.store, self.graph.name, id)
         head, frame, parts, journal = self.archive.open(id, self._lock.load)
         self._take(frame, parts, journal)
         saved = Change(head.status, frame.current, None, head.document, (), {})
@@ -134,6 +148,13 @@ class Session:
         frame = self.frame
         if frame.timers and is_at_rest(frame) and frame.since is None:
             self._is_unsaved = True
+
+    def take_up(self, head: Head) -> None:
+        """`resume` for a worker, which has found the run due as `head` has it."""
+        self.resume(head.id)
+        self._sleeps = False
+        # Even with nothing to do it is saved, since the store's `due` is then wrong.
+        self._is_unsaved |= self._count == head.records
 
     def reopen(self) -> bool:
         """Take the lock again. False, with no lock, if another caller has used the run."""
@@ -170,6 +191,7 @@ class Session:
     ) -> bool:
         """False if the event is refused, and then it leaves nothing to save."""
         check_by(by)
+        self._lock = self._lock_to_send(id)
         if accepted := self._open(id).send(event, values, at, version, by):
             self._is_resuming = False
         elif not any(record.kind == "cancel" for record in self._records):
@@ -252,7 +274,7 @@ class Session:
 
     def _may_sleep(self) -> bool:
         """There is no telling how long to sleep by a clock of the caller's."""
-        is_real = self.archive.clock is system_clock
+        is_real = self._sleeps and self.archive.clock is system_clock
         return is_real and not has_open_wait(places(self.graph, self.frame))
 
     def drive(self, nodes: int, should_stop: Callable[[], bool] | None = None) -> Plan:
@@ -266,7 +288,8 @@ class Session:
             if self._carry_out_cancel():
                 nodes = min(nodes, 0)
                 continue
-            if nodes == ALL and self._fires_timers and self._answers().tick():
+            goes_on = nodes == ALL and not (should_stop and should_stop())
+            if goes_on and self._fires_timers and self._answers().tick():
                 continue
             until = self._parked_until() if paused else None
             if until is None or not self._may_sleep():
