@@ -15,6 +15,7 @@ _COMMANDS = (
     "init",
     "check",
     "build",
+    "diff",
     "diagram",
     "stub",
     "run",

@@ -50,10 +50,10 @@ def _specs_in(folder: Path) -> Iterator[Path]:
 
     for parent, folders, files in os.walk(folder, onerror=fail):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(files) if _is_spec(name))
+        yield from (Path(parent, name) for name in sorted(files) if is_spec(name))
 
 
-def _is_spec(name: str) -> bool:
+def is_spec(name: str) -> bool:
     name = name.lower()
     return (
         name.endswith(SPEC_SUFFIXES)
@@ -66,7 +66,7 @@ def within_reach(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]
     """The files, then the specs they could call: in their folders, or at `elsewhere`."""
     folders = dict.fromkeys(file.parent for file in files)
     near = [
-        p for folder in folders for p in sorted(folder.iterdir()) if _is_spec(p.name)
+        p for folder in folders for p in sorted(folder.iterdir()) if is_spec(p.name)
     ]
     return find_specs(
         [*files, *filter(Path.is_file, near), *filter(Path.exists, elsewhere)]
@@ -81,6 +81,12 @@ def _neighbours(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]:
 def _read(file: Path) -> _Read:
     with file.open("rb") as stream:
         return read_spec(file.as_posix(), stream.read(limits.FILE_BYTES + 1))
+
+
+def name_of(file: Path) -> str:
+    """The name of the graph in it."""
+    graph, _ = _read(file)
+    return graph.name if graph else file.stem
 
 
 def load(files: Sequence[Path], elsewhere: Sequence[Path] = ()) -> Project:

@@ -11,10 +11,11 @@ from tests.support import ROOT, commit_all, edit, need, run, succeed, write
 
 
 def steps_of(path):
-    """The job's commands after the install, and the folder that they run in."""
+    """The commands of a push after the install, and the folder that they run in."""
     job = yaml.safe_load(path.read_text())["jobs"]["check"]
     folder = job.get("defaults", {}).get("run", {}).get("working-directory", ".")
-    return [step["run"] for step in job["steps"] if "run" in step][1:], folder
+    steps = [step for step in job["steps"] if "run" in step and "if" not in step]
+    return [step["run"] for step in steps][1:], folder
 
 
 @pytest.mark.parametrize("folder", [".", "services/billing", "a: b #1"])
@@ -35,6 +36,35 @@ def test_it_is_at_the_root_and_its_steps_pass_and_fail_there(tmp_path, gen, fold
     annotation = run("bash", "-ec", commands[0], **options).stdout
     file = spec.relative_to(tmp_path).as_posix().replace(":", "%3A")
     assert annotation.startswith(f"::error file={file},")
+
+
+@pytest.mark.parametrize("folder", [".", "services/billing"])
+def test_a_pull_request_is_compared_with_its_base(tmp_path, gen, folder):
+    """GitHub checks out a merge of the two, to the depth that the workflow asks for."""
+    origin, checkout, summary = (tmp_path / x for x in ("origin", "ci", "summary.md"))
+    write(origin, {"README": ""})
+    commit_all(origin)
+    assert gen("init", origin / folder).code == 0
+    commit_all(origin)
+    git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    succeed(*git, "checkout", "-qb", "fork", cwd=origin)
+    spec = origin / folder / "specs/announce.yaml"
+    spec.write_text(spec.read_text().replace("confirm", "sign_off"))
+    commit_all(origin)
+    write(origin, {"README": "a later commit of the same pull request"})
+    commit_all(origin)
+    succeed(*git, "checkout", "-q", "-", cwd=origin)
+    succeed(*git, "merge", "-q", "--no-ff", "--no-edit", "fork", cwd=origin)
+
+    [path] = origin.glob(".github/workflows/*")
+    first, *_, last = yaml.safe_load(path.read_text())["jobs"]["check"]["steps"]
+    depth = first["with"]["fetch-depth"]
+    succeed(*git, "clone", "-q", "--depth", depth, origin.as_uri(), checkout)
+    assert "pull_request" in last["if"] and last["shell"] == "bash"  # with `pipefail`
+    options = {"cwd": checkout / folder, "env": {"GITHUB_STEP_SUMMARY": str(summary)}}
+    done = run("bash", "-eo", "pipefail", "-c", last["run"], **options)
+    assert done.returncode == 1, done.stderr
+    assert "`was: confirm`" in summary.read_text() and "```mermaid" in done.stdout
 
 
 def test_each_project_gets_a_workflow_that_actionlint_accepts(tmp_path, gen):

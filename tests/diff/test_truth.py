@@ -1,0 +1,21 @@
+"""If `gen diff` calls a change safe, every run that the old code saves opens and goes on.
+
+`python -m tests.diff` tries many more pairs.
+"""
+
+from collections import Counter
+
+from tests.diff.truth import trials
+
+
+def test_no_run_is_stranded_or_refused_without_a_word(quiet):
+    kinds = Counter()
+    tried = [trial for seed in range(1, 7) for trial in trials(seed, kinds)]
+    assert [trial for trial in tried if trial.is_false] == []
+
+    # It would pass by calling nothing safe, or by trying nothing hard.
+    assert {"waiting", "ready", "in_doubt", "done", "failed"} <= kinds.keys()
+    assert {"under way with children", "waiting with children"} <= kinds.keys()
+    alarms = [trial for trial in tried if trial.said == "stranded"]
+    assert sum(trial.said == "safe" for trial in tried) > len(tried) / 4
+    assert sum(bool(x.unopened or x.refused) for x in alarms) > len(alarms) * 3 / 4
