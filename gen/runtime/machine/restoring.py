@@ -52,9 +52,12 @@ def loads(graph: AnyGraph, text: str | bytes) -> Frame:
 def read_root(
     graph: AnyGraph, document: Document, trail: Any, clock: Clock = system_clock
 ) -> Frame:
+    """It leaves the document's `state` as the data that the frame's was read from."""
     if was := graph.was_nodes:
         trail = extend(None, (was.get(name, name) for name in visited(trail)))
-    return read_followed(graph, followed(graph, document), trail, clock)
+    today = followed(graph, document)
+    document["state"] = today["state"]
+    return read_followed(graph, today, trail, clock)
 
 
 def followed(graph: AnyGraph, document: Document) -> Document:
