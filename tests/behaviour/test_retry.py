@@ -196,3 +196,19 @@ def test_a_plain_call_keeps_its_finished_nodes(drive):
     assert runs.start(runs.State(), id="1").status == "failed"
     two.down = None
     assert runs.retry("1").state.out == ["1", "2"] and len(one.calls) == 1
+
+
+def test_a_run_that_failed_before_a_rename_is_retried_after_it(tmp_path):
+    old = build(SPEC)
+    old.Runner(SimpleNamespace(think=fail, pay=fail), tmp_path / "db").start(
+        old.State(), id="1"
+    )
+    spec = edit(
+        SPEC, "start: think", "start: plan", "think:", "plan:\n        was: think"
+    )
+    nodes = SimpleNamespace(plan=lambda state: None, pay=fail)
+    runs = build(spec).Runner(nodes, tmp_path / "db")
+    run = runs.retry("1")
+    assert (run.visited, run.state.turn) == (("plan", "ask"), 1)
+    assert {record.node for record in runs.history("1")} == {"plan"}
+    assert [x.id for x in runs.list(node="ask")] == ["1"] and not runs.incompatible()

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from ..contract import Busy
+from ..contract import Busy, IncompatibleRun
 from ..execute.answers import Answers, check_by
 from ..execute.effects import Scope
 from ..run import Run, to_cursor
@@ -21,6 +21,8 @@ def cancel(session: Session, id: str, by: str | None) -> Run[Any, Any] | None:
         try:
             session.cancel(id, by, is_requested)
             return None
+        except IncompatibleRun:
+            return session.cancel_unfit(id, by)
         except Busy:
             run = archive.get(id)
         if not is_requested:
