@@ -1,8 +1,10 @@
 """What several commands share: options, printing, and loading the specs at paths."""
 
+import getpass
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -52,6 +54,20 @@ traceback_option = click.option(
     "tracebacks",
     is_flag=True,
     help="Show the traceback of a failing body.",
+)
+
+
+def login_name() -> str | None:
+    with suppress(ImportError, KeyError, OSError):  # a container's user may have none
+        return getpass.getuser()
+    return None
+
+
+by_option = click.option(
+    "--by",
+    metavar="NAME",
+    default=login_name,
+    help="Who the history says acted. By default, your login name.",
 )
 
 

@@ -15,6 +15,7 @@ import click
 from gen.cli.asking import Answers
 from gen.cli.common import say
 from gen.cli.printers import padded, require_passed
+from gen.cli.records import write_in_words
 from gen.cli.waits import Commands, show_lines, show_values_taken, show_wait, show_waits
 from gen.errors import INTERRUPTED, CannotRun
 from gen.names import printable
@@ -26,7 +27,6 @@ from gen.operate.saved_runs import Db
 from gen.operate.waits import OpenWait, Value, earliest
 from gen.project.specs import Project
 
-_LONGEST_WRITE = 70
 _RUN_KEYS = ("id", "graph", "status", "current", "version", "visited", "state")
 
 
@@ -36,6 +36,7 @@ class Options(NamedTuple):
     out: Path | None
     as_json: bool
     tracebacks: bool
+    by: str | None = None
 
     @property
     def out_words(self) -> list[str]:
@@ -48,14 +49,17 @@ def operate(
     first: Callable[[Operator], Run],
     answers: Answers,
     options: Options,
+    cancels: bool = False,
 ) -> None:
     """Make a first change, drive on as far as the answers go, report, and exit."""
     # With --json, what the user's code prints must not get into it.
     with (
         redirect_stdout(sys.stderr) if options.as_json else nullcontext(),
-        Operator(_load(folder, project, options), options.db) as operator,
+        Operator(_load(folder, project, options), options.db, options.by) as operator,
     ):
         console, run = _Console(operator, answers, options), first(operator)
+        if run.status == "cancelled" and not operator.fits(run.id):
+            return console.report_unfit(run)
         stopped: BaseException | None = None
         try:
             run = console.drive(run)
@@ -67,10 +71,14 @@ def operate(
         except CannotRun as error:
             run, stopped = operator.get(run.id), error
     console.report(run)
+    if cancels and run.status == "running" and not options.as_json:
+        say("Its driver will cancel it, at the latest when that node ends.")
     if stopped:
         raise stopped
     answers.report_unused()
-    sys.exit(1 if run.rejected or run.status in ("failed", "in_doubt") else 0)
+    # A cancel that leads to a failure terminal has done what was asked.
+    has_failed = run.status == "failed" and (console.has_erred or not cancels)
+    sys.exit(1 if run.rejected or has_failed or run.status == "in_doubt" else 0)
 
 
 def _load(folder: OutputFolder, project: Project, options: Options) -> LoadedGraph:
@@ -99,6 +107,7 @@ def _after_ctrl_c(operator: Operator, id: str) -> Run:
 class _Console:
     def __init__(self, operator: Operator, answers: Answers, options: Options) -> None:
         self.operator, self.answers, self.options = operator, answers, options
+        self.has_erred = False  # a body that this command called has failed
         self.steps: list[dict[str, object]] = []  # for --json
         self.shown: tuple[str, int] | None = None  # the wait and version on the screen
 
@@ -123,13 +132,17 @@ class _Console:
 
     def _show_step(self, step: Step) -> None:
         node, seconds, writes = step.node, step.seconds, step.writes
+        self.has_erred |= bool(step.error)
         if step.kind == "pause":
             return
         if self.options.as_json:
             data = {"node": node, "seconds": seconds, "writes": writes}
             self.steps.append(data | {"kind": step.kind})
             return
-        words = "  ".join(_write_in_words(step, name) for name in writes)
+        words = "  ".join(
+            write_in_words(k, step.added.get(k, x), k in step.added)
+            for k, x in writes.items()
+        )
         name = click.style(padded(printable(node), 16), bold=True)
         took = "time is up" if step.kind == "timer" else f"{seconds * 1000:7.1f} ms"
         say(f"{name} {took}  {printable(words)}".rstrip())
@@ -188,6 +201,15 @@ class _Console:
             words += ["--nodes", options.nodes or "MODULE:OBJECT"]
         return Commands(run.id, run.version, words)
 
+    def report_unfit(self, run: Run) -> None:
+        """Of a run that does not fit the spec, only its outline can be read."""
+        if self.options.as_json:
+            keys = ("id", "status", "current", "version")
+            say(json.dumps({key: getattr(run, key) for key in keys}))
+        else:
+            why = "It does not fit the spec, so no `on_cancel` applies."
+            say(printable(f"Run {run.id} is cancelled at {run.current}. {why}"))
+
     def report(self, run: Run) -> None:
         waits, commands = self.operator.waits(run), self._commands(run)
         lines = commands.all(run.status, waits)
@@ -218,9 +240,3 @@ class _Console:
             say("It is saved. To go on, run " + ("one of:" if lines[1:] else "this:"))
             show_lines(lines)
             show_values_taken(waits)
-
-
-def _write_in_words(step: Step, name: str) -> str:
-    sign = "+=" if name in step.added else "="
-    text = json.dumps(step.added.get(name, step.writes[name]), ensure_ascii=False)
-    return f"{name}{sign}{text[:_LONGEST_WRITE]}{'...' * (len(text) > _LONGEST_WRITE)}"

@@ -82,7 +82,7 @@ def command(
         return operator.start(texts, id)
 
     answers = Answers(choose, not as_json and common.on_a_terminal())
-    options = Options(db, nodes, out, as_json, tracebacks)
+    options = Options(db, nodes, out, as_json, tracebacks, common.login_name())
     operate(OutputFolder(spec, out), project, start, answers, options)
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from gen.cli import backup, common, viewing
+from gen.cli import backup, common, stranded, viewing
 from gen.cli.asking import Answers, split_pairs
 from gen.cli.common import db_option, graph_option, json_option, say, set_option
 from gen.cli.console import Options, operate
@@ -29,7 +29,7 @@ def command() -> None:
     """List, show and operate saved runs."""
 
 
-for _each in (backup.command, viewing.list_, viewing.show):
+for _each in (backup.command, stranded.command, viewing.list_, viewing.show):
     command.add_command(_each)
 
 
@@ -48,6 +48,7 @@ def _changes_a_run(function: F) -> F:
     spec_help = "The run's spec. By default, it is looked for among the project's."
     for option in (
         common.traceback_option,
+        common.by_option,
         json_option,
         common.out_option,
         click.option("--spec", type=common.PATH, help=spec_help),
@@ -66,6 +67,7 @@ def _change(
     graph: str | None,
     spec: Path | None,
     asks: bool = False,
+    cancels: bool = False,
     **others: Any,
 ) -> None:
     options = Options(**others)
@@ -78,7 +80,7 @@ def _change(
             folder = OutputFolder(spec, options.out)
         project = common.load_graph(name, [spec] if spec else [], folder.settings)
     answers = Answers(None, asks and not options.as_json and common.on_a_terminal())
-    operate(folder, project, first, answers, options)
+    operate(folder, project, first, answers, options, cancels)
 
 
 @command.command()
@@ -137,3 +139,19 @@ def resolve(
         lambda operator: operator.resolve(id, happened, texts, retry, wait),
         **options,
     )
+
+
+@command.command()
+@click.argument("id")
+@_changes_a_run
+def cancel(id: str, **options: Any) -> None:
+    """Send a run to its `on_cancel`, or end it. It may be running elsewhere."""
+    _change(id, lambda operator: operator.cancel(id), cancels=True, **options)
+
+
+@command.command()
+@click.argument("id")
+@_changes_a_run
+def retry(id: str, **options: Any) -> None:
+    """Make the node that ended a failed run due again. With --nodes, also run it."""
+    _change(id, lambda operator: operator.retry(id), **options)

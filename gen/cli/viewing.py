@@ -11,6 +11,7 @@ import click
 from gen.cli import common
 from gen.cli.common import db_option, graph_option, json_option, say
 from gen.cli.printers import padded, width
+from gen.cli.records import history_lines
 from gen.cli.waits import Commands, local_time, show_value, show_waits
 from gen.errors import CannotRun
 from gen.model.graph import Graph
@@ -19,7 +20,7 @@ from gen.operate.saved_runs import Db, find_run, list_runs, open_store
 from gen.operate.waits import OpenWait, earliest
 from gen.project.selection import settings_for
 from gen.runtime.contract import Status
-from gen.runtime.durable.history import to_data
+from gen.runtime.durable.history import details_of, to_data
 from gen.runtime.machine.records import Record
 
 
@@ -27,6 +28,7 @@ from gen.runtime.machine.records import Record
 @db_option
 @graph_option
 @click.option("--status", type=click.Choice(get_args(Status)), help="Only such runs.")
+@click.option("--node", metavar="NAME", help="Only runs that were saved at this node.")
 @click.option("--limit", type=click.IntRange(1, 10**9), default=100, show_default=True)
 @click.option("--after", metavar="ID", help="Start after this id.")
 @json_option
@@ -34,12 +36,13 @@ def list_(
     db: Db,
     graph: str | None,
     status: str | None,
+    node: str | None,
     limit: int,
     after: str | None,
     as_json: bool,
 ) -> None:
     """List runs, in order of id."""
-    found = list_runs(open_store(db), graph, status, after)
+    found = list_runs(open_store(db), graph, status, after, node)
     runs = []
     for run in islice(found, limit):
         now = run.standing()
@@ -78,7 +81,15 @@ def _waits_data(waits: list[OpenWait]) -> dict[str, Any]:
     "--spec", type=common.PATH, help="The run's spec, for each wait's events."
 )
 @json_option
-def show(id: str, db: Db, graph: str | None, spec: Path | None, as_json: bool) -> None:
+@common.traceback_option
+def show(
+    id: str,
+    db: Db,
+    graph: str | None,
+    spec: Path | None,
+    as_json: bool,
+    tracebacks: bool,
+) -> None:
     """Show a run's state, the timed record of all that happened to it, and its waits."""
     run = find_run(open_store(db), id, graph)
     details = run.details()
@@ -92,7 +103,7 @@ def show(id: str, db: Db, graph: str | None, spec: Path | None, as_json: bool) -
             if wait.is_called:
                 shown["state"] = wait.state
         data |= {"visited": details.visited, "state": state}
-        say(json.dumps(data | {"history": [*map(to_data, history)]}))
+        say(json.dumps(data | {"history": [*map(_record_data, history)]}))
         return
     for key, value in summary.items():
         if value != "":
@@ -102,16 +113,15 @@ def show(id: str, db: Db, graph: str | None, spec: Path | None, as_json: bool) -
         show_value(name, value)
     say("history:")
     for record in history:
-        when = record.time.astimezone()
-        onward = "".join(f" -> {name}" for name in record.entered)
-        say(
-            printable(
-                f"  {when.isoformat(' ', 'milliseconds')}  {_in_words(record)}{onward}"
-            )
-        )
+        for line in history_lines(record, tracebacks):
+            say(printable(line))
     options = ["--db", str(db), *(["--graph", graph] if graph else [])]
     options += ["--spec", str(spec)] if spec else []
     show_waits(run.status, waits, Commands(id, now.version, options))
+
+
+def _record_data(record: Record) -> dict[str, Any]:
+    return {"number": record.number} | to_data(record) | details_of(record)
 
 
 def _specs(name: str, db: Db, spec: Path | None) -> Mapping[str, Graph]:
@@ -124,25 +134,3 @@ def _specs(name: str, db: Db, spec: Path | None) -> Mapping[str, Graph]:
             raise
         return {}
     return {verdict.graph.name: verdict.graph for verdict in project.verdicts}
-
-
-def _in_words(record: Record) -> str:
-    node = record.place or record.node
-    error = f"; {record.error}" if record.error else ""
-    match record.kind:
-        case "node":
-            return f"{node} took {(record.seconds or 0) * 1000:.1f} ms{error}"
-        case "event":
-            values = f" with {', '.join(record.fields)}" if record.fields else ""
-            return f"event {record.event} at {node}{values}"
-        case "timer":
-            timer = f"deadline of {record.group}" if record.group else "timer"
-            return f"{timer} fired at {node}{error}"
-        case "resolve":
-            outcome = "happened" if record.happened else "did not happen"
-            return (
-                f"resolved: {node} {outcome}{', and is due again' * bool(record.retry)}"
-            )
-        case "start":
-            return "start"
-    return f"{record.kind}: {node}{error}"

@@ -48,7 +48,7 @@ def place_of(error: BaseException) -> str:
 
 
 @contextmanager
-def _importing(what: str, settings: Settings) -> Iterator[None]:
+def importing(what: str, settings: Settings) -> Iterator[None]:
     for folder in (package_of(settings.out)[0], settings.root.resolve(), Path.cwd()):
         if str(folder) not in sys.path:
             sys.path.insert(0, str(folder))
@@ -68,7 +68,7 @@ def import_nodes(path: str, settings: Settings) -> object:
         raise CannotRun(
             f"--nodes takes a module's name, such as `{dotted}`, not a file"
         )
-    with _importing(f"--nodes {path}", settings):
+    with importing(f"--nodes {path}", settings):
         found: object = importlib.import_module(module)
         found = reduce(getattr, name.split(".") if name else [], found)
         return found() if inspect.isclass(found) or inspect.isfunction(found) else found
@@ -83,7 +83,7 @@ def import_graph(name: str, settings: Settings) -> ModuleType:
         )
         if path and Path(path).resolve() == file:
             return module
-    with _importing(str(settings.out / file.name), settings):
+    with importing(str(settings.out / file.name), settings):
         module = importlib.import_module(f"{package_of(settings.out)[1]}.{name}")
     if Path(module.__file__ or "").resolve() != file:
         raise CannotRun(f"`{module.__name__}` is {module.__file__}, not {file}")

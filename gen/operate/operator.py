@@ -62,7 +62,9 @@ class _NoBodies:
 class Operator:
     """Use it in a `with` block, from one thread. Only `advance` calls bodies."""
 
-    def __init__(self, loaded: LoadedGraph, db: Db) -> None:
+    def __init__(self, loaded: LoadedGraph, db: Db, by: str | None = None) -> None:
+        """`by` is who the history says acted."""
+        self._acting = {"by": by, "advance": False}
         self.graph, self.module, self._bodies, callees = loaded
         self._graphs, self._db = {**callees, self.graph.name: self.graph}, db
         nodes = (x for graph in self._graphs.values() for x in graph.nodes.values())
@@ -86,7 +88,9 @@ class Operator:
         """A refused event is in the run's `rejected`."""
         target, named = self._named(id, wait)
         values = self.parse(target, event, texts) or None
-        return self._await(self._runner.send(id, event, values, **named, advance=False))
+        return self._await(
+            self._runner.send(id, event, values, **named, **self._acting)
+        )
 
     def resolve(
         self, id: str, happened: bool, texts: Texts, retry: bool, wait: Wait
@@ -94,7 +98,20 @@ class Operator:
         target, named = self._named(id, wait)
         update = self.parse(target, None, texts) or None
         answer = {"happened": happened, "update": update, "retry": retry}
-        return self._await(self._runner.resolve(id, **answer, **named, advance=False))
+        return self._await(self._runner.resolve(id, **answer, **named, **self._acting))
+
+    def cancel(self, id: str) -> Run:
+        return self._await(self._runner.cancel(id, **self._acting))
+
+    def retry(self, id: str) -> Run:
+        return self._await(self._runner.retry(id, **self._acting))
+
+    def fits(self, id: str) -> bool:
+        try:
+            self.get(id)
+        except self.module.IncompatibleRun:
+            return False
+        return True
 
     def _named(self, id: str, wait: Wait) -> tuple[OpenWait | None, dict[str, Any]]:
         """An answer always names its wait: by default, the one that stands now."""
@@ -159,6 +176,8 @@ class Operator:
             for later in runs:
                 run = later
                 shown = [x for x in records if x.kind in ("node", "timer")]
+                # A called graph that is not saved whole is one step of its caller.
+                shown = [x for x in shown if x.called or not x.place]
                 records.clear()
                 for record in shown:
                     step = self._step(record, state, run)

@@ -29,7 +29,10 @@ class Details(NamedTuple):
 
     @property
     def visited(self) -> list[str]:
-        return [name for record in self.history for name in record.entered]
+        names: list[str] = []
+        for record in self.history:
+            names[len(names) - record.undone :] = record.entered
+        return names
 
     def moves(self) -> Iterator[Move]:
         for record in self.history:
@@ -106,14 +109,20 @@ def open_file(path: Path) -> SqliteStore:
 
 
 def list_runs(
-    store: Store, graph: str | None, status: str | None, after: str | None
+    store: Store,
+    graph: str | None,
+    status: str | None,
+    after: str | None,
+    node: str | None = None,
 ) -> Iterator[SavedRun]:
     """In order of id."""
     graphs = [graph] if graph else store.graphs()
+    nodes = None if node is None else [node]
 
     def of(name: str) -> Iterator[SavedRun]:
         return (
-            SavedRun(store, *seen) for seen in lookup.scan(store, name, status, after)
+            SavedRun(store, *seen)
+            for seen in lookup.scan(store, name, status, after, nodes)
         )
 
     return heapq.merge(*map(of, graphs), key=lambda run: run.head.id)

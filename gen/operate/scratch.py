@@ -3,7 +3,7 @@
 import importlib.util
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,13 @@ def compiled(graph: Graph) -> Iterator[Any]:
     """The graph's module, in a temporary package with a name of its own."""
     files = {"graph.py": python(analyse(graph))}
     files |= shared_files(features_used_in(files))
+    with package_of_files(files) as package:
+        yield importlib.import_module(f"{package}.graph")
+
+
+@contextmanager
+def package_of_files(files: Mapping[str, str]) -> Iterator[str]:
+    """The name by which they can be imported meanwhile."""
     with tempfile.TemporaryDirectory(prefix="_gen_walk_") as folder:
         write_all({Path(folder, name): text.encode() for name, text in files.items()})
         package = Path(folder).name
@@ -30,7 +37,7 @@ def compiled(graph: Graph) -> Iterator[Any]:
         assert spec is not None
         sys.modules[package] = importlib.util.module_from_spec(spec)
         try:
-            yield importlib.import_module(f"{package}.graph")
+            yield package
         finally:
             for name in list(sys.modules):
                 if name.partition(".")[0] == package:
