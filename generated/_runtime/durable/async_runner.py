@@ -152,8 +152,12 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
         status: Status | None = None,
         limit: int = 100,
         after: str | None = None,
+        node: str | None = None,
     ) -> builtins.list[Run[S, N]]:
-        return await off_loop(self._archive.page, status, limit, after)
+        return await off_loop(self._archive.page, status, limit, after, node)
+
+    async def incompatible(self) -> dict[str, str]:
+        return await off_loop(self._archive.incompatible)
 
     async def delete(self, id: str) -> None:
         await off_loop(self._archive.delete, id)

@@ -143,9 +143,14 @@ class Runner(BaseRunner[S, N, E, B]):
         status: Status | None = None,
         limit: int = 100,
         after: str | None = None,
+        node: str | None = None,
     ) -> builtins.list[Run[S, N]]:
         """A page of runs in order of id. For the next, pass the last id as `after`."""
-        return self._archive.page(status, limit, after)
+        return self._archive.page(status, limit, after, node)
+
+    def incompatible(self) -> dict[str, str]:
+        """By id, why each saved run does not fit the spec. It reads every run."""
+        return self._archive.incompatible()
 
     def delete(self, id: str) -> None:
         """Remove a run and its record."""

@@ -37,7 +37,7 @@ from .journal import Journal
 from .lookup import take_lock
 from .parts import Parts
 from .saver import Saver
-from .store import Change, Head, Lock
+from .store import Change, Entry, Head, Lock
 from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
@@ -245,6 +245,16 @@ class Session:
 
     def request_cancel(self, id: str, by: str | None) -> None:
         self.store.request_cancel(self.graph.name, id, to_text({"by": by}))
+
+    def cancel_unfit(self, id: str, by: str | None) -> Run[Any, Any]:
+        """For a run that `cancel` found not to fit the spec."""
+
+        def entry(node: str) -> Entry:
+            record = Record(id, self._clock() / SECOND, "cancel", node, by=by)
+            return history.to_entry(self.graph, record)
+
+        assert self._lock is not None
+        return self.archive.cancel_unfit(self._lock, id, entry)
 
     def _carry_out_cancel(self) -> bool:
         """If there is a request, and the run can take it now."""
