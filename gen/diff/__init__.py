@@ -11,13 +11,13 @@ from gen.diagnostics.rules import READING
 from gen.diff.costs import compare_costs
 from gen.diff.design import Design
 from gen.diff.notes import GraphDiff, Note, quoted, some
-from gen.diff.positions import DRAIN, saved_whole
+from gen.diff.positions import DRAIN, cannot_begin_again, saved_whole
 from gen.diff.promises import compare_promises
 from gen.diff.renames import likely
 from gen.diff.saved import compare_saved, compare_versions
 from gen.emit.diagram.change import Change
 from gen.emit.markdown import prose
-from gen.model.node import Each, InvalidExit
+from gen.model.node import InvalidExit
 from gen.names import printable
 
 
@@ -198,24 +198,11 @@ def _from_calls(caller: GraphDiff, callees: list[GraphDiff]) -> Iterator[Note]:
         calls = caller.old.graph.calls_by_node
         nodes = {node.name: None for node, x in calls if x.graph.name == callee.name}
         text = f"a run at {some(nodes, 'or')} may be in a call of {name}"
-        if outlook == "stranded" and _is_kept(caller.old, callee):
+        assert callee.old and callee.new
+        is_whole = callee.name in saved_whole(caller.old.facts)
+        if outlook == "stranded" and (
+            is_whole or cannot_begin_again(callee.old.facts, callee.new.facts)
+        ):
             yield Note("runs", "stranded", f"{text}, and is stranded with it")
         else:
             yield Note("runs", "caution", f"{text}: see what is said of that graph")
-
-
-def _is_older(old: Verdict, new: Verdict) -> bool:
-    """Whether the graph, or one that it calls, has gone to a lower version."""
-    had = {x.name: x.version for x in (old.graph, *old.facts.callees.values())}
-    graphs = (new.graph, *new.facts.callees.values())
-    return any(graph.version < had.get(graph.name, 0) for graph in graphs)
-
-
-def _is_kept(caller: Verdict, callee: GraphDiff) -> bool:
-    """Any other call that no longer fits is begun again."""
-    assert callee.old is not None and callee.new is not None
-    if _is_older(callee.old, callee.new):
-        return True
-    graphs = (callee.old.graph, *callee.old.facts.callees.values())
-    has_each = any(isinstance(x.work, Each) for y in graphs for x in y.nodes.values())
-    return has_each or callee.name in saved_whole(caller.facts)

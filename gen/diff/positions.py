@@ -51,11 +51,7 @@ def _problem(
         return "it no longer has work"
     if was.irreversible and not node.irreversible:
         return "its effect may be under way, and it is no longer irreversible"
-    if (
-        isinstance(was.work, Each)
-        and isinstance(node.work, Each)
-        and renames.field(was.work.field.name) != node.work.field.name
-    ):
+    if _takes_another_list(was, node, renames):
         return "it is part way through another list than it now takes"
     before, after = _calls(old, was, renames), _calls(new, node, Renames())
     if not any(call.graph.name in whole for call, _ in before.values()):
@@ -68,6 +64,25 @@ def _problem(
         elif outputs != after[place][1]:
             return f"{called} is under way, and what it takes back has changed"
     return None
+
+
+def _takes_another_list(old: Node, new: Node, renames: Renames) -> bool:
+    if isinstance(old.work, Each) and isinstance(new.work, Each):
+        return renames.field(old.work.field.name) != new.work.field.name
+    return False
+
+
+def cannot_begin_again(old: Facts, new: Facts) -> bool:
+    """A call that no longer fits and is not saved whole begins again, but for these."""
+    graphs = {new.graph.name: new.graph, **new.callees}
+    for was in (x for x in (old.graph, *old.callees.values()) if x.name in graphs):
+        renames = declared(now := graphs[was.name])
+        pairs = ((x, now.nodes.get(renames.node(x.name))) for x in was.nodes.values())
+        if now.version < was.version or any(
+            _takes_another_list(x, y, renames) for x, y in pairs if y
+        ):
+            return True
+    return False
 
 
 def _calls(

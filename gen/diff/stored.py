@@ -15,6 +15,7 @@ from gen.runtime.values.widening import widens
 class Fit(NamedTuple):
     problem: str = ""  # why a value may not fit
     reshaped: bool = False  # it fits, but is then saved as other data
+    rounds: bool = False  # an int has become a float
     unseen: bool = False  # whether it fits is up to one of the program's own classes
 
 
@@ -41,6 +42,11 @@ class Stored:
             yield Note("runs", "caution", text, fix)
         else:
             yield from (Note("runs", "stranded", *rest) for _, *rest in problems)
+        if floats := [name for name, fit in self.fits.items() if fit.rounds]:
+            text = (
+                f"a run opens unless {some(floats, 'or')} holds an int beyond `2**53`"
+            )
+            yield Note("runs", "caution", text, "`gen runs check` reads the real runs")
         if unseen := [name for name, fit in self.fits.items() if fit.unseen]:
             text = f"whether the values of {some(unseen)} can be read rests on another class"
             yield Note("runs", "caution", text, "`gen runs check` reads the real runs")
@@ -90,6 +96,8 @@ class Stored:
             if not (widens(_name(one), _name(other)) and _holds(one, other)):
                 return Fit(f"{quoted(spelt(one))} became {quoted(spelt(other))}")
             match t.required(one), t.required(other):
+                case t.INT, t.FLOAT:
+                    fit = fit._replace(rounds=True)
                 case t.ListType(item), t.ListType(other_item):
                     todo.append((item, other_item))
                 case t.DictType(key, item), t.DictType(other_key, other_item):

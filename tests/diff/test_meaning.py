@@ -151,7 +151,8 @@ def test_a_lower_version_strands_every_run():
 @pytest.mark.parametrize(
     ("old", "new", "outlook"),
     [
-        ("int", "float | None", "safe"),
+        ("int", "int | None", "safe"),
+        ("list[int]", "list[float]", "caution"),  # no float is exactly 2**53 + 1
         ("list[Literal['a']]", "list[Literal['b', 'a']]", "safe"),
         ("dict[str, Part]", "dict[str, Part | None]", "safe"),
         ("Literal['a', 'b']", "Literal['a']", "stranded"),
