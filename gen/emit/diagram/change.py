@@ -8,7 +8,7 @@ from gen.analysis.successors import Edge
 from gen.emit.diagram import labels
 from gen.emit.diagram.marks import Marks
 from gen.emit.diagram.mermaid import mermaid, too_large
-from gen.emit.diagram.picture import _id, draw
+from gen.emit.diagram.picture import draw, id_of
 from gen.emit.diagram.shapes import Arrow, Picture
 from gen.emit.templating import render
 
@@ -34,9 +34,9 @@ class Change(NamedTuple):
 def change_diagram(change: Change) -> str | None:
     """None if the change is too large to draw."""
     old, new = _drawn(change.old, change.gone), _drawn(change.new, change.come)
-    ids = {_id(was): _id(name) for was, name in change.renamed.items()}
-    words = {_id(name): word for name, word in change.marks.items()}
-    words |= {_id(name, "g"): word for name, word in change.marks.items()}
+    ids = {id_of(was): id_of(name) for was, name in change.renamed.items()}
+    words = {id_of(name): word for name, word in change.marks.items()}
+    words |= {id_of(name, "g"): word for name, word in change.marks.items()}
     before = [
         x._replace(
             source=ids.get(x.source, x.source), target=ids.get(x.target, x.target)

@@ -14,7 +14,7 @@ from gen.emit.inheriting import Shared, lacks_classes, shared_edges
 from gen.model.node import Group, Node
 from gen.names import printable
 
-# Every other id has a prefix from `_id`.
+# Every other id has a prefix from `id_of`.
 START, ANY_FAILURE, ANY_CANCEL = "start", "any_failure", "any_cancel"
 _UNMARKED = Marks()
 
@@ -24,7 +24,7 @@ def draw(facts: Facts, marks: Marks = _UNMARKED, errors: bool = False) -> Pictur
     drawing, graph = _Drawing(facts, marks, errors), facts.graph
     if graph.start is not None:
         drawing.picture.boxes.append(Box(START, ["start"], "begin"))
-        drawing.picture.arrows.append(Arrow(START, _id(graph.start)))
+        drawing.picture.arrows.append(Arrow(START, id_of(graph.start)))
     for node in graph.nodes.values():
         drawing.add_node(node)
     for name, shared in shared_edges(facts).items():
@@ -50,10 +50,10 @@ class _Drawing:
         lines = [printable(name), *labels.wrapped(texts + self.notes.get(name, []))]
         marked = name in self.marks.nodes
         self.picture.boxes.append(
-            Box(_id(name), lines, _role(node), marked, _around(node))
+            Box(id_of(name), lines, _role(node), marked, _around(node))
         )
         own = (edge for edge in edges if not edge.stays and self._is_own(edge))
-        self._add_arrows(self._arrow(_id(name), edge) for edge in own)
+        self._add_arrows(self._arrow(id_of(name), edge) for edge in own)
 
     def add_group(self, group: Group, shared: list[Shared]) -> None:
         """Its arrows start at a box inside its frame, which stands for any node there.
@@ -61,14 +61,14 @@ class _Drawing:
         Neither format can join a frame to a box in it, and both draw an arrow from a
         frame's edge as if it came from whichever box is nearest.
         """
-        frame, title = _id(group.name, "g"), printable(group.name)
+        frame, title = id_of(group.name, "g"), printable(group.name)
         self.picture.frames.append(Frame(frame, title, "group", _around(group)))
         if sets := labels.wrapped(labels.on_entry_and_exit(group)):
-            id = _id(group.name, "sets")
+            id = id_of(group.name, "sets")
             self.picture.boxes.append(Box(id, [title, *sets], "note", within=frame))
         drawn = [way for way in shared if not all(map(self._is_own, way.edges))]
         for what, role in (("wait", "any_wait"), ("failure", "remark")):
-            id, texts, arrows = _id(group.name, what), [], []
+            id, texts, arrows = id_of(group.name, what), [], []
             for way in drawn:
                 if (edge := way.edges[0]).is_failure != (what == "failure"):
                     continue
@@ -111,21 +111,21 @@ class _Drawing:
     def add_called_graphs(self) -> None:
         """A frame for each, with just its waits and irreversible steps."""
         shown = graphs_with(self.facts, lambda x: x.waits or bool(x.irreversible))
-        callers = [(_id(x.name), x) for x in self.facts.graph.nodes.values()]
+        callers = [(id_of(x.name), x) for x in self.facts.graph.nodes.values()]
         for name, nodes in shown.items():
-            frame, graph = _id(name, "c"), self.facts.callees[name]
+            frame, graph = id_of(name, "c"), self.facts.callees[name]
             self.picture.frames.append(Frame(frame, f"in {printable(name)}", "called"))
             for node in nodes:
                 ends = labels.called_wait(successors(graph, node))
                 texts = labels.wrapped([*labels.details(node), *ends])
-                id, lines = _id(f"{name}/{node.name}", "c"), [printable(node.name)]
+                id, lines = id_of(f"{name}/{node.name}", "c"), [printable(node.name)]
                 marked = (name, node.name) in self.marks.called
                 self.picture.boxes.append(
                     Box(id, lines + texts, _role(node), marked, frame)
                 )
                 callers.append((id, node))
         self.picture.arrows.extend(
-            Arrow(id, _id(name, "c"), kind="call")
+            Arrow(id, id_of(name, "c"), kind="call")
             for id, node in callers
             for name in called_by(node)
             if name in shown
@@ -144,7 +144,7 @@ class _Drawing:
         texts = [*labels.label(edge, self.facts.edges[edge.source]), *more]
         kind = "approve" if edge.approves else edge.kind
         lines = tuple(labels.wrapped(texts))
-        return Arrow(source, _id(edge.to.name), lines, kind, self._is_marked(edge))
+        return Arrow(source, id_of(edge.to.name), lines, kind, self._is_marked(edge))
 
     def _add_arrows(self, arrows: Iterable[Arrow]) -> None:
         """They all have one source. Error routes to one target share an arrow.
@@ -169,7 +169,7 @@ class _Drawing:
                 self.picture.arrows.append(joined)
 
 
-def _id(name: str, prefix: str = "n") -> str:
+def id_of(name: str, prefix: str = "n") -> str:
     """An id that no format takes for a keyword, and that other nodes do not affect."""
     plain = re.sub(r"[^A-Za-z0-9_]|direction", "_", name)[:40]
     if plain == name:
@@ -178,7 +178,7 @@ def _id(name: str, prefix: str = "n") -> str:
 
 
 def _around(level: Node | Group) -> str | None:
-    return _id(level.groups[-1], "g") if level.groups else None
+    return id_of(level.groups[-1], "g") if level.groups else None
 
 
 def _role(node: Node) -> str:
