@@ -27,6 +27,8 @@ soak: $(VENV)/installed-dev
 	$(BIN)/python -m tests.rules --specs 10600 --megabytes 2048 --minutes 120
 	$(BIN)/python -m tests.stateful --kills 10000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 	$(BIN)/python -m tests.stateful --subject agent --kills 5000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
+	$(BIN)/python -m tests.stateful --store postgres --kills 3000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
+	$(BIN)/python -m tests.stateful --store postgres --subject agent --kills 2000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 
 # mutmut works on a copy in mutants/, and goes on from where it was stopped.
 mutants: $(VENV)/installed-dev

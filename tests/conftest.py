@@ -78,11 +78,17 @@ def url(postgres_server):
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def new_place(request):
-    """Gives where a new store is to be, of each kind in turn. A file goes in the folder."""
-    if request.param == "sqlite":
-        return lambda folder: folder / "runs.db"
-    server = request.getfixturevalue("postgres_server")
-    return lambda folder: server.new_url()
+    """Gives a folder a place for its runs, of each kind in turn. See `processes.place`."""
+
+    def new(folder):
+        folder.mkdir(exist_ok=True)
+        if request.param == "sqlite":
+            return folder / "runs.db"
+        url = request.getfixturevalue("postgres_server").new_url()
+        write(folder, {"url": url})
+        return url
+
+    return new
 
 
 @pytest.fixture

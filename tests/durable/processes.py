@@ -12,7 +12,7 @@ from generated._runtime.durable.store import Change
 from generated._runtime.sqlite.database import Database
 
 CONTEXT = multiprocessing.get_context("forkserver")
-CONTEXT.set_forkserver_preload([__name__])
+CONTEXT.set_forkserver_preload([__name__, "generated._runtime.postgres.store"])
 
 
 def spawn(function, *arguments):
@@ -26,6 +26,12 @@ def finish(process):
     code = process.exitcode
     process.kill()
     return code
+
+
+def place(folder):
+    """Where the runs of a test's folder are kept."""
+    url = folder / "url"
+    return url.read_text() if url.exists() else folder / "runs.db"
 
 
 def connection_of(runs):
@@ -99,9 +105,26 @@ def watch_commits(folder, boundary, cls=Database):
     cls.write = watched
 
 
+def watch_postgres(folder, boundary):
+    """A commit is one statement, so only a kill at random can fall inside it."""
+    from generated._runtime.postgres.store import _Lock
+
+    save = _Lock._save
+
+    def watched(*arguments):
+        boundary()
+        result = save(*arguments)
+        note(folder, "commit")
+        boundary()
+        return result
+
+    _Lock._save = watched
+
+
 def whole_run(folder, boundary, ready=None):
-    watch_commits(folder, boundary)
-    runs = capstone.Runner(bodies(folder, boundary), folder / "runs.db")
+    is_url = isinstance(place(folder), str)
+    (watch_postgres if is_url else watch_commits)(folder, boundary)
+    runs = capstone.Runner(bodies(folder, boundary), place(folder))
     if ready is not None:
         ready.set()
     runs.start(capstone.State(question="q"), id="1")
@@ -119,7 +142,7 @@ def dawdle(folder, ready):
 
 def approve(folder, barrier, runs=None):
     runs = runs or capstone.Runner(
-        bodies(folder, lambda: time.sleep(0.02)), folder / "runs.db"
+        bodies(folder, lambda: time.sleep(0.02)), place(folder)
     )
     barrier.wait(60)
     try:
@@ -131,7 +154,7 @@ def approve(folder, barrier, runs=None):
 
 def many_runs(folder, barrier, prefix):
     barrier.wait(60)
-    runs = capstone.Runner(bodies(folder), folder / "runs.db")
+    runs = capstone.Runner(bodies(folder), place(folder))
     for number in range(15):
         run = runs.start(capstone.State(question="q"), id=f"{prefix}-{number}")
         assert runs.send(run.id, "approve").status == "done"
@@ -139,9 +162,7 @@ def many_runs(folder, barrier, prefix):
 
 def hang_in_research(folder, inside):
     nodes = bodies(folder, lambda: inside.set() or time.sleep(120))
-    capstone.Runner(nodes, folder / "runs.db").start(
-        capstone.State(question="q"), id="1"
-    )
+    capstone.Runner(nodes, place(folder)).start(capstone.State(question="q"), id="1")
 
 
 def die_at_statement(path, number):
@@ -160,7 +181,7 @@ def start_one(path, barrier, id):
 def die_in_research(folder):
     nodes = bodies(folder)
     nodes.research = lambda state: die()
-    runs = capstone.Runner(nodes, folder / "runs.db")
+    runs = capstone.Runner(nodes, place(folder))
     try:
         runs.start(capstone.State(question="q"), id="1")
     except capstone.RunExists:

@@ -7,6 +7,7 @@ import pytest
 
 from generated import capstone
 from tests.durable import processes as p
+from tests.postgres.admin import until
 from tests.support import CAPSTONE, build, capstone_bodies, nothing
 
 STATE = capstone.State(question="q")
@@ -22,10 +23,8 @@ STATE = capstone.State(question="q")
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-def test_eight_approve_at_once_and_one_publishes(tmp_path, kind):
-    runs = capstone.Runner(
-        p.bodies(tmp_path, lambda: time.sleep(0.02)), tmp_path / "runs.db"
-    )
+def test_eight_approve_at_once_and_one_publishes(tmp_path, where, kind):
+    runs = capstone.Runner(p.bodies(tmp_path, lambda: time.sleep(0.02)), where)
     runs.start(STATE, id="1")
     make = {
         "p": p.CONTEXT.Process,
@@ -43,19 +42,19 @@ def test_eight_approve_at_once_and_one_publishes(tmp_path, kind):
     assert runs.get("1").status == "done"
 
 
-def test_eight_processes_make_one_new_file_and_work_side_by_side(tmp_path):
+def test_eight_processes_make_one_new_store_and_work_side_by_side(tmp_path, where):
     barrier = p.CONTEXT.Barrier(8)
     rivals = [p.spawn(p.many_runs, tmp_path, barrier, number) for number in range(8)]
     assert [p.finish(rival) for rival in rivals] == [0] * 8
     assert len(set(p.effects(tmp_path))) == len(p.effects(tmp_path)) == 120
 
 
-def test_a_driven_run_is_busy_and_its_lock_dies_with_its_process(tmp_path):
+def test_a_driven_run_is_busy_and_its_lock_dies_with_its_process(tmp_path, where):
     inside = p.CONTEXT.Event()
     driver = p.spawn(p.hang_in_research, tmp_path, inside)
     try:
         assert inside.wait(60)
-        runs = capstone.Runner(p.bodies(tmp_path), tmp_path / "runs.db")
+        runs = capstone.Runner(p.bodies(tmp_path), where)
         assert runs.list(status="running") == [runs.get("1")] and not runs.list(
             status="ready"
         )
@@ -73,20 +72,21 @@ def test_a_driven_run_is_busy_and_its_lock_dies_with_its_process(tmp_path):
     finally:
         driver.kill()
         driver.join()
+    until(lambda: runs.get("1").status == "ready")  # a server takes a moment to notice
     assert runs.resume("1").status == "waiting"
 
 
-def test_two_copies_of_the_runtime_in_one_process_share_their_locks(tmp_path):
+def test_two_copies_of_the_runtime_in_one_process_share_their_locks(tmp_path, where):
     other, seen = build(CAPSTONE), []
-    theirs = other.Runner(capstone_bodies(other), tmp_path / "runs.db")
+    theirs = other.Runner(capstone_bodies(other), where)
 
     def research(state):
         theirs.start(other.State(question="q"), id="2")  # takes and drops another lock
         seen.append(theirs.get("1").status)
 
-    capstone.Runner(
-        capstone_bodies(capstone, research=research), tmp_path / "runs.db"
-    ).start(STATE, id="1")
+    capstone.Runner(capstone_bodies(capstone, research=research), where).start(
+        STATE, id="1"
+    )
     assert seen == ["running"]
 
 

@@ -14,6 +14,7 @@ from generated import capstone
 from tests.behaviour.test_irreversible import IDEMPOTENT
 from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.durable import processes as p
+from tests.postgres.admin import outlive
 from tests.support import CAPSTONE, ROOT, build, edit, run
 
 CALLS = ["research 0", "draft 1", "review 1", "draft 2", "review 2", "publish 2"]
@@ -26,7 +27,8 @@ def calls(lines):
 
 def recover(folder):
     """Finish the killed run as an operator would, check it, and say how it was found."""
-    before, runs = p.log(folder), capstone.Runner(p.bodies(folder), folder / "runs.db")
+    outlive(p.place(folder))
+    before, runs = p.log(folder), capstone.Runner(p.bodies(folder), p.place(folder))
     try:
         found = runs.get("1")
     except capstone.UnknownRun:
@@ -54,29 +56,31 @@ def recover(folder):
     return found.status
 
 
-def test_killed_at_every_boundary(tmp_path):
+def test_killed_at_every_boundary(tmp_path, new_place):
     found = Counter()
     for number in itertools.count():
         folder = tmp_path / str(number)
-        folder.mkdir()
+        where = new_place(folder)
         code = p.finish(p.spawn(p.die_at_boundary, folder, number))
         if code == 0:
             break
         assert code == -signal.SIGKILL
         found[recover(folder)] += 1
-    assert number == 3 * (len(CALLS) + p.log(folder).count("commit"))
+    in_a_commit = 3 if isinstance(where, Path) else 2
+    assert number == 3 * len(CALLS) + in_a_commit * p.log(folder).count("commit")
     assert found.keys() == {"never started", "ready", "waiting", "in_doubt", "done"}
 
 
-def test_killed_at_200_random_moments(tmp_path):
+def test_killed_at_random_moments(tmp_path, new_place):
     def start(name):
         folder, ready = tmp_path / str(name), p.CONTEXT.Event()
-        folder.mkdir()
+        new_place(folder)
         process = p.spawn(p.dawdle, folder, ready)
         assert ready.wait(60)
         return folder, process, time.monotonic()
 
-    _, process, began = start("whole")
+    folder, process, began = start("whole")
+    kills = 200 if isinstance(p.place(folder), Path) else 50  # a schema is slow to make
     assert p.finish(process) == 0
     length, dice, found = time.monotonic() - began, random.Random(5), Counter()
     for number in itertools.count():
@@ -86,9 +90,9 @@ def test_killed_at_200_random_moments(tmp_path):
         killed = p.finish(process) == -signal.SIGKILL
         found[recover(folder)] += killed
         length *= 1 if killed else 0.97
-        if found.total() == 200:
+        if found.total() >= kills and found["ready"] and found["in_doubt"]:
             break
-    assert found["ready"] and found["in_doubt"], found
+        assert number < 1000, found
 
 
 def crash(module, tmp_path, script):
@@ -101,10 +105,11 @@ folder = Path({str(tmp_path)!r})
 """
     result = run(sys.executable, "-c", head + script, cwd=ROOT)
     assert result.returncode == -signal.SIGKILL, result.stderr
+    outlive(p.place(tmp_path))
 
 
 AFTER_THE_EFFECT = """
-runs = m.Runner(p.bodies(folder, lambda: p.effects(folder) and p.die(), m), folder / "db")
+runs = m.Runner(p.bodies(folder, lambda: p.effects(folder) and p.die(), m), p.place(folder))
 runs.send(runs.start(m.State(question="q"), id="1").id, "approve")
 """
 
@@ -118,18 +123,18 @@ runs.send(runs.start(m.State(question="q"), id="1").id, "approve")
     ],
 )
 def test_each_way_to_resolve_a_crash_inside_the_step(
-    tmp_path, resolution, status, effects
+    tmp_path, where, resolution, status, effects
 ):
     module = build(CAPSTONE)
     crash(module, tmp_path, AFTER_THE_EFFECT)
-    runs = module.Runner(p.bodies(tmp_path, module=module), tmp_path / "db")
+    runs = module.Runner(p.bodies(tmp_path, module=module), where)
     assert "in_doubt" in runs.send("1", "approve").rejected.reason
     assert runs.resolve("1", **resolution).status == status
     assert p.effects(tmp_path) == p.effects(tmp_path)[:1] * effects
 
 
 @pytest.mark.parametrize("refuses", [False, True])
-def test_an_idempotent_step_comes_again_with_the_same_key(tmp_path, refuses):
+def test_an_idempotent_step_comes_again_with_the_same_key(tmp_path, where, refuses):
     def refuse(state, key):
         raise module.DidNotHappen
 
@@ -137,14 +142,14 @@ def test_an_idempotent_step_comes_again_with_the_same_key(tmp_path, refuses):
     crash(module, tmp_path, AFTER_THE_EFFECT)
     nodes = p.bodies(tmp_path, module=module)
     nodes.publish = refuse if refuses else nodes.publish
-    runs = module.Runner(nodes, tmp_path / "db")
+    runs = module.Runner(nodes, where)
     assert runs.get("1").status == "ready"
     # A refusal now says nothing of the call that crashed.
     assert runs.resume("1").status == ("in_doubt" if refuses else "done")
     assert p.effects(tmp_path) == p.effects(tmp_path)[:1] * (1 if refuses else 2)
 
 
-def test_a_crash_while_backing_off_leaves_no_doubt(tmp_path):
+def test_a_crash_while_backing_off_leaves_no_doubt(tmp_path, where):
     module = build(
         edit(
             IDEMPOTENT,
@@ -163,11 +168,11 @@ def test_a_crash_while_backing_off_leaves_no_doubt(tmp_path):
             "\nruns.send", "\nruns._nodes.publish = no\nruns.send"
         ),
     )
-    runs = module.Runner(p.bodies(tmp_path, module=module), tmp_path / "db")
+    runs = module.Runner(p.bodies(tmp_path, module=module), where)
     assert runs.resume("1").status == "done"
 
 
-def test_no_finished_item_or_node_of_a_child_runs_again(tmp_path):
+def test_no_finished_item_or_node_of_a_child_runs_again(tmp_path, where):
     module = build(edit(PARENT, "in: topics", "in: topics, concurrency: 1"), CHILD)
     script = """
 def note(state):
@@ -176,7 +181,7 @@ def note(state):
         p.die()
     return m.Command("note", {"notes": [state.topic.name]})
 
-runs = m.Runner(SimpleNamespace(ask=SimpleNamespace(note=note, end=lambda s: None)), folder / "db")
+runs = m.Runner(SimpleNamespace(ask=SimpleNamespace(note=note, end=lambda s: None)), p.place(folder))
 """
     topics = "[{'name': name} for name in 'abc']"
     crash(module, tmp_path, script + f"runs.start(m.State(topics={topics}), id='1')")

@@ -46,3 +46,9 @@ def cut(url):
     ended = set(sessions(url))
     query(url, "SELECT pg_terminate_backend(x) FROM unnest(%s::int[]) x", ([*ended],))
     until(lambda: not ended & set(sessions(url)), "the sessions to end")
+
+
+def outlive(where):
+    """Wait for a server to notice that its clients have died. A file knows at once."""
+    if isinstance(where, str):
+        until(lambda: not sessions(where), "the sessions to end")

@@ -88,6 +88,7 @@ class Server(_Service):
     def __init__(self, **settings):
         """No test cuts the power, so by default nothing waits for the disk."""
         super().__init__()
+        self.pg_dump = program("pg_dump")
         self._names = itertools.count()
         self._settings = {
             "listen_addresses": "127.0.0.1",

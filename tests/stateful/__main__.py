@@ -6,8 +6,10 @@ import resource
 import signal
 import sys
 from collections import Counter
+from contextlib import nullcontext
 from pathlib import Path
 
+from tests.postgres.server import Server
 from tests.stateful.episodes import Options, application, play
 from tests.stateful.processes import ROOT
 from tests.stateful.stores import STORES
@@ -55,10 +57,14 @@ def main():
     signal.signal(signal.SIGALRM, lambda *_: sys.exit("Out of time."))
     signal.alarm(given.minutes * 60)
     counts, failed = Counter(), False
+    targets = STORES[given.store].targets
     try:
-        with application(given.subject, given.gen.resolve(), without) as server:
+        with (
+            application(given.subject, given.gen.resolve(), without, targets) as server,
+            Server() if "postgres" in targets else nullcontext() as database,
+        ):
             for seed in itertools.count(given.seed):
-                episode = play(server, seed, options)
+                episode = play(server, seed, options, database)
                 counts += episode.counts + Counter(episodes=1)
                 if episode.broken:
                     failed = True

@@ -13,6 +13,7 @@ import socket
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from functools import cache
 from multiprocessing.connection import Connection
 
@@ -115,6 +116,9 @@ def serve_forks(control, subject, designs):
     for design in designs:
         for method in ("start", "send", "resolve", "resume", "get"):
             _parameters(_module(subject, design), method)
+        with suppress(ImportError):  # unless it was built for that target
+            importlib.import_module(f"{design}._runtime.postgres.store")
+    importlib.import_module("tests.stateful.stores")
     gc.freeze()
     while True:
         request, descriptors, _, _ = socket.recv_fds(control, 32, 1)

@@ -16,23 +16,24 @@ def edited(text, edits):
 _BUILD = """
 import sys
 from gen.cli import main
-for name in sys.argv[1:]:
+for name in sys.argv[2:]:
     try:
-        main(["build", f"specs/{name}", "--out", name])
+        main(["build", f"specs/{name}", "--out", name, *sys.argv[1].split()])
     except SystemExit as stop:
         if stop.code:
             raise
 """
 
 
-def build(folder, checkout, designs):
+def build(folder, checkout, designs, targets):
     """Make a package for each design in the folder, with the gen of that checkout."""
     for name, design in designs.items():
         (folder / "specs" / name).mkdir(parents=True)
         for graph, text in design.texts.items():
             (folder / "specs" / name / f"{graph}.yaml").write_text(text)
+    options = " ".join(f"--target {target}" for target in targets)
     done = subprocess.run(
-        [sys.executable, "-B", "-c", _BUILD, *designs],
+        [sys.executable, "-B", "-c", _BUILD, options, *designs],
         cwd=folder,
         env=os.environ | {"PYTHONPATH": str(checkout)},
         capture_output=True,

@@ -41,23 +41,24 @@ class Episode(NamedTuple):
 
 
 @contextmanager
-def application(subject, checkout=ROOT, without=()):
+def application(subject, checkout=ROOT, without=(), targets=()):
     """A fork server for the designs, as the gen of that checkout builds them.
 
     Name in `without` any design that an older gen cannot build.
     """
     designs = {k: x for k, x in SUBJECTS[subject].designs.items() if k not in without}
     with tempfile.TemporaryDirectory() as folder:
-        build(Path(folder), checkout, designs)
+        build(Path(folder), checkout, designs, targets)
         with ForkServer(folder, subject, designs) as server:
             yield server
 
 
-def play(server, seed, options):
+def play(server, seed, options, database=None):
+    """`database` is a running Postgres, for the store that needs one."""
     subject, broken = SUBJECTS[server.subject], None
     with tempfile.TemporaryDirectory() as folder:
-        store = STORES[options.store](Path(folder))
-        with closing(subject.world(server, store, seed)) as world:
+        store = STORES[options.store](Path(folder), database)
+        with closing(store), closing(subject.world(server, store, seed)) as world:
             actions = subject.actions(world, options)
             try:
                 for _ in range(options.actions):

@@ -89,4 +89,5 @@ class Process:
         os.kill(pid, signal.SIGKILL)
         code = self._server.reap(pid)
         self._pipe.close()
+        self._store.outlive(pid)
         return code

@@ -1,15 +1,33 @@
 """All that the test knows of a store. Another store is another class like this one."""
 
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+
+import psycopg
+
+from tests.postgres.admin import schema_of, until
+
+
+def _moment(due):
+    return due and datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=due)
 
 
 class Sqlite:
-    def __init__(self, folder):
+    targets = ()  # that its code is built for
+
+    def __init__(self, folder, server):
         """An empty store. `address` is what a runner is given."""
         self.address = folder / "runs.db"
+
+    def close(self):
+        pass
+
+    def outlive(self, pid):
+        """Wait until the locks of a process that has died are gone."""
 
     def stored(self, id):
         """Everything that is stored for a run, to tell whether it has been touched."""
@@ -28,7 +46,7 @@ class Sqlite:
         """The time under which the store has indexed a run, if any."""
         with self._reading() as db:
             [due] = db.execute("SELECT due FROM runs WHERE id = ?", (id,)).fetchone()
-        return due and datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=due)
+        return _moment(due)
 
     def _reading(self):
         return closing(sqlite3.connect(f"{self.address.as_uri()}?mode=ro", uri=True))
@@ -78,4 +96,70 @@ class Sqlite:
         sqlite3.connect = lambda *args, **more: connect(*args, **more, factory=Watched)
 
 
-STORES = {"sqlite": Sqlite}
+class Postgres:
+    targets = ("postgres",)
+
+    def __init__(self, folder, server):
+        self._folder, self._url = folder, server.new_url()
+        self._schema, self._pg_dump = schema_of(self._url), server.pg_dump
+        self._sql = psycopg.connect(server.url, autocommit=True)
+
+    def __getstate__(self):
+        return self.__dict__ | {"_sql": None}
+
+    @property
+    def address(self):
+        """The server knows each session by the process that it serves."""
+        return f"{self._url}&application_name={os.getpid()}"
+
+    def close(self):
+        with self._sql:
+            self._sql.execute(f"DROP SCHEMA IF EXISTS {self._schema} CASCADE")
+
+    def outlive(self, pid):
+        text = f"SELECT 1 FROM pg_stat_activity WHERE application_name = '{pid}'"
+        until(lambda: not self._sql.execute(text).fetchall())
+
+    def _rows(self, table, rest, *values):
+        text = f"SELECT * FROM {self._schema}.{table} WHERE {rest} ORDER BY 1, 2"
+        with suppress(psycopg.errors.UndefinedTable):
+            return self._sql.execute(text, values).fetchall()
+
+    def stored(self, id):
+        if not (run := self._rows("runs", "id = %s", id.encode())):
+            return None
+        return run + [
+            self._rows(x, "run = %s", run[0][0]) for x in ("history", "parts")
+        ]
+
+    def due(self, id):
+        text = f"SELECT due FROM {self._schema}.runs WHERE id = %s"
+        return _moment(*self._sql.execute(text, (id.encode(),)).fetchone())
+
+    def copy(self):
+        dump = [self._pg_dump, "--no-sync", "--file", self._folder / "backup"]
+        dump += [
+            "--schema",
+            self._schema,
+            "--schema",
+            "public",
+        ]  # ours may not be there
+        subprocess.run([*dump, self._url.partition("?")[0]], check=True)
+
+    @staticmethod
+    def watch_saves(reach):
+        """A save is one statement, so it has no moments within."""
+        execute = psycopg.Connection.execute
+
+        def watched(connection, query, *values, **options):
+            if not query.startswith("WITH run AS"):
+                return execute(connection, query, *values, **options)
+            reach("before")
+            result = execute(connection, query, *values, **options)
+            reach("committed")
+            return result
+
+        psycopg.Connection.execute = watched
+
+
+STORES = {"sqlite": Sqlite, "postgres": Postgres}

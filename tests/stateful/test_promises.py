@@ -5,7 +5,6 @@ from collections import Counter
 import pytest
 
 from tests.stateful.episodes import Options, application, play
-from tests.stateful.stores import STORES
 from tests.stateful.subjects import SUBJECTS
 
 SEEDS = {"order": range(6), "agent": range(4)}
@@ -95,16 +94,32 @@ LEAST = {"order": ORDER, "agent": AGENT}
 UNREPEATABLE = ("side_by_side", "idempotent_side_by_side")
 
 
-@pytest.mark.parametrize("store", STORES)
-@pytest.mark.parametrize("subject", SUBJECTS)
-def test_the_promises_hold_whatever_happens(subject, store):
-    options, counts = Options(store, without=UNREPEATABLE), Counter()
-    with application(subject) as server:
-        for seed in SEEDS[subject]:
-            episode = play(server, seed, options)
-            if episode.broken:
-                pytest.fail(episode.report(), pytrace=False)
-            counts += episode.counts
+@pytest.fixture(scope="module", params=SUBJECTS)
+def server(request):
+    with application(request.param, targets=["postgres"]) as server:
+        yield server
+
+
+def play_all(server, seeds, options, database=None):
+    counts = Counter()
+    for seed in seeds:
+        episode = play(server, seed, options, database)
+        if episode.broken:
+            pytest.fail(episode.report(), pytrace=False)
+        counts += episode.counts
+    return counts
+
+
+def test_the_promises_hold_whatever_happens(server):
+    subject, options = server.subject, Options(without=UNREPEATABLE)
+    counts = play_all(server, SEEDS[subject], options)
     designs = [x for x in SUBJECTS[subject].designs if x not in options.without]
     least = LEAST[subject] | {f"swap to {name}": 2 for name in designs}
     assert not {kind: counts[kind] for kind in least if counts[kind] < least[kind]}
+
+
+def test_they_hold_on_postgres(server, postgres_server):
+    options = Options("postgres", real_kills=0.5, without=UNREPEATABLE)
+    counts = play_all(server, range(2), options, postgres_server)
+    kinds = ("effect", "crash", "kill", "dies before", "dies committed", "hold")
+    assert all(counts[kind] >= 2 for kind in kinds), counts
