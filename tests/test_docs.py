@@ -71,6 +71,8 @@ def test_every_block_runs(page, tmp_path, request):
             shutil.copy(ROOT / name, folder)
     if page.stem == "temporal":
         env["TEMPORAL_ADDRESS"] = request.getfixturevalue("temporal_server").address
+    if page.stem == "postgres":
+        env["DATABASE_URL"] = request.getfixturevalue("url")
     if page.stem == "cli":
         need("dot")
     for language, text in FENCE.findall(page.read_text()):

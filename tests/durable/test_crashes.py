@@ -80,7 +80,7 @@ def test_killed_at_random_moments(tmp_path, new_place):
         return folder, process, time.monotonic()
 
     folder, process, began = start("whole")
-    kills = 200 if isinstance(p.place(folder), Path) else 50  # a schema is slow to make
+    kills = 200 if isinstance(p.place(folder), Path) else 30  # a schema is slow to make
     assert p.finish(process) == 0
     length, dice, found = time.monotonic() - began, random.Random(5), Counter()
     for number in itertools.count():

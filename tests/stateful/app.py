@@ -92,8 +92,12 @@ class App:
         if method == "copy":
             return "ok", self.store.copy()
         if method == "list":
-            runs = self.runner.list(limit=10**6, **arguments)
-            return "ok", [view(run, subject.is_timed) for run in runs]
+            seen = []
+            for run in self.runner.list(limit=10**6, **arguments):
+                # Some faults show only as the state is read. `get` must then refuse too.
+                with suppress(module.IncompatibleRun):
+                    seen.append(view(run, subject.is_timed))
+            return "ok", seen
         # An older gen lacks some arguments.
         given = {k: x for k, x in arguments.items() if k in _parameters(module, method)}
         for name in given.keys() & {"state", "values"}:

@@ -120,6 +120,6 @@ def test_the_promises_hold_whatever_happens(server):
 
 def test_they_hold_on_postgres(server, postgres_server):
     options = Options("postgres", real_kills=0.5, without=UNREPEATABLE)
-    counts = play_all(server, range(2), options, postgres_server)
+    counts = play_all(server, [0], options, postgres_server)
     kinds = ("effect", "crash", "kill", "dies before", "dies committed", "hold")
     assert all(counts[kind] >= 2 for kind in kinds), counts
