@@ -133,6 +133,8 @@ class World(world.World):
             account.require(run in runs, "listed", f"{run} is not listed as {status}")
         if account.saved_under == self.design:  # another design may have other timers
             due = self.store.due(account.id)
-            account.require(
-                due == run["due_at"], "listed", f"{run} is indexed at {due}"
-            )
+            right = [run["due_at"]]
+            if status == "ready":  # at once, unless every body awaits a backoff
+                backs_off = any(x["status"] == "ready" for x in run["waits"])
+                right = [0, *right] if backs_off else [0]
+            account.require(due in right, "listed", f"{run} is indexed at {due}")
