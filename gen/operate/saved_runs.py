@@ -43,7 +43,10 @@ class Details(NamedTuple):
                 if index or record.kind != "start":
                     failed = first if via is None else via == "error"
                     move = Move(source, target, event, failed, via == "limit")
-                    yield move._replace(timed=via == "timer", group=record.group)
+                    timed, cancelled = via == "timer", via == "cancel"
+                    yield move._replace(
+                        timed=timed, group=record.group, cancelled=cancelled
+                    )
                 source, event, first = target, None, None
 
 

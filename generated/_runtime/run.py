@@ -25,6 +25,13 @@ class Wait(NamedTuple):
     due_at: Now
     since: Now  # None unless a runner saved it
 
+    @property
+    def covered(self) -> dict[str, Any]:
+        """At a gate, the values that `approve` would sign off, by field."""
+        graph = graph_of(self.state)
+        gate = graph.nodes[self.node].gate
+        return {x: getattr(self.state, x) for x in graph.covers[gate]} if gate else {}
+
 
 class Run(Generic[S, N]):
     """One run of a graph at one moment. Every change gives a new `Run`."""

@@ -42,6 +42,7 @@ def test_a_body_knows_its_run_node_and_attempt(drive):
     run = drive(module, bodies(module, seen.append)).start()
     assert run.status == "done" and {x.run_id for x in seen} == {run.id}
     assert sorted((x.node, x.attempt) for x in seen) == CALLS
+    assert {x.place for x in seen} == {None, "spread[0]", "spread[1]"}
     with pytest.raises(RuntimeError, match="is for a body"):
         module.context()
 

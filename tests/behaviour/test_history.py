@@ -73,6 +73,9 @@ def test_it_says_who_did_what_to_which_values(drive, caplog):
     assert draft.notes["attempt"] == 2 and draft.error is draft.traceback is None
     assert (event.event, event.values) == ("approve", {"why": "agreed"})
     assert event.changes == {"amount": Decimal("2.50"), "ok": True}
+    shown = event.as_dict()
+    assert (shown["time"], shown["entered"]) == (event.time, ["pay"])
+    assert "moves" not in shown and "by='ann'" in repr(event)
     assert resolve.changes == {"paid": True}
     for failed in (retry, pay):
         assert "boom" in failed.error and failed.seconds >= 0
@@ -150,7 +153,8 @@ def test_each_attempt_of_an_item_has_a_record(drive):
 @on_runners
 def test_an_edit_in_a_called_graph_is_recorded(drive):
     runs = Runs(drive(build(AGENT, TOOL), tools()))
-    runs.start(runs.State(), id="1")
+    waits = runs.start(runs.State(), id="1").waits
+    assert [wait.covered for wait in waits] == [{"text": text} for text in "abc"]
     runs.send("1", "approve", {"text": "z"}, at=A, by="ann")
     _, event, _, act = runs.history("1")
     assert (event.node, event.place, event.by) == ("review", A, "ann")

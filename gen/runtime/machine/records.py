@@ -47,6 +47,9 @@ class Record(NamedTuple):
     error: str | None = None
     traceback: str | None = None
     seconds: float | None = None
+    happened: bool | None = None  # what a resolution said
+    retry: bool | None = None
+    group: str | None = None  # whose deadline fired, if not the node's own timer
     data: Any = None  # what was emitted
 
     # The rest are not public.
@@ -54,9 +57,6 @@ class Record(NamedTuple):
     undone: int = 0  # the entries of `visited` that a manual retry took back
     called: str | None = None  # the graph of `changes`, if it is not the run's own
     fields: tuple[str, ...] = ()  # the names of the event's values
-    happened: bool | None = None  # what a resolution said
-    retry: bool | None = None
-    group: str | None = None  # whose deadline fired, if not the node's own timer
 
     @property
     def time(self) -> "datetime":
@@ -75,7 +75,13 @@ class Record(NamedTuple):
             names.append(to)
         return names
 
+    def as_dict(self) -> dict[str, Any]:
+        """Its public attributes, for a log or a reply."""
+        public = self._fields[2 : self._fields.index("moves")]
+        names = ("run_id", "time", *public, "entered")
+        return {name: getattr(self, name) for name in names}
+
     def __repr__(self) -> str:
-        shown = [*self._asdict().items()][: self._fields.index("moves")]
-        told = (f"{k}={x!r}" for k, x in shown if x is not self._field_defaults.get(k))
-        return f"Record({', '.join(told)})"
+        usual = self._field_defaults
+        told = {k: x for k, x in self.as_dict().items() if x is not usual.get(k)}
+        return f"Record({', '.join(f'{k}={x!r}' for k, x in told.items())})"

@@ -66,11 +66,11 @@ class Scope(NamedTuple):
 
     def context(self, frame: Frame, work: Work, notes: dict[str, Any]) -> Context:
         """For the frame's next attempt at the work."""
+        place = self.at + (work.name if frame.trail else "") if self.path else None
         given = self.root.id, work.name, frame.attempt + 1
         if self.recorder is None:
-            return Context(*given)
-        place = self.at + (work.name if frame.trail else "") if self.path else None
-        return Context(*given, notes, partial(self.recorder.emit, place))
+            return Context(*given, place=place)
+        return Context(*given, notes, partial(self.recorder.emit, place), place)
 
     def should_stop(self, frame: Frame) -> bool:
         ask = self.saving and self.saving.should_stop

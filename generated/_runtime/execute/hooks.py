@@ -22,7 +22,7 @@ Emit = Callable[[object], None]
 class Context:
     """What a body can know of its run, and tell those who watch it."""
 
-    __slots__ = ("_emit", "_notes", "attempt", "node", "run_id")
+    __slots__ = ("_emit", "_notes", "attempt", "node", "place", "run_id")
 
     def __init__(
         self,
@@ -31,9 +31,10 @@ class Context:
         attempt: int = 1,
         notes: dict[str, Any] | None = None,
         emit: Emit | None = None,
+        place: str | None = None,
     ) -> None:
         self.run_id, self.node, self.attempt = run_id, node, attempt
-        self._notes, self._emit = notes, emit
+        self._notes, self._emit, self.place = notes, emit, place
 
     def emit(self, data: object) -> None:
         """Give this to `observe` at once. It is not saved."""
