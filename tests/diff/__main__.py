@@ -11,6 +11,7 @@ logging.disable()
 first, number = map(int, [*sys.argv[1:], *["0", "300"][len(sys.argv) - 1 :]])
 counts, kinds, alarms, wrong = Counter(), Counter(), Counter(), 0
 for seed in range(first, first + number):
+    print(f"seed {seed}", end="\r", file=sys.stderr)
     for trial in trials(seed, kinds):
         harm = "stranded" if trial.unopened else "refused" if trial.refused else "none"
         counts[f"said {trial.said}, harm seen: {harm}"] += 1

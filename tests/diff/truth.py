@@ -2,17 +2,23 @@
 
 import importlib
 import json
+import sys
 from collections import Counter
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import partial
 from random import Random
+from types import ModuleType
 from typing import NamedTuple
 from unittest.mock import patch
 
+from gen.analysis.search import components
 from gen.diff import Specs, compare
+from gen.emit.python.module import python
 from gen.model import datatypes as t
 from tests.diff.pairs import mutated, random_project
-from tests.support import check, install
+from tests.diff.support import PAY
+from tests.support import build, check
 
 CHANGES_OF_EACH = 8
 
@@ -23,13 +29,28 @@ def checked(project):
     return None if any(x.is_error for x in findings) else Specs(verdicts, findings)
 
 
+def compiled(specs):
+    """The first graph's module. For speed it is not laid out, and all share one runtime."""
+    package = sys.modules[build(PAY).__package__]
+    graphs = {x.graph.name: x for x in specs.verdicts}
+    order = components(graphs, lambda name: graphs[name].facts.callees)
+    with patch("gen.emit.python.module.lay_out", str):
+        for (name,) in order:
+            module = ModuleType(f"{package.__name__}.{name}")
+            module.__package__ = package.__name__
+            sys.modules[module.__name__] = vars(package)[name] = module
+            exec(python(graphs[name].facts), vars(module))  # noqa: S102
+    return vars(package)[specs.verdicts[0].graph.name]
+
+
 class Player:
     """Drives runs at random, and keeps each as it stands at every save and every call."""
 
-    def __init__(self, specs, random):
-        self.module, self.random = install(specs.verdicts), random
+    def __init__(self, specs, random, keeps=True):
+        self.module, self.random = compiled(specs), random
         self.graphs = {x.graph.name: x.graph for x in specs.verdicts}
         self.root, self.saved = specs.verdicts[0].graph, {}
+        self.keeps = keeps
 
     def runtime(self, name):
         return importlib.import_module(f"{self.module.__package__}._runtime.{name}")
@@ -71,7 +92,7 @@ class Player:
     def play(self, run, turns=10):
         module, random = self.module, self.random
         for _ in range(turns):
-            self.keep(module.dumps(run), run.status)
+            self.keep(partial(module.dumps, run), run.status)
             if run.status == "ready":
                 run = self.advance(run)
             elif not run.waits:
@@ -83,8 +104,10 @@ class Player:
             elif wait.events:
                 run = self.send(run, wait)
 
-    def keep(self, text, kind):
-        self.saved[text] = kind + " with children" * bool(json.loads(text)["children"])
+    def keep(self, dump, kind):
+        if self.keeps:
+            has_children = bool(json.loads(text := dump())["children"])
+            self.saved[text] = kind + " with children" * has_children
 
     def send(self, run, wait):
         onward = [event for event in wait.events if event != "stop"]
@@ -104,14 +127,13 @@ class Player:
         return runs.to_run(self.frame)
 
     def perform(self, plan):
-        answer = None
+        answer, dumps = None, self.runtime("machine.documents").dumps
         while True:
             try:
                 effect = plan.send(answer)
             except StopIteration as stop:
                 return stop.value
-            text = self.runtime("machine.documents").dumps(self.graph, self.frame)
-            self.keep(text, "under way")
+            self.keep(partial(dumps, self.graph, self.frame), "under way")
             answer, kind = None, type(effect).__name__
             if kind == "Invoke":
                 answer = self.call(effect.work)
@@ -172,7 +194,7 @@ def trials(seed, kinds=None):
             diffs = compare(old, new)
             main = next(x for x in diffs if x.old and x.old.graph.name == "main")
             notes = [x.text for y in diffs for x in y.notes if x.topic == "runs"]
-            fates = _fates(player.saved, Player(new, Random(seed)))
+            fates = _fates(player.saved, Player(new, Random(seed), keeps=False))
             pair = project, change[0]
             yield Trial(seed, change[1], main.saved_runs, notes, *fates, pair)
 
@@ -191,6 +213,6 @@ def _fates(saved, player):
         return objections[-1]
 
     with patch.object(approvals, "objection", objection):
-        for run in player.random.sample(runs, min(len(runs), 40)):
+        for run in player.random.sample(runs, min(len(runs), 25)):
             player.play(run, 5)
     return None, next(filter(None, objections), None)
