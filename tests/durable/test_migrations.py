@@ -193,6 +193,14 @@ def test_children_that_wait_are_migrated_by_their_own_graph(tmp_path):
         calling(old, tmp_path).send("1", "approve", at="work[1]/ask")
 
 
+def test_older_code_refuses_a_run_that_has_yet_to_call_a_newer_graph(tmp_path):
+    old, new = build(CALLER, ONE), build(CALLER, "\n    version: 2" + ONE)
+    run = calling(new, tmp_path).start(new.State(), id="1", advance=False)
+    for call in (calling(old, tmp_path).resume, lambda _: old.loads(new.dumps(run))):
+        with pytest.raises(old.IncompatibleRun, match="`one`, it is of version 2"):
+            call("1")
+
+
 def test_children_that_wait_are_not_matched_with_other_items(tmp_path):
     old = build(CALLER, ONE)
     calling(old, tmp_path).start(old.State(), id="1")

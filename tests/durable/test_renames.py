@@ -125,6 +125,48 @@ def test_an_attempt_is_made_again_under_its_key_through_two_renames(tmp_path, sp
     assert len(keys) == 4 and len(set(keys)) == 1
 
 
+@pytest.mark.parametrize("spec", [ORDER, KEYED], ids=["nonce", "key"])
+@pytest.mark.parametrize(
+    "deploys",
+    [[(1,), (1, 2), (2,), (2, 3), (3,)], [(1, 2), (2,)], [(2,), (1, 2)]],
+    ids=["dropped", "dropped after it began", "added late"],
+)
+def test_an_attempt_keeps_its_key_whatever_becomes_of_was(tmp_path, spec, deploys):
+    keys = []
+    pay = lambda state, key: keys.append(key) or interrupt()
+    begun(order(*deploys[0], spec=spec), tmp_path / "db", "approve go", pay)
+    for suffixes in deploys[1:]:
+        module, n = order(*suffixes, spec=spec), suffixes[-1]
+        runs = module.Runner(paying(pay), tmp_path / "db")
+        with pytest.raises(KeyboardInterrupt):
+            runs.resume("1")
+        for run in (*runs.list(), runs.get("1")):
+            assert run.visited == (f"ask{n}", f"hold{n}", f"pay{n}")
+    assert len(keys) == len(deploys) and len(set(keys)) == 1
+
+
+def test_a_new_step_with_an_old_name_has_keys_of_its_own(tmp_path):
+    keys = []
+    pay = lambda state, key: keys.append(key)
+    begun(order(1), tmp_path / "db", "approve")
+    send(order(1, 2).Runner(paying(pay), tmp_path / "db"), "poke")
+    step = (
+        "{irreversible: {guard: sent}, allow: {missing-approval: A test.}, next: done}"
+    )
+    edits = ("end: done}}", f"end: pay1}}}}\n      pay1: {step}")
+    spec = edit(ORDER, *edits, "state:", "state:\n      sent: bool")
+    edits = ("reset: ASK, ", "", "again: ASK, ", "")
+    runs = order(2, spec=edit(spec, *edits)).Runner(paying(pay), tmp_path / "db")
+    assert send(runs, "go end").visited == runs.get("1").visited
+    assert len(set(keys)) == 2
+
+
+def test_a_run_is_saved_alike_before_and_after_it_is_read():
+    module = order(1, 2)
+    text = module.dumps(module.start())
+    assert module.dumps(module.loads(text)) == text
+
+
 def test_runs_from_before_and_after_a_rename_share_the_key_of_one_order(tmp_path):
     keys = []
     for id, suffixes in enumerate([(1,), (1, 2), (1, 2, 3)]):

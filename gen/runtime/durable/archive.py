@@ -16,6 +16,7 @@ from ..machine import documents, glancing, restoring
 from ..machine.clocks import Clock, from_datetime, system_clock
 from ..machine.frames import Frame, Trail
 from ..machine.graph import AnyGraph
+from ..machine.renaming import trail_names
 from ..run import Run, to_run
 from . import lookup, unfit
 from .history import read_trail
@@ -73,7 +74,7 @@ class Archive:
                 continue
             trail = known.trail
             if stored.history:
-                trail = read_trail(self.store, stored, trail, self.graph.was_nodes)
+                trail = self._trail(stored, document, trail)
             if self._listed and (snapshot := self._listed.get(id)):
                 snapshot.keep(stored)  # the caller may be about to change the run
             opened = self._read(stored, document, trail)
@@ -167,12 +168,20 @@ class Archive:
         except Stale:
             return self.get(head.id)
         outline.status = seen.status
-        return ListedRun(self.graph, outline, read, partial(self._trail_of, snapshot))
-
-    def _trail_of(self, snapshot: Snapshot) -> Any:
-        return read_trail(
-            self.store, snapshot.with_history(), None, self.graph.was_nodes
+        return ListedRun(
+            self.graph,
+            outline,
+            read,
+            partial(self._trail_of, snapshot, outline.current),
         )
+
+    def _trail(self, stored: Stored, document: documents.Document, known: Any) -> Any:
+        return read_trail(self.store, stored, known, trail_names(self.graph, document))
+
+    def _trail_of(self, snapshot: Snapshot, current: str) -> Any:
+        trail = self._trail(snapshot.with_history(), read_head(snapshot.head), None)
+        documents.require(trail is not None, "visited")
+        return trail[0], current
 
     def cancel_unfit(
         self, lock: Lock, id: str, entry: Callable[[str], Entry]
@@ -185,7 +194,7 @@ class Archive:
             raise lookup.unknown(self.store, self.graph.name, id)
         document = read_parts(stored)[0].assemble(read_head(stored.head))
         root = unfit.cancel(self.graph, lock, stored.head, document, entry)
-        trail = read_trail(self.store, stored, None, self.graph.was_nodes)
+        trail = self._trail(stored, document, None)
         root.trail = (None, self.graph.was_nodes.get(root.current, root.current))
 
         def read() -> Frame:

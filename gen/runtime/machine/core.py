@@ -34,7 +34,7 @@ def start(graph: AnyGraph, frame: Frame, state: Any) -> Frame:
             raise Refused(f"`{name}` is a limit, so it must be at least 1")
     if graph.rules:
         rules.require(graph.rules, state)
-    frame.spec_version = graph.version
+    frame.spec_version, frame.was = graph.version, graph.was_nodes
     enter(graph, frame, graph.start, "start")
     return frame
 

@@ -73,6 +73,8 @@ def root_document(
     """
     document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
     _write_saved(frame, document)
+    if graph.callees and graph.called_versions:
+        document["called_versions"] = graph.called_versions
     return _with_state(document, graph, frame, state)
 
 

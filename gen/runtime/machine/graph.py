@@ -278,6 +278,12 @@ class Graph(Generic[S, N, E]):
         }
 
     @cached_property
+    def called_versions(self) -> dict[str, int]:
+        """The version of each graph that it calls at any depth, unless that is 1."""
+        called = (graph for graph in self.family.values() if graph is not self)
+        return {graph.name: graph.version for graph in called if graph.version > 1}
+
+    @cached_property
     def error_classes(self) -> set[str]:
         """Every class of exception that it names, in called graphs too."""
         names = {name for node in self.nodes.values() for name, _ in node.routes}

@@ -8,7 +8,8 @@ from typing import Any
 
 from ..values.wording import Refused, show
 from .frames import Frame
-from .graph import AnyGraph, graph_of
+from .graph import AnyGraph
+from .renaming import first_name
 from .tables import Irreversible
 
 
@@ -18,7 +19,7 @@ def key_for(graph: AnyGraph, frame: Frame, step: Irreversible) -> str:
     if not frame.effect_pending:
         frame.key = step.key and derive(graph.name, _spelt(step.key(frame.state)))
     name = frame.trail[1]
-    return f"{frame.key or frame.nonce}-{_tag(_first_name(graph, name))}-{frame.rounds.get(name, 0)}"
+    return f"{frame.key or frame.nonce}-{_tag(first_name(frame.was, name))}-{frame.rounds.get(name, 0)}"
 
 
 def child_nonce(parent: Frame, key: str) -> str:
@@ -26,13 +27,9 @@ def child_nonce(parent: Frame, key: str) -> str:
     if not parent.trail:
         return derive(parent.nonce, "", 0, key)
     node = parent.current
-    if (first := _first_name(graph_of(parent.state), node)) != node and "[" in key:
+    if (first := first_name(parent.was, node)) != node and "[" in key:
         key = method_of(first) + key[key.index("[") :]
     return derive(parent.nonce, first, parent.rounds.get(node, 0), key)
-
-
-def _first_name(graph: AnyGraph, node: str) -> str:
-    return next((old for old, new in graph.was_nodes.items() if new == node), node)
 
 
 def method_of(node: str) -> str:

@@ -9,7 +9,7 @@ from ..values.wording import Refused, describe
 from . import fitting, migrating
 from .frames import FIELDS, Frame, extend, new_frame, visited
 from .graph import AnyGraph, graph_of
-from .renaming import Saved, renamed
+from .renaming import Saved, renamed, trail_names
 from .rewriting import incompatible, require_not_newer
 
 
@@ -47,8 +47,8 @@ def _followed(graph: AnyGraph, values: Saved) -> Saved:
     require_not_newer(graph, version := values.get("spec_version", 1))
     if migrating.due(graph, version):
         raise Refused("a pickle cannot go through `migrate`: save the run with `dumps`")
-    was = graph.was_nodes
-    new = renamed(graph, values | {"current": values["trail"][-1]})
+    saved = values | {"current": values["trail"][-1]}
+    was, new = trail_names(graph, saved), renamed(graph, saved)
     fitting.require_node(graph, new.pop("current"))
     if rejected := new.get("rejected"):
         new["rejected"] = rejected._replace(node=was.get(rejected.node, rejected.node))

@@ -24,6 +24,7 @@ from .frames import Frame, extend, visited
 from .graph import AnyGraph, Work
 from .keys import child_nonce
 from .places import is_at_rest
+from .renaming import trail_names
 from .rewriting import (
     children_of,
     follow,
@@ -53,7 +54,7 @@ def read_root(
     graph: AnyGraph, document: Document, trail: Any, clock: Clock = system_clock
 ) -> Frame:
     """It leaves the document's `state` as the data that the frame's was read from."""
-    if was := graph.was_nodes:
+    if was := trail_names(graph, document):
         trail = extend(None, (was.get(name, name) for name in visited(trail)))
     today = followed(graph, document)
     document["state"] = today["state"]
@@ -85,6 +86,8 @@ def read_followed(
         if has_children and is_at_rest(frame):  # its status is that of its children
             frame.status = "ready"
         fitting.fit_position(graph, frame, document["current"])
+        if trail is not None and frame.was.get(trail[1]) == frame.current:
+            trail = (trail[0], frame.current)  # another node has taken its old name
         require(trail is not None and trail[1] == document["current"], "visited")
         frame.trail, frame.status = trail, status
         fitting.fit_state(graph, frame, document)

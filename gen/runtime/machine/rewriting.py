@@ -15,15 +15,12 @@ from .renaming import renamed, work_of
 UNMIGRATED = "unmigrated"
 
 
-def has_changed(graph: AnyGraph) -> bool:
-    """Whether the spec says that it, or one that it calls, was once another."""
-    family = graph.family.values()
-    return any(x.was_nodes or x.was_fields or x.version > 1 for x in family)
-
-
 def follow(graph: AnyGraph, document: Document) -> Document:
     """The document itself, if there is nothing to change. Raises `Refused`."""
-    if not has_changed(graph):
+    require_calls_not_newer(graph, document)
+    family = graph.family.values()
+    has_changed = any(x.was_nodes or x.was_fields or x.version > 1 for x in family)
+    if not has_changed and not _remembers(document, graph.calls_whole):
         return document
     try:
         new = _follow(graph, document)
@@ -40,6 +37,18 @@ def require_not_newer(graph: AnyGraph, version: int) -> None:
             f"it is of version {version}, and this code of `version` {graph.version}"
         )
         raise Refused(f"{cause}: deploy the newer code")
+
+
+def require_calls_not_newer(graph: AnyGraph, document: Document) -> None:
+    """Of a root, which may yet call a graph that is not under way."""
+    versions = document.get("called_versions", {})
+    require(type(versions) is dict, "called_versions")
+    for name in sorted(versions.keys() & graph.family.keys()):
+        require(type(versions[name]) is int, "called_versions")
+        try:
+            require_not_newer(graph.family[name], versions[name])
+        except Refused as error:
+            raise in_called(graph.family[name], error) from None
 
 
 def children_of(document: Document) -> Document:
@@ -72,6 +81,12 @@ def in_called(graph: AnyGraph, error: Refused) -> Refused:
     refused = Refused(f"in the called graph `{graph.name}`, {error}")
     refused.__cause__ = error.__cause__
     return refused
+
+
+def _remembers(document: Document, in_children: bool) -> bool:
+    """Whether it has followed a `was` that the spec may have dropped."""
+    below = children_of(document).values() if in_children else ()
+    return bool(document.get("was")) or any(_remembers(x, True) for x in below)
 
 
 def _follow(graph: AnyGraph, document: Document) -> Document:

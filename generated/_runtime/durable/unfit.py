@@ -8,7 +8,12 @@ from ..contract import ENDED, IncompatibleRun
 from ..machine.documents import Document, bare_child, bare_frame
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
-from ..machine.rewriting import children_of, incompatible, require_not_newer
+from ..machine.rewriting import (
+    children_of,
+    incompatible,
+    require_calls_not_newer,
+    require_not_newer,
+)
 from ..values.encoding import to_text
 from ..values.wording import Refused
 from .store import Change, Entry, Head, Lock
@@ -29,6 +34,7 @@ def cancel(
         raise Refused(f"run {head.id!r} is {root.status}: there is nothing to cancel")
     frames = [(graph, root), *_below(graph, document)]
     try:
+        require_calls_not_newer(graph, document)
         for own, frame in frames:
             if own is not None:
                 require_not_newer(own, frame.spec_version)

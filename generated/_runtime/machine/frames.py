@@ -77,6 +77,9 @@ class Frame:
     # Entries of each limited node since its reset, and resets of each irreversible step.
     counts: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
     rounds: Mapping[str, int] = _saved(DictOf(STR, _COUNT), EMPTY)
+    # The present name of a node by each that it has had, oldest first. A later spec may
+    # drop its `was`, and the history and the keys still need it.
+    was: Mapping[str, str] = _hidden(DictOf(STR, STR), EMPTY)
     # By gate field, the fingerprint of each value that was approved.
     approved: Mapping[str, Any] = _hidden(DictOf(STR, DictOf(STR, STR)), EMPTY)
     # The conditional approvals that the current step needed as it was entered.

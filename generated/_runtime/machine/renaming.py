@@ -36,9 +36,38 @@ def renamed(graph: AnyGraph, saved: Saved) -> Saved:
     }
     new = _writes(saved, field)
     new |= {key: rule(saved[key]) for key, rule in rules.items() if saved.get(key)}
+    if "current" in saved:
+        new["was"] = _names_known(graph, saved)
     if (work := work_of(graph, new)) is not None:
         new |= _children(graph, work, saved, field)
     return new
+
+
+def first_name(was: Mapping[str, str], node: str) -> str:
+    return next((old for old, now in was.items() if now == node), node) if was else node
+
+
+def trail_names(graph: AnyGraph, saved: Saved) -> Mapping[str, str]:
+    """The present name of each old one in the frame's history."""
+    if not saved.get("was"):
+        return graph.was_nodes
+    known = _names_known(graph, saved).items()
+    return {old: now for old, now in known if old not in graph.nodes}
+
+
+def _names_known(graph: AnyGraph, saved: Saved) -> dict[str, str]:
+    """`Frame.was`: what the frame remembers, and then what the spec adds."""
+    node, earlier = _lookup(graph.was_nodes), saved.get("was", {})
+    present = {*graph.nodes, *graph.was_nodes.values()}
+    known = {old: node(now) for old, now in earlier.items() if node(now) in present}
+    known |= {old: now for old, now in graph.was_nodes.items() if old not in known}
+    step = node(saved["current"])
+    if saved.get("effect_pending") and step in known.values():
+        # Whatever `was` says now, the attempt has been made under this name.
+        known = {first_name(earlier, saved["current"]): step} | known
+    # A new node that takes an old name must not take that node's keys too.
+    taken = sorted((known.keys() & graph.nodes.keys()) - {*known.values()})
+    return known | {f"{name} again": name for name in taken}
 
 
 def work_of(graph: AnyGraph, saved: Saved) -> Work | None:
