@@ -58,7 +58,7 @@ def noted(tmp_path, size):
 
 
 @pytest.mark.parametrize("size", [1, 5000])
-def test_a_list_reads_a_state_or_a_history_only_when_it_is_used(tmp_path, size):
+def test_a_list_decodes_a_state_or_reads_a_history_only_when_it_is_used(tmp_path, size):
     whole, runs, skips = noted(tmp_path, size), notes(tmp_path), []
     store, load = runs._archive.store, runs._archive.store.load
     store.load = lambda graph, id, skip: skips.append(skip) or load(graph, id, skip)
@@ -66,7 +66,7 @@ def test_a_list_reads_a_state_or_a_history_only_when_it_is_used(tmp_path, size):
     [run] = runs.list()
     for name in ("id", "status", "current", "version", "error", "groups", "rejected"):
         assert getattr(run, name) == getattr(whole, name)
-    assert hash(run) == hash(whole) and not (LOADS or skips)
+    assert hash(run) == hash(whole) and not LOADS
     assert run.waits == whole.waits and len(LOADS) == 1 and 0 not in skips
     assert run.visited == ("a", "b", "a")
 
@@ -105,8 +105,7 @@ def test_what_another_runner_has_changed_is_never_mixed_in(tmp_path):
     notes(tmp_path).send("1", "edit", {"note": Note("y" * 5000)})
     notes(tmp_path).send("1", "go")
     assert first.visited == whole.visited and "current='a'" in repr(first)
-    with pytest.raises(module.StorageError, match="after it was listed"):
-        module.step(first, "go")
+    assert first == whole
     notes(tmp_path).delete("1")
     noted(tmp_path, 5000)
     with pytest.raises(module.StorageError, match="after it was listed"):

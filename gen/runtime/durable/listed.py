@@ -1,4 +1,4 @@
-"""A run in a list, which reads its state and its history only if they are used."""
+"""A run in a list, which decodes its state and reads its history only if they are used."""
 
 import threading
 from collections.abc import Callable
@@ -13,55 +13,23 @@ from ..run import Run
 from .store import Head, Store, Stored
 
 
-class Stale(StorageError):
-    """The store no longer holds the run as it was listed."""
-
-
-class Snapshot:
-    """What the store held of a run when it was listed. All but its head is read late."""
+class LateHistory:
+    """A run's history as it was when the run was listed. It only grows, so it can wait."""
 
     def __init__(self, store: Store, head: Head) -> None:
         self._store, self.head = store, head
-        self._parts: dict[str, str] | None = None if head.has_parts else {}
-        self._history: list[str] | None = None
+        self._records: list[str] | None = None
 
-    def is_of(self, head: Head) -> bool:
-        return (head.document, head.records) == (self.head.document, self.head.records)
-
-    def keep(self, stored: Stored) -> None:
-        """Take what it still lacks from the run as it has just been read."""
-        if self._parts is None and self.is_of(stored.head):
-            self._parts = stored.parts
-        # A history only grows, so a later one begins with this one.
-        is_all = len(stored.history) == stored.head.records >= self.head.records
-        if (
-            self._history is None
-            and is_all
-            and _nonce(stored.head) == _nonce(self.head)
-        ):
-            self._history = stored.history[: self.head.records]
-
-    def with_parts(self) -> Stored:
-        if self._parts is None:
-            self._load(self.head.records)
-        if self._parts is None:
-            raise self._gone()
-        return Stored(self.head, self._parts, [])
-
-    def with_history(self) -> Stored:
-        if self._history is None:
-            self._load(0)
-        if self._history is None:
-            raise self._gone()
-        return Stored(self.head, {}, self._history)
-
-    def _load(self, skip: int) -> None:
-        if stored := self._store.load(self.head.graph, self.head.id, skip):
-            self.keep(stored)
-
-    def _gone(self) -> Stale:
-        cause = "was changed or deleted after it was listed, and before this was read"
-        return Stale(f"run {self.head.id!r} {cause}: `get` gives it as it is now")
+    def read(self) -> Stored:
+        head = self.head
+        if self._records is None:
+            now = self._store.load(head.graph, head.id, 0)
+            is_same = now is not None and _nonce(now.head) == _nonce(head)
+            if now is None or not is_same or now.head.records < head.records:
+                when = "after it was listed, and before its `visited` was read"
+                raise StorageError(f"run {head.id!r} was deleted {when}")
+            self._records = now.history[: head.records]
+        return Stored(head, {}, self._records)
 
 
 def _nonce(head: Head) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any, NamedTuple
-from weakref import WeakValueDictionary
+from weakref import WeakSet
 
-from ..contract import IncompatibleRun, Status, UnknownRun
+from ..contract import IncompatibleRun, Status, StorageError, UnknownRun
 from ..execute.answers import Answers
 from ..execute.effects import Scope
 from ..machine import documents, glancing, restoring
@@ -22,7 +22,7 @@ from ..run import Run, to_run
 from . import lookup, unfit
 from .history import read_trail
 from .journal import is_address
-from .listed import ListedRun, Snapshot, Stale
+from .listed import LateHistory, ListedRun
 from .old_journal import followed_journal
 from .paging import check_page, saved_names, skip_incompatible
 from .parts import Parts
@@ -61,8 +61,8 @@ class Archive:
         # For recent runs, by id. A long history is read once, then only what it gains.
         self._known: OrderedDict[str, _Known] = OrderedDict()
         self._mutex = threading.RLock()  # a signal handler may list runs
-        # By id, for the listed runs that the program still holds.
-        self._listed: WeakValueDictionary[str, Snapshot] = WeakValueDictionary()
+        # Of the listed runs that the program still holds, to be read before a delete.
+        self._unread: WeakSet[LateHistory] = WeakSet()
 
     def open(self, id: str, load: Callable[[int], Stored | None]) -> Opened:
         """`load` gives the run, less so many records."""
@@ -76,8 +76,6 @@ class Archive:
             trail = known.trail
             if stored.history:
                 trail = self._trail(stored, document, trail)
-            if self._listed and (snapshot := self._listed.get(id)):
-                snapshot.keep(stored)  # the caller may be about to change the run
             opened = self._read(stored, document, trail)
             if stored.history:
                 self.remember(opened.frame, stored.head.records)
@@ -153,34 +151,30 @@ class Archive:
         may_doubt = head.status == "in_doubt" or (has_waits and head.status == "ready")
         if may_doubt or "guards" not in document:
             return self.get(head.id, head)
-        snapshot = self._listed.get(head.id)
-        if snapshot is None or not snapshot.is_of(head):
-            snapshot = self._listed[head.id] = Snapshot(self.store, head)
+        # Another caller may replace the parts, so their text is taken now.
+        stored: Stored | None = Stored(head, {}, [])
+        if head.has_parts:
+            stored = self.store.load(head.graph, head.id, head.records)
+        if stored is None or stored.head != head:
+            return self.get(head.id)
 
         @cache
         def read() -> Frame:
-            return self._read(snapshot.with_parts(), read_head(head), _NO_TRAIL).frame
+            return self._read(stored, read_head(head), _NO_TRAIL).frame
 
         is_small = has_waits and "pieces" not in document  # so its children are tested
-        try:
-            outline = (
-                not is_small and glancing.outline(self.graph, document)
-            ) or read()
-        except Stale:
-            return self.get(head.id)
-        outline.status = seen.status
-        return ListedRun(
-            self.graph,
-            outline,
-            read,
-            partial(self._trail_of, snapshot, outline.current),
-        )
+        outline = (not is_small and glancing.outline(self.graph, document)) or read()
+        outline.status, history = seen.status, LateHistory(self.store, head)
+        with self._mutex:
+            self._unread.add(history)
+        trail = partial(self._trail_of, history, outline.current)
+        return ListedRun(self.graph, outline, read, trail)
 
     def _trail(self, stored: Stored, document: documents.Document, known: Any) -> Any:
         return read_trail(self.store, stored, known, trail_names(self.graph, document))
 
-    def _trail_of(self, snapshot: Snapshot, current: str) -> Any:
-        trail = self._trail(snapshot.with_history(), read_head(snapshot.head), None)
+    def _trail_of(self, history: LateHistory, current: str) -> Any:
+        trail = self._trail(history.read(), read_head(history.head), None)
         documents.require(trail is not None, "visited")
         return trail[0], current
 
@@ -217,9 +211,11 @@ class Archive:
         return reasons
 
     def delete(self, id: str) -> None:
-        if isinstance(id, str) and (snapshot := self._listed.get(id)):
-            with suppress(Stale):
-                snapshot.with_history()
+        with self._mutex:
+            listed = [history for history in self._unread if history.head.id == id]
+        for history in listed:
+            with suppress(StorageError):
+                history.read()
         lookup.delete(self.store, self.graph.name, id)
 
 
