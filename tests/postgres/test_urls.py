@@ -125,6 +125,7 @@ def test_the_commands_take_a_url_and_pass_it_on_without_its_password(project, ge
     assert f"--db '{shown}'" in command(*start, *bodies, process=True)
     assert f"--db '{shown}'" in command("runs", "show", "1")
     assert "waiting" in command("runs", "list")
+    command("runs", "check")
     assert "approval" in command("diagram", "--run", "1")
     assert "is done" in command("runs", "send", "1", "approve", *bodies, process=True)
     assert "pg_dump --schema test" in command("runs", "backup", "copy", code=2)
