@@ -20,6 +20,7 @@ _COMMANDS = (
     "stub",
     "run",
     "runs",
+    "worker",
     "explain",
     "schema",
 )

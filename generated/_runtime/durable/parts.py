@@ -50,9 +50,6 @@ class Parts:
             held = held.below.get(key) or held.below.setdefault(key, _Held())
         return held
 
-    def has_children(self, path: tuple[str, ...]) -> bool:
-        return bool(self._at(path).below)
-
     def assemble(self, root: Document) -> Document:
         """The root's document with its large values and its children put back."""
         try:

@@ -1,0 +1,102 @@
+"""`gen worker`: drive the runs that are ready or due, until a signal."""
+
+import logging
+import math
+import shlex
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import click
+
+from gen.cli import common
+from gen.cli.common import say
+from gen.cli.printers import require_passed
+from gen.operate import working
+from gen.operate.failures import LOGGER
+from gen.operate.importing import import_nodes
+from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
+from gen.operate.saved_runs import Db
+
+
+@click.command("worker")
+@common.nodes_option
+@common.db_option
+@click.option("--graph", metavar="NAME", help="The graph, if several could be meant.")
+@click.option("--spec", type=common.PATH, help="Its spec. By default, the project's.")
+@common.out_option
+@click.option(
+    "--concurrency",
+    type=click.IntRange(1),
+    default=8,
+    show_default=True,
+    help="How many runs to drive at once.",
+)
+@click.option(
+    "--drain",
+    type=click.FloatRange(0),
+    default=30,
+    show_default=True,
+    metavar="SECONDS",
+    help="How long the nodes under way may take after a signal.",
+)
+@click.option("--until-idle", is_flag=True, help="Stop when nothing is ready or due.")
+def command(
+    nodes: str | None,
+    db: Db,
+    graph: str | None,
+    spec: Path | None,
+    out: Path | None,
+    concurrency: int,
+    drain: float,
+    until_idle: bool,
+) -> None:
+    """Drive every run that is ready or due, until SIGTERM or Ctrl-C."""
+    if math.isnan(drain):
+        raise click.BadParameter("nan is not a number of seconds", param_hint="--drain")
+    stop = threading.Event()
+    with ExitStack() as handlers:
+        handlers.enter_context(_sets(stop, signal.SIGTERM))
+        loaded = _load(nodes, db, graph, spec, out)
+        runner = working.new_runner(loaded, db)
+        handlers.enter_context(_sets(stop, signal.SIGINT))
+        if not LOGGER.hasHandlers():  # the user's code has not set up logging
+            LOGGER.addHandler(handler := logging.StreamHandler())
+            handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        say(f"Working on the runs of `{loaded.graph.name}` in {db}.", err=True)
+        options = {"concurrency": concurrency, "drain": drain, "until_idle": until_idle}
+        working.work(runner, **options, stop=stop)
+
+
+@contextmanager
+def _sets(stop: threading.Event, number: int) -> Iterator[None]:
+    old = signal.signal(number, lambda *_: None if stop.is_set() else stop.set())
+    try:
+        yield
+    finally:
+        if not stop.is_set():  # a signal that is sent twice must not spoil the exit
+            signal.signal(number, old)
+
+
+def _load(
+    nodes: str | None, db: Db, graph: str | None, spec: Path | None, out: Path | None
+) -> LoadedGraph:
+    if spec is None and graph is not None:
+        spec = common.locate_graph(graph, db)
+    folder, paths = OutputFolder(spec, out), [spec] if spec else []
+    bodies = None if nodes is None else import_nodes(nodes, folder.settings)
+    if graph is None:
+        project = common.load_paths(paths, folder.settings)
+        graphs = [x.facts for x in project.asked or require_passed(project).asked]
+        graph = working.choose_graph(graphs, bodies, db)
+    project = require_passed(common.load_graph(graph, paths, folder.settings))
+    try:
+        return folder.load(project)._replace(bodies=bodies)
+    except StaleCode as error:
+        build = ["gen", "build", project.asked[0].graph.source.path]
+        build += ["-o", str(out)] if out else []
+        say(f"{error}\nTo mend, run: {shlex.join(build)}", err=True)
+        sys.exit(1)
