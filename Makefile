@@ -55,9 +55,11 @@ docs: $(VENV)/installed
 	$(BIN)/python -c 'from gen.emit.reference import reference; print(end=reference())' > docs/rules.md
 	$(BIN)/python -m tests.file_list
 
-# The peers live in an environment of their own. This rewrites docs/benchmarks.md.
-bench: $(VENV)-bench/installed
+# The peers live in an environment of their own. This rewrites docs/benchmarks.md, and
+# the table in docs/worker.md.
+bench: $(VENV)-bench/installed $(VENV)/installed-dev
 	$(VENV)-bench/bin/python -m benchmarks
+	$(BIN)/python -m benchmarks.worker
 
 $(VENV)-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv $(VENV)-bench

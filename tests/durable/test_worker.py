@@ -1,11 +1,12 @@
 """What a worker does with the runs that it finds, on both runners."""
 
 import asyncio
+import itertools
 import sqlite3
 import threading
 import time
 from collections import Counter
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from types import SimpleNamespace
 
 import pytest
@@ -169,6 +170,56 @@ def test_a_due_that_is_too_early_is_put_right(shop):
     sql(shop.path, "UPDATE runs SET due = 0")
     shop.work()
     assert (shop.due("a"), len(shop.calls)) == (60, 1)
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash_after_save(runs, number):
+    """The save is on disk, and no later one is."""
+    database, saves = runs._archive.store.database, itertools.count()
+    write = database.write
+
+    def watched(work):
+        if (count := next(saves)) <= number:
+            result = write(work)
+        if count >= number:
+            raise Crash
+        return result
+
+    database.write = watched
+
+
+@pytest.mark.parametrize("work", ["calls that wait", "items that back off"])
+def test_after_a_crash_at_any_save_it_leaves_nothing_for_resume(shop, work):
+    call = "call: {graph: tool, input: {text: item}, output: {results: results}}"
+    for number in itertools.count():
+        if work == "calls that wait":
+            shop.deploy(AGENT, EXPIRING, nodes=tools())
+        else:
+            nodes = SimpleNamespace(review=lambda _, x: None if x == "a" else fail())
+            spec = edit(AGENT, call, "retry: {attempts: 2, backoff: 60}")
+            shop.deploy(spec, nodes=nodes)
+        id = str(number)
+        doomed = shop.module.Runner(shop.nodes, shop.path, clock=shop.clock)
+        crash_after_save(doomed, number)
+        with suppress(Crash):
+            doomed.start(shop.module.State(), id=id)
+            doomed.send(id, "approve", at=B)
+            break
+        for _ in range(2):
+            shop.work()
+            run, records = shop.runs.get(id), shop.runs.history(id)
+            due = run.due_at and (run.due_at - Clock.START).total_seconds()
+            assert shop.due(id) == due
+            assert shop.runs.resume(id) == run
+            # A doubt is for a person, and is recorded when the run is next opened.
+            gained = [x.kind for x in shop.runs.history(id, after=len(records))]
+            assert gained in ([], ["interrupted"] * (run.status == "in_doubt"))
+            shop.clock.pass_(hours=1)
+        assert run.status in ("done", "failed", "in_doubt")
+    assert number > 3
 
 
 def test_workers_that_share_a_store_do_nothing_twice(shop):

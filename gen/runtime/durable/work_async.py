@@ -71,6 +71,8 @@ async def work(
         except Exception:
             await _drain(agenda, tasks, wait_for_jobs)
             raise
+        finally:
+            agenda.time_to_drain()  # even with no loop left, it gives up its place in line
         await _drain(agenda, tasks, wait_for_jobs)
     if cancellations:
         raise cancellations[0]

@@ -41,7 +41,7 @@ from .store import Change, Entry, Head, Lock
 from .writer import Writer
 
 _START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
-_SEND_PATIENCE = 1.0  # seconds to wait for a caller that holds a waiting run
+_REST_PATIENCE = 1.0  # seconds to wait for a caller that holds a run at rest
 _POLL = 0.05  # seconds between looks at a run that was taken during its backoff
 
 
@@ -113,20 +113,20 @@ class Session:
         self._writer = Writer(self._lock, None)
         self._recorder.record("start", self.graph.start)
 
-    def _lock_to_send(self, id: str) -> Lock:
-        """A worker lets go a moment after it saves a wait, which a sender may see first."""
-        deadline = time.monotonic() + _SEND_PATIENCE
+    def _lock_at_rest(self, id: str, status: str) -> Lock:
+        """A worker lets go a moment after it saves this status, which others may see first."""
+        deadline = time.monotonic() + _REST_PATIENCE
         while True:
             try:
                 return take_lock(self.store, self.graph.name, id)
             except Busy:
                 head = self.store.find(self.graph.name, id)
-                if not head or head.status != "waiting" or time.monotonic() > deadline:
+                if not head or head.status != status or time.monotonic() > deadline:
                     raise
                 time.sleep(0.002)
 
-    def _open(self, id: str) -> Answers:
-        self._lock = self._lock or take_lock(self.store, self.graph.name, id)
+    def _open(self, id: str, lock: Lock | None = None) -> Answers:
+        self._lock = lock or take_lock(self.store, self.graph.name, id)
         head, frame, parts, journal = self.archive.open(id, self._lock.load)
         self._take(frame, parts, journal)
         saved = Change(head.status, frame.current, None, head.document, (), {})
@@ -191,8 +191,8 @@ class Session:
     ) -> bool:
         """False if the event is refused, and then it leaves nothing to save."""
         check_by(by)
-        self._lock = self._lock_to_send(id)
-        if accepted := self._open(id).send(event, values, at, version, by):
+        answers = self._open(id, self._lock_at_rest(id, "waiting"))
+        if accepted := answers.send(event, values, at, version, by):
             self._is_resuming = False
         elif not any(record.kind == "cancel" for record in self._records):
             self._records.clear()
@@ -214,7 +214,7 @@ class Session:
 
     def retry(self, id: str, by: str | None) -> None:
         check_by(by)
-        self._open(id)
+        self._open(id, self._lock_at_rest(id, "failed"))
         assert self._lock is not None
         stored, trail = self._lock.load(self._count), self.frame.trail
         assert stored is not None
