@@ -87,8 +87,14 @@ def _written(schema: Schema, old: Any, new: Any) -> dict[str, Any]:
         elif reducer == "add" and isinstance(now, str) and now.startswith(was):
             changes[name] = now[len(was) :]
             appended.append(name)
-        elif type(was) is type(now) is ReadOnlyDict and was.keys() <= now.keys():
+        elif _keeps_keys(was, now):
             gained = {k: x for k, x in now.items() if k not in was or was[k] is not x}
             changes[name] = ReadOnlyDict(gained)
             appended.append(name)
     return {"changes": changes, "appended": tuple(appended)}
+
+
+def _keeps_keys(old: object, new: object) -> bool:
+    if isinstance(old, ReadOnlyDict) and isinstance(new, ReadOnlyDict):
+        return old.keys() <= new.keys()
+    return False
