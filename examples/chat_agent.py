@@ -1,16 +1,17 @@
 """A tool-using chat agent: limited turns, and tool calls that run or wait side by side."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+import re
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from generated import chat_agent, tool_call
 from generated.chat_agent import Command, Message, Run, State, ToolCall
 
-# The model gives an answer, or the tools to call.
-Reply = str | list[ToolCall]
-Model = Callable[[Sequence[Message]], Awaitable[Reply]]
+# The model streams the tokens of an answer, or the tools to call.
+Model = Callable[[Sequence[Message]], AsyncIterator[str | ToolCall]]
+ORDERS = {"A1": "lost", "B2": "delivered", "C3": "damaged", "D4": "late"}
 
 
 @dataclass
@@ -45,10 +46,16 @@ class Nodes:
     tools: Tools  # named after the node that calls the graph
 
     async def think(self, state: State) -> chat_agent.ThinkCommand:
-        reply = await self.model(state.messages)
-        if isinstance(reply, list):
-            return Command(goto="tools", update={"calls": reply})
-        said = Message(role="assistant", content=reply)
+        text, calls = "", []
+        async for part in self.model(state.messages):
+            if isinstance(part, ToolCall):
+                calls.append(part)
+            else:
+                chat_agent.context().emit(part)
+                text += part
+        if calls:
+            return Command(goto="tools", update={"calls": calls})
+        said = Message(role="assistant", content=text)
         return Command(goto="listen", update={"messages": [said]})
 
     def give_up(self, state: State) -> chat_agent.GiveUpUpdate:
@@ -56,14 +63,28 @@ class Nodes:
         return {"messages": [Message(role="assistant", content=sorry)]}
 
 
-def scripted(*replies: Reply) -> Model:
+def scripted(*replies: str | list[ToolCall]) -> Model:
     """A stand-in for a model, which repeats its last reply for ever."""
     queue = list(replies)
 
-    async def model(messages: Sequence[Message]) -> Reply:
-        return queue.pop(0) if queue[1:] else queue[0]
+    async def model(messages: Sequence[Message]) -> AsyncIterator[str | ToolCall]:
+        for part in queue.pop(0) if queue[1:] else queue[0]:
+            yield part
 
     return model
+
+
+async def parrot(messages: Sequence[Message]) -> AsyncIterator[str | ToolCall]:
+    """A stand-in that obeys each `refund A1 1500`, or else repeats the last message."""
+    last = messages[-1]
+    asked = re.findall(r"refund (\w+) (\d+)", last.content)
+    if asked and last.role == "user":
+        for order, cents in asked:
+            yield ToolCall(tool="refund", order=order, cents=int(cents))
+    else:
+        for word in re.findall(r"\s*\S+", last.content):
+            await asyncio.sleep(0.05)
+            yield word
 
 
 def say(run: Run, text: str, now: datetime) -> Run:
@@ -72,14 +93,13 @@ def say(run: Run, text: str, now: datetime) -> Run:
 
 
 async def main() -> None:
-    orders = {"A1": "lost", "B2": "delivered", "C3": "damaged", "D4": "late"}
     model = scripted(
-        [ToolCall(tool="look_up", order=order) for order in orders],
-        [ToolCall(tool="refund", order=order, cents=1500) for order in orders],
+        [ToolCall(tool="look_up", order=order) for order in ORDERS],
+        [ToolCall(tool="refund", order=order, cents=1500) for order in ORDERS],
         "A1 is refunded in full, and C3 in part.",
         [ToolCall(tool="look_up", order="E5")],
     )
-    nodes, now = Nodes(model, Tools(orders)), datetime(2026, 3, 1, 9, tzinfo=UTC)
+    nodes, now = Nodes(model, Tools(ORDERS)), datetime(2026, 3, 1, 9, tzinfo=UTC)
     shown = 0
 
     async def go_on(run: Run) -> Run:

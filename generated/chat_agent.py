@@ -185,6 +185,7 @@ _FIELDS = {
 _GRAPH: _rt.Graph[State, Node, Any] = _rt.Graph(
     name="chat_agent",
     start="listen",
+    on_cancel="goodbye",
     state=State,
     fields=_FIELDS,
     transitions=TRANSITIONS,

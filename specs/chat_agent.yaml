@@ -12,6 +12,7 @@ state:
 
 start: listen
 on_error: failed
+on_cancel: goodbye
 error_field: error
 
 nodes:

@@ -18,7 +18,15 @@ from tests import file_list
 from tests.support import ROOT, need, run, succeed, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-IN_THE_CHECKOUT = ("README", "api", "architecture", "cli", "examples", "temporal")
+IN_THE_CHECKOUT = (
+    "README",
+    "api",
+    "architecture",
+    "cli",
+    "examples",
+    "serving",
+    "temporal",
+)
 CHECKOUT = ("gen", "templates", "specs", "generated", "examples")
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
