@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import pytest
 
-RUNNERS = ["sqlite", "sqlite-async", "postgres"]
+RUNNERS = ["sqlite", "sqlite-async", "postgres", "temporal"]
 on_runners = pytest.mark.parametrize("drive", RUNNERS, indirect=True)
 
 

@@ -4,26 +4,31 @@ import asyncio
 import json
 from collections.abc import Callable
 from datetime import timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
+from inspect import iscoroutinefunction
 from typing import Any
 
 from temporalio import activity, exceptions
 
 from ..execute.async_driver import call_body
+from ..execute.bodies import find_body
 from ..execute.effects import Invoke, Scope
-from ..execute.hooks import Context
+from ..execute.hooks import Around, Context
+from ..execute.recorder import Recorder
 from ..machine.frames import new_frame
 from ..machine.graph import AnyGraph, Work
-from ..machine.outcome import Failure, broken, failure, logged
+from ..machine.outcome import Failure, Outcome, broken, failure, logged
 from ..values.encoding import decode_values
 from ..values.schema import Schema
 from ..values.wording import Refused, Unsavable
 from .budget import EXTRA_ROOM
+from .hosting import Host
 from .payloads import (
     BODY_FAILED,
     PAYLOAD_LIMIT,
     activity_name,
     pack_failure,
+    pack_notes,
     pack_outcome,
     printable,
     second_kind,
@@ -33,8 +38,15 @@ from .states import expand, size
 
 
 class Activities:
-    def __init__(self, graph: AnyGraph, nodes: object, pulse: timedelta) -> None:
-        self._nodes, self._pulse = nodes, pulse
+    def __init__(
+        self,
+        graph: AnyGraph,
+        nodes: object,
+        pulse: timedelta,
+        host: Host,
+        around: Around | None,
+    ) -> None:
+        self._nodes, self._pulse, self._host, self._around = nodes, pulse, host, around
         self._works = {(*owner, work.method): work for owner, work in graph.bodies()}
         # The items of one `each` share their state, as they do on any other driver.
         self._shared_state = lru_cache(8)(_shared_state)
@@ -59,36 +71,68 @@ class Activities:
 
     async def _call(self, call: dict[str, Any]) -> str:
         work, here = self._works[tuple(call["body"])], activity.info().workflow_run_id
+        notes: dict[str, Any] = {}
+        context = self._context(call, work, notes)
+        failing = partial(_failed, context.run_id)
         if call.get("safe_in", here) != here:
             text = f"`{work.name}` may have happened before its workflow was reset"
-            raise _failed(Failure(text), doubted_in=here)
+            raise failing(Failure(text), doubted_in=here)
         try:
-            effect = self._unpack(work, call, here)
+            effect = self._unpack(work, call, here, context)
         except Refused as error:
-            raise _failed(failure(work.name, "was not called:", error, True)) from None
-        reply, failed = pack_outcome(work, await call_body(self._nodes, effect))
-        if failed is not None:
-            raise _failed(failed)
+            raise failing(failure(work.name, "was not called:", error, True)) from None
+        outcome = await self._call_body(effect)
+        more = pack_notes({**notes})
+        if isinstance(reply := pack_outcome(work, outcome, **more), Failure):
+            raise failing(reply, **more)
         weight = size(reply)
         if weight > call.get("room", PAYLOAD_LIMIT) and not await _is_given(weight):
             together = "its update and those beside it are too large together"
             cause = Unsavable(f"{together}: past the limit of {EXTRA_ROOM:,} bytes")
-            raise _failed(broken(work, cause))
+            raise failing(broken(work, cause), **more)
         return reply
 
-    def _unpack(self, work: Work, call: dict[str, Any], run: str | None) -> Invoke:
+    async def _call_body(self, effect: Invoke) -> Outcome:
+        """A cancel of the run stops an async body. The workflow spares irreversible ones."""
+        calling = call_body(self._nodes, effect)
+        if iscoroutinefunction(find_body(self._nodes, effect.scope.owner, effect.work)):
+            outcome = await calling
+            if isinstance(outcome, Failure) and _is_asked_to_stop():
+                raise asyncio.CancelledError
+            return outcome
+        task = asyncio.create_task(calling)
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            if not _is_asked_to_stop():
+                task.cancel()
+            return await task  # a thread cannot be stopped, so the run waits for it
+
+    def _context(
+        self, call: dict[str, Any], work: Work, notes: dict[str, Any]
+    ) -> Context:
+        unknown = activity.info().workflow_id, work.name, None, 1  # under format 1
+        id, node, place, attempt = call.get("context", unknown)
+        root = new_frame({"id": id, "trail": (None, node)})
+        emit = Recorder(root, lambda _: None, self._host.deliver).emit
+        return Context(id, work.name, attempt, notes, partial(emit, place))
+
+    def _unpack(
+        self, work: Work, call: dict[str, Any], run: str | None, context: Context
+    ) -> Invoke:
         if work.each and isinstance(call["state"], str):
             state = self._shared_state(work.schema, call["state"], run)
         else:
             state = _state(work.schema, call["state"])
         kind = second_kind(work)
         rest = [kind.check(kind.decode(data)) for data in call["rest"]]
-        scope = Scope(new_frame(), owner=tuple(call["body"][:-1]))
-        return Invoke(scope, work, (state, *rest), Context(_run_id(), work.name))
+        scope = Scope(new_frame(), owner=tuple(call["body"][:-1]), around=self._around)
+        return Invoke(scope, work, (state, *rest), context)
 
 
-def _run_id() -> str:
-    return str(activity.info().workflow_id)
+def _is_asked_to_stop() -> bool:
+    details = activity.cancellation_details()
+    return details is not None and details.cancel_requested
 
 
 def _state(schema: Schema, data: Any) -> Any:
@@ -101,8 +145,10 @@ def _shared_state(schema: Schema, packed: str, run: str | None) -> Any:
     return _state(schema, packed)
 
 
-def _failed(failed: Failure, **more: object) -> exceptions.ApplicationError:
-    reply = pack_failure(logged(_run_id(), failed), **more)
+def _failed(
+    run_id: str, failed: Failure, **more: object
+) -> exceptions.ApplicationError:
+    reply = pack_failure(logged(run_id, failed), **more)
     return exceptions.ApplicationError(printable(failed.text), reply, type=BODY_FAILED)
 
 

@@ -7,7 +7,7 @@ from temporalio import workflow
 
 from ..machine.clocks import SECOND
 from ..machine.frames import Frame
-from ..machine.places import Place, has_open_wait, next_body_due
+from ..machine.places import Place, has_open_wait, next_body_due, standing
 
 _SHORTEST, _LONGEST = 0.001, 365 * 86_400  # seconds of one timer; another may follow
 
@@ -30,7 +30,8 @@ class Agenda:
 
     def survey(self, root: Frame, found: list[Place]) -> None:
         """The run has changed, and stands at these places."""
-        self._body_due = next_body_due(found) if root.status == "ready" else None
+        is_ready = root.status == "ready" and standing(found) == "ready"
+        self._body_due = next_body_due(found) if is_ready else None
         self._has_open_wait = has_open_wait(found)
         times = (place.due for place in found if place.status == "waiting")
         self._timer_due = min((due for due in times if due is not None), default=None)
@@ -53,14 +54,10 @@ class Agenda:
         return self._has_come(self._body_due)
 
     @property
-    def is_parked(self) -> bool:
-        """Whether each body that is to come waits out a backoff."""
-        return self._body_due is not None and not self.is_busy
-
-    @property
     def keeps_callers(self) -> bool:
         """Whether whoever waits for the run must sit out a backoff."""
-        return self.is_parked and not self._has_open_wait
+        is_parked = self._body_due is not None and not self.is_busy
+        return is_parked and not self._has_open_wait
 
     @property
     def must_tick(self) -> bool:

@@ -10,14 +10,14 @@ from temporalio import exceptions, workflow
 from temporalio.common import RetryPolicy
 
 from ..durable.journal import decode_outcome
-from ..execute.effects import Invoke
+from ..execute.effects import PAUSED, Invoke
 from ..machine.attempts import MOST_INTERRUPTIONS, crash_leaves_doubt
 from ..machine.errors import classes_of
 from ..machine.outcome import Failure, Outcome, broken, failure
 from ..values.encoding import to_text
 from ..values.wording import Refused
 from .budget import Budget
-from .payloads import BODY_FAILED, Call, activity_name, pack_call
+from .payloads import BODY_FAILED, Call, activity_name, name_below, pack_call
 from .states import States
 
 
@@ -35,11 +35,17 @@ class _Lost(Exception):
     """The worker died, or stopped, before the body's outcome was known."""
 
 
+class _Stopped(Exception):
+    """The run is being cancelled, so the body was stopped or not called."""
+
+
 class Calls:
     def __init__(
         self, budget: Budget, states: States, notes: Mapping[str, Any]
     ) -> None:
         self._budget, self._states = budget, states
+        # The ordinary bodies under way that have not been asked to stop, in their order.
+        self.stoppable: dict[workflow.ActivityHandle[str], None] = {}
         # By a frame's path, how often its current attempt has been lost.
         self._losses: dict[str, int] = dict(notes.get("losses", {}))
         # A reset discards part of a history, and with it the record of any effect there.
@@ -59,14 +65,25 @@ class Calls:
     def forget_losses(self) -> None:
         self._losses = {}
 
-    async def make(self, effect: Invoke) -> Outcome:
-        """The loss of a worker is a crash: the body is called again if that is safe."""
+    def stop(self) -> None:
+        """Each learns of it with its next heartbeat, and is waited for."""
+        while self.stoppable:
+            self.stoppable.popitem()[0].cancel()
+
+    async def make(self, effect: Invoke) -> Any:
+        """The outcome, or `PAUSED` if a cancel stopped the body.
+
+        The loss of a worker is a crash: the body is called again if that is safe.
+        """
         path, may_repeat = _path(effect), not crash_leaves_doubt(effect.scope.frame)
         while True:
             losses = self._losses.get(path, 0)
             try:
                 outcome = await self._once(effect, not losses)
+            except _Stopped:
+                return PAUSED
             except _Lost as lost:
+                effect.scope.record("interrupted", name_below(effect))
                 self._losses[path] = losses = losses + 1
                 if losses < MOST_INTERRUPTIONS and may_repeat:
                     continue
@@ -85,6 +102,8 @@ class Calls:
         except ValueError as error:
             return failure(work.name, "was not called:", error, harmless=True)
         try:
+            if not work.irreversible and effect.scope.should_stop(effect.scope.frame):
+                raise _Stopped
             text = await self._activity(effect, call)
             if text is None:
                 classes = classes_of(TimeoutError())
@@ -95,7 +114,10 @@ class Calls:
                 self._doubted[_path(effect)] = _step_name(effect)
             elif "failure" not in data:
                 self._doubted.pop(_path(effect), None)
+            effect.context.note(**data.get("notes", {}))
             outcome = decode_outcome(work, data)
+            if isinstance(outcome, Failure):
+                outcome = outcome._replace(cause=data.get("cause"))
             await self._budget.compute(0)  # a large one is merged in the next task
             return outcome
         except Refused as error:
@@ -114,15 +136,19 @@ class Calls:
         if effect.work.timeout is not None:
             longest = max(longest, timedelta(seconds=effect.work.timeout + _GRACE))
         beats = allowed.heartbeat if allowed.heartbeat < longest else None
+        handle: workflow.ActivityHandle[str] = workflow.start_activity(
+            activity_name(effect.scope.owner, effect.work),
+            to_text(data),
+            result_type=str,
+            start_to_close_timeout=longest,
+            heartbeat_timeout=beats,
+            retry_policy=RetryPolicy(maximum_attempts=1),  # the spec's own apply
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        )
+        if effect.work.irreversible is None:
+            self.stoppable[handle] = None
         try:
-            outcome: str = await workflow.execute_activity(
-                activity_name(effect.scope.owner, effect.work),
-                to_text(data),
-                result_type=str,
-                start_to_close_timeout=longest,
-                heartbeat_timeout=beats,
-                retry_policy=RetryPolicy(maximum_attempts=1),  # the spec's own apply
-            )
+            return await handle
         except exceptions.ActivityError as error:
             self._budget.observe()
             match error.cause:
@@ -135,9 +161,15 @@ class Calls:
                 ):
                     return None
                 case exceptions.CancelledError():
+                    if (
+                        effect.work.irreversible is None
+                        and handle not in self.stoppable
+                    ):
+                        raise _Stopped from None
                     raise
             raise _Lost(str(error.cause)[:200]) from None
-        return outcome
+        finally:
+            self.stoppable.pop(handle, None)
 
 
 def _path(effect: Invoke) -> str:

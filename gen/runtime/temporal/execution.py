@@ -6,24 +6,31 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from temporalio import workflow
 
+from .. import contract
 from ..durable.journal import Journal
+from ..execute.answers import Answers
 from ..execute.async_driver import perform
 from ..execute.drive import drive
 from ..execute.effects import Gather, Plan, SavePart, Scope
 from ..machine.clocks import SECOND
+from ..machine.frames import Move
 from ..machine.graph import AnyGraph
 from ..machine.places import Place, places
+from ..machine.records import Record
+from ..values.encoding import to_text
 from ..values.wording import Refused
 from .agenda import Agenda, workflow_clock
 from .budget import GLANCE, STEP, Budget
 from .calls import Calls
 from .format1 import Format1Budget
+from .hosting import tell
 from .live import LiveRun
-from .payloads import ENDED, LOOK, MOVING, Declined, count_parts_begun, unpack_run
+from .logbook import Logbook, page_of
+from .payloads import BUSY, ENDED, LOOK, MOVING, Declined, count_parts_begun, unpack_run
 from .replays import follows_reducer
 from .requests import apply_request
 from .states import States, size
@@ -37,15 +44,26 @@ _CHILDREN_IN_REPLY = 20_000  # bytes
 _Await = Callable[[], Awaitable[None]]
 
 
+class _Trial(NamedTuple):
+    """What a request would make of the run."""
+
+    request: str
+    run: LiveRun
+    found: list[Place]
+    records: list[Record]
+
+
 class Execution:
     def __init__(self, graph: AnyGraph, packed: str) -> None:
         self.graph = graph
         frame, document = unpack_run(graph, packed, workflow_clock)
         self.budget = Format1Budget() if document["format"] == 1 else Budget()
-        states = States()
+        self._states = states = States()
         states.remember(graph.schema, frame.state, document["state"])
-        self._run, self._agenda = LiveRun(graph, frame, states), Agenda()
-        self._agenda.survey(frame, places(graph, frame))
+        self._logbook = Logbook(graph, page_of(document), tell)
+        self._run, self._agenda = LiveRun(graph, frame, states, self._record), Agenda()
+        self._run.cancel_request = document.get("cancel")
+        self._agenda.survey(frame, self._run.unstopped(places(graph, frame)))
         self._calls = Calls(self.budget, states, document)
         self._journal = Journal(frame, document["kept"])
         # What it took to read the input. Plain values take next to no time.
@@ -53,16 +71,29 @@ class Execution:
         self.budget.charge(count_parts_begun(frame) * STEP // 4)
         self._attempt = frame.attempt
         self._parcels: dict[str, str] = {}
-        # A request, and the run and its places after it.
-        self._validated: tuple[str, LiveRun, list[Place]] | None = None
+        self._validated: _Trial | None = None
         self._settling = 0  # callers that wait for the run to wait or end
         self._is_changing = self._is_closed = False
         # The server knows an update that comes twice only within one history.
         self.applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
+        self._record_opening(document.get("opening"))
+
+    def _record_opening(self, opening: dict[str, Any] | None) -> None:
+        """What the client did before this workflow began: a start, or a retry."""
+        if opening is not None:
+            frame, recorder = self._run.frame, self._run.recorder()
+            frame.moves = [Move(*move) for move in opening.pop("moves", ())]
+            node = self.graph.start if opening["kind"] == "start" else frame.current
+            recorder.record(node=node, **opening)
+
+    def _record(self, record: Record) -> None:
+        self._logbook.add(record, self._states.latest(self.graph.schema))
+        if self._logbook.is_full:
+            self.budget.leave_early()
 
     @property
     def ended(self) -> bool:
-        return self._run.frame.status in ("done", "failed")
+        return self._run.frame.status in contract.ENDED
 
     async def drive(self) -> str:
         """Go on until the run ends or this history must, and give the run as it is.
@@ -82,9 +113,12 @@ class Execution:
                 await self._node()
         budget.leaving = True
         await workflow.wait_condition(workflow.all_handlers_finished)
-        self._is_closed, run = True, self._run
-        notes = self._calls.notes() | {"kept": self._journal.outcomes}
-        notes["applied"] = [*self.applied]
+        self._is_closed = True
+        return self._logbook.handover(self._handover(), workflow.info().run_id)
+
+    def _handover(self) -> str:
+        run, notes = self._run, self._calls.notes() | {"kept": self._journal.outcomes}
+        notes |= {"applied": [*self.applied], "cancel": run.cancel_request}
         try:
             return run.handover(notes)
         except Refused as error:
@@ -134,20 +168,24 @@ class Execution:
             run.fail(error)
             return self._end_change()
         self._is_changing = True
-        saving = run.begin_change()._replace(
+        scope = run.begin_change()
+        assert scope.saving is not None
+        saving = scope.saving._replace(
             before_step=lambda scope: partial(self._before_step, scope)
         )
-        scope = Scope(
-            run.frame,
-            saving=saving,
-            keeps_trying=budget.keeps_trying,
-            parks=budget.parks,
+        scope = scope._replace(
+            saving=saving, keeps_trying=budget.keeps_trying, parks=budget.parks
         )
         plan = self._journal.answering(drive(self.graph, run.frame, scope, 1))
         task = asyncio.create_task(
             perform(self._metered(plan, 1), self._calls.make, self._between_calls)
         )
-        await workflow.wait_condition(lambda: task.done() or budget.must_close)
+        while not (task.done() or budget.must_close):
+            await workflow.wait_condition(
+                lambda: task.done() or budget.must_close or self._must_stop_bodies()
+            )
+            if self._must_stop_bodies():
+                self._calls.stop()
         if task.done():
             task.result()
             self._calls.forget_losses()
@@ -156,6 +194,9 @@ class Execution:
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
+
+    def _must_stop_bodies(self) -> bool:
+        return self._run.is_cancelling and bool(self._calls.stoppable)
 
     async def _before_step(self, scope: Scope) -> None:
         if follows_reducer(self.graph, scope):
@@ -221,17 +262,18 @@ class Execution:
         request = self._opened(request)
         if not (self.budget.fits(size(request)) and self.budget.has_time()):
             raise Declined("Later", "this task is full")
-        self._validated = request, *self._after(request)
+        self._validated = self._after(request)
 
-    def _after(self, request: str) -> tuple[LiveRun, list[Place]]:
+    def _after(self, request: str) -> _Trial:
         """The run after an event or a resolution; it changes nothing. Raises `Declined`."""
         self._check_not_busy()
-        trial = self._run.trial()
+        records: list[Record] = []
+        trial = self._run.trial(records.append)
         try:
             apply_request(self.graph, trial.answers(), request)
             if trial.frame.rejected is not None:
                 raise Declined("Rejected", json.dumps(trial.frame.rejected))
-            return trial, trial.end_change()
+            return _Trial(request, trial, trial.end_change(), records)
         except Refused as error:
             raise Declined("Refused", str(error)) from None
 
@@ -240,12 +282,39 @@ class Execution:
             return LOOK
         request = self._opened(request)
         self.budget.spend(size(request))
-        known, self._validated = self._validated, None  # a replay has none
-        is_known = known is not None and known[0] == request
-        self._run, found = known[1:] if known and is_known else self._after(request)
-        self._changed(found)
+        trial, self._validated = self._validated, None  # a replay has none
+        if trial is None or trial.request != request:
+            trial = self._after(request)
+        self._run, trial.run.listen = trial.run, self._record
+        for record in trial.records:
+            self._record(record)
+        self._changed(trial.found)
         self.applied.append(_update_id())
         return await self.settled() if json.loads(request)["wait"] else self._reply()
+
+    def validate_cancel(self) -> None:
+        """Raises `Declined` if the run cannot be cancelled, or needs no request."""
+        run = self._run
+        try:
+            is_due = Answers(self.graph, Scope(run.frame)).check_cancel()
+        except Refused as error:
+            raise Declined("Refused", str(error)) from None
+        if not is_due:
+            raise Declined("Done", "it has been cancelled")
+        # To leave `on_cancel` and come back would do its work twice.
+        at_goal = run.frame.current == self.graph.on_cancel
+        if self._agenda.is_busy and (run.is_cancelling or at_goal):
+            raise Declined("Busy", "it is being cancelled")
+
+    async def cancel(self, request: str) -> str:
+        """A busy run takes it once its bodies have stopped. No caller waits for that."""
+        asked, run = json.loads(request), self._run
+        self.budget.spend(size(request))
+        run.cancel_request = run.cancel_request or {"by": asked["by"]}
+        if self._agenda.is_busy:
+            return BUSY
+        self._end_change()
+        return await self.settled() if asked["wait"] else self._reply()
 
     def validate_settle(self) -> None:
         """Only a caller with something to wait for here may lengthen the history."""
@@ -290,7 +359,12 @@ class Execution:
             return MOVING
         if self._is_changing:
             return self._run.glimpse()
-        return self._run.view(parked=self._agenda.is_parked)
+        return self._run.view(parked=not self._agenda.is_busy)
+
+    def records(self, after: int) -> str:
+        if self._is_closed:
+            return MOVING
+        return to_text({"records": self._logbook.after(after, workflow.info().run_id)})
 
 
 def _update_id() -> str:

@@ -10,8 +10,10 @@ from temporalio import workflow
 
 from ..execute.effects import Invoke
 from ..machine.graph import Work
+from ..values.encoding import to_text
 from .budget import MOST_CALLS, Budget
 from .payloads import Call
+from .states import size
 
 _BYTES_IN_FLIGHT = 3_000_000
 
@@ -55,7 +57,7 @@ class Format1Budget(Budget):
         call = pack()
 
         def has_room() -> bool:
-            in_flight = self._bytes_in_flight + call.weight
+            in_flight = self._bytes_in_flight + _weight_then(call)
             return self.calls < MOST_CALLS and in_flight <= _BYTES_IN_FLIGHT
 
         while not has_room():
@@ -64,10 +66,15 @@ class Format1Budget(Budget):
             await super().stop_if_long()
         self.spend(call.weight)
         self.calls += 1
-        self._bytes_in_flight += call.weight
+        self._bytes_in_flight += _weight_then(call)
         return call
 
     def release(self, effect: Invoke, call: Call) -> None:
         self.calls -= 1
-        self._bytes_in_flight -= call.weight
+        self._bytes_in_flight -= _weight_then(call)
         self.progressed = self.progressed or bool(effect.scope.path)
+
+
+def _weight_then(call: Call) -> int:
+    """A call of format 1 had no context."""
+    return call.weight - size(f',"context":{to_text(call.data["context"])}')

@@ -3,16 +3,21 @@
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any, Self
+
+from temporalio import workflow
 
 from ..execute.answers import Answers
 from ..execute.effects import SavePart, Saving, Scope
+from ..execute.recorder import Observe, Recorder
 from ..machine import children, core
 from ..machine.documents import Document, children_documents
 from ..machine.frames import Frame, copy_frame, new_frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, failure, logged
 from ..machine.places import Place, holds_effect, is_at_rest, places, standing
+from ..machine.rewinding import keep_retry_point
 from ..values.encoding import text_around
 from ..values.schema import Schema
 from ..values.wording import Refused
@@ -31,17 +36,22 @@ from .states import Encoded, States
 
 
 class LiveRun:
-    def __init__(self, graph: AnyGraph, frame: Frame, states: States) -> None:
+    def __init__(
+        self, graph: AnyGraph, frame: Frame, states: States, listen: Observe
+    ) -> None:
         self.graph, self.frame, self._states = graph, frame, states
+        self.listen = listen  # for its records
+        self.cancel_request: dict[str, Any] | None = None
         self.has_reduced = False  # an imported reducer may have run in this history
         # Each child of the root as a document, with its size, until it next changes. So
         # an answer to one of many waits encodes only that one.
         self._documents: dict[str, tuple[Document, int]] = {}
         self._documents_of = frame.trail, frame.attempt
 
-    def trial(self) -> Self:
+    def trial(self, listen: Observe) -> Self:
         """A copy, to try an answer on."""
         other = copy(self)
+        other.listen = listen
         other.frame, other._documents = copy_frame(self.frame), dict(self._documents)
         other.frame.clock = workflow_clock
         return other
@@ -54,15 +64,25 @@ class LiveRun:
     def state(self) -> Encoded:
         return self._states.encode(self.graph.schema, self.frame.state)
 
-    def begin_change(self) -> Saving:
+    @property
+    def is_cancelling(self) -> bool:
+        return self.cancel_request is not None and not self.frame.cancelled
+
+    def recorder(self) -> Recorder:
+        return Recorder(self.frame, self.listen, stopwatch=workflow.time)
+
+    def begin_change(self) -> Scope:
         if self.work is not None and reduces_unseen(self.work):
             self.has_reduced = True
         # A child's update is tested as it leaves its activity, and again as it is joined.
-        return Saving(self._check_write, lambda *_: None)
+        saving = Saving(self._check_write, lambda *_: None, self._should_stop)
+        return Scope(self.frame, saving=saving, recorder=self.recorder())
+
+    def _should_stop(self, frame: Frame) -> bool:
+        return self.is_cancelling and not holds_effect(frame)
 
     def answers(self) -> Answers:
-        scope = Scope(self.frame, saving=self.begin_change())
-        return Answers(self.graph, scope, self.note_part)
+        return Answers(self.graph, self.begin_change(), self.note_part)
 
     def _check_write(
         self, schema: Schema, old: Any, new: Any, names: Collection[str]
@@ -78,15 +98,27 @@ class LiveRun:
             self._documents.pop(part.path[0], None)
 
     def end_change(self) -> list[Place]:
-        """Where the run now stands. Raises `Refused` if it could not be handed on."""
+        """The places that may go on. Raises `Refused` if the run could not be handed on.
+
+        A cancel that was asked for is carried out here, so nothing comes between.
+        """
         frame = self.frame
+        if self.cancel_request is not None:
+            scope = Scope(frame, recorder=self.recorder())
+            Answers(self.graph, scope).cancel(self.cancel_request["by"])
         date(frame)
         found = self._counted_places()
         if frame.children:
             check_progress(weight := self.weigh_children())
             if weight + self.state.size > PAYLOAD_LIMIT // 2:  # or else it surely fits
                 self.view()
-        return found
+        return self.unstopped(found)
+
+    def unstopped(self, found: list[Place]) -> list[Place]:
+        """While a cancel waits for an effect to be settled, no other body is due."""
+        if not (self.is_cancelling and holds_effect(self.frame)):
+            return found
+        return [x for x in found if x.status != "ready" or x.frame.effect_pending]
 
     def _counted_places(self) -> list[Place]:
         check_parts(count_parts_begun(self.frame))
@@ -128,7 +160,13 @@ class LiveRun:
         """The run, for the next history. Raises `Refused` if it is too large."""
         self._counted_places()
         encoded = children_documents(self.graph, self.frame)
-        return pack_run(self.graph, self.frame, self.state, encoded, notes)
+        pack = partial(pack_run, self.graph, self.frame, self.state, encoded)
+        try:
+            return pack(keep_retry_point(self.graph, self.frame, {**notes}))
+        except Refused as error:
+            if self.frame.before_failure is None:
+                raise
+            return pack({**notes, "retry": {"state": {}, "refused": str(error)}})
 
     def fail(self, error: Refused) -> None:
         """Fail the current node, once each effect that may have happened is settled."""
@@ -141,7 +179,9 @@ class LiveRun:
             _keep_only_effects(frame, failed)
             frame.status = standing(places(self.graph, frame))
         else:
+            node, recorder = frame.current, self.recorder()
             core.fail(self.graph, frame, failed.text)
+            recorder.record("node", node, seconds=0.0, failed=failed)
 
 
 def date(frame: Frame) -> None:

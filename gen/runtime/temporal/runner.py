@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
 import json
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from typing import Any, ClassVar, Generic
 
 from temporalio.client import Client
 
+from .. import contract
 from ..contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
+from ..durable.history import as_of_today, check_after
 from ..durable.paging import check_page, skip_incompatible
 from ..execute.answers import Answers, rejection
 from ..execute.effects import Scope
@@ -18,30 +21,57 @@ from ..machine import core
 from ..machine.frames import EMPTY, Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
 from ..machine.places import due_of, has_open_wait, places
+from ..machine.records import Record
 from ..run import Run, to_run
+from ..values.encoding import to_text
 from ..values.wording import Refused, listing
 from .live import date
-from .payloads import ENDED, LOOK, MOVING, Declined, check_state, pack_run, unpack_run
-from .requests import Asked, graphs_in, likely_graphs, pack_request
-from .server import Seen, Server, Stuck
+from .logbook import page_of
+from .payloads import (
+    BUSY,
+    ENDED,
+    LOOK,
+    MOVING,
+    Declined,
+    check_state,
+    pack_run,
+    unpack_run,
+)
+from .requests import Asked, check_name, likely_graphs, pack_request
+from .retrying import pack_retry
+from .server import Seen, Server, Stuck, pauses
 from .states import States
 
 
 class Runner(Generic[S, N, E]):
     _graph: ClassVar[AnyGraph]
 
-    def __init__(self, client: Client, *, task_queue: str) -> None:
+    def __init__(
+        self,
+        client: Client,
+        *,
+        task_queue: str,
+        observe: None = None,
+        around: None = None,
+    ) -> None:
+        if observe is not None or around is not None:
+            mend = (
+                "give `observe` and `around` to `worker`, or follow a run with `watch`"
+            )
+            raise TypeError(f"on Temporal a `Runner` calls no body: {mend}")
         self._server = Server(client, task_queue, self._graph.name)
 
     async def start(
         self, state: S, *, id: str | None = None, advance: bool = True
     ) -> Run[S, N]:
         """Start a run, and return when it waits or ends. Raises `RunExists`."""
-        frame = new_root(self._graph, state, id)
+        frame = new_root(self._graph, state, id, recorded=True)
         date(frame)
         encoded = States().encode(self._graph.schema, frame.state)
         check_state(encoded)
-        await self._server.launch(frame.id, pack_run(self._graph, frame, encoded))
+        notes = {"opening": {"kind": "start", "moves": frame.moves}}
+        packed = pack_run(self._graph, frame, encoded, notes=notes)
+        await self._server.launch(frame.id, packed)
         due = due_of(self._graph, frame)
         is_due = frame.status == "ready" or (due is not None and due <= frame.clock())
         if advance and is_due:
@@ -56,12 +86,14 @@ class Runner(Generic[S, N, E]):
         *,
         at: str | None = None,
         version: int | None = None,
+        by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Apply an event, and return when the run waits or ends, or refuses it."""
-        asked = {"event": event, "at": at, "version": version, "wait": advance}
+        check_name(by)
+        asked = {"event": event, "at": at, "version": version}
         try:
-            return await self._change(id, asked, values)
+            return await self._change(id, asked | {"by": by, "wait": advance}, values)
         except Declined as declined:
             frame = await self._frame(id)
             if declined.kind == "Rejected":
@@ -95,12 +127,14 @@ class Runner(Generic[S, N, E]):
         retry: bool = False,
         at: str | None = None,
         version: int | None = None,
+        by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
         """Settle a run that is `in_doubt`, and return when it waits or ends."""
+        check_name(by)
         asked = {"happened": happened, "retry": retry, "at": at, "version": version}
         try:
-            return await self._change(id, asked | {"wait": advance}, update)
+            return await self._change(id, asked | {"by": by, "wait": advance}, update)
         except Declined as declined:
             answers = self._answers(await self._frame(id))
             answers.resolve(happened, update, retry, at, version)
@@ -109,6 +143,78 @@ class Runner(Generic[S, N, E]):
     async def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
         """Return once what is due has been done, which the workflow does unasked."""
         return await (self._answer(id, MOVING, True) if advance else self.get(id))
+
+    async def cancel(
+        self, id: str, *, by: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        """Send the run to `on_cancel`, or end it. A `running` one is only asked to."""
+        check_name(by)
+        try:
+            reply = await self._server.cancel(id, to_text({"by": by, "wait": advance}))
+        except Declined as declined:
+            frame = await self._frame(id)
+            if declined.kind == "Refused":
+                if not Answers(self._graph, Scope(frame)).check_cancel():
+                    return to_run(frame)
+                raise Refused(str(declined)) from None
+            if frame.status == "running":
+                return to_run(frame)
+            reply = LOOK
+        return await (
+            self.get(id) if reply == BUSY else self._answer(id, reply, advance)
+        )
+
+    async def retry(
+        self, id: str, *, by: str | None = None, advance: bool = True
+    ) -> Run[S, N]:
+        """Make the failed node due again, and return when the run waits or ends."""
+        check_name(by)
+        seen = await self._server.read(id)
+        if seen.cut_short:
+            raise Refused(f"run {id!r} cannot be retried: {seen.cut_short}")
+        if seen.result_of is None:
+            frame = self._unpack(seen)
+            self._answers(frame)
+            # It has not failed, or else its workflow is about to close.
+            if frame.status == "failed":
+                return await self.retry(id, by=by, advance=advance)
+        packed = pack_retry(self._graph, seen.packed, by)
+        assert seen.result_of is not None
+        await self._server.retry(id, seen.result_of, packed)
+        return await self._answer(id, MOVING if advance else packed, advance)
+
+    async def history(
+        self, id: str, *, after: int | None = None
+    ) -> builtins.list[Record]:
+        """The run's records, after the one of that number."""
+        return (await self._records(id, check_after(after)))[0]
+
+    async def watch(
+        self, id: str, *, after: int | None = None
+    ) -> AsyncIterator[Record]:
+        """The same, and then each as it comes, until the run ends."""
+        seen, waits = check_after(after), pauses()
+        while True:
+            records, has_ended = await self._records(id, seen)
+            for record in records:
+                yield record
+            if has_ended:
+                return
+            if records:
+                seen, waits = records[-1].number, pauses()
+            await asyncio.sleep(next(waits))
+
+    async def _records(self, id: str, after: int) -> tuple[builtins.list[Record], bool]:
+        """Those after that number, and whether the run has ended."""
+        seen = await self._server.read(id, "records", after)
+        pages = [page := page_of(json.loads(seen.packed))]
+        while page.skipped > after and page.earlier:
+            if (packed := await self._server.input_of(id, page.earlier)) is None:
+                break
+            pages.append(page := page_of(json.loads(packed)))
+        found = (record for page in reversed(pages) for record in page.records(id))
+        records = [as_of_today(self._graph, x) for x in found if x.number > after]
+        return records, bool(seen.result_of or seen.cut_short)
 
     async def _change(self, id: str, asked: Asked, values: Any) -> Run[S, N]:
         graphs = likely_graphs(self._graph, asked)
@@ -121,7 +227,7 @@ class Runner(Generic[S, N, E]):
                     raise Busy(str(declined)) from None
                 if declined.kind != "Elsewhere":
                     raise
-                if (graph := graphs_in(self._graph).get(str(declined))) is None:
+                if (graph := self._graph.family.get(str(declined))) is None:
                     cause = (
                         f"its wait is in `{declined}`, which this code does not call"
                     )
@@ -146,10 +252,9 @@ class Runner(Generic[S, N, E]):
             reply = await self._server.settle(id)
 
     async def _from_reply(self, id: str, reply: str) -> Frame:
-        if reply == LOOK:
+        if reply in (LOOK, ENDED):
             return await self._frame(id)
-        ended = reply == ENDED
-        return self._unpack(await self._server.result(id) if ended else Seen(reply))
+        return self._unpack(Seen(reply))
 
     async def _frame(self, id: str) -> Frame:
         return self._unpack(await self._server.read(id))
@@ -178,7 +283,7 @@ class Runner(Generic[S, N, E]):
     ) -> builtins.list[Run[S, N]]:
         """A page of runs in order of id. For the next, pass the last id as `after`."""
         check_page(status, limit, after)
-        only_open = status not in (None, "done", "failed")
+        only_open = status not in (None, *contract.ENDED)
         ids = {
             id
             async for id in self._server.ids(only_open)

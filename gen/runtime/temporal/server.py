@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import islice
@@ -12,10 +12,12 @@ from urllib.parse import quote
 
 from temporalio import exceptions
 from temporalio.api.enums.v1 import WorkflowTaskFailedCause as Cause
+from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import (
     Client,
     RPCTimeoutOrCancelledError,
     WorkflowExecutionStatus,
+    WorkflowFailureError,
     WorkflowHandle,
     WorkflowQueryFailedError,
     WorkflowUpdateFailedError,
@@ -23,9 +25,9 @@ from temporalio.client import (
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 
-from ..contract import RunExists, StorageError, UnknownRun
+from ..contract import Busy, RunExists, StorageError, UnknownRun
 from ..values.encoding import to_text
-from .payloads import DECLINED, LOOK, MOVING, REQUEST_LIMIT, Declined
+from .payloads import DECLINED, LOOK, MOVING, REQUEST_LIMIT, RETRY, Declined
 from .states import size
 
 T = TypeVar("T")
@@ -56,6 +58,7 @@ class _UnknownUpdate(StorageError):
 class Seen(NamedTuple):
     packed: str
     cut_short: str = ""  # what ended the workflow before its run had ended
+    result_of: str | None = None  # the history that ended with it, if one did
 
 
 class Server:
@@ -66,8 +69,10 @@ class Server:
         # As a database file does, a task queue keeps its runs apart from others.
         self._prefix = f"{_shortened(f'{task_queue}/{graph}', '/')}/"
 
-    def handle(self, id: str) -> WorkflowHandle[Any, str]:
-        return self._client.get_workflow_handle(self._workflow_id(id), result_type=str)
+    def handle(self, id: str, history: str | None = None) -> WorkflowHandle[Any, str]:
+        return self._client.get_workflow_handle(
+            self._workflow_id(id), run_id=history, result_type=str
+        )
 
     async def launch(self, id: str, packed: str) -> None:
         """Start the workflow. Raises `RunExists`."""
@@ -83,6 +88,34 @@ class Server:
                 )
             except exceptions.WorkflowAlreadyStartedError:
                 raise RunExists(f"`{self._graph}` already has a run {id!r}") from None
+
+    async def retry(self, id: str, failed: str, packed: str) -> None:
+        """Start the workflow that follows the history `failed`. Raises `Busy`."""
+        name, is_first = f"{RETRY}/{failed}", True
+        with self._reaching(f"retry run {id!r}"):
+            try:
+                await self._client.start_workflow(
+                    RETRY,
+                    args=[self._graph, self._workflow_id(id), packed],
+                    id=name,
+                    task_queue=self._task_queue,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    memo={"id": id},
+                )
+            except exceptions.WorkflowAlreadyStartedError:
+                is_first = False
+            try:
+                is_started = await self._client.get_workflow_handle(name).result()
+            except WorkflowFailureError as error:
+                cause = f"the workflow {name!r} did not finish: {error.cause}"
+                raise StorageError(f"run {id!r} was not retried: {cause}") from error
+        if not (is_first and is_started):
+            raise Busy(f"another caller has just retried run {id!r}")
+
+    async def cancel(self, id: str, request: str) -> str:
+        """The reply to a cancel. Raises `Declined`."""
+        with self._reaching(f"reach run {id!r}"):
+            return await patiently(lambda: self._update(id, "cancel", request))
 
     async def change(self, id: str, request: str) -> str:
         """The reply to an event or a resolution. Raises `Declined`."""
@@ -111,11 +144,8 @@ class Server:
                 return await self._update(id, "change", request, name=name)
             if run_id == LOOK:
                 continue
-            handle = self._client.get_workflow_handle(
-                self._workflow_id(id), run_id=run_id
-            )
             try:
-                await handle.signal("parcel", args=[name, request])
+                await self.handle(id, run_id).signal("parcel", args=[name, request])
                 return await self._update(
                     id, "change", to_text({"parcel": name}), name=name
                 )
@@ -142,7 +172,7 @@ class Server:
     ) -> str:
         """Raises `Declined`, also if the workflow has closed."""
         send = partial(self.handle(id).execute_update, handler, args=args, id=name)
-        pauses = _pauses()
+        waits = pauses()
         while True:
             try:
                 return str(await self._despite_failed_tasks(id, send))
@@ -157,35 +187,46 @@ class Server:
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise Declined("Refused", "its workflow has closed") from None
                 raise
-            await asyncio.sleep(next(pauses))
+            await asyncio.sleep(next(waits))
 
-    async def read(self, id: str) -> Seen:
-        """The run as it is now. Raises `UnknownRun`."""
+    async def read(self, id: str, query: str = "read", *args: object) -> Seen:
+        """The query's answer, or the run if its workflow has none. Raises `UnknownRun`."""
         with self._reaching(f"read run {id!r}"):
             try:
-                pauses = _pauses()
-                while (seen := await self._look(id)).packed == MOVING:
-                    await asyncio.sleep(next(pauses))
+                waits = pauses()
+                while (seen := await self._look(id, query, args)).packed == MOVING:
+                    await asyncio.sleep(next(waits))
             except RPCError as error:
                 if error.status is RPCStatusCode.NOT_FOUND:
                     raise self._unknown(id) from None
                 raise
         return seen
 
-    async def result(self, id: str) -> Seen:
-        """The run of a workflow that is known to have completed."""
+    async def input_of(self, id: str, history: str) -> str | None:
+        """The run as that history began. None if the server no longer keeps it."""
         with self._reaching(f"read run {id!r}"):
-            return Seen(await self.handle(id).result())
+            try:
+                events = self.handle(id, history).fetch_history_events(page_size=1)
+                return await self._input(await anext(events))
+            except RPCError as error:
+                if error.status is RPCStatusCode.NOT_FOUND:
+                    return None
+                raise
 
-    async def _look(self, id: str) -> Seen:
-        handle = self.handle(id)
-        status = (await handle.describe()).status
-        if status is WorkflowExecutionStatus.COMPLETED:
-            return await self.result(id)
-        if status not in _OPEN:
-            return await self._last_seen(handle)
+    async def _input(self, first: HistoryEvent) -> str:
+        payloads = first.workflow_execution_started_event_attributes.input.payloads
+        [packed] = await self._client.data_converter.decode(payloads)
+        return str(packed)
+
+    async def _look(self, id: str, query: str, args: Sequence[object]) -> Seen:
+        latest = await self.handle(id).describe()
+        handle = self.handle(id, latest.run_id)  # a retry may start another at any time
+        if latest.status is WorkflowExecutionStatus.COMPLETED:
+            return Seen(await handle.result(), result_of=latest.run_id)
+        if latest.status not in _OPEN:
+            return await self._last_seen(handle, query, args)
         try:
-            return Seen(await self._query(id, "read"))
+            return Seen(await self._query(id, query, *args))
         except WorkflowQueryFailedError as error:
             raise _stuck(id, str(error)) from error
 
@@ -193,7 +234,9 @@ class Server:
         ask = partial(self.handle(id).query, handler, args=args)
         return await patiently(partial(self._despite_failed_tasks, id, ask))
 
-    async def _last_seen(self, handle: WorkflowHandle[Any, str]) -> Seen:
+    async def _last_seen(
+        self, handle: WorkflowHandle[Any, str], query: str, args: Sequence[object]
+    ) -> Seen:
         """The run of a workflow that was cancelled or terminated, or that failed."""
         first, *_, last = (await handle.fetch_history()).events
         if last.HasField("workflow_execution_terminated_event_attributes"):
@@ -207,20 +250,18 @@ class Server:
         else:
             how = "timed out"
         with suppress(RPCError, WorkflowQueryFailedError):
-            if (packed := await handle.query("read")) != MOVING:
+            if (packed := await handle.query(query, args=args)) != MOVING:
                 return Seen(packed, f"its workflow {how}")
-        payloads = first.workflow_execution_started_event_attributes.input.payloads
-        [packed] = await self._client.data_converter.decode(payloads)
         stale = (
             "no worker could replay it, so this is the run as its last history began"
         )
-        return Seen(packed, f"its workflow {how}; {stale}")
+        return Seen(await self._input(first), f"its workflow {how}; {stale}")
 
     async def _despite_failed_tasks(
         self, id: str, call: Callable[[], Awaitable[T]]
     ) -> T:
         """A workflow's task may fail once, as when a message comes while it closes."""
-        for pause in islice(_pauses(), _TRIES):
+        for pause in islice(pauses(), _TRIES):
             try:
                 return await call()
             except RPCError as error:
@@ -279,7 +320,7 @@ class Server:
 
 async def patiently(call: Callable[[], Awaitable[T]]) -> T:
     """Call again while the server says that the workflow has too many callers."""
-    for pause in islice(_pauses(), _TRIES):
+    for pause in islice(pauses(), _TRIES):
         try:
             return await call()
         except RPCError as error:
@@ -289,7 +330,7 @@ async def patiently(call: Callable[[], Awaitable[T]]) -> T:
     return await call()
 
 
-def _pauses() -> Iterator[float]:
+def pauses() -> Iterator[float]:
     pause = 0.01
     while True:
         yield pause

@@ -7,13 +7,25 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from ..execute.bodies import check_bodies
+from ..execute.hooks import Around, check_hooks
+from ..execute.recorder import Observe
 from .activities import Activities
 from .calls import TIMEOUTS, Timeouts
+from .hosting import Host
+from .retrying import Retry
 from .workflow import Workflow
 
 B = TypeVar("B")
 
 _DEFAULTS = Timeouts()
+
+
+class _Worker(Worker):
+    host: Host
+
+    async def run(self) -> None:
+        self.host.open()
+        await super().run()
 
 
 class Workers(Generic[B]):
@@ -30,12 +42,15 @@ class Workers(Generic[B]):
         task_queue: str,
         activity_timeout: float | timedelta = _DEFAULTS.body,
         heartbeat_timeout: float | timedelta = _DEFAULTS.heartbeat,
+        observe: Observe | None = None,
+        around: Around | None = None,
         **options: Any,
     ) -> Worker:
         """A worker for this graph. Timeouts are in seconds; `options` go to the SDK."""
         graph = self._graph
         allowed = Timeouts(_span(activity_timeout), _span(heartbeat_timeout))
         check_bodies(graph, nodes, True)
+        check_hooks(observe, around)
         TIMEOUTS[graph.name, task_queue] = allowed
         pulse = allowed.heartbeat / 5
         options.setdefault("graceful_shutdown_timeout", timedelta(seconds=30))
@@ -43,13 +58,17 @@ class Workers(Generic[B]):
         options.setdefault(
             "sticky_queue_schedule_to_start_timeout", timedelta(seconds=2)
         )
-        return Worker(
+        host = Host(observe)
+        options["interceptors"] = [*options.get("interceptors", ()), host]
+        worker = _Worker(
             client,
             task_queue=task_queue,
-            workflows=[self._workflow],
-            activities=Activities(graph, nodes, pulse).all,
+            workflows=[self._workflow, Retry],
+            activities=Activities(graph, nodes, pulse, host, around).all,
             **options,
         )
+        worker.host = host
+        return worker
 
 
 def _span(time: float | timedelta) -> timedelta:

@@ -18,16 +18,19 @@ from ..machine.places import holds_effect, places
 from ..values.encoding import encode_update, text_around, to_text
 from ..values.kinds import STR, Kind, ListOf
 from ..values.wording import Refused, Unsavable
+from .logbook import marker, trimmed
 from .replays import reduced_by_import
 from .states import Encoded, States, compress, expand, size
 
 # The types of the SDK's `ApplicationError` that carry a failed body and a `Declined`.
 BODY_FAILED, DECLINED = "BodyFailed", "Declined"
+RETRY = "gen retry"  # a type of workflow. No graph's name has a space
 
 # An update's reply is the run, or one of these.
 ENDED = ""  # the run is the workflow's result
 MOVING = "moving"  # the run goes on, in the next history or after a backoff
 LOOK = "look"  # the task had no room for the run, so ask for it by a query
+BUSY = "busy"  # a cancel is noted, and waits for a body
 
 PAYLOAD_LIMIT = 2_000_000  # the server refuses more than 2 MiB
 STATE_LIMIT = 1_800_000  # which leaves room for the rest of a run
@@ -38,6 +41,8 @@ REQUEST_LIMIT = 10_000
 MOST_PARTS = 20_000
 MOST_WAITS = 5_000
 _PROGRESS_LIMIT = 8_000_000  # before it is compressed
+# Each of an attempt's traceback and notes, so that any failure is a small outcome.
+_DETAIL_LIMIT = 20_000
 
 
 class Declined(Exception):
@@ -45,7 +50,7 @@ class Declined(Exception):
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
-        # Busy, Rejected or Refused. Later asks for the update again, Pause does so after
+        # Busy, Done, Rejected or Refused. Later asks for the update again, Pause does so after
         # some seconds, Lost asks for its parcel, and Elsewhere for another graph's values.
         self.kind = kind
 
@@ -110,18 +115,23 @@ def pack_run(
     if frame.children and not children:
         document["status"] = "ready"  # any other would be that of its children
     text = text_around(bulk, children)
-    if children:
+    if children or "retry" in notes:
         check_progress(len(text))
     document["packed"] = compress(text)
     return within_limit(documents.document_text(document), "the run")
+
+
+def unpack_document(text: str) -> documents.Document:
+    document = documents.parse(text)
+    document |= json.loads(expand(document["packed"]))
+    return document
 
 
 def unpack_run(
     graph: AnyGraph, text: str, clock: Clock = system_clock
 ) -> tuple[Frame, documents.Document]:
     """The run, and its document, which holds the notes."""
-    document = documents.parse(text)
-    document |= json.loads(expand(document["packed"]))
+    document = unpack_document(text)
     trail = extend(None, document["visited"])
     return restoring.read_root(graph, document, trail, clock), document
 
@@ -144,35 +154,57 @@ class Call(NamedTuple):
     room: int = PAYLOAD_LIMIT  # a larger outcome has to ask the workflow first
 
 
+def name_below(effect: Invoke) -> str:
+    """What follows `Scope.at` in the body's place: nothing, for an item or a branch."""
+    return effect.work.name if effect.scope.frame.trail else ""
+
+
 def pack_call(effect: Invoke, states: States) -> Call:
-    work, (state, *rest) = effect.work, effect.args
+    work, scope, (state, *rest) = effect.work, effect.scope, effect.args
     # The workflow is not told which fields a called graph has written.
-    edited = reduced_by_import(
-        work.schema, work.schema.coded if effect.scope.owner else ()
-    )
+    edited = reduced_by_import(work.schema, work.schema.coded if scope.owner else ())
     encoded = states.encode(work.schema, state, edited)
     data: dict[str, Any] = {
-        "body": [*effect.scope.owner, work.method],
+        "body": [*scope.owner, work.method],
         "state": {},
         "rest": [second_kind(work).encode(value) for value in rest],
     }
+    place = scope.at + name_below(effect) if scope.path else None
+    data["context"] = [scope.root.id, scope.root.current, place, effect.context.attempt]
     weight = size(to_text(data)) - len("{}") + encoded.size
     check_size(weight, "its input")
     return Call(data | {"state": encoded.shortest}, weight)
 
 
-def pack_outcome(work: Work, outcome: Outcome) -> tuple[str, Failure | None]:
-    """The payload, and any failure. An update that cannot travel becomes one."""
-    if not isinstance(outcome, Failure):
-        try:
-            data = {"goto": outcome[0], **encode_update(work.schema, outcome[1])}
-            return within_limit(to_text(data), "its update"), None
-        except Refused as error:
-            outcome = broken(work, error)
-    return pack_failure(outcome), outcome
+def pack_outcome(work: Work, outcome: Outcome, **more: object) -> str | Failure:
+    """The payload of a success. An update that cannot travel is a failure."""
+    if isinstance(outcome, Failure):
+        return outcome
+    try:
+        data = {"goto": outcome[0], **encode_update(work.schema, outcome[1])}
+        text = within_limit(to_text(data), "its update")
+    except Refused as error:
+        return broken(work, error)
+    return f"{text[:-1]},{to_text(more)[1:]}" if more else text
+
+
+def pack_notes(notes: Mapping[str, Any]) -> dict[str, Any]:
+    """What an outcome holds of them. The largest give way first."""
+    for limit in (_DETAIL_LIMIT, _DETAIL_LIMIT // 10, 0):
+        if size(to_text(kept := trimmed(notes, limit))) <= _DETAIL_LIMIT:
+            return {"notes": kept} if kept else {}
+    return {"notes": trimmed({"notes": notes}, 0)}
 
 
 def pack_failure(failed: Failure, **more: object) -> str:
     data = failed._asdict()
-    del data["cause"]
+    data["cause"] = (text := failed.traceback()) and _without_middle(text)
     return to_text({"failure": data.pop("text"), **data, **more})
+
+
+def _without_middle(text: str) -> str:
+    end, short = _DETAIL_LIMIT // 2, text
+    while size(to_text(short)) > _DETAIL_LIMIT:
+        end = min(end, len(text) // 2) * 9 // 10
+        short = f"{text[:end]}\n{marker(len(text) - 2 * end)}\n{text[-end:]}"
+    return short

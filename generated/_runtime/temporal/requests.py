@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ..execute.answers import Answers
+from ..execute.answers import Answers, check_by
 from ..machine.events import read_values
 from ..machine.graph import AnyGraph
 from ..values.encoding import decode_update, encode_update, to_text
@@ -19,12 +19,14 @@ from .payloads import STATE_LIMIT, Declined, within_limit
 
 Asked = dict[str, Any]  # the arguments of `send` or `resolve`, but for the values
 
+_LONGEST_NAME = 500
 
-def graphs_in(root: AnyGraph) -> dict[str, AnyGraph]:
-    found = {root.name: root}
-    for callee in root.callees.values():
-        found |= graphs_in(callee)
-    return found
+
+def check_name(by: object) -> None:
+    """Any record must be able to hold it."""
+    check_by(by)
+    if isinstance(by, str) and len(by) > _LONGEST_NAME:
+        raise Refused(f"`by` is a name, of at most {_LONGEST_NAME} characters")
 
 
 def likely_graphs(root: AnyGraph, asked: Asked) -> list[AnyGraph]:
@@ -36,7 +38,8 @@ def likely_graphs(root: AnyGraph, asked: Asked) -> list[AnyGraph]:
         waiting = (node for node in graph.nodes.values() if node.status == "waiting")
         return any(asked["event"] == event for node in waiting for event in node.rows)
 
-    return [*filter(could_take, graphs_in(root).values())] or [root]
+    graphs = {root.name: root} | root.family  # the root is the likeliest
+    return [*filter(could_take, graphs.values())] or [root]
 
 
 def pack_request(graphs: Iterable[AnyGraph], asked: Asked, values: Any) -> str:
@@ -71,11 +74,11 @@ def apply_request(root: AnyGraph, answers: Answers, request: str) -> None:
     """Raises `Refused` as `answers` does, and `Declined` after a wrong guess."""
     asked = json.loads(request)
     values = asked["values"] and _decode(root, answers, asked)
-    at, version = asked.get("at"), asked.get("version")
+    at, version, by = asked.get("at"), asked.get("version"), asked.get("by")
     if "event" in asked:
-        answers.send(asked["event"], values, at, version)
+        answers.send(asked["event"], values, at, version, by)
     else:
-        answers.resolve(asked["happened"], values, asked["retry"], at, version)
+        answers.resolve(asked["happened"], values, asked["retry"], at, version, by)
 
 
 def _decode(root: AnyGraph, answers: Answers, asked: Asked) -> Any:

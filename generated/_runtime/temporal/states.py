@@ -61,6 +61,9 @@ class States:
         data = {name: saved[name] for name in schema.coded if name in saved}
         self._complete(schema, state, data)
 
+    def latest(self, schema: Schema) -> Encoded | None:
+        return self._latest.get(schema)
+
     def encode(self, schema: Schema, state: Any, edited: Iterable[str] = ()) -> Encoded:
         """`edited` names the fields whose values may have changed in place."""
         old = self._latest.get(schema)

@@ -43,6 +43,15 @@ class Workflow:
             self._execution.validate(request)
 
     @workflow.update
+    async def cancel(self, request: str) -> str:
+        return await self._execution.cancel(request)
+
+    @cancel.validator
+    def _validate_cancel(self, request: str) -> None:
+        with _declining():
+            self._execution.validate_cancel()
+
+    @workflow.update
     async def settle(self) -> str:
         """Wait until what is due has been done."""
         return await self._execution.settled()
@@ -79,6 +88,10 @@ class Workflow:
     @workflow.query
     def read(self) -> str:
         return self._execution.read()
+
+    @workflow.query
+    def records(self, after: int) -> str:
+        return self._execution.records(after)
 
 
 @contextmanager
