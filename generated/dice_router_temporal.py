@@ -20,7 +20,7 @@ class Workflow(_rt.Workflow):
 
 
 class Runner(_rt.Runner[_module.State, _module.Node, _module.Event]):
-    """`start`, `send`, `resolve`, `resume`, `get` and `list`, as on `AsyncRunner`."""
+    """The methods of `AsyncRunner`, for runs that are workflows."""
 
     _graph = _module._GRAPH
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.behaviour.operating import RUNNERS, Held, Runs, forever, on_runners
+from tests.behaviour.operating import RUNNERS, Held, Runs, forever, on_runners, until
 from tests.behaviour.test_waits import AGENT, TOOL, A, B, places, tools
 from tests.support import build, edit, fail
 
@@ -67,6 +67,7 @@ def test_with_no_on_cancel_it_ends_and_nothing_moves_it(drive):
     assert run.waits == () and run.due_at is None
     assert "cancelled" in runs.send("1", "approve").rejected.reason
     assert runs.resume("1") == runs.cancel("1") == run
+    until(runs.list)  # Temporal's index may lag
     assert [x.id for x in runs.list(status="cancelled")] == ["1"]
     assert [x.kind for x in runs.watch("1")] == ["start", "node", "cancel"]
     with pytest.raises(ValueError, match="has not failed"):

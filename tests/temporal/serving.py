@@ -32,6 +32,14 @@ class Queue:
         target = remote(module) if module else self.remote
         return target.worker(self.client, nodes, task_queue=self.name, **options)
 
+    @asynccontextmanager
+    async def doomed_worker(self, nodes, module=None):
+        """One that renews no history, as if it were killed just after its last task."""
+        worker = self.worker(nodes, module)
+        worker.host.renewals.note = lambda *_: None
+        async with worker:
+            yield
+
     def handle(self, id):
         return self.runs._server.handle(id)
 

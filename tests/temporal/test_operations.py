@@ -76,7 +76,7 @@ async def test_what_an_impure_reducer_showed_is_what_is_paid(temporal_server, sp
     if specs[1:]:
         bank.prepare = Bank()
     queue = await Queue.on(temporal_server, module)
-    async with queue.worker(bank):
+    async with queue.doomed_worker(bank):
         shown = await queue.runs.start(module.State(), id="1")
     async with queue.worker(bank):
         assert await queue.runs.get("1") == shown
@@ -177,7 +177,7 @@ async def test_a_stuck_run_says_why_and_hides_no_other(temporal_server):
     bank.more = lambda state: None
     queue = await Queue.on(temporal_server, module)
     runs = remote(changed).Runner(queue.client, task_queue=queue.name)
-    async with queue.worker(bank):
+    async with queue.doomed_worker(bank):
         await queue.runs.start(module.State(), id="stuck")
     async with queue.worker(bank, changed):
         await runs.start(changed.State(), id="well")

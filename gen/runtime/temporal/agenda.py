@@ -37,6 +37,10 @@ class Agenda:
         self._timer_due = min((due for due in times if due is not None), default=None)
         self.wake()
 
+    def only_wait_for(self, due: int | None) -> None:
+        """Set the timer that other code would, whatever this spec has to do."""
+        self._body_due, self._timer_due = None, due
+
     def wake(self) -> None:
         self._now = workflow_clock()
 

@@ -1,5 +1,6 @@
 """Calling a body from a workflow: as an activity, and again if its worker is lost."""
 
+import asyncio
 import json
 from collections.abc import Mapping
 from datetime import timedelta
@@ -13,6 +14,7 @@ from ..durable.journal import decode_outcome
 from ..execute.effects import PAUSED, Invoke
 from ..machine.attempts import MOST_INTERRUPTIONS, crash_leaves_doubt
 from ..machine.errors import classes_of
+from ..machine.graph import graph_of
 from ..machine.outcome import Failure, Outcome, broken, failure
 from ..values.encoding import to_text
 from ..values.wording import Refused
@@ -29,10 +31,15 @@ class Timeouts(NamedTuple):
 # By graph and task queue. A workflow reads here the settings of the worker that runs it.
 TIMEOUTS: dict[tuple[str, str], Timeouts] = {}
 _GRACE = 30  # seconds for an activity to report that its body's `timeout` has passed
+_SOONEST, _LATEST = 0.05, 5  # seconds until a call that was misdirected is sent again
 
 
 class _Lost(Exception):
     """The worker died, or stopped, before the body's outcome was known."""
+
+
+class _Misdirected(Exception):
+    """It went to a worker of another edition, which called nothing."""
 
 
 class _Stopped(Exception):
@@ -76,10 +83,14 @@ class Calls:
         The loss of a worker is a crash: the body is called again if that is safe.
         """
         path, may_repeat = _path(effect), not crash_leaves_doubt(effect.scope.frame)
+        pause = 0.0
         while True:
             losses = self._losses.get(path, 0)
             try:
-                outcome = await self._once(effect, not losses)
+                outcome = await self._once(effect, not (losses or pause))
+            except _Misdirected:
+                await asyncio.sleep(pause := min(2 * pause or _SOONEST, _LATEST))
+                continue
             except _Stopped:
                 return PAUSED
             except _Lost as lost:
@@ -137,7 +148,9 @@ class Calls:
             longest = max(longest, timedelta(seconds=effect.work.timeout + _GRACE))
         beats = allowed.heartbeat if allowed.heartbeat < longest else None
         handle: workflow.ActivityHandle[str] = workflow.start_activity(
-            activity_name(effect.scope.owner, effect.work),
+            activity_name(
+                graph_of(effect.scope.root.state), effect.scope.owner, effect.work
+            ),
             to_text(data),
             result_type=str,
             start_to_close_timeout=longest,
@@ -156,6 +169,11 @@ class Calls:
                     cause.type == BODY_FAILED
                 ):
                     return str(cause.details[0])
+                # Format 1 took this for a loss, and a replay of it still must.
+                case exceptions.ApplicationError(
+                    type="NotFoundError"
+                ) if workflow.patched("misdirected"):
+                    raise _Misdirected from None
                 case exceptions.TimeoutError(
                     type=exceptions.TimeoutType.START_TO_CLOSE
                 ):

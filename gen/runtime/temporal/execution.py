@@ -26,8 +26,16 @@ from ..values.wording import Refused
 from .agenda import Agenda, workflow_clock
 from .budget import GLANCE, STEP, Budget
 from .calls import Calls
+from .editions import (
+    Edition,
+    edition_of,
+    has_moved,
+    is_ahead,
+    is_behind,
+    require_not_ahead,
+)
 from .format1 import Format1Budget
-from .hosting import tell
+from .hosting import note_rest, tell
 from .live import LiveRun
 from .logbook import Logbook, page_of
 from .payloads import BUSY, ENDED, LOOK, MOVING, Declined, count_parts_begun, unpack_run
@@ -57,13 +65,22 @@ class Execution:
     def __init__(self, graph: AnyGraph, packed: str) -> None:
         self.graph = graph
         frame, document = unpack_run(graph, packed, workflow_clock)
+        require_not_ahead(graph, frame.id, edition := document.get("edition", {}))
+        self._is_foreign = edition != edition_of(graph)
+        self._next_edition: Edition | None = None  # of a sender that is ahead
+        self._has_moved = False
         self.budget = Format1Budget() if document["format"] == 1 else Budget()
         self._states = states = States()
         states.remember(graph.schema, frame.state, document["state"])
         self._logbook = Logbook(graph, page_of(document), tell)
         self._run, self._agenda = LiveRun(graph, frame, states, self._record), Agenda()
         self._run.cancel_request = document.get("cancel")
-        self._agenda.survey(frame, self._run.unstopped(places(graph, frame)))
+        # Like a reducer, `migrate` may give other values in a replay.
+        self._run.has_reduced = "by_older" in document and not self._is_foreign
+        self._survey()
+        if self._is_foreign:
+            at_once = 0 if document["status"] == "ready" else None
+            self._agenda.only_wait_for(document.get("alarm", at_once))
         self._calls = Calls(self.budget, states, document)
         self._journal = Journal(frame, document["kept"])
         # What it took to read the input. Plain values take next to no time.
@@ -78,13 +95,16 @@ class Execution:
         self.applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
         self._record_opening(document.get("opening"))
 
+    def _survey(self) -> None:
+        run = self._run
+        self._agenda.survey(run.frame, run.unstopped(places(self.graph, run.frame)))
+
     def _record_opening(self, opening: dict[str, Any] | None) -> None:
         """What the client did before this workflow began: a start, or a retry."""
         if opening is not None:
             frame, recorder = self._run.frame, self._run.recorder()
             frame.moves = [Move(*move) for move in opening.pop("moves", ())]
-            node = self.graph.start if opening["kind"] == "start" else frame.current
-            recorder.record(node=node, **opening)
+            recorder.record(**opening)
 
     def _record(self, record: Record) -> None:
         self._logbook.add(record, self._states.latest(self.graph.schema))
@@ -103,7 +123,13 @@ class Execution:
         budget, agenda = self.budget, self._agenda
         while not self._must_stop():
             if agenda.is_idle:
+                if self._has_moved:
+                    note_rest(self._run.frame.version)
                 await agenda.rest(self._must_stop)
+            elif self._is_foreign:
+                if not workflow.patched("taken over"):  # in a replay of other code
+                    raise has_moved(self.graph, self._run.frame.id)
+                budget.leaving = True
             elif not budget.has_time():
                 await budget.next_task()
             elif agenda.must_tick:
@@ -114,19 +140,26 @@ class Execution:
         budget.leaving = True
         await workflow.wait_condition(workflow.all_handlers_finished)
         self._is_closed = True
+        note_rest(None)
         return self._logbook.handover(self._handover(), workflow.info().run_id)
 
     def _handover(self) -> str:
         run, notes = self._run, self._calls.notes() | {"kept": self._journal.outcomes}
         notes |= {"applied": [*self.applied], "cancel": run.cancel_request}
+        if self._next_edition is not None:
+            notes |= {"edition": self._next_edition, "by_older": True}
+        if self._is_foreign:
+            self._survey()
         try:
-            return run.handover(notes)
+            return run.handover(notes | {"alarm": self._agenda.due})
         except Refused as error:
             if not (run.frame.children or self._journal.outcomes):
                 raise
             run.fail(error)
             self._end_change()
-            return run.handover(notes | {"kept": {}, "losses": {}})
+            return run.handover(
+                notes | {"kept": {}, "losses": {}, "alarm": self._agenda.due}
+            )
 
     def _must_stop(self) -> bool:
         # A replay calls a reducer again, and an impure one then gives other values. So
@@ -154,7 +187,7 @@ class Execution:
     def _changed(self, found: list[Place]) -> None:
         frame = self._run.frame
         self._agenda.survey(frame, found)
-        self.budget.progressed = True
+        self.budget.progressed = self._has_moved = True
         self.budget.charge(STEP + GLANCE * count_parts_begun(frame))
 
     async def _node(self) -> None:
@@ -258,11 +291,42 @@ class Execution:
         """Raises `Declined` unless `change` would take the request now."""
         if _update_id() in self.applied:
             return
+        if self._next_edition is not None:
+            raise Declined("Later", "this history is giving way to a newer spec")
         self._check_not_busy()
         request = self._opened(request)
+        self._check_edition(request)
         if not (self.budget.fits(size(request)) and self.budget.has_time()):
             raise Declined("Later", "this task is full")
         self._validated = self._after(request)
+
+    def _check_edition(self, request: str) -> None:
+        """A run moves only by a spec that is as new as the sender's, and no newer."""
+        edition = json.loads(request).get("edition", {})
+        if is_ahead(self.graph, edition):
+            if not self._agenda.is_busy:  # which only a cancel may be
+                raise Declined("Renew", "the sender has a newer spec")
+        elif is_behind(self.graph, edition):
+            raise Declined("Older", "its workers have a spec of a higher `version`")
+        elif self._is_foreign:
+            raise Declined("Renew", "this history is of another edition")
+
+    def _require_own(self) -> None:
+        """Only a replay passes by `_check_edition`, with an answer that other code took."""
+        if self._is_foreign:
+            raise has_moved(self.graph, self._run.frame.id)
+
+    def validate_renew(self, version: int, edition: Edition) -> None:
+        is_due = self._has_moved or self._is_foreign or is_ahead(self.graph, edition)
+        is_still = self._agenda.is_idle and version == self._run.frame.version
+        if self.budget.leaving or not (is_due and is_still):
+            raise Declined("Done", "there is no need, or it has moved on")
+
+    def renew(self, edition: Edition) -> None:
+        """Continue as new. Older code may not move the run once a sender has asked so."""
+        self.budget.leaving = True
+        if is_ahead(self.graph, edition):
+            self._next_edition = edition
 
     def _after(self, request: str) -> _Trial:
         """The run after an event or a resolution; it changes nothing. Raises `Declined`."""
@@ -280,6 +344,7 @@ class Execution:
     async def change(self, request: str) -> str:
         if _update_id() in self.applied:
             return LOOK
+        self._require_own()
         request = self._opened(request)
         self.budget.spend(size(request))
         trial, self._validated = self._validated, None  # a replay has none
@@ -292,7 +357,7 @@ class Execution:
         self.applied.append(_update_id())
         return await self.settled() if json.loads(request)["wait"] else self._reply()
 
-    def validate_cancel(self) -> None:
+    def validate_cancel(self, request: str) -> None:
         """Raises `Declined` if the run cannot be cancelled, or needs no request."""
         run = self._run
         try:
@@ -301,6 +366,7 @@ class Execution:
             raise Declined("Refused", str(error)) from None
         if not is_due:
             raise Declined("Done", "it has been cancelled")
+        self._check_edition(request)
         # To leave `on_cancel` and come back would do its work twice.
         at_goal = run.frame.current == self.graph.on_cancel
         if self._agenda.is_busy and (run.is_cancelling or at_goal):
@@ -308,6 +374,7 @@ class Execution:
 
     async def cancel(self, request: str) -> str:
         """A busy run takes it once its bodies have stopped. No caller waits for that."""
+        self._require_own()
         asked, run = json.loads(request), self._run
         self.budget.spend(size(request))
         run.cancel_request = run.cancel_request or {"by": asked["by"]}
@@ -358,8 +425,9 @@ class Execution:
         if self._is_closed:
             return MOVING
         if self._is_changing:
-            return self._run.glimpse()
-        return self._run.view(parked=not self._agenda.is_busy)
+            return self._run.glimpse(has_moved=True)
+        is_busy = self._agenda.is_busy
+        return self._run.view(parked=not is_busy, has_moved=self._has_moved or is_busy)
 
     def records(self, after: int) -> str:
         if self._is_closed:

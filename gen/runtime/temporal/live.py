@@ -146,15 +146,17 @@ class LiveRun:
         known = {key: self._documents[key][0] for key in self.frame.children}
         return pack_run(self.graph, self.frame, self.state, known, notes)
 
-    def glimpse(self) -> str:
+    def glimpse(self, **notes: object) -> str:
         """The run part way through a node, with what can be shown of its children."""
         parts, is_whole = self.frame.children, self.work and self.work.calls_whole
         keys = {key for key, x in parts.items() if is_whole or x.status != "done"}
         # A replay could still change the values of a wait, so nobody may see them yet.
         if not (is_whole and self.has_reduced):
             with suppress(Refused):
-                return pack_run(self.graph, self.frame, self.state, self._encode(keys))
-        return pack_run(self.graph, self.frame, self.state)
+                return pack_run(
+                    self.graph, self.frame, self.state, self._encode(keys), notes
+                )
+        return pack_run(self.graph, self.frame, self.state, notes=notes)
 
     def handover(self, notes: Mapping[str, Any]) -> str:
         """The run, for the next history. Raises `Refused` if it is too large."""

@@ -17,6 +17,7 @@ from ..machine.places import holds_effect, places
 from ..values.encoding import encode_update, text_around, to_text
 from ..values.kinds import STR, Kind, ListOf
 from ..values.wording import Refused, Unsavable
+from .editions import edition_of, suffix
 from .logbook import marker, trimmed
 from .replays import reduced_by_import
 from .states import Encoded, States, compress, expand, size
@@ -49,8 +50,9 @@ class Declined(Exception):
 
     def __init__(self, kind: str, text: str) -> None:
         super().__init__(text)
-        # Busy, Done, Rejected or Refused. Later asks for the update again, Pause does so after
-        # some seconds, Lost asks for its parcel, and Elsewhere for another graph's values.
+        # Busy, Done, Older, Rejected or Refused. Later asks for the update again, Pause does
+        # so after some seconds, Lost asks for its parcel, Elsewhere for another graph's
+        # values, and Renew for a history of the right edition.
         self.kind = kind
 
 
@@ -106,7 +108,8 @@ def pack_run(
     notes: Mapping[str, Any] = EMPTY,
 ) -> str:
     """The run, with what grows compressed. Raises `Unsavable` if it is too large."""
-    bulk = {"visited": visited(frame.trail), "kept": {}, **notes, "children": children}
+    bulk = {"visited": visited(frame.trail), "kept": {}, "edition": edition_of(graph)}
+    bulk |= {**notes, "children": children}
     document = documents.root_document(graph, frame, state.data)
     if frame.children and holds_effect(frame):
         found = places(graph, frame)
@@ -135,8 +138,8 @@ def unpack_run(
     return restoring.read_root(graph, document, trail, clock), document
 
 
-def activity_name(owner: tuple[str, ...], work: Work) -> str:
-    return "/".join([*owner, work.name])[:200]
+def activity_name(root: AnyGraph, owner: tuple[str, ...], work: Work) -> str:
+    return "/".join([*owner, work.name])[:200] + suffix(root)
 
 
 def second_kind(work: Work) -> Kind:

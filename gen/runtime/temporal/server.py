@@ -25,8 +25,9 @@ from temporalio.client import (
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 
-from ..contract import Busy, RunExists, StorageError, UnknownRun
+from ..contract import Busy, IncompatibleRun, RunExists, StorageError, UnknownRun
 from ..values.encoding import to_text
+from .editions import Edition, is_refusal
 from .payloads import DECLINED, LOOK, MOVING, REQUEST_LIMIT, RETRY, Declined
 from .states import size
 
@@ -35,6 +36,7 @@ T = TypeVar("T")
 _LONGEST_ID = 120  # servers allow a workflow's id from 255 characters up
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 _TRIES = 20  # while a workflow has too many callers, or its task has just failed
+_WORKERS_ASKED = 7  # in a deploy, a query may go to a worker that refuses the run
 _LONGEST_PAUSE = 10  # seconds: another caller may end a run during its backoff
 _TASK_TROUBLE = (
     RPCStatusCode.FAILED_PRECONDITION,
@@ -49,6 +51,10 @@ _OUR_FAULTS = (
 
 class Stuck(StorageError):
     """One run's workflow cannot go on with the code that its workers have."""
+
+
+class Unfit(Stuck, IncompatibleRun):
+    """The worker that was asked has refused the run. In a deploy, another may not."""
 
 
 class _UnknownUpdate(StorageError):
@@ -117,6 +123,11 @@ class Server:
         with self._reaching(f"reach run {id!r}"):
             return await patiently(lambda: self._update(id, "cancel", request))
 
+    async def renew(self, id: str, version: int, edition: Edition) -> None:
+        """Have the run continue as new, if it is still at that version."""
+        with self._reaching(f"reach run {id!r}"), suppress(Declined):
+            await patiently(lambda: self._update(id, "renew", version, edition))
+
     async def change(self, id: str, request: str) -> str:
         """The reply to an event or a resolution. Raises `Declined`."""
         # Every try has this name, so the workflow applies no more than one.
@@ -175,7 +186,7 @@ class Server:
         waits = pauses()
         while True:
             try:
-                return str(await self._despite_failed_tasks(id, send))
+                return str(await self._despite_failed_tasks(id, send, Unfit))
             except WorkflowUpdateFailedError as error:
                 if (
                     getattr(error.cause, "type", "")
@@ -225,10 +236,14 @@ class Server:
             return Seen(await handle.result(), result_of=latest.run_id)
         if latest.status not in _OPEN:
             return await self._last_seen(handle, query, args)
-        try:
-            return Seen(await self._query(id, query, *args))
-        except WorkflowQueryFailedError as error:
-            raise _stuck(id, str(error)) from error
+        waits = islice(pauses(), _WORKERS_ASKED)
+        while True:
+            try:
+                return Seen(await self._query(id, query, *args))
+            except WorkflowQueryFailedError as error:
+                if not (is_refusal(str(error)) and (pause := next(waits, None))):
+                    raise _stuck(id, str(error)) from error
+            await asyncio.sleep(pause)
 
     async def _query(self, id: str, handler: str, *args: object) -> Any:
         ask = partial(self.handle(id).query, handler, args=args)
@@ -258,23 +273,23 @@ class Server:
         return Seen(await self._input(first), f"its workflow {how}; {stale}")
 
     async def _despite_failed_tasks(
-        self, id: str, call: Callable[[], Awaitable[T]]
+        self, id: str, call: Callable[[], Awaitable[T]], *passing: type[Stuck]
     ) -> T:
         """A workflow's task may fail once, as when a message comes while it closes."""
-        for pause in islice(pauses(), _TRIES):
+        waits = pauses()
+        for left in range(_TRIES, -1, -1):
             try:
                 return await call()
             except RPCError as error:
                 if error.status in _TASK_TROUBLE:
-                    await self._check_not_stuck(id)
+                    with suppress(*passing if left else ()):
+                        await self._check_not_stuck(id)
                 is_aborted = "update was aborted" in error.message
-                if (
-                    not is_aborted
-                    and error.status is not RPCStatusCode.FAILED_PRECONDITION
-                ):
+                is_early = error.status is RPCStatusCode.FAILED_PRECONDITION
+                if not (left and (is_aborted or is_early)):
                     raise
-            await asyncio.sleep(pause)
-        return await call()
+            await asyncio.sleep(next(waits))
+        raise AssertionError("the last try returns or raises")
 
     async def _check_not_stuck(self, id: str) -> None:
         """Raise `Stuck` if the workflow's own code keeps failing its task."""
@@ -349,6 +364,8 @@ def _raise_unless_for_later(id: str, cause: BaseException) -> None:
 
 
 def _stuck(id: str, cause: str) -> Stuck:
+    if is_refusal(cause):
+        return Unfit(cause)
     mend = (
         "it goes on once a worker has the code that it began with, and time to run it"
     )

@@ -6,7 +6,9 @@ from typing import ClassVar
 
 from temporalio import exceptions, workflow
 
+from ..contract import IncompatibleRun
 from ..machine.graph import AnyGraph
+from .editions import Edition
 from .execution import Execution
 from .payloads import DECLINED, Declined, printable
 
@@ -23,6 +25,8 @@ class Workflow:
     async def _drive(self) -> str:
         try:
             packed = await self._execution.drive()
+        except IncompatibleRun:
+            raise  # only its task fails, so another worker may take it
         except ValueError as error:
             raise exceptions.ApplicationError(printable(str(error))) from None
         if not self._execution.ended:
@@ -48,7 +52,17 @@ class Workflow:
     @cancel.validator
     def _validate_cancel(self, request: str) -> None:
         with _declining():
-            self._execution.validate_cancel()
+            self._execution.validate_cancel(request)
+
+    @workflow.update
+    def renew(self, version: int, edition: Edition) -> None:
+        """Continue as new, if the run still waits at that version."""
+        self._execution.renew(edition)
+
+    @renew.validator
+    def _validate_renew(self, version: int, edition: Edition) -> None:
+        with _declining():
+            self._execution.validate_renew(version, edition)
 
     @workflow.update
     async def settle(self) -> str:

@@ -51,7 +51,7 @@ class Activities:
         self._works = {(*owner, work.method): work for owner, work in graph.bodies()}
         # The items of one `each` share their state, as they do on any other driver.
         self._shared_state = lru_cache(8)(_shared_state)
-        names = sorted({activity_name(*body) for body in graph.bodies()})
+        names = sorted({activity_name(graph, *body) for body in graph.bodies()})
         self.all = [self._named(name) for name in names]
 
     def _named(self, name: str) -> Callable[[str], Any]:

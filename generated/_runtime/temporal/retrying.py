@@ -27,7 +27,8 @@ def pack_retry(graph: AnyGraph, ended: str, by: str | None) -> str:
         graph, before, extend(None, names[: len(names) - undone])
     )
     notes = {key: document[key] for key in ("was_reset", "doubted", "applied")}
-    notes["opening"] = {"kind": "manual_retry", "by": by, "undone": undone}
+    notes["opening"] = {"kind": "manual_retry", "node": frame.current}
+    notes["opening"] |= {"by": by, "undone": undone}
     state = States().encode(graph.schema, frame.state)
     packed = pack_run(graph, frame, state, children_documents(graph, frame), notes)
     return with_page(packed, page_of(document))

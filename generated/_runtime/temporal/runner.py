@@ -6,7 +6,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 import json
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, ClassVar, Generic
 
 from temporalio.client import Client
@@ -14,7 +14,7 @@ from temporalio.client import Client
 from .. import contract
 from ..contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
 from ..durable.history import as_of_today, check_after
-from ..durable.paging import check_page, skip_incompatible
+from ..durable.paging import check_page, saved_names, skip_incompatible
 from ..execute.answers import Answers, rejection
 from ..execute.effects import Scope
 from ..execute.starting import new_root
@@ -23,9 +23,11 @@ from ..machine.frames import EMPTY, Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
 from ..machine.places import due_of, has_open_wait, places
 from ..machine.records import Record
+from ..machine.rewriting import incompatible
 from ..run import Run, to_run
 from ..values.encoding import to_text
 from ..values.wording import Refused, listing
+from .editions import edition_of, has_moved
 from .live import date
 from .logbook import page_of
 from .payloads import (
@@ -70,12 +72,12 @@ class Runner(Generic[S, N, E]):
         date(frame)
         encoded = States().encode(self._graph.schema, frame.state)
         check_state(encoded)
-        notes = {"opening": {"kind": "start", "moves": frame.moves}}
+        opening = {"kind": "start", "node": self._graph.start, "moves": frame.moves}
+        due = 0 if frame.status == "ready" else due_of(self._graph, frame)
+        notes = {"opening": opening, "alarm": due}
         packed = pack_run(self._graph, frame, encoded, notes=notes)
         await self._server.launch(frame.id, packed)
-        due = due_of(self._graph, frame)
-        is_due = frame.status == "ready" or (due is not None and due <= frame.clock())
-        if advance and is_due:
+        if advance and due is not None and due <= frame.clock():
             return await self._answer(frame.id, MOVING, True)
         return to_run(frame)
 
@@ -143,6 +145,8 @@ class Runner(Generic[S, N, E]):
 
     async def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
         """Return once what is due has been done, which the workflow does unasked."""
+        if edition_of(self._graph):
+            await self._take_over(id)  # which starts any timer that the spec has gained
         return await (self._answer(id, MOVING, True) if advance else self.get(id))
 
     async def cancel(
@@ -151,7 +155,8 @@ class Runner(Generic[S, N, E]):
         """Send the run to `on_cancel`, or end it. A `running` one is only asked to."""
         check_name(by)
         try:
-            reply = await self._server.cancel(id, to_text({"by": by, "wait": advance}))
+            asked = {"by": by, "wait": advance, "edition": edition_of(self._graph)}
+            reply = await self._ask(id, self._server.cancel, to_text(asked))
         except Declined as declined:
             frame = await self._frame(id)
             if declined.kind == "Refused":
@@ -219,10 +224,11 @@ class Runner(Generic[S, N, E]):
 
     async def _change(self, id: str, asked: Asked, values: Any) -> Run[S, N]:
         graphs = likely_graphs(self._graph, asked)
+        asked = asked | {"edition": edition_of(self._graph)}
         while True:
             try:
                 request = pack_request(graphs, asked, values)
-                reply = await self._server.change(id, request)
+                reply = await self._ask(id, self._server.change, request)
             except Declined as declined:
                 if declined.kind == "Busy":
                     raise Busy(str(declined)) from None
@@ -236,6 +242,30 @@ class Runner(Generic[S, N, E]):
                 graphs = [graph]
             else:
                 return await self._answer(id, reply, asked["wait"])
+
+    async def _ask(
+        self, id: str, send: Callable[[str, str], Awaitable[str]], request: str
+    ) -> str:
+        """The reply, once the run is in a history of the right edition."""
+        if edition_of(self._graph):
+            await self._frame(id)  # a request must not wait for a worker that would fit
+        waits = pauses()
+        while True:
+            try:
+                return await send(id, request)
+            except Declined as declined:
+                if declined.kind == "Older":
+                    cause = Refused(f"{declined}: deploy the newer code")
+                    raise incompatible(self._graph, id, cause) from None
+                if declined.kind != "Renew":
+                    raise
+            await self._take_over(id)
+            await asyncio.sleep(next(waits))
+
+    async def _take_over(self, id: str) -> None:
+        """Reading the run first shows that it fits this spec."""
+        version = (await self._frame(id)).version
+        await self._server.renew(id, version, edition_of(self._graph))
 
     async def _answer(self, id: str, reply: str, wait: bool) -> Run[S, N]:
         """The run that a reply stands for; if `wait`, once no body is due."""
@@ -281,9 +311,11 @@ class Runner(Generic[S, N, E]):
         status: Status | None = None,
         limit: int = 100,
         after: str | None = None,
+        node: str | None = None,
     ) -> builtins.list[Run[S, N]]:
         """A page of runs in order of id. For the next, pass the last id as `after`."""
         check_page(status, limit, after)
+        names = saved_names(self._graph, node)
         only_open = status not in (None, *contract.ENDED)
         ids = {
             id
@@ -301,6 +333,22 @@ class Runner(Generic[S, N, E]):
             except UnknownRun:
                 pass  # deleted, or past the namespace's retention
             else:
-                if status in (None, run.status):
+                if status in (None, run.status) and (not names or run.current in names):
                     runs.append(run)
         return runs
+
+    async def incompatible(self) -> dict[str, str]:
+        """By id, why this spec could not take over each run. It reads every run."""
+        reasons = {}
+        for id in sorted({id async for id in self._server.ids(False)}):
+            try:
+                seen = await self._server.read(id)
+                document = unpack_run(self._graph, seen.packed)[1]
+                is_foreign = document.get("edition", {}) != edition_of(self._graph)
+                if is_foreign and document.get("has_moved") and not seen.cut_short:
+                    raise has_moved(self._graph, id)
+            except (IncompatibleRun, Stuck) as error:
+                reasons[id] = str(error)
+            except UnknownRun:
+                pass  # deleted, or past the namespace's retention
+        return reasons

@@ -26,7 +26,14 @@ class _Worker(Worker):
 
     async def run(self) -> None:
         self.host.open()
-        await super().run()
+        try:
+            await super().run()
+        finally:
+            self.host.renewals.abandon()
+
+    async def shutdown(self) -> None:
+        await self.host.renewals.finish()
+        await super().shutdown()
 
 
 class Workers(Generic[B]):
@@ -59,7 +66,7 @@ class Workers(Generic[B]):
         options.setdefault(
             "sticky_queue_schedule_to_start_timeout", timedelta(seconds=2)
         )
-        host = Host(observe)
+        host = Host(client, observe)
         options["interceptors"] = [*options.get("interceptors", ()), host]
         worker = _Worker(
             client,
