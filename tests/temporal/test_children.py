@@ -29,7 +29,7 @@ def texts(count):
 async def test_an_answer_to_one_of_1000_waits_stores_little(temporal_server, answers):
     module, nodes = build(AGENT, TOOL), tools()
     queue = await Queue.on(temporal_server, module)
-    async with queue.worker(nodes):
+    async with queue.doomed_worker(nodes):
         first = await queue.runs.start(module.State(calls=texts(1000)), id="1")
         assert len(first.waits) == 1000
         for done, wait in enumerate(first.waits[:answers], 1):
@@ -289,7 +289,7 @@ async def test_nor_does_a_child_act_on_one_that_a_replay_could_change(temporal_s
 
     nodes = unasked(prepare=lambda state: {"results": ["x"]}, act=act)
     queue = await Queue.on(temporal_server, module)
-    async with queue.worker(nodes):
+    async with queue.doomed_worker(nodes):
         await queue.runs.start(module.State(), id="1")
         # An input is the one thing that a replay cannot change.
         inputs = await queue.events("1", "workflow_execution_started")

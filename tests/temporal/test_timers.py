@@ -92,7 +92,7 @@ async def test_a_due_time_holds_across_histories_and_replays(impatient_server):
 async def test_resume_with_nothing_due_leaves_no_history(temporal_server):
     module = build(OFFER)
     queue = await Queue.on(temporal_server, module)
-    async with queue.worker(SimpleNamespace(expire=nothing)):
+    async with queue.doomed_worker(SimpleNamespace(expire=nothing)):
         await queue.runs.start(module.State(), id="1")
         run = await queue.runs.send("1", "offer")
         assert await queue.runs.resume("1") == run

@@ -115,7 +115,7 @@ class Activities:
         id, node, place, attempt = call.get("context", unknown)
         root = new_frame({"id": id, "trail": (None, node)})
         emit = Recorder(root, lambda _: None, self._host.deliver).emit
-        return Context(id, work.name, attempt, notes, partial(emit, place))
+        return Context(id, work.name, attempt, notes, partial(emit, place), place)
 
     def _unpack(
         self, work: Work, call: dict[str, Any], run: str | None, context: Context

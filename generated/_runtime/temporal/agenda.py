@@ -8,7 +8,7 @@ from temporalio import workflow
 
 from ..machine.clocks import SECOND
 from ..machine.frames import Frame
-from ..machine.places import Place, has_open_wait, next_body_due, standing
+from ..machine.places import Place, has_open_wait, holds_effect, next_body_due
 
 _SHORTEST, _LONGEST = 0.001, 365 * 86_400  # seconds of one timer; another may follow
 
@@ -29,10 +29,17 @@ class Agenda:
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_due: int | None = None
 
-    def survey(self, root: Frame, found: list[Place]) -> None:
+    def survey(self, root: Frame, found: list[Place], is_cancelling: bool) -> None:
         """The run has changed, and stands at these places."""
-        is_ready = root.status == "ready" and standing(found) == "ready"
-        self._body_due = next_body_due(found) if is_ready else None
+        if root.status != "ready":
+            self._body_due = None
+        elif not is_cancelling:
+            self._body_due = next_body_due(found)
+        elif not holds_effect(root):
+            self._body_due = 0  # the cancel waits for no backoff
+        else:  # it waits for these to be settled, and no other body is called
+            steps = [x for x in found if x.status == "ready" and x.frame.effect_pending]
+            self._body_due = next_body_due(steps) if steps else None
         self._has_open_wait = has_open_wait(found)
         times = (place.due for place in found if place.status == "waiting")
         self._timer_due = min((due for due in times if due is not None), default=None)

@@ -20,7 +20,7 @@ from ..machine.outcome import Failure, Outcome, broken, failure
 from ..values.encoding import to_text
 from ..values.wording import Refused
 from .budget import Budget
-from .payloads import BODY_FAILED, Call, activity_name, name_below, pack_call
+from .payloads import BODY_FAILED, Call, activity_name, pack_call
 from .states import States
 
 
@@ -95,11 +95,13 @@ class Calls:
             except _Stopped:
                 return PAUSED
             except _Lost as lost:
-                effect.scope.record("interrupted", name_below(effect))
+                name = effect.work.name
+                effect.scope.record(
+                    "interrupted", name if effect.scope.frame.trail else ""
+                )
                 self._losses[path] = losses = losses + 1
                 if losses < MOST_INTERRUPTIONS and may_repeat:
                     continue
-                name = effect.work.name
                 outcome = Failure(f"`{name}` was lost with its worker ({lost})")
             self._losses.pop(path, None)
             if losses and isinstance(outcome, Failure):

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from ..contract import IncompatibleRun
+from ..machine.documents import Document
 from ..machine.graph import AnyGraph
 from ..machine.keys import derive
 from ..machine.rewriting import in_called, incompatible, require_not_newer
@@ -41,6 +42,10 @@ def suffix(root: AnyGraph) -> str:
 
 def _version(edition: Edition, name: str) -> int:
     return int(edition[name][0]) if name in edition else 1
+
+
+def is_foreign(root: AnyGraph, document: Document) -> bool:
+    return bool(document.get("edition", {}) != edition_of(root))
 
 
 def is_ahead(root: AnyGraph, edition: Edition) -> bool:

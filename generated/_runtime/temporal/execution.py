@@ -27,18 +27,12 @@ from ..values.wording import Refused
 from .agenda import Agenda, workflow_clock
 from .budget import GLANCE, STEP, Budget
 from .calls import Calls
-from .editions import (
-    Edition,
-    edition_of,
-    has_moved,
-    is_ahead,
-    is_behind,
-    require_not_ahead,
-)
+from .editions import Edition
 from .format1 import Format1Budget
 from .hosting import note_rest, tell
 from .live import LiveRun
 from .logbook import Logbook, page_of
+from .ownership import Ownership
 from .payloads import BUSY, ENDED, LOOK, MOVING, Declined, count_parts_begun, unpack_run
 from .replays import follows_reducer
 from .requests import apply_request
@@ -66,9 +60,7 @@ class Execution:
     def __init__(self, graph: AnyGraph, packed: str) -> None:
         self.graph = graph
         frame, document = unpack_run(graph, packed, workflow_clock)
-        require_not_ahead(graph, frame.id, edition := document.get("edition", {}))
-        self._is_foreign = edition != edition_of(graph)
-        self._next_edition: Edition | None = None  # of a sender that is ahead
+        self._owner = Ownership(graph, document)
         self._has_moved = False
         self.budget = Format1Budget() if document["format"] == 1 else Budget()
         self._states = states = States()
@@ -77,9 +69,9 @@ class Execution:
         self._run, self._agenda = LiveRun(graph, frame, states, self._record), Agenda()
         self._run.cancel_request = document.get("cancel")
         # Like a reducer, `migrate` may give other values in a replay.
-        self._run.has_reduced = "by_older" in document and not self._is_foreign
-        self._survey()
-        if self._is_foreign:
+        self._run.has_reduced = self._owner.has_migrated
+        self._survey(places(graph, frame))
+        if self._owner.is_foreign:
             at_once = 0 if document["status"] == "ready" else None
             self._agenda.only_wait_for(document.get("alarm", at_once))
         self._calls = Calls(self.budget, states, document)
@@ -96,9 +88,8 @@ class Execution:
         self.applied = deque(document.get("applied", ()), _UPDATES_REMEMBERED)
         self._record_opening(document.get("opening"))
 
-    def _survey(self) -> None:
-        run = self._run
-        self._agenda.survey(run.frame, run.unstopped(places(self.graph, run.frame)))
+    def _survey(self, found: list[Place]) -> None:
+        self._agenda.survey(self._run.frame, found, self._run.is_cancelling)
 
     def _record_opening(self, opening: dict[str, Any] | None) -> None:
         """What the client did before this workflow began: a start, or a retry."""
@@ -127,9 +118,8 @@ class Execution:
                 if self._has_moved:
                     note_rest(self._run.frame.version)
                 await agenda.rest(self._must_stop)
-            elif self._is_foreign:
-                if not workflow.patched("taken over"):  # in a replay of other code
-                    raise has_moved(self.graph, self._run.frame.id)
+            elif self._owner.is_foreign:
+                self._owner.take_over()
                 budget.leaving = True
             elif not budget.has_time():
                 await budget.next_task()
@@ -144,23 +134,24 @@ class Execution:
         note_rest(None)
         return self._logbook.handover(self._handover(), workflow.info().run_id)
 
+    def _notes(self) -> dict[str, Any]:
+        """What the next history must know, beside the run and its records."""
+        notes = self._calls.notes() | self._owner.notes()
+        notes |= {"kept": self._journal.outcomes, "applied": [*self.applied]}
+        return notes | {"cancel": self._run.cancel_request, "alarm": self._agenda.due}
+
     def _handover(self) -> str:
-        run, notes = self._run, self._calls.notes() | {"kept": self._journal.outcomes}
-        notes |= {"applied": [*self.applied], "cancel": run.cancel_request}
-        if self._next_edition is not None:
-            notes |= {"edition": self._next_edition, "by_older": True}
-        if self._is_foreign:
-            self._survey()
+        run = self._run
+        # The alarm has to be the one that the next history will set.
+        self._survey(places(self.graph, run.frame))
         try:
-            return run.handover(notes | {"alarm": self._agenda.due})
+            return run.handover(self._notes())
         except Refused as error:
             if not (run.frame.children or self._journal.outcomes):
                 raise
             run.fail(error)
             self._end_change()
-            return run.handover(
-                notes | {"kept": {}, "losses": {}, "alarm": self._agenda.due}
-            )
+            return run.handover(self._notes() | {"kept": {}, "losses": {}})
 
     def _must_stop(self) -> bool:
         # A replay calls a reducer again, and an impure one then gives other values. So
@@ -187,7 +178,7 @@ class Execution:
 
     def _changed(self, found: list[Place]) -> None:
         frame = self._run.frame
-        self._agenda.survey(frame, found)
+        self._survey(found)
         self.budget.progressed = self._has_moved = True
         self.budget.charge(STEP + GLANCE * count_parts_begun(frame))
 
@@ -292,42 +283,26 @@ class Execution:
         """Raises `Declined` unless `change` would take the request now."""
         if _update_id() in self.applied:
             return
-        if self._next_edition is not None:
-            raise Declined("Later", "this history is giving way to a newer spec")
         self._check_not_busy()
         request = self._opened(request)
-        self._check_edition(request)
+        self._owner.check(request)
         if not (self.budget.fits(size(request)) and self.budget.has_time()):
             raise Declined("Later", "this task is full")
         self._validated = self._after(request)
 
-    def _check_edition(self, request: str) -> None:
-        """A run moves only by a spec that is as new as the sender's, and no newer."""
-        edition = json.loads(request).get("edition", {})
-        if is_ahead(self.graph, edition):
-            if not self._agenda.is_busy:  # which only a cancel may be
-                raise Declined("Renew", "the sender has a newer spec")
-        elif is_behind(self.graph, edition):
-            raise Declined("Older", "its workers have a spec of a higher `version`")
-        elif self._is_foreign:
-            raise Declined("Renew", "this history is of another edition")
-
-    def _require_own(self) -> None:
-        """Only a replay passes by `_check_edition`, with an answer that other code took."""
-        if self._is_foreign:
-            raise has_moved(self.graph, self._run.frame.id)
-
-    def validate_renew(self, version: int, edition: Edition) -> None:
-        is_due = self._has_moved or self._is_foreign or is_ahead(self.graph, edition)
+    def validate_renew(self, version: int, sender: Edition) -> None:
+        is_due = self._has_moved or self._owner.must_change(sender)
         is_still = self._agenda.is_idle and version == self._run.frame.version
         if self.budget.leaving or not (is_due and is_still):
             raise Declined("Done", "there is no need, or it has moved on")
+        try:
+            self._run.view(**self._notes())
+        except Refused as error:  # which would fail a run that could have gone on
+            raise Declined("Refused", str(error)) from None
 
-    def renew(self, edition: Edition) -> None:
-        """Continue as new. Older code may not move the run once a sender has asked so."""
+    def renew(self, sender: Edition) -> None:
         self.budget.leaving = True
-        if is_ahead(self.graph, edition):
-            self._next_edition = edition
+        self._owner.give_way(sender)
 
     def _after(self, request: str) -> _Trial:
         """The run after an event or a resolution; it changes nothing. Raises `Declined`."""
@@ -345,7 +320,7 @@ class Execution:
     async def change(self, request: str) -> str:
         if _update_id() in self.applied:
             return LOOK
-        self._require_own()
+        self._owner.require_own()
         request = self._opened(request)
         self.budget.spend(size(request))
         trial, self._validated = self._validated, None  # a replay has none
@@ -367,7 +342,7 @@ class Execution:
             raise Declined("Refused", str(error)) from None
         if not is_due:
             raise Declined("Done", "it has been cancelled")
-        self._check_edition(request)
+        self._owner.check(request, self._agenda.is_busy)
         # To leave `on_cancel` and come back would do its work twice.
         at_goal = run.frame.current == self.graph.on_cancel
         if self._agenda.is_busy and (run.is_cancelling or at_goal):
@@ -375,7 +350,7 @@ class Execution:
 
     async def cancel(self, request: str) -> str:
         """A busy run takes it once its bodies have stopped. No caller waits for that."""
-        self._require_own()
+        self._owner.require_own()
         asked, run = json.loads(request), self._run
         self.budget.spend(size(request))
         run.cancel_request = run.cancel_request or {"by": asked["by"]}

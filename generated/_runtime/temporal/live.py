@@ -99,7 +99,7 @@ class LiveRun:
             self._documents.pop(part.path[0], None)
 
     def end_change(self) -> list[Place]:
-        """The places that may go on. Raises `Refused` if the run could not be handed on.
+        """Where the run now stands. Raises `Refused` if it could not be handed on.
 
         A cancel that was asked for is carried out here, so nothing comes between.
         """
@@ -113,13 +113,7 @@ class LiveRun:
             check_progress(weight := self.weigh_children())
             if weight + self.state.size > PAYLOAD_LIMIT // 2:  # or else it surely fits
                 self.view()
-        return self.unstopped(found)
-
-    def unstopped(self, found: list[Place]) -> list[Place]:
-        """While a cancel waits for an effect to be settled, no other body is due."""
-        if not (self.is_cancelling and holds_effect(self.frame)):
-            return found
-        return [x for x in found if x.status != "ready" or x.frame.effect_pending]
+        return found
 
     def _counted_places(self) -> list[Place]:
         check_parts(count_parts_begun(self.frame))

@@ -157,11 +157,6 @@ class Call(NamedTuple):
     room: int = PAYLOAD_LIMIT  # a larger outcome has to ask the workflow first
 
 
-def name_below(effect: Invoke) -> str:
-    """What follows `Scope.at` in the body's place: nothing, for an item or a branch."""
-    return effect.work.name if effect.scope.frame.trail else ""
-
-
 def pack_call(effect: Invoke, states: States) -> Call:
     work, scope, (state, *rest) = effect.work, effect.scope, effect.args
     # The workflow is not told which fields a called graph has written.
@@ -172,8 +167,8 @@ def pack_call(effect: Invoke, states: States) -> Call:
         "state": {},
         "rest": [second_kind(work).encode(value) for value in rest],
     }
-    place = scope.at + name_below(effect) if scope.path else None
-    data["context"] = [scope.root.id, scope.root.current, place, effect.context.attempt]
+    told = effect.context
+    data["context"] = [told.run_id, scope.root.current, told.place, told.attempt]
     weight = size(to_text(data)) - len("{}") + encoded.size
     check_size(weight, "its input")
     return Call(data | {"state": encoded.shortest}, weight)

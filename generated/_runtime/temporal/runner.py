@@ -13,7 +13,7 @@ from temporalio.client import Client
 
 from .. import contract
 from ..contract import Busy, IncompatibleRun, Rejected, Status, UnknownRun
-from ..durable.history import as_of_today, check_after
+from ..durable.history import check_after
 from ..durable.paging import check_page, saved_names, skip_incompatible
 from ..execute.answers import Answers, rejection
 from ..execute.effects import Scope
@@ -27,9 +27,9 @@ from ..machine.rewriting import incompatible
 from ..run import Run, to_run
 from ..values.encoding import to_text
 from ..values.wording import Refused, listing
-from .editions import edition_of, has_moved
+from .editions import edition_of, has_moved, is_foreign
+from .following import follow, read_records
 from .live import date
-from .logbook import page_of
 from .payloads import (
     BUSY,
     ENDED,
@@ -193,34 +193,16 @@ class Runner(Generic[S, N, E]):
         self, id: str, *, after: int | None = None
     ) -> builtins.list[Record]:
         """The run's records, after the one of that number."""
-        return (await self._records(id, check_after(after)))[0]
+        return (await read_records(self._server, self._graph, id, check_after(after)))[
+            0
+        ]
 
     async def watch(
         self, id: str, *, after: int | None = None
     ) -> AsyncIterator[Record]:
         """The same, and then each as it comes, until the run ends."""
-        seen, waits = check_after(after), pauses()
-        while True:
-            records, has_ended = await self._records(id, seen)
-            for record in records:
-                yield record
-            if has_ended:
-                return
-            if records:
-                seen, waits = records[-1].number, pauses()
-            await asyncio.sleep(next(waits))
-
-    async def _records(self, id: str, after: int) -> tuple[builtins.list[Record], bool]:
-        """Those after that number, and whether the run has ended."""
-        seen = await self._server.read(id, "records", after)
-        pages = [page := page_of(json.loads(seen.packed))]
-        while page.skipped > after and page.earlier:
-            if (packed := await self._server.input_of(id, page.earlier)) is None:
-                break
-            pages.append(page := page_of(json.loads(packed)))
-        found = (record for page in reversed(pages) for record in page.records(id))
-        records = [as_of_today(self._graph, x) for x in found if x.number > after]
-        return records, bool(seen.result_of or seen.cut_short)
+        async for record in follow(self._server, self._graph, id, check_after(after)):
+            yield record
 
     async def _change(self, id: str, asked: Asked, values: Any) -> Run[S, N]:
         graphs = likely_graphs(self._graph, asked)
@@ -344,8 +326,8 @@ class Runner(Generic[S, N, E]):
             try:
                 seen = await self._server.read(id)
                 document = unpack_run(self._graph, seen.packed)[1]
-                is_foreign = document.get("edition", {}) != edition_of(self._graph)
-                if is_foreign and document.get("has_moved") and not seen.cut_short:
+                is_bound = document.get("has_moved") and not seen.cut_short
+                if is_bound and is_foreign(self._graph, document):
                     raise has_moved(self._graph, id)
             except (IncompatibleRun, Stuck) as error:
                 reasons[id] = str(error)
