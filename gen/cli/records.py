@@ -16,6 +16,7 @@ def history_lines(record: Record, tracebacks: bool) -> Iterator[str]:
     yield f"  {when}  {_in_words(record)}{by}{error}{onward}"
     for label, values in (
         ("wrote", record.changes if record.kind != "start" else {}),
+        ("approved", record.covered),
         ("given", record.values),
         ("noted", record.notes),
     ):

@@ -73,6 +73,7 @@ def test_it_says_who_did_what_to_which_values(drive, caplog):
     assert draft.notes["attempt"] == 2 and draft.error is draft.traceback is None
     assert (event.event, event.values) == ("approve", {"why": "agreed"})
     assert event.changes == {"amount": Decimal("2.50"), "ok": True}
+    assert event.covered == {"amount": Decimal("2.50")} and not resolve.covered
     shown = event.as_dict()
     assert (shown["time"], shown["entered"]) == (event.time, ["pay"])
     assert "moves" not in shown and "by='ann'" in repr(event)
@@ -159,4 +160,5 @@ def test_an_edit_in_a_called_graph_is_recorded(drive):
     _, event, _, act = runs.history("1")
     assert (event.node, event.place, event.by) == ("review", A, "ann")
     assert event.changes == {"text": "z", "ok": True}
+    assert event.covered == {"text": "z"}
     assert act.changes == {"results": ["did z"], "sent": True}

@@ -8,7 +8,7 @@ from typing import Any
 from ..contract import StorageError
 from ..machine.frames import Move
 from ..machine.graph import AnyGraph
-from ..machine.records import Record
+from ..machine.records import OF_FIELDS, Record
 from ..values.encoding import encode_values, text_around, to_text
 from ..values.schema import Schema
 from ..values.wording import Refused, show
@@ -25,7 +25,7 @@ _ALWAYS = {
 }
 # What it says of any record that has them: in its short text, and in its details.
 _SHORT = ("place", "by", "seconds", "error", "undone")
-_DETAILS = ("changes", "appended", "called", "values", "notes", "traceback")
+_DETAILS = (*OF_FIELDS, "appended", "called", "values", "notes", "traceback")
 
 
 def to_data(record: Record) -> dict[str, Any]:
@@ -46,11 +46,12 @@ def details_of(record: Record) -> dict[str, Any]:
 
 def to_entry(graph: AnyGraph, record: Record) -> Entry:
     """Raises `Unsavable`."""
-    details, changes = details_of(record), {}
-    if record.changes:
-        schema = _graph_of(graph, record).schema
-        details["changes"] = changes = encode_values(schema, record.changes)
-    long = text_around(details, changes) if details else None
+    details, encoded = details_of(record), {}
+    for key in OF_FIELDS:
+        if key in details:
+            details[key] = encode_values(_graph_of(graph, record).schema, details[key])
+            encoded |= details[key]
+    long = text_around(details, encoded) if details else None
     return Entry(to_text(to_data(record)), long)
 
 
@@ -96,13 +97,18 @@ def as_of_today(graph: AnyGraph, record: Record) -> Record:
         node, place = nodes.get(record.node, record.node), record.place
         place = place and node + place.removeprefix(record.node)
         record = record._replace(node=node, place=place, moves=moves)
-    if not record.changes:
+    if not (record.changes or record.covered):
         return record
-    fields = own.was_fields
-    renamed = {fields.get(name, name): x for name, x in record.changes.items()}
+    was = own.was_fields
+
+    def today(saved: Mapping[str, Any]) -> dict[str, Any]:
+        renamed = {was.get(name, name): data for name, data in saved.items()}
+        return {name: _typed(own.schema, name, x) for name, x in renamed.items()}
+
     return record._replace(
-        changes={name: _typed(own.schema, name, x) for name, x in renamed.items()},
-        appended=tuple(fields.get(name, name) for name in record.appended),
+        changes=today(record.changes),
+        covered=today(record.covered),
+        appended=tuple(was.get(name, name) for name in record.appended),
     )
 
 

@@ -57,13 +57,14 @@ class Answers:
             root.rejected = rejection(event, root.current, describe(error))
             return False
         graph, frame = place.graph, place.frame
-        if not offer(graph, root, frame, event, values, self._check, place.at):
+        covered: dict[str, Any] = {}
+        if not offer(graph, root, frame, event, values, self._check, place.at, covered):
             return False
         if place.path or self._scope.recorder:
             details = {"event": event, "by": by, "fields": tuple(values or ())}
             if values and self._scope.recorder:
                 details["values"] = _unwritten(values, place)
-            self._changed(place, "event", **details)
+            self._changed(place, "event", covered=covered, **details)
             self._carry_up(place)
         return True
 
@@ -223,10 +224,11 @@ def offer(
     values: Any,
     check: CheckSavable | None = None,
     at: str | None = None,
+    covered: dict[str, Any] | None = None,
 ) -> bool:
     """Apply an event to a frame that waits, or say in `rejected` why not."""
     try:
-        events.apply_event(graph, frame, event, values, check)
+        events.apply_event(graph, frame, event, values, check, covered)
     except Exception as error:  # noqa: BLE001 - no event raises, whatever it carries
         root.rejected = rejection(event, at or frame.current, describe(error))
         return False

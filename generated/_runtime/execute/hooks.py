@@ -11,7 +11,7 @@ from types import TracebackType
 from typing import Any
 
 from ..machine.outcome import log
-from ..machine.records import Record
+from ..machine.records import OF_FIELDS, Record
 from ..values.schema import own_copy
 from ..values.wording import describe, show
 from .recorder import Observe
@@ -125,9 +125,10 @@ def guarded(observe: Observe) -> Observe:
     """The observer, with no way to raise into a run or to edit its values."""
 
     def tell(record: Record) -> None:
-        if record.changes:
-            changes = {name: own_copy(x) for name, x in record.changes.items()}
-            record = record._replace(changes=changes)
+        for key in OF_FIELDS:
+            if values := getattr(record, key):
+                copies: Any = {name: own_copy(x) for name, x in values.items()}
+                record = record._replace(**{key: copies})
         try:
             observe(record)
         except Exception as error:  # noqa: BLE001 - it must not change the run

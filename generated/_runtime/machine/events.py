@@ -23,8 +23,12 @@ def apply_event(
     event: Any,
     values: Any,
     check: core.CheckSavable | None = None,
+    covered: Values | None = None,
 ) -> None:
-    """Follow the event's row. If this raises, whatever the class, nothing has changed."""
+    """Follow the event's row. If this raises, whatever the class, nothing has changed.
+
+    `covered` gets the values that the event approves, if any.
+    """
     node, schema = graph.nodes[frame.trail[1]], graph.schema
     rows = node.rows.get(event) if isinstance(event, str) else None
     if rows is None:
@@ -51,6 +55,8 @@ def apply_event(
     if node.gate is not None and event == _APPROVE:
         frame.state = schema.assign(state, {node.gate: True})
         approvals.record(graph, frame, node.gate)
+        if covered is not None:
+            covered.update({x: getattr(state, x) for x in graph.covers[node.gate]})
     frame.since = None
     core.enter(graph, frame, target, "exit", f"the event `{event}`")
 

@@ -29,6 +29,9 @@ RecordKind = Literal[
 _NONE: Mapping[str, Any] = ReadOnlyDict()
 
 
+OF_FIELDS = ("changes", "covered")  # the attributes that hold values of the state
+
+
 class Record(NamedTuple):
     """One thing that happened to a run."""
 
@@ -44,6 +47,7 @@ class Record(NamedTuple):
     changes: Mapping[str, Any] = _NONE
     appended: tuple[str, ...] = ()
     values: Mapping[str, Any] = _NONE  # the event's others, as JSON data
+    covered: Mapping[str, Any] = _NONE  # what an `approve` signed off
     notes: Mapping[str, Any] = _NONE
     error: str | None = None
     traceback: str | None = None
@@ -56,7 +60,7 @@ class Record(NamedTuple):
     # The rest are not public.
     moves: tuple[Move, ...] = ()  # the edges followed from `node`, in order
     undone: int = 0  # the entries of `visited` that a manual retry took back
-    called: str | None = None  # the graph of `changes`, if it is not the run's own
+    called: str | None = None  # the graph of its fields, if it is not the run's own
     fields: tuple[str, ...] = ()  # the names of the event's values
 
     @property
