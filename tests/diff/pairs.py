@@ -152,11 +152,13 @@ def keep(fields):
     return fields
 
 
-def mutated(random, project):
+def mutated(random, project, changes=None):
     """A changed copy, and the names of the changes. None if one did not apply."""
     project, done = copy.deepcopy(project), []
     for _ in range(random.choice([1, 1, 1, 2, 3])):
-        name, change = random.choice(["main", *project]), random.choice(CHANGES)
+        name, change = random.choice(["main", *project]), random.choice(
+            changes or CHANGES
+        )
         try:
             getattr(_Changer(random, project, name), change)()
         except (IndexError, KeyError, StopIteration):

@@ -19,3 +19,11 @@ def test_no_run_is_stranded_or_refused_without_a_word(quiet):
     alarms = [trial for trial in tried if trial.said == "stranded"]
     assert sum(trial.said == "safe" for trial in tried) > len(tried) / 4
     assert sum(bool(x.unopened or x.refused) for x in alarms) > len(alarms) * 3 / 4
+
+
+def test_nor_by_a_change_to_its_gates_and_guards(quiet):
+    changes = ["add_gate", "change_covers", "change_guard", "add_field"]
+    tried = [trial for seed in (0, 3) for trial in trials(seed, changes=changes)]
+    assert [trial for trial in tried if trial.is_false] == []
+    assert any(trial.refused for trial in tried)
+    assert any("did not see" in (trial.unopened or "") for trial in tried)

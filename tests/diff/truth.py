@@ -176,7 +176,7 @@ class Trial(NamedTuple):
         )
 
 
-def trials(seed, kinds=None):
+def trials(seed, kinds=None, changes=None):
     """One project, against several changes of it. `kinds` counts the saved runs."""
     random = Random(seed)
     while not (old := checked(project := random_project(random))):
@@ -188,18 +188,20 @@ def trials(seed, kinds=None):
         kinds += Counter(player.saved.values())
     found = 0
     while found < CHANGES_OF_EACH:
-        change = mutated(random, project)
+        change = mutated(random, project, changes)
         if change and change[0] != project and (new := checked(change[0])):
             found += 1
             diffs = compare(old, new)
             main = next(x for x in diffs if x.old and x.old.graph.name == "main")
             notes = [x.text for y in diffs for x in y.notes if x.topic == "runs"]
-            fates = _fates(player.saved, Player(new, Random(seed), keeps=False))
+            # A loop among kept nodes is only a warning, and a run in it would never stop.
+            ends = all(x.rule != "unbounded-loop" for x in new.findings)
+            fates = _fates(player.saved, Player(new, Random(seed), keeps=False), ends)
             pair = project, change[0]
             yield Trial(seed, change[1], main.saved_runs, notes, *fates, pair)
 
 
-def _fates(saved, player):
+def _fates(saved, player, ends):
     runs = []
     for text in saved:
         try:
@@ -213,6 +215,6 @@ def _fates(saved, player):
         return objections[-1]
 
     with patch.object(approvals, "objection", objection):
-        for run in player.random.sample(runs, min(len(runs), 25)):
+        for run in player.random.sample(runs, min(len(runs), 25) * ends):
             player.play(run, 5)
     return None, next(filter(None, objections), None)
