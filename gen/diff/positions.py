@@ -53,7 +53,7 @@ def _problem(
         return "its effect may be under way, and it is no longer irreversible"
     if _takes_another_list(was, node, renames):
         return "it is part way through another list than it now takes"
-    before, after = _calls(old, was, renames), _calls(new, node, Renames())
+    before, after = _calls(old, was, new), _calls(new, node, new)
     if not any(call.graph.name in whole for call, _ in before.values()):
         return None  # its work is begun again
     for place, (call, outputs) in before.items():
@@ -86,15 +86,21 @@ def cannot_begin_again(old: Facts, new: Facts) -> bool:
 
 
 def _calls(
-    facts: Facts, node: Node, renames: Renames
+    facts: Facts, node: Node, new: Facts
 ) -> Mapping[Hashable, tuple[Call, Hashable]]:
-    """By the place under which it is saved: each call, and what it takes back."""
+    """By the place under which it is saved: each call, and what it takes back.
+
+    The fields of both graphs go by the names that `new` gives them.
+    """
+    renames = declared(new.graph)
     found: dict[Hashable, tuple[Call, Hashable]] = {}
     for call in (task for task in node.tasks if isinstance(task, Call)):
         branch = call.name if isinstance(node.work, Parallel) else None
         shared = {ref.name for ref in facts.round_trip_fields[call.name]}
+        callee = new.callees.get(call.graph.name)
+        inner = declared(callee) if callee else Renames()
         outputs = frozenset(
-            (renames.field(ours.name), theirs.name, ours.name in shared)
+            (renames.field(ours.name), inner.field(theirs.name), ours.name in shared)
             for ours, theirs in call.output
         )
         found[type(node.work).__name__, branch, call.graph.name] = call, outputs

@@ -290,6 +290,14 @@ def test_a_called_graphs_change_strands_its_callers():
     assert [x.saved_runs for x in compared(AGENT, [parent, mended])] == ["safe", "safe"]
 
 
+def test_a_field_that_a_call_hands_back_may_be_renamed():
+    parent = edit(AGENT[0], "{messages: messages}", "{messages: said}")
+    child = edit(
+        AGENT[1].replace("messages", "said"), "said: {", "said: {was: messages, "
+    )
+    assert [x.saved_runs for x in compared(AGENT, [parent, child])] == ["safe", "safe"]
+
+
 def test_a_design_that_is_refused_is_still_compared():
     [diff] = compared(PAY, edit(PAY, "next: ask", "goto: [ask, send]"))
     assert "`gate-bypass` at line" in said(diff, "error")
