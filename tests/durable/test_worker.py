@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import sqlite3
+import sys
 import threading
 import time
 from collections import Counter
@@ -134,6 +135,23 @@ def test_it_drives_what_is_ready_and_fires_what_is_due(shop):
     ]
     assert len(shop.calls) == len(set(shop.calls)) == 5
     assert shop.due("a") is shop.due("b") is None
+
+
+def test_a_run_that_its_runner_leaves_ready_waits_for_no_poll(shop, monkeypatch):
+    agenda = sys.modules[f"{shop.module.__package__}._runtime.durable.worker.agenda"]
+    monkeypatch.setattr(agenda, "POLL", 3600)
+    worker, state = shop.worker(), shop.module.State
+
+    def start(id):
+        started = worker.start(state(name=id), id=id, advance=False)
+        return asyncio.run(started) if shop.kind == "AsyncRunner" else started
+
+    with shop.working(worker) as stop:
+        for id in "ab":
+            start(id)
+            until(lambda id=id: shop.at(id) == "ask")
+        stop.set()
+        start("c")  # so that it sees the stop
 
 
 def test_it_uses_the_runners_hooks(shop):

@@ -12,7 +12,7 @@ from weakref import WeakSet
 from ..contract import IncompatibleRun, Status, StorageError, UnknownRun
 from ..execute.answers import Answers
 from ..execute.effects import Scope
-from ..machine import documents, glancing, restoring
+from ..machine import documents, glancing, restoring, rewinding
 from ..machine.clocks import Clock, from_datetime, system_clock
 from ..machine.frames import Frame, Trail
 from ..machine.graph import AnyGraph
@@ -57,6 +57,7 @@ class Archive:
         self.clock: Clock = system_clock
         if clock is not None:
             self.clock = lambda: from_datetime(clock(), "what `clock` returns")
+        self.wakers: set[Callable[[], None]] = set()  # of this runner's workers
         # For recent runs, by id. A long history is read once, then only what it gains.
         self._known: OrderedDict[str, _Known] = OrderedDict()
         self._mutex = threading.RLock()  # a signal handler may list runs
@@ -98,6 +99,15 @@ class Archive:
             texts = {address: json.dumps(x) for address, x in journal.items()}
             parts.rewrite(children, dict.fromkeys(old) | texts)
         return Opened(stored.head, frame, parts, journal)
+
+    def rewound(self, stored: Stored, trail: Any) -> tuple[Frame, Parts, int]:
+        """A failed run as it was before it failed, and how much of its trail that undoes."""
+        parts = read_parts(stored)[0]
+        document, undone = rewinding.rewound(parts.assemble(read_head(stored.head)))
+        for _ in range(undone):
+            trail = trail[0]
+        frame = restoring.read_root(self.graph, document, trail, self.clock)
+        return frame, parts, undone
 
     def remember(self, frame: Frame, records: int) -> None:
         with self._mutex:

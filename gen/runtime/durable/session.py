@@ -1,25 +1,22 @@
 """One caller's turn at a saved run: its lock, its changes and when they are saved."""
 
 import json
-import time
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from ..contract import ENDED, Busy, RunExists, StorageError
+from ..contract import ENDED, Busy, StorageError
 from ..execute.answers import Answers, check_by
 from ..execute.drive import ALL, drive
 from ..execute.effects import PAUSED, Plan, SavePart, Saving, Scope, Sleep
 from ..execute.hooks import Around, guarded
 from ..execute.recorder import Observe, Recorder
 from ..execute.starting import new_root
-from ..machine import restoring, rewinding
 from ..machine.clocks import SECOND, system_clock
 from ..machine.frames import Frame, copy_frame
-from ..machine.graph import AnyGraph
 from ..machine.places import (
-    Path,
     has_open_wait,
     holds_effect,
     is_at_rest,
@@ -31,28 +28,26 @@ from ..run import Run, to_run
 from ..values.encoding import check_savable, encode_update, to_text
 from ..values.wording import Unsavable
 from . import history
-from .archive import Archive, read_head, read_parts
+from .archive import Archive
 from .journal import Journal
-from .lookup import take_lock
+from .lookup import lock_at_rest, lock_for_start, take_lock
 from .parts import Parts
 from .saver import Saver
 from .store import Change, Entry, Head, Lock
 from .writer import Writer
 
-_START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
-_REST_PATIENCE = 1.0  # seconds to wait for a caller that holds a run at rest
 _POLL = 0.05  # seconds between looks at a run that was taken during its backoff
 
 
-class _Reopen(NamedTuple):
+class _Chore(Enum):
     """An effect of our own. A driver hands it to `save`, as any that it does not know."""
 
+    LOOK = auto()  # see `Saving.look`
+    RELEASE = auto()
+    REOPEN = auto()
 
-class _Look:
-    """Another. `Saving.look` says what for."""
 
-
-_SAVING = Saving(check_savable, encode_update, look=_Look())
+_SAVING = Saving(check_savable, encode_update, look=_Chore.LOOK)
 
 
 class Session:
@@ -76,6 +71,7 @@ class Session:
         self._observe = observe and guarded(observe)
         self._lock: Lock | None = None
         self._is_resuming = False  # the run was opened with a body due
+        self._leaves_work = False  # it was told not to drive a run that is ready
         self._fires_timers = False
         self._sleeps = True  # through a long backoff
         self._is_unsaved = False  # it has changed in a way that has no record
@@ -93,36 +89,15 @@ class Session:
         if self._lock is not None:
             self._lock.release()
             self._lock = None
+            for wake in self.archive.wakers.copy() if self._leaves_work else ():
+                wake()
 
     def begin(self, state: Any, id: str | None) -> None:
         frame = new_root(self.graph, state, id, self._clock, recorded=True)
-        name, id = self.graph.name, frame.id
-        deadline = time.monotonic() + _START_PATIENCE
-        while self._lock is None:
-            try:
-                self._lock = take_lock(self.store, name, id)
-            except Busy:
-                if self.store.find(name, id):
-                    exists = f"`{name}` already has a run {id!r} in {self.store.name}"
-                    raise RunExists(exists) from None
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
+        self._lock = lock_for_start(self.store, self.graph.name, frame.id)
         self._take(frame, None, {})
         self._writer = Writer(self._lock, None)
         self._recorder.record("start", self.graph.start)
-
-    def _lock_at_rest(self, id: str, status: str) -> Lock:
-        """A worker lets go a moment after it saves this status, which others may see first."""
-        deadline = time.monotonic() + _REST_PATIENCE
-        while True:
-            try:
-                return take_lock(self.store, self.graph.name, id)
-            except Busy:
-                head = self.store.find(self.graph.name, id)
-                if not head or head.status != status or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.002)
 
     def _open(self, id: str, lock: Lock | None = None) -> Answers:
         self._lock = lock or take_lock(self.store, self.graph.name, id)
@@ -190,7 +165,9 @@ class Session:
     ) -> bool:
         """False if the event is refused, and then it leaves nothing to save."""
         check_by(by)
-        answers = self._open(id, self._lock_at_rest(id, "waiting"))
+        answers = self._open(
+            id, lock_at_rest(self.store, self.graph.name, id, "waiting")
+        )
         if accepted := answers.send(event, values, at, version, by):
             self._is_resuming = False
         elif not any(record.kind == "cancel" for record in self._records):
@@ -213,24 +190,14 @@ class Session:
 
     def retry(self, id: str, by: str | None) -> None:
         check_by(by)
-        self._open(id, self._lock_at_rest(id, "failed"))
+        self._open(id, lock_at_rest(self.store, self.graph.name, id, "failed"))
         assert self._lock is not None
-        stored, trail = self._lock.load(self._count), self.frame.trail
+        stored = self._lock.load(self._count)
         assert stored is not None
-        parts = read_parts(stored)[0]
-        document, undone = rewinding.rewound(parts.assemble(read_head(stored.head)))
-        for _ in range(undone):
-            trail = trail[0]
-        frame = restoring.read_root(self.graph, document, trail, self._clock)
+        frame, parts, undone = self.archive.rewound(stored, self.frame.trail)
         self._take(frame, parts, {})
-        self._stage_below((), self.graph, frame)
+        self._saver.stage_below((), self.graph, frame)
         self._recorder.record("manual_retry", frame.current, by=by, undone=undone)
-
-    def _stage_below(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
-        for key, child in frame.children.items():
-            own = graph if child.trail is None else graph.callees[key]
-            self._saver.stage(SavePart((*path, key), own, child))
-            self._stage_below((*path, key), own, child)
 
     def cancel(self, id: str, by: str | None, is_requested: bool) -> None:
         answers = self._open(id)
@@ -291,6 +258,8 @@ class Session:
 
         Once `should_stop` is true, no other body is called.
         """
+        is_worker = not self._sleeps
+        self._leaves_work = not (nodes or is_worker) and self.frame.status == "ready"
         saving = _SAVING._replace(should_stop=partial(self._stops, should_stop))
         while True:
             paused = yield from self._turn(nodes, saving)
@@ -303,13 +272,13 @@ class Session:
             until = self._parked_until() if paused else None
             if until is None or not self._may_sleep():
                 return
-            self.release()
+            yield _Chore.RELEASE  # type: ignore[misc]
             yield Sleep((until - self._clock()) / SECOND, self._scope, None)
             self._clock = partial(_not_before, until)
-            yield _Reopen()  # type: ignore[misc]
+            yield _Chore.REOPEN  # type: ignore[misc]
             while self._lock is None:
                 yield Sleep(_POLL, self._scope, None)
-                yield _Reopen()  # type: ignore[misc]
+                yield _Chore.REOPEN  # type: ignore[misc]
 
     def _turn(self, nodes: int, saving: Saving) -> Plan:
         """Drive until the run has to stop, and save it. True if it stopped within a node."""
@@ -336,13 +305,18 @@ class Session:
         until = next_body_due(places(self.graph, frame))
         return until if until > self._clock() else None
 
-    def save(self, part: SavePart | _Reopen | _Look) -> None:
-        if isinstance(part, _Look):
-            return self._writer.look()
-        if isinstance(part, _Reopen):
+    def _do(self, chore: _Chore) -> None:
+        if chore is _Chore.LOOK:
+            self._writer.look()
+        elif chore is _Chore.RELEASE:
+            self.release()
+        else:
             with suppress(Busy):
                 self._open(self.frame.id)
-            return
+
+    def save(self, part: SavePart | _Chore) -> None:
+        if isinstance(part, _Chore):
+            return self._do(part)
         taken: list[Record] = []
         try:
             self._writer.write(partial(self._prepare, part, taken))

@@ -79,6 +79,7 @@ class Store(Protocol):
     """Threads may share one. Only a `Lock` writes, but for `request_cancel`."""
 
     name: str  # for messages, so it holds no password
+    is_remote: bool  # even to give up a lock waits for a server
 
     def lock(self, graph: str, id: str) -> Lock | None:
         """None if another caller holds it. The run need not exist."""

@@ -37,6 +37,8 @@ def _stored(row: tuple[Any, ...]) -> Stored:
 
 
 class PostgresStore:
+    is_remote = True
+
     def __init__(self, url: Url, create: bool = True) -> None:
         read_options(url)  # a malformed one must not be shown
         self.name, self._schema = str(url), url.schema

@@ -44,6 +44,8 @@ def _text(data: bytes) -> str:
 
 
 class SqliteStore:
+    is_remote = False
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.database = Database(path)
         self.name = self.database.name
@@ -105,14 +107,21 @@ class SqliteStore:
             after = _head(page[-1]).id
 
     def due(self, graph: str, now: int) -> Iterator[Head]:
-        rest = "WHERE graph = ? AND due <= ? AND (due, key) > (?, ?) ORDER BY due, key"
-        rest, last = f"{rest} LIMIT {_PAGE}", (-(2**63), 0)
+        # SQLite would scan all the runs that share a `due` for `(due, key) > (?, ?)`.
+        same = f"WHERE graph = ? AND due = ? AND key > ? ORDER BY key LIMIT {_PAGE}"
+        later = (
+            f"WHERE graph = ? AND due > ? AND due <= ? ORDER BY due, key LIMIT {_PAGE}"
+        )
+        columns, due = f"{_HEAD}, due", -(2**63)
         while True:
-            page = self.select(f"{_HEAD}, due", rest, graph, now, *last)
+            page = self.select(columns, later, graph, due, now)
             yield from map(_head, page)
             if len(page) < _PAGE:
                 return
-            last = page[-1][-1], page[-1][0]
+            due = page[-1][-1]
+            while len(page) == _PAGE:
+                page = self.select(columns, same, graph, due, page[-1][0])
+                yield from map(_head, page)
 
     def request_cancel(self, graph: str, id: str, request: str) -> None:
         is_open = f"cancel IS NULL AND status NOT IN {ENDED}"

@@ -6,7 +6,7 @@ from __future__ import annotations
 import asyncio
 import builtins
 from collections.abc import AsyncIterator, Mapping
-from contextlib import ExitStack
+from contextlib import AsyncExitStack
 from functools import cached_property
 from inspect import iscoroutinefunction
 from typing import Any
@@ -19,14 +19,16 @@ from ..execute.effects import Invoke, SavePart, cut_short
 from ..machine.graph import E, N, S
 from ..machine.records import Record
 from ..run import Run
-from . import cancels, work_async
+from . import cancels
+from .async_session import AsyncSession
 from .base import B, BaseRunner
 from .following import Follower
 from .postponing import Postponement, off_loop, start_off_loop
 from .session import Session
 from .stopping import Stopper
-from .work_agenda import Agenda, Stop
-from .work_job import Job
+from .worker import tasks
+from .worker.agenda import Agenda, Stop
+from .worker.job import Job
 
 
 class AsyncRunner(BaseRunner[S, N, E, B]):
@@ -40,7 +42,7 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
     async def start(
         self, state: S, *, id: str | None = None, advance: bool = True
     ) -> Run[S, N]:
-        with self._session() as session:
+        async with self._session() as session:
             await off_loop(session.begin, state, id)
             return await self._drive(session, ALL if advance else 0)
 
@@ -55,7 +57,7 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
         by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
-        with self._session() as session:
+        async with self._session() as session:
             accepted = await off_loop(session.send, id, event, values, at, version, by)
             return await self._drive(session, ALL if advance and accepted else 0)
 
@@ -71,39 +73,39 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
         by: str | None = None,
         advance: bool = True,
     ) -> Run[S, N]:
-        with self._session() as session:
+        async with self._session() as session:
             await off_loop(
                 session.resolve, id, happened, update, retry, at, version, by
             )
             return await self._drive(session, ALL if advance else 0)
 
     async def resume(self, id: str, *, advance: bool = True) -> Run[S, N]:
-        with self._session() as session:
+        async with self._session() as session:
             await off_loop(session.resume, id)
             return await self._drive(session, ALL if advance else 0)
 
     async def cancel(
         self, id: str, *, by: str | None = None, advance: bool = True
     ) -> Run[S, N]:
-        with self._session() as session:
+        async with self._session() as session:
             run = await off_loop(cancels.cancel, session, id, by)
             return run or await self._drive(session, ALL if advance else 0)
 
     async def retry(
         self, id: str, *, by: str | None = None, advance: bool = True
     ) -> Run[S, N]:
-        with self._session() as session:
+        async with self._session() as session:
             await off_loop(session.retry, id, by)
             return await self._drive(session, ALL if advance else 0)
 
     async def stream(self, id: str) -> AsyncIterator[Run[S, N]]:
-        session: Session | None = None
+        session: AsyncSession | None = None
         while True:
-            with ExitStack() as turn:
-                if session is None or not await off_loop(
-                    turn.enter_context(session).reopen
-                ):
-                    session = turn.enter_context(self._session())
+            async with AsyncExitStack() as turn:
+                if session is not None:
+                    await turn.enter_async_context(session)
+                if session is None or not await off_loop(session.reopen):
+                    session = await turn.enter_async_context(self._session())
                     await off_loop(session.resume, id)
                 if not session.would_change:
                     return
@@ -125,7 +127,7 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
         Then it starts no node, and gives those under way `drain` seconds.
         """
         agenda = Agenda(self._archive, concurrency, drain, until_idle, stop)
-        await work_async.work(agenda, self._session, self._drive)
+        await tasks.work(agenda, self._session, self._drive)
 
     async def get(self, id: str) -> Run[S, N]:
         return await off_loop(self._archive.get, id)
@@ -162,8 +164,8 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
     async def delete(self, id: str) -> None:
         await off_loop(self._archive.delete, id)
 
-    def _session(self) -> Session:
-        return Session(self._archive, on_loop(self._observe), self._around)
+    def _session(self) -> AsyncSession:
+        return AsyncSession(self._archive, on_loop(self._observe), self._around)
 
     @cached_property
     def _stopper(self) -> Stopper:

@@ -46,7 +46,8 @@ def details_of(record: Record) -> dict[str, Any]:
 
 def to_entry(graph: AnyGraph, record: Record) -> Entry:
     """Raises `Unsavable`."""
-    details, encoded = details_of(record), {}
+    details = details_of(record)
+    encoded: dict[str, Any] = {}
     for key in OF_FIELDS:
         if key in details:
             details[key] = encode_values(_graph_of(graph, record).schema, details[key])

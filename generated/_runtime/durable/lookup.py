@@ -2,12 +2,15 @@
 """Finding and removing runs in a store, with no need of their graph's code."""
 
 import heapq
+import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ..contract import Busy, Status, UnknownRun
+from ..contract import Busy, RunExists, Status, UnknownRun
 from .store import Head, Lock, Store
 
+_START_PATIENCE = 2.0  # seconds to wait for a rival `start` to save, or give up
+_REST_PATIENCE = 1.0  # seconds to wait for a caller that holds a run at rest
 _DRIVABLE = ("ready", "in_doubt")
 
 
@@ -26,6 +29,33 @@ def take_lock(store: Store, graph: str, id: str) -> Lock:
     if (lock := store.lock(graph, id)) is None:
         raise Busy(f"run {id!r} of `{graph}` is in use by another caller")
     return lock
+
+
+def lock_for_start(store: Store, graph: str, id: str) -> Lock:
+    deadline = time.monotonic() + _START_PATIENCE
+    while True:
+        try:
+            return take_lock(store, graph, id)
+        except Busy:
+            if store.find(graph, id):
+                exists = f"`{graph}` already has a run {id!r} in {store.name}"
+                raise RunExists(exists) from None
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+def lock_at_rest(store: Store, graph: str, id: str, status: Status) -> Lock:
+    """A worker lets go a moment after it saves this status, which others may see first."""
+    deadline = time.monotonic() + _REST_PATIENCE
+    while True:
+        try:
+            return take_lock(store, graph, id)
+        except Busy:
+            head = store.find(graph, id)
+            if not head or head.status != status or time.monotonic() > deadline:
+                raise
+            time.sleep(0.002)
 
 
 def status_of(store: Store, head: Head) -> Status | None:

@@ -18,7 +18,7 @@ from . import cancels
 from .base import B, BaseRunner
 from .following import Follower
 from .session import Session
-from .work_agenda import Agenda, Stop
+from .worker.agenda import Agenda, Stop
 
 
 class Runner(BaseRunner[S, N, E, B]):
@@ -116,10 +116,10 @@ class Runner(BaseRunner[S, N, E, B]):
 
         Then it starts no node, and gives those under way `drain` seconds.
         """
-        from . import work_sync  # only a worker needs its threads and signals
+        from .worker import threads  # only a worker needs its threads and signals
 
         agenda = Agenda(self._archive, concurrency, drain, until_idle, stop)
-        work_sync.work(agenda, self._session, self._nodes)
+        threads.work(agenda, self._session, self._nodes)
 
     def get(self, id: str) -> Run[S, N]:
         """The run as last saved. Raises `UnknownRun`."""

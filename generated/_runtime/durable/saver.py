@@ -6,6 +6,7 @@ from copy import copy
 
 from ..contract import Status
 from ..execute.effects import SavePart
+from ..execute.saved_tree import SavedTree
 from ..machine import attempts, documents
 from ..machine.children import count_parts
 from ..machine.frames import Frame
@@ -30,7 +31,7 @@ class Saver:
         self.staged: dict[str, str | None] = {}
         # The frames as they are saved, each with the status that a crash would leave.
         # The real ones may be ahead of that, on other threads.
-        self._saved = _tree(root) if graph.calls_whole else None
+        self._saved = SavedTree(root, _snapshot) if graph.calls_whole else None
         # Whether a part may have failed, after which no other starts.
         self._is_lost = any(x.status == "failed" for x in root.children.values())
         # Without `_saved`: each part that is done, or else when its backoff ends.
@@ -40,17 +41,9 @@ class Saver:
 
     def _note(self, path: Path, frame: Frame) -> None:
         if self._saved is None:
-            return self._note_rest(path, frame)
-        if not path:
-            self._saved = _snapshot(frame, self._saved)
-            return
-        saved, real = self._saved, self._root
-        for key in path[:-1]:  # a frame is not saved until it changes
-            real = real.children[key]
-            if key not in saved.children:
-                saved.children[key] = _snapshot(real, None)
-            saved = saved.children[key]
-        saved.children[path[-1]] = _snapshot(frame, saved.children.get(path[-1]))
+            self._note_rest(path, frame)
+        else:
+            self._saved.take(path, frame)
 
     def _note_rest(self, path: Path, frame: Frame) -> None:
         if not path:
@@ -73,6 +66,12 @@ class Saver:
         document = documents.child_document(graph, frame)
         self.staged["/".join(path)] = self._write(path, document, frame)
         self._note(path, frame)
+
+    def stage_below(self, path: Path, graph: AnyGraph, frame: Frame) -> None:
+        for key, child in frame.children.items():
+            own = graph if child.trail is None else graph.callees[key]
+            self.stage(SavePart((*path, key), own, child))
+            self.stage_below((*path, key), own, child)
 
     def _write(self, path: Path, document: documents.Document, frame: Frame) -> str:
         text, parts = self._parts.write(path, document, bool(frame.children))
@@ -117,9 +116,10 @@ class Saver:
         root, graph = self._root, self._graph
         # Too early a time is safe: a worker that finds nothing to do saves the right one.
         due: int | None = AT_ONCE
+        saved = self._saved.root if self._saved else still
         if not root.children:
             due = _due(graph, status, root)
-        elif (saved := self._saved or still) is not None and self._may_rest():
+        elif saved is not None and self._may_rest():
             # Beside a part that has failed, no timer will fire.
             found = places(graph, saved)
             status = standing(found) if status == "ready" else status
@@ -152,15 +152,7 @@ def _after_crash(frame: Frame) -> Status:
     return "in_doubt" if attempts.crash_leaves_doubt(frame) else frame.status
 
 
-def _snapshot(frame: Frame, earlier: Frame | None) -> Frame:
-    """Saving a frame leaves its saved children as they are, unless it has none now."""
+def _snapshot(frame: Frame) -> Frame:
     saved = copy(frame)
     saved.status = _after_crash(frame)
-    saved.children = earlier.children if earlier and frame.children else {}
-    return saved
-
-
-def _tree(frame: Frame) -> Frame:
-    saved = _snapshot(frame, None)
-    saved.children = {key: _tree(child) for key, child in frame.children.items()}
     return saved

@@ -7,18 +7,20 @@ Each *look* at the store puts the runs that are due into lines. Timers and cance
 import math
 import time
 from collections import OrderedDict, deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Protocol
 
-from ..contract import Busy, IncompatibleRun, StorageError, UnknownRun
-from ..execute.drive import LONG_BACKOFF
-from ..machine.clocks import SECOND
-from ..values.wording import show
-from .archive import Archive
-from .store import Head
-from .work_claims import Claim, is_one_waiting
-from .work_job import Job, count_in
-from .work_skips import LOG, Skips
-from .work_sweep import Sweep
+from ...contract import Busy, IncompatibleRun, StorageError, UnknownRun
+from ...execute.drive import LONG_BACKOFF
+from ...machine.clocks import SECOND
+from ...values.wording import show
+from ..archive import Archive
+from ..store import Head
+from .claims import Claim, is_one_waiting
+from .job import Job, count_in
+from .skips import LOG, Skips
+from .sweep import Sweep
 
 POLL = 0.25  # seconds between looks
 # A look reads every run that is due, so it comes less often while there are thousands.
@@ -60,7 +62,7 @@ class Agenda:
         self._jobs: dict[str, Job] = {}
         self._looked = self._expects = -math.inf  # the last look; when work may come
         self._stopped: float | None = None
-        self._has_moved = self._is_down = self._is_idle = False
+        self._has_moved = self._is_down = self._is_idle = self._is_called = False
 
     def stop(self, at_once: bool = False) -> None:
         """Start no further node. A signal handler may call this."""
@@ -68,6 +70,20 @@ class Agenda:
             self._stopped = time.monotonic()
         if at_once:
             self._drain = 0
+
+    @contextmanager
+    def woken_by(self, end_pause: Callable[[], None]) -> Iterator[None]:
+        """Meanwhile, a run that the same runner leaves ready is looked for at once."""
+
+        def wake() -> None:
+            self._is_called = True
+            end_pause()
+
+        self._archive.wakers.add(wake)
+        try:
+            yield
+        finally:
+            self._archive.wakers.discard(wake)
 
     def is_stopping(self) -> bool:
         if self._is_idle or (self._stop is not None and self._stop.is_set()):
@@ -133,9 +149,11 @@ class Agenda:
         if self._is_down or (self._until_idle and self._has_moved and self._is_empty()):
             return -math.inf
         known = len(self._skips) + sum(map(len, (self._chores, *self._turns)))
-        return self._looked + max(POLL, min(known * _POLL_PER_RUN, _LONGEST_POLL))
+        soonest = 0 if self._is_called else POLL
+        return self._looked + max(soonest, min(known * _POLL_PER_RUN, _LONGEST_POLL))
 
     def _look(self) -> None:
+        self._is_called = False
         began, graph = time.monotonic(), self._archive.graph.name
         seen: set[str] = set()
         suspects: list[tuple[int, str, int]] = []

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ..contract import StorageError
-from ..machine.graph import AnyGraph
-from .archive import Archive
-from .store import Head
+from ...contract import StorageError
+from ...machine.graph import AnyGraph
+from ..archive import Archive
+from ..store import Head
 
 _BATCH = 200  # runs
 # Old code may still be saving such runs, so the sweep is repeated after a rest.

@@ -5,10 +5,10 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..contract import StorageError
-from ..machine.clocks import Clock
-from ..values.wording import describe
-from .store import Head
+from ...contract import StorageError
+from ...machine.clocks import Clock
+from ...values.wording import describe
+from ..store import Head
 
 LOG = logging.getLogger("gen")
 _FIRST_REST, _LONGEST_REST = 0.25, 60.0  # seconds before a run is tried again

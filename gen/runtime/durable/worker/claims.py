@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from ..machine.attempts import MOST_INTERRUPTIONS
+from ...machine.attempts import MOST_INTERRUPTIONS
 
 # How long a body under way keeps others out, so that one that hangs cannot stop the rest.
 _PATIENCE = 3.0  # seconds

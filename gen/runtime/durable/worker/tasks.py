@@ -5,13 +5,14 @@ import signal
 import threading
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
-from .postponing import off_loop, start_off_loop
-from .session import Session
-from .work_agenda import POLL, Agenda
-from .work_job import Job
+from ..async_session import AsyncSession
+from ..postponing import off_loop, start_off_loop
+from ..session import Session
+from .agenda import POLL, Agenda
+from .job import Job
 
 _GRACE = 1.0  # seconds for a cancelled body to end, and for a program after SIGTERM
 
@@ -20,7 +21,7 @@ _tasks: set[asyncio.Task[None]] = set()  # a loop holds its own only weakly
 
 async def work(
     agenda: Agenda,
-    new_session: Callable[[], Session],
+    new_session: Callable[[], AsyncSession],
     drive: Callable[[Session, Job], Awaitable[object]],
 ) -> None:
     tasks: set[asyncio.Task[None]] = set()
@@ -28,7 +29,7 @@ async def work(
 
     async def do(job: Job) -> None:
         try:
-            with new_session() as session:
+            async with new_session() as session:
                 await off_loop(session.take_up, job.head)
                 await drive(session, job)
         except BaseException as error:  # noqa: BLE001 - no run ends the worker
@@ -59,7 +60,20 @@ async def work(
         await wait(tasks, seconds)
         tasks.difference_update([task for task in tasks if task.done()])
 
-    with _stopped_by_sigterm(agenda):
+    loop, woken = asyncio.get_running_loop(), asyncio.Event()
+
+    def wake() -> None:
+        with suppress(RuntimeError):  # its loop was closed under it
+            loop.call_soon_threadsafe(woken.set)
+
+    async def wait_for_work() -> None:
+        waking = asyncio.create_task(woken.wait())
+        await wait([*tasks, waking], 0 if agenda.is_stopping() else agenda.pause)
+        waking.cancel()
+        woken.clear()
+        tasks.difference_update([task for task in tasks if task.done()])
+
+    with _stopped_by_sigterm(agenda), agenda.woken_by(wake):
         try:
             while not agenda.is_stopping():
                 step = start_off_loop(agenda.step)
@@ -67,7 +81,7 @@ async def work(
                     await wait([step], POLL)
                 for job in step.result():
                     start(job)
-                await wait_for_jobs(0 if agenda.is_stopping() else agenda.pause)
+                await wait_for_work()
         except Exception:
             await _drain(agenda, tasks, wait_for_jobs)
             raise

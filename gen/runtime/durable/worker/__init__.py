@@ -1,0 +1,1 @@
+"""`work`: driving every run that is ready or due."""
