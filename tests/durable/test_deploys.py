@@ -43,6 +43,9 @@ REGUARDED = edit(
     *("guard: paid", "guard: paid2"),
     *("paid: bool", "paid: {type: bool, default: false}\n      paid2: bool"),
 )
+BY_A_CANCEL = edit(
+    UNGUARDED, "again: pay, ", "", "start:", "on_cancel: pay\n    start:"
+)
 
 
 def runner(spec, tmp_path, pay=nothing):
@@ -67,8 +70,9 @@ def saved(tmp_path, *events, spec=PAY, **options):
         (("approve", "edit"), GUARDED, "`send` would be skipped"),
         (("approve", "go"), UNGUARDED, "`pay` has happened"),
         (("approve", "go"), REGUARDED, "`pay` has happened"),
+        (("approve", "go"), BY_A_CANCEL, "`pay` has happened"),
     ],
-    ids=["covers", "record", "new guard", "no guard", "other guard"],
+    ids=["covers", "record", "new guard", "no guard", "other guard", "cancel"],
 )
 def test_a_change_that_would_do_harm_is_refused_untouched(tmp_path, events, new, words):
     text = build(PAY).dumps(saved(tmp_path, *events).get("1"))

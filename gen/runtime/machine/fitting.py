@@ -132,7 +132,7 @@ def _fit_guards(
         is_set = step is not None and getattr(frame.state, step.guard)
         if is_set == (name in happened):
             continue
-        if name in _ahead(graph, frame.current, step.reset if step else ()):
+        if name in _ahead(graph, frame, step.reset if step else ()):
             if step is None or not is_set:
                 cause = f"`{name}` has happened, and its guard no longer says so"
                 raise Refused(f"{cause}: keep the guard, or rename it with `was`")
@@ -173,7 +173,7 @@ def _fit_approval(
     frame.approved = {**frame.approved, gate: prints}
     if not unseen:
         return
-    for name in _ahead(graph, frame.current, [graph.gate_nodes[gate]]):
+    for name in _ahead(graph, frame, [graph.gate_nodes[gate]]):
         step = graph.nodes[name].irreversible
         if not step or gate not in step.approval or "stale-approval" in step.waived:
             continue
@@ -184,9 +184,11 @@ def _fit_approval(
             raise Refused(f"{cause}: {fix}")
 
 
-def _ahead(graph: AnyGraph, start: str, avoided: Collection[str]) -> set[str]:
-    """The nodes that a run at `start` may reach without entering an avoided one."""
-    reached, tried, todo = {start}, set(), list(_targets(graph, start))
+def _ahead(graph: AnyGraph, frame: Frame, avoided: Collection[str]) -> set[str]:
+    """The nodes that the frame may reach without entering an avoided one."""
+    reached, tried, todo = {frame.current}, set(), list(_targets(graph, frame.current))
+    if graph.on_cancel is not None and not frame.cancelled:
+        todo.append(graph.on_cancel)
     while todo:
         if (name := todo.pop()) in tried:
             continue
