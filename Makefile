@@ -29,6 +29,7 @@ soak: $(VENV)/installed-dev
 	$(BIN)/python -m tests.stateful --subject agent --kills 5000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 	$(BIN)/python -m tests.stateful --store postgres --kills 3000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
 	$(BIN)/python -m tests.stateful --store postgres --subject agent --kills 2000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60
+	ulimit -v 4194304; timeout 3600 $(BIN)/python -m tests.diff
 
 # mutmut works on a copy in mutants/, and goes on from where it was stopped.
 mutants: $(VENV)/installed-dev
