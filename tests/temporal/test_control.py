@@ -3,6 +3,7 @@
 import asyncio
 import threading
 import time
+import uuid
 from contextlib import contextmanager
 from types import SimpleNamespace
 
@@ -17,6 +18,11 @@ from tests.support import build, edit, fail
 from tests.temporal.serving import Queue, noise, on_a_loop
 from tests.temporal.test_limits import MACHINE, RETRIED
 from tests.temporal.test_operations import PAY, STAMPED, Bank, until
+
+THANK = """\
+      thank: {on: {seen: done}}
+      done: {terminal: success, body: false}
+"""
 
 
 @on_a_loop
@@ -55,7 +61,7 @@ async def test_hooks_run_on_the_worker_s_loop_and_never_in_a_replay(temporal_ser
 
 
 @on_a_loop
-async def test_records_outlive_their_histories_until_those_expire(temporal_server):
+async def test_many_records_are_read_from_the_histories_that_hold_them(temporal_server):
     module, blobs = build(MACHINE), [noise(95_000, seed) for seed in range(12)]
     queue = await Queue.on(temporal_server, module)
     runs = queue.runs
@@ -71,6 +77,10 @@ async def test_records_outlive_their_histories_until_those_expire(temporal_serve
     assert [x.number for x in await runs.history("1", after=10)] == [11, 12, 13, 14]
     assert len(await queue.histories("1")) == 2
     await queue.assert_replays("1")
+
+    read = runs._server.input_of  # the server knows no such history, as after expiry
+    runs._server.input_of = lambda id, history: read(id, str(uuid.uuid4()))
+    assert [x.number for x in await runs.history("1")] == [13, 14]
 
 
 @on_a_loop
@@ -254,3 +264,47 @@ async def test_each_kind_of_body_meets_a_cancel_in_its_own_way(temporal_server):
     assert (run.status, len(began)) == ("cancelled", 3)
     assert "interrupted" not in [x.kind for x in await runs.history("1")]
     await queue.assert_replays("1")
+
+
+@on_a_loop
+async def test_a_cancel_ends_a_backoff_unless_an_effect_is_unsettled(temporal_server):
+    backoff = "retry: {attempts: 2, backoff: %d}, "
+    spec = edit(PAY, "prepare: {", "prepare: {" + backoff % 3600)
+    spec = edit(
+        spec, "approval: ok}, ", "approval: ok, idempotent: true}, " + backoff % 6
+    )
+    module, calls = build(edit(spec, "terminal: success", "next: thank") + THANK), []
+    nodes = SimpleNamespace(
+        prepare=lambda state: state.lines and fail() or None,
+        pay=lambda state, key: calls.append(key) or (None if calls[1:] else fail()),
+    )
+    queue = await Queue.on(temporal_server, module)
+    runs = queue.runs
+    async with queue.worker(nodes):
+        await runs.start(module.State(), id="step")
+        await runs.send("step", "approve", advance=False)
+        await runs.start(module.State(lines=["down"]), id="plain", advance=False)
+        await until(runs, "plain", "ready")
+        assert (await runs.cancel("plain")).status == "cancelled"
+        while not calls:
+            await asyncio.sleep(0.05)
+        await runs.cancel("step")
+        run = await runs.resume("step")
+    assert (run.status, run.state.paid, len(calls)) == ("cancelled", True, 2)
+
+
+@on_a_loop
+async def test_a_terminated_run_has_records_and_no_retry(temporal_server):
+    module = build(PAY)
+    queue = await Queue.on(temporal_server, module)
+    runs = queue.runs
+    async with queue.worker(Bank()):
+        await runs.start(module.State(), id="1")
+        await queue.handle("1").terminate()
+        assert [x.kind async for x in runs.watch("1")] == ["start", "node"]
+        with pytest.raises(
+            ValueError, match="cannot be retried: its workflow was term"
+        ):
+            await runs.retry("1")
+        with pytest.raises(ValueError, match="nothing to cancel"):
+            await runs.cancel("1")

@@ -3,11 +3,12 @@
 import asyncio
 import importlib
 import uuid
+from contextlib import suppress
 from decimal import Decimal
 from types import SimpleNamespace
 
 import pytest
-from temporalio.worker import Worker
+from temporalio.worker import Replayer, Worker
 
 from tests.support import build, edit, fail
 from tests.temporal.serving import Queue, on_a_loop, remote
@@ -103,16 +104,22 @@ async def test_a_timer_fires_under_the_new_spec(temporal_server):
 async def test_an_old_worker_takes_no_run_past_a_new_review(temporal_server):
     queue, new, runs = await deployed(temporal_server, REVIEWED)
     bank, old = Bank(), build(OLD)
-    async with queue.worker(bank):
+    async with queue.doomed_worker(bank):
         await queue.runs.start(old.State(), id="1")
         await listed(runs, 1)
         assert "keep a worker of that spec" in (await runs.incompatible())["1"]
         sending = asyncio.create_task(runs.send("1", "approve"))
-        with pytest.raises(old.IncompatibleRun, match="is of version 2"):
-            while True:
-                assert (await queue.runs.get("1")).current == "ask"
+        while len(await queue.histories("1")) < 2:
+            await asyncio.sleep(0.01)
     async with queue.worker(bank, new):
-        assert (await sending).current == "review" and not bank.paid
+        with suppress(new.IncompatibleRun):  # if the old worker held it up for long
+            await sending
+        await runs.send("1", "approve", at="ask")
+        assert (await runs.get("1")).current == "review" and not bank.paid
+        histories = await queue.histories("1")
+        replayer = Replayer(workflows=[queue.remote.Workflow])
+        with pytest.raises(Exception, match="is of version 2"):
+            await replayer.replay_workflow(histories[1])
         for call in (queue.runs.send("1", "approve"), queue.runs.cancel("1")):
             with pytest.raises(old.IncompatibleRun, match="deploy the newer code"):
                 await call

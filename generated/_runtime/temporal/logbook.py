@@ -14,7 +14,7 @@ from ..durable.history import details_of, from_entry, to_data
 from ..durable.store import Entry
 from ..machine.documents import Document
 from ..machine.graph import AnyGraph
-from ..machine.records import Record
+from ..machine.records import OF_FIELDS, Record
 from ..values.encoding import check_writable, encode_values, to_text
 from ..values.wording import Refused
 from .states import Encoded, compress, expand, size
@@ -77,7 +77,7 @@ def _fitted(page: Page, room: int) -> Page:
 
 def _tightened(line: str, limit: int) -> str:
     data = json.loads(line)
-    for name in data.keys() & {"changes", "values", "notes"}:
+    for name in data.keys() & {*OF_FIELDS, "values", "notes"}:
         data[name] = trimmed(data[name], limit)
     for name in data.keys() & {"traceback", "error"}:
         data |= trimmed({name: data[name]}, limit)
@@ -112,20 +112,22 @@ class Logbook:
     def add(self, record: Record, state: Encoded | None) -> None:
         """`state` may spare it the encoding of some of the values."""
         data = to_data(record) | details_of(record)
-        if record.changes:
-            data["changes"] = self._encoded(record, state)
-        for name in data.keys() & {"changes", "values"}:
+        for name in data.keys() & OF_FIELDS:
+            data[name] = self._encoded(data[name], record.called, state)
+        for name in data.keys() & {*OF_FIELDS, "values"}:
             data[name] = trimmed(data[name], _LARGEST_VALUE)
             self._weight += len(to_text(data[name]))
         self._lines.append(to_text(data))
         self._tell(record._replace(number=self._given.end + len(self._lines)))
 
-    def _encoded(self, record: Record, state: Encoded | None) -> dict[str, Any]:
-        graph = self._graph.family[record.called] if record.called else self._graph
+    def _encoded(
+        self, values: Mapping[str, Any], called: str | None, state: Encoded | None
+    ) -> dict[str, Any]:
+        graph = self._graph.family[called] if called else self._graph
         data: dict[str, Any] = {}
-        for name, value in record.changes.items():
+        for name, value in values.items():
             try:
-                if state and not record.called and getattr(state.state, name) is value:
+                if state and not called and getattr(state.state, name) is value:
                     one = {name: state.data[name]}
                 else:
                     one = encode_values(graph.schema, {name: value})
