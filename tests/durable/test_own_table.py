@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy.exc import IntegrityError
 
+from tests.behaviour.operating import Held
 from tests.behaviour.test_waits import AGENT, TOOL, A, B, C, places
 from tests.durable.own_table import IDEMPOTENT, SPEC, Shop
 from tests.support import build, fail
@@ -138,6 +139,26 @@ def test_steps_side_by_side_are_each_in_doubt_while_they_act(advance):
     doubts = [(f"review[{n}]/act", "in_doubt") for n in (0, 1)]
     assert [places(x) for x in during] == [[*doubts, (C, "waiting")]] * 2
     assert places(run) == [(C, "waiting")] and module.loads(saved[-1]) == run
+    versions = [module.loads(text).version for text in saved]
+    assert versions == sorted(set(versions))
+
+
+def test_a_cancelled_call_finishes_and_saves_its_step():
+    module, saved, pay = build(SPEC), [], Held()
+    nodes = SimpleNamespace(reserve=lambda _: None, ship=pay, thank=fail)
+    run = module.start(module.State(sku="tea"))
+
+    async def main():
+        task = asyncio.create_task(module.advance_async(run, nodes, save=saved.append))
+        assert await asyncio.to_thread(pay.began.wait, 60)
+        task.cancel()
+        assert not (await asyncio.wait([task], timeout=0.05))[0]
+        pay.go.set()
+        with pytest.raises(asyncio.CancelledError):
+            await task
+
+    asyncio.run(main())
+    assert (saved[-1].current, saved[-1].status) == ("thank", "ready")
 
 
 def test_mistakes_are_refused_before_any_step():
@@ -151,6 +172,7 @@ def test_mistakes_are_refused_before_any_step():
     run = module.start(module.State(sku="tea"))
     for options, words in [
         ({"save": save}, "use `advance_async`"),
+        ({"save": 5}, "`save` must be a function"),
         ({"propagate": KeyError}, "a tuple of exception classes"),
         ({"safe": id}, "unexpected keyword argument 'safe'"),
     ]:

@@ -33,6 +33,8 @@ def check_options(options: Options[R]) -> None:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {name!r}")
     check_hooks(options.get("observe"), options.get("around"))
+    if (save := options.get("save")) is not None and not callable(save):
+        raise TypeError(f"`save` must be a function, not {show(save)}")
     classes = options.get("propagate", ())
     if not isinstance(classes, tuple) or not all(
         isinstance(each, type) and issubclass(each, BaseException) for each in classes

@@ -1,4 +1,4 @@
-"""Work that a cancelled `AsyncRunner` call finishes first: a save, or an irreversible step."""
+"""Work that a cancelled call that saves its run finishes first: a save, or an irreversible step."""
 
 import asyncio
 import contextvars
