@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from gen.runtime.values.widening import widens
+from tests.behaviour.test_waits import AGENT, TOOL, A, B
 from tests.durable.test_renames import unpickled
 from tests.durable.test_runner import dump, interrupt
 from tests.support import build, edit, nothing
@@ -292,3 +293,38 @@ def test_what_would_lose_data_is_refused_with_the_fix(tmp_path, old, new, words)
 )
 def test_these_types_do_not_widen(old, new):
     assert not widens(old, new)
+
+
+@pytest.mark.parametrize("field", ["cents", "name"])
+def test_an_answer_from_before_a_covered_value_was_migrated_is_refused(tmp_path, field):
+    seen = json.loads(saved(tmp_path))["version"]
+    runs = runner(migrating(PAY, lambda x: x | {field: x[field] * 100}), tmp_path)
+    is_refused = bool(runs.send("1", "approve", version=seen).rejected)
+    assert is_refused == (field == "cents")
+    if is_refused:
+        assert not runs.send("1", "approve", version=runs.get("1").version).rejected
+
+
+def test_so_it_is_in_a_called_graph_for_just_that_wait():
+    old = build(AGENT, TOOL)
+    nodes = SimpleNamespace(review=SimpleNamespace(act=nothing))
+    run = old.advance(old.start(), nodes)
+    FUNCTIONS[1] = lambda x: x | {"text": x["text"].replace("a", "z")}
+    new = build(
+        AGENT, f'\n    version: 2\n    migrate: {{1: "{__name__}:first"}}' + TOOL
+    )
+    now = new.loads(old.dumps(run))
+    assert new.step(now, "approve", at=A, version=run.version).rejected
+    assert not new.step(now, "approve", at=A, version=now.version).rejected
+    assert not new.step(now, "approve", at=B, version=run.version).rejected
+
+
+def test_old_code_does_not_cancel_a_run_at_a_node_that_newer_code_renamed(tmp_path):
+    saved(
+        tmp_path, spec=edit(PAY.replace("ask", "inbox"), "{gate:", "{was: ask, gate:")
+    )
+    before, old = dump(tmp_path / "db"), build(PAY)
+    for call in (runner(old, tmp_path).get, runner(old, tmp_path).cancel):
+        with pytest.raises(old.IncompatibleRun, match="newer code has renamed `ask`"):
+            call("1")
+    assert dump(tmp_path / "db") == before
