@@ -50,6 +50,8 @@ def _in_words(record: Record) -> str:
             return f"resolved: {node} {outcome}{again}"
         case "cancel":
             return f"cancelled at {node}"
+        case "late_cancel":
+            return "the run ended before a cancel"
         case "manual_retry":
             return f"{node} made due again"
         case "start":

@@ -95,6 +95,8 @@ def show(
     details = run.details()
     state, history, now = details
     summary = run.summary(now)
+    if run.head.cancel is not None:
+        summary["cancel"] = "requested"
     graphs = _specs(run.head.graph, db, spec) if now.waits else {}
     waits = [wait.explained(graphs) for wait in now.waits]
     if as_json:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from .execute.answers import Answers, offer
 from .execute.bodies import check_bodies
 from .execute.drive import drive
-from .execute.effects import PAUSED, Plan, Scope
+from .execute.effects import PAUSED, Scope
 from .execute.hooks import current
 from .execute.options import Options, check_options, plain_scope, scope_with
 from .execute.starting import new_root
@@ -168,25 +168,16 @@ def _checked(
     return _open(graph, run, options.get("now"))
 
 
-def _one_node(
-    graph: AnyGraph, frame: Frame, options: Options[Any]
-) -> tuple[Callable[[], Plan], "Checkpoints | None"]:
-    """What makes the plan for the next node, and what saves it if anything does."""
-    scope = scope_with(frame, options)
-    if (save := options.get("save")) is None:
-        return partial(drive, graph, frame, scope, 1), None
-    from .checkpoints import Checkpoints
-
-    checkpoints = Checkpoints(graph, scope, save)
-    return checkpoints.one_node, checkpoints
-
-
 def _each_node(
     graph: AnyGraph, frame: Frame, nodes: object, options: Options[Any]
 ) -> Iterator[None]:
-    (plan, saver), result = _one_node(graph, frame, options), None
+    scope, result = scope_with(frame, options), None
+    saver = _checkpoints(graph, scope, options)
     while frame.status == "ready" and result is not PAUSED:
-        result = perform(plan(), nodes, saver.save if saver else None)
+        if saver is None:
+            result = perform(drive(graph, frame, scope, 1), nodes)
+        else:
+            result = perform(saver.one_node(), nodes, saver.save)
         yield
 
 
@@ -196,13 +187,25 @@ async def _each_node_async(
     from .execute import async_driver
 
     options["observe"] = async_driver.on_loop(options.get("observe"))
-    (plan, saver), result = _one_node(graph, frame, options), None
-    call, save = partial(async_driver.call_body, nodes), (
-        saver.save_async if saver else None
-    )
+    scope, result = scope_with(frame, options), None
+    saver = _checkpoints(graph, scope, options)
+    call = partial(async_driver.call_body, nodes)
     while frame.status == "ready" and result is not PAUSED:
-        result = await async_driver.perform(plan(), call, save)
+        if saver is None:
+            result = await async_driver.perform(drive(graph, frame, scope, 1), call)
+        else:
+            result = await saver.one_node_async(nodes)
         yield
+
+
+def _checkpoints(
+    graph: AnyGraph, scope: Scope, options: Options[Any]
+) -> "Checkpoints | None":
+    if (save := options.get("save")) is None:
+        return None
+    from .checkpoints import Checkpoints
+
+    return Checkpoints(graph, scope, save)
 
 
 def resolve(

@@ -151,7 +151,23 @@ def test_a_request_lapses_if_the_run_ends_first(drive):
     with thank.during(runs.send, "1", "approve") as sent:
         runs.cancel("1")
     assert sent.result().status == runs.resume("1").status == "done"
-    assert "cancel" not in runs.kinds("1")
+    assert runs.kinds("1")[-2:] == ["node", "late_cancel"]
+
+
+@on_runners
+def test_a_run_that_failed_with_a_request_pending_is_not_retried(drive):
+    def decline(*args):
+        raise build(SPEC).DidNotHappen("declined")
+
+    pay = Held(decline)
+    runs = shop(drive, pay=pay)
+    runs.start(runs.State(), id="1")
+    with pay.during(runs.send, "1", "approve") as sent:
+        runs.cancel("1", by="ann")
+    assert sent.result().status == "failed" and runs.history("1")[-1].by == "ann"
+    with pytest.raises(ValueError, match="cannot be retried: it was cancelled"):
+        runs.retry("1")
+    assert pay.calls == 1
 
 
 @on_runners

@@ -115,14 +115,14 @@ class Answers:
         return True
 
     def cancel(self, by: str | None) -> bool:
-        """False if it is too late, or an effect has first to be settled."""
+        """False if it has been done, or an effect has first to be settled."""
         root = self._root
-        if root.cancelled or root.status in ENDED or holds_effect(root):
+        if root.cancelled or holds_effect(root):
             return False
-        node, root.rejected = root.current, None
+        node, is_late, root.rejected = root.current, root.status in ENDED, None
         core.cancel(self._graph, root)
-        if self._scope.recorder:
-            self._scope.recorder.record("cancel", node, by=by)
+        if recorder := self._scope.recorder:
+            recorder.record("late_cancel" if is_late else "cancel", node, by=by)
         return True
 
     def recover(self) -> None:

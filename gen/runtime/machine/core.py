@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import MISSING
 from typing import Any
 
+from ..contract import ENDED
 from ..values.schema import Schema, Values, Writes
 from ..values.wording import Refused, describe, listing
 from . import approvals, errors, levels, rules, writes
@@ -247,9 +248,12 @@ def fail(graph: AnyGraph, frame: Frame, text: str, classes: Sequence[str] = ()) 
 def cancel(graph: AnyGraph, frame: Frame) -> None:
     """Drop the work of a root that holds no effect, and go to `on_cancel` or end.
 
-    A run that is at `on_cancel` already stays there, with its work.
+    A run that is at `on_cancel` already stays there, with its work. One that has just
+    ended stays so, but a retry must not take it up again.
     """
-    frame.cancelled = True
+    frame.cancelled, frame.before_failure = True, None
+    if frame.status in ENDED:
+        return
     if frame.current == graph.on_cancel:
         frame.version += 1
         return

@@ -44,6 +44,7 @@ def rewound(document: Document) -> tuple[Document, int]:
         raise Refused(f"{run} has not failed, so there is nothing to retry")
     if (point := document.get("retry")) is None:
         why = "it did not go straight from a failed body to its end"
+        why = "it was cancelled" if document["cancelled"] else why
         raise Refused(f"{run} cannot be retried: {why}; start a new run")
     require(type(point) is dict and type(point.get("state")) is dict, "retry")
     if "refused" in point:

@@ -104,7 +104,10 @@ class Archive:
     def rewound(self, stored: Stored, trail: Any) -> tuple[Frame, Parts, int]:
         """A failed run as it was before it failed, and how much of its trail that undoes."""
         parts = read_parts(stored)[0]
-        document, undone = rewinding.rewound(parts.assemble(read_head(stored.head)))
+        failed = parts.assemble(read_head(stored.head))
+        if stored.head.cancel is not None:  # its driver died before it saw the request
+            failed |= {"retry": None, "cancelled": True}
+        document, undone = rewinding.rewound(failed)
         for _ in range(undone):
             trail = trail[0]
         frame = restoring.read_root(self.graph, document, trail, self.clock)

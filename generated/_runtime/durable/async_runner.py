@@ -16,6 +16,7 @@ from ..execute.async_driver import call_body, on_loop, perform
 from ..execute.bodies import find_body
 from ..execute.drive import ALL
 from ..execute.effects import Invoke, SavePart, cut_short
+from ..execute.postponing import Postponement, off_loop, start_off_loop
 from ..machine.graph import E, N, S
 from ..machine.records import Record
 from ..run import Run
@@ -23,7 +24,6 @@ from . import cancels
 from .async_session import AsyncSession
 from .base import B, BaseRunner
 from .following import Follower
-from .postponing import Postponement, off_loop, start_off_loop
 from .session import Session
 from .stopping import Stopper
 from .worker import tasks

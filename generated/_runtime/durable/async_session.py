@@ -3,7 +3,7 @@
 
 from typing import Self
 
-from .postponing import off_loop
+from ..execute.postponing import off_loop
 from .session import Session
 
 

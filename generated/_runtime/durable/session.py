@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, Self
 
-from ..contract import ENDED, Busy, StorageError
+from ..contract import Busy, StorageError
 from ..execute.answers import Answers, check_by
 from ..execute.drive import ALL, drive
 from ..execute.effects import PAUSED, Plan, SavePart, Saving, Scope, Sleep
@@ -348,7 +348,7 @@ class Session:
             self._addresses = []
         self._is_unsaved = False
         change = self._saver.root_change(records)
-        if self.frame.cancelled or self.frame.status in ENDED:
+        if self.frame.cancelled:
             return change._replace(clears_cancel=True)
         return change
 

@@ -9,8 +9,8 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from ..execute.effects import PAUSED
+from ..execute.postponing import start_off_loop
 from ..machine.outcome import Failure, Outcome
-from .postponing import start_off_loop
 from .session import Session
 
 _POLL = 0.1  # seconds

@@ -13,6 +13,7 @@ from ..machine.rewriting import (
     incompatible,
     require_calls_not_newer,
     require_not_newer,
+    require_not_renamed,
 )
 from ..values.encoding import to_text
 from ..values.wording import Refused
@@ -38,6 +39,7 @@ def cancel(
         for own, frame in frames:
             if own is not None:
                 require_not_newer(own, frame.spec_version)
+                require_not_renamed(own, frame.was, frame.current)
     except Refused as error:
         raise incompatible(graph, head.id, error) from None
     for _, frame in frames:

@@ -34,6 +34,8 @@ def check_options(options: Options[R]) -> None:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {name!r}")
     check_hooks(options.get("observe"), options.get("around"))
+    if (save := options.get("save")) is not None and not callable(save):
+        raise TypeError(f"`save` must be a function, not {show(save)}")
     classes = options.get("propagate", ())
     if not isinstance(classes, tuple) or not all(
         isinstance(each, type) and issubclass(each, BaseException) for each in classes
@@ -47,7 +49,9 @@ def scope_with(frame: Frame, options: Options[R]) -> Scope:
     recorder = None
     if (observe := options.get("observe")) is not None:
         tell, numbers = guarded(observe), count(1)
-        recorder = Recorder(frame, lambda x: tell(x._replace(number=next(numbers))), tell)
+        recorder = Recorder(
+            frame, lambda x: tell(x._replace(number=next(numbers))), tell
+        )
     around, propagate = options.get("around"), options.get("propagate", ())
     return plain_scope(frame)._replace(
         recorder=recorder, around=around, propagate=propagate

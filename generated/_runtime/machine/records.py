@@ -22,6 +22,7 @@ RecordKind = Literal[
     "interrupted",
     "resolve",
     "cancel",
+    "late_cancel",  # the run ended before the request was seen
     "manual_retry",
     "emit",  # only an observer is told
 ]

@@ -5,7 +5,10 @@ It applies `migrate` and then `was`, in called graphs too. The result is then re
 any other document.
 """
 
+from collections.abc import Mapping
+
 from ..contract import IncompatibleRun
+from ..values.widening import same_data
 from ..values.wording import Refused, describe
 from . import migrating
 from .documents import Document, bare_child, require
@@ -29,7 +32,34 @@ def follow(graph: AnyGraph, document: Document) -> Document:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise IncompatibleRun(f"the saved run is damaged: {describe(error)}") from None
-    return document if new == document else new
+    if new == document:
+        return document
+    version = document["version"] + sum(x.version for x in family)
+    return new | {"version": version} if _renew_gates(graph, new, version) else new
+
+
+def _renew_gates(graph: AnyGraph, document: Document, version: int) -> bool:
+    """An answer from before `migrate` changed what a gate covers is for an older wait.
+
+    Until the run is saved, the version rises anew at each reading, so it rises by an amount
+    that differs for each deploy. False if no gate is affected.
+    """
+    children = children_of(document).items()
+    below = [_renew_gates(graph.callees.get(k, graph), x, version) for k, x in children]
+    node = graph.nodes.get(document.get("current", ""))
+    if (
+        UNMIGRATED in document
+        and node
+        and node.gate
+        and document["status"] == "waiting"
+    ):
+        old, new = document[UNMIGRATED], document["state"]
+        covered = old.keys() | new.keys()
+        covered &= {*graph.covers[node.gate]}
+        if not all(same_data(old.get(x), new.get(x)) for x in covered):
+            document["wait_version"] = 0 if "format" in document else version
+            return True
+    return any(below)
 
 
 def require_not_newer(graph: AnyGraph, version: int) -> None:
@@ -38,6 +68,15 @@ def require_not_newer(graph: AnyGraph, version: int) -> None:
             f"it is of version {version}, and this code of `version` {graph.version}"
         )
         raise Refused(f"{cause}: deploy the newer code")
+
+
+def require_not_renamed(graph: AnyGraph, was: Mapping[str, str], current: str) -> None:
+    """A run that is at a new name for one of this spec's nodes was saved by newer code."""
+    if graph.was_nodes.get(current, current) not in graph.nodes:
+        for old in (x for x, now in was.items() if now == current and x in graph.nodes):
+            raise Refused(
+                f"newer code has renamed `{old}` to `{current}`: deploy that code"
+            )
 
 
 def require_calls_not_newer(graph: AnyGraph, document: Document) -> None:
@@ -92,6 +131,7 @@ def _remembers(document: Document, in_children: bool) -> bool:
 
 def _follow(graph: AnyGraph, document: Document) -> Document:
     require_not_newer(graph, document["spec_version"])
+    require_not_renamed(graph, document.get("was", {}), document.get("current", ""))
     if "state" in document and migrating.due(graph, document["spec_version"]):
         new = _migrated(graph, document)
     else:

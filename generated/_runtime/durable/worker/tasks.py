@@ -9,8 +9,8 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from ...execute.postponing import off_loop, start_off_loop
 from ..async_session import AsyncSession
-from ..postponing import off_loop, start_off_loop
 from ..session import Session
 from .agenda import POLL, Agenda
 from .job import Job
