@@ -14,7 +14,7 @@ from gen.diff.notes import GraphDiff, Note, quoted, some
 from gen.diff.positions import DRAIN, cannot_begin_again, saved_whole
 from gen.diff.promises import compare_promises
 from gen.diff.renames import likely
-from gen.diff.saved import compare_saved, compare_versions
+from gen.diff.saved import compare_saved, compare_versions, is_one_way, unmarked
 from gen.emit.diagram.change import Change
 from gen.emit.markdown import prose
 from gen.model.node import InvalidExit
@@ -120,7 +120,10 @@ def _compare(old: Verdict, new: Verdict) -> GraphDiff:
     elif not notes:
         diff = diff._replace(status="unchanged" if _file(old) == diff.file else "moved")
     return diff._replace(
-        notes=tuple(notes), routing_changed=design.routing_changed, change=design.change
+        notes=tuple(notes),
+        routing_changed=design.routing_changed,
+        change=design.change,
+        is_one_way=is_one_way(old.facts, new.facts),
     )
 
 
@@ -181,8 +184,14 @@ def _with_calls(diffs: list[GraphDiff]) -> list[GraphDiff]:
         return [x for x in names if x in had and x in by_name]
 
     for name, *_ in components(by_name, called):
-        diff = by_name[name]
-        if notes := tuple(_from_calls(diff, [by_name[x] for x in called(name)])):
+        diff, callees = by_name[name], [by_name[x] for x in called(name)]
+        assert diff.old and diff.new
+        old, new = diff.old.facts, diff.new.facts
+        notes, whole = tuple(_from_calls(diff, callees)), saved_whole(new)
+        if diff.is_one_way or any(x.is_one_way and x.name in whole for x in callees):
+            by_name[name] = diff = diff._replace(is_one_way=True)
+            notes += tuple(unmarked(old, new))
+        if notes:
             by_name[name] = diff._replace(status="changed", notes=diff.notes + notes)
     done = {diff.file: diff for diff in by_name.values()}
     return [done.get(x.file, x) if x.new else x for x in diffs]

@@ -37,6 +37,7 @@ class GraphDiff(NamedTuple):
     notes: tuple[Note, ...] = ()
     routing_changed: bool = False
     change: Change | None = None  # what to mark in a diagram
+    is_one_way: bool = False  # the old code cannot open every run that the new saves
 
     @property
     def passed(self) -> bool:

@@ -6,12 +6,14 @@ from collections.abc import Hashable, Iterator, Mapping
 from gen.analysis.facts import Facts, callees_of
 from gen.diff.notes import Note, quoted, some
 from gen.diff.renames import Renames, declared
+from gen.diff.spreading import Bits
 from gen.diff.stored import write_was
 from gen.model.graph import Graph, assignments
 from gen.model.node import Call, Each, Node, Parallel
 
 DRAIN = "deploy once `gen runs check` finds no such run"
 _KEEP = "keep the node under `allow: {unreachable: ...}`"
+_MOST_PLACES = 4  # in a note
 
 
 def compare_positions(old: Facts, new: Facts, guessed: Renames) -> Iterator[Note]:
@@ -34,6 +36,24 @@ def compare_positions(old: Facts, new: Facts, guessed: Renames) -> Iterator[Note
 def rests(node: Node) -> bool:
     """Whether a run that has not ended can be saved there."""
     return node.waits or node.has_body
+
+
+def places(graph: Graph, bits_at: Bits) -> Iterator[tuple[int, str]]:
+    """The index of each bit that is set where a run can rest, and those nodes in words."""
+    found: dict[int, list[str]] = defaultdict(list)
+    named = 0  # the bits that have as many places as a note names
+    for name, node in graph.nodes.items():
+        bits = bits_at.get(name, 0) & ~named
+        while bits and rests(node):
+            index = bits.bit_length() - 1
+            bits ^= 1 << index
+            found[index].append(name)
+            named |= (len(found[index]) > _MOST_PLACES) << index
+    for index, names in sorted(found.items()):
+        if names[_MOST_PLACES:]:
+            yield index, f"at {', '.join(map(quoted, names[:-1]))} or elsewhere"
+        else:
+            yield index, f"at {some(names, 'or')}"
 
 
 def _can_stand(facts: Facts, node: Node) -> bool:

@@ -6,11 +6,14 @@ every run that could be saved. `tests/diff/test_truth.py` holds the two together
 
 from collections.abc import Iterator
 
+from gen.analysis.facts import Facts
 from gen.checks.verdict import Verdict
 from gen.diff.design import Design
+from gen.diff.moved import compare_order
 from gen.diff.notes import Note, joined, quoted, some
 from gen.diff.positions import compare_positions, rests
 from gen.diff.promises import new_rules
+from gen.diff.renames import Renames
 from gen.diff.steps import Steps, by_values
 from gen.diff.stored import Stored, write_was
 from gen.model.graph import Graph
@@ -36,12 +39,38 @@ def compare_versions(design: Design) -> Iterator[Note]:
         yield Note("version", "unversioned", text, f"write `version: {old + 1}`")
 
 
+def is_one_way(old: Facts, new: Facts) -> bool:
+    """Whether the new spec can save a position or a state that the old cannot open."""
+    stored = Stored(new.graph, old.graph, Renames())
+    return any(stored.notes()) or any(compare_positions(new, old, Renames()))
+
+
+def unmarked(old: Facts, new: Facts) -> Iterator[Note]:
+    """Of a one-way change. Old code leaves a run alone if any of its versions is higher."""
+    version = old.graph.version
+    if new.graph.version != version or any(
+        x.version > old.callees.get(k, x).version for k, x in new.callees.items()
+    ):
+        return
+    text = (
+        "the old code may not open a run that the new saves, and takes it for stranded"
+    )
+    fix = (
+        f"write `version: {version + 1}` if old and new code run side by side, "
+        "or you may roll back"
+    )
+    if to := old.graph.on_cancel:
+        text += f": its `cancel` would end the run without going to {quoted(to.name)}"
+    yield Note("version", "caution" if to else "change", text, fix)
+
+
 def compare_saved(old: Verdict, new: Verdict, design: Design) -> Iterator[Note]:
     stored = Stored(old.graph, new.graph, design.renames)
     differs = design.routing_changed or bool(design.differing)
     yield from compare_positions(old.facts, new.facts, design.renames)
     yield from stored.notes()
     yield from Steps(old, new, stored, differs).notes()
+    yield from compare_order(old.facts, new.facts)
     yield from _forgotten(old.graph, new.graph)
     yield from _progress(design)
     yield from _proofs(old, new, design)

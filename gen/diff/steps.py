@@ -14,14 +14,12 @@ from gen.analysis.writes import Write, Writes
 from gen.checks.verdict import Verdict
 from gen.diff.conditions import implies, term
 from gen.diff.notes import Note, quoted, some
-from gen.diff.positions import DRAIN, rests
+from gen.diff.positions import DRAIN, places
 from gen.diff.promises import covered
 from gen.diff.renames import declared
 from gen.diff.spreading import Bits, Routes, gathered
 from gen.diff.stored import Stored
 from gen.model.node import Irreversible, Node
-
-_MOST_PLACES = 4  # in a note
 
 
 class _Danger(NamedTuple):
@@ -62,24 +60,12 @@ class Steps:
         if not dangers:
             return
         behind, ahead = self._behind(dangers), self._ahead(dangers)
-        places: list[list[str]] = [[] for _ in dangers]
-        named = 0  # the dangers that have as many places as a note names
-        for name, node in self.old.graph.nodes.items():
-            bits = behind[name] & ahead.get(self.renames.node(name), 0) & ~named
-            while bits and rests(node):
-                index = bits.bit_length() - 1
-                bits ^= 1 << index
-                places[index].append(name)
-                named |= (len(places[index]) > _MOST_PLACES) << index
-        for danger, names in zip(dangers, places, strict=True):
-            where = f"at {some(names, 'or')}"
-            if names[_MOST_PLACES:]:
-                where = f"at {', '.join(map(quoted, names[:-1]))} or elsewhere"
+        real = {k: x & ahead.get(self.renames.node(k), 0) for k, x in behind.items()}
+        for index, where in places(self.old.graph, real):
+            danger = dangers[index]
             if danger.by_values:
                 where = f"at or on its way to {some(danger.steps, 'or')}"
-            if names:
-                text = f"a run {where} {danger.words}"
-                yield Note("runs", "stranded", text, danger.fix)
+            yield Note("runs", "stranded", f"a run {where} {danger.words}", danger.fix)
 
     def _guard_stays(self, name: str) -> bool:
         was = self.before.get(name)

@@ -5,7 +5,7 @@
 
 from collections import Counter
 
-from tests.diff.truth import trials
+from tests.diff.truth import rolled_back, trials
 
 
 def test_no_run_is_stranded_or_refused_without_a_word(quiet):
@@ -27,3 +27,9 @@ def test_nor_by_a_change_to_its_gates_and_guards(quiet):
     assert [trial for trial in tried if trial.is_false] == []
     assert any(trial.refused for trial in tried)
     assert any("did not see" in (trial.unopened or "") for trial in tried)
+
+
+def test_old_code_opens_what_new_code_saves_unless_the_version_is_mentioned(quiet):
+    tried = [trial for seed in range(4) for trial in rolled_back(seed)]
+    assert [(x, why) for x, told, why in tried if why and not told] == []
+    assert {(False, False), (True, True)} <= {(x, bool(y)) for _, x, y in tried}

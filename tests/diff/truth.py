@@ -218,3 +218,29 @@ def _fates(saved, player, ends):
         for run in player.random.sample(runs, min(len(runs), 25) * ends):
             player.play(run, 5)
     return None, next(filter(None, objections), None)
+
+
+def rolled_back(seed):
+    """For changes that pass with no new `version`: old code opens what the new saves.
+
+    Gives the changes, whether `gen diff` spoke of the version, and why a run did not open.
+    """
+    random = Random(seed)
+    while not (old := checked(project := random_project(random))):
+        pass
+    for _ in range(3 * CHANGES_OF_EACH):
+        if (
+            not (change := mutated(random, project))
+            or change[0].keys() != project.keys()
+        ):
+            continue
+        for name, spec in change[0].items():
+            spec["version"] = project[name]["version"]
+        diffs = compare(old, new) if (new := checked(change[0])) else []
+        if diffs and all(diff.passed for diff in diffs):
+            player = Player(new, Random(seed))
+            for _ in range(4):
+                player.play(player.start())
+            notes = next(x for x in diffs if x.name == "main").notes
+            why, _ = _fates(player.saved, Player(old, Random(seed)), ends=False)
+            yield change[1], any(x.topic == "version" for x in notes), why
