@@ -80,6 +80,24 @@ def test_of_two_ways_to_a_node_only_the_one_taken_is_marked(
     assert marked(gen("diagram", "--run", "1")) == {("ask", "route", "go"), *edges}
 
 
+def test_a_cancel_is_marked_and_a_run_follows_a_rename(tmp_path, gen):
+    spec = f"{LIMITED}on_cancel: end\n"
+    write(tmp_path, {"specs/ways.yaml": spec})
+    assert (built := gen("build")).code == 0, built.text
+    words = ("--id", "1", "--set", "skip=false", "--choose", "go")
+    gen("run", "specs/ways.yaml", *words, process=True)
+    assert gen("runs", "cancel", "1", process=True).code == 0
+    spec = spec.replace("ask", "start").replace(
+        "  start:\n", "  start:\n    was: ask\n"
+    )
+    write(tmp_path, {"specs/ways.yaml": spec})
+    assert marked(gen("diagram", "--run", "1")) == {
+        ("start", "route", "go"),
+        ("route", "again", "otherwise"),
+        ("again", "end", "on cancel"),
+    }
+
+
 @pytest.mark.parametrize(
     ("id", "edges"),
     [

@@ -80,9 +80,20 @@ def _is_innocent(edge: Edge, rule: str) -> bool:
 def run_marks(
     facts: Facts, moves: Iterable[Move], visited: Sequence[str], status: str
 ) -> Marks:
-    edges = {edge for move in set(moves) for edge in _edges_of(facts, move)}
-    note = (visited[-1], f"run is here, {status}")
-    return Marks(_TAKEN, set(visited), edges, (note,))
+    """The moves and `visited` may have the names from before a `was`."""
+
+    def now(name: str) -> str:
+        return facts.graph.was_nodes.get(name, name)
+
+    renamed = {
+        x._replace(
+            source=now(x.source), target=now(x.target), group=x.group and now(x.group)
+        )
+        for x in moves
+    }
+    edges = {edge for move in renamed for edge in _edges_of(facts, move)}
+    note = (now(visited[-1]), f"run is here, {status}")
+    return Marks(_TAKEN, set(map(now, visited)), edges, (note,))
 
 
 def _edges_of(facts: Facts, move: Move) -> list[Edge]:
