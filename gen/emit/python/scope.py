@@ -26,6 +26,7 @@ _GIVING_WAY = (
     "AnyEvent",
     "Context",
     "Now",
+    "Options",
     "Record",
     "Send",
     "TIMERS",
@@ -133,8 +134,14 @@ class Scope:
                 lines.append(f"from {module} import {', '.join(used)}")
         return lines
 
+    def runtime_imports(self) -> list[str]:
+        return self._own_imports("from ._runtime import", ("Now", "Options"))
+
     def runner_imports(self) -> list[str]:
-        head, names = "from ._runtime.durable import", ("async_runner", "runner")
+        head = "from ._runtime.durable import"
+        return self._own_imports(head, ("async_runner", "runner"))
+
+    def _own_imports(self, head: str, names: tuple[str, str]) -> list[str]:
         aliased = [f"{head} {x} as {self.own(x)}" for x in names if self.own(x) != x]
         if aliased:
             plain = [f"{head} {x}" for x in names if self.own(x) == x]
