@@ -17,7 +17,8 @@ from typing import (
 )
 
 from . import _runtime as _rt
-from ._runtime import Now
+from ._runtime import Now, Options
+from ._runtime.contract import *  # noqa: F403, RUF100 - `Busy` and the rest
 
 Command = _rt.Command
 Replace = _rt.Replace
@@ -25,12 +26,6 @@ Wait = _rt.Wait
 Record = _rt.records.Record
 Context = _rt.Context
 context = _rt.context
-DidNotHappen = _rt.DidNotHappen
-Busy = _rt.Busy
-IncompatibleRun = _rt.IncompatibleRun
-RunExists = _rt.RunExists
-StorageError = _rt.StorageError
-UnknownRun = _rt.UnknownRun
 
 Node = Literal[
     "sense",
@@ -232,27 +227,23 @@ def tick(run: Run, now: Now = None) -> Run:
     return _rt.tick(_GRAPH, run, now)
 
 
-def advance(run: Run, nodes: Nodes, **options: Unpack[_rt.Options[Run]]) -> Run:
+def advance(run: Run, nodes: Nodes, **options: Unpack[Options]) -> Run:
     """Run bodies until the run waits or ends."""
     return _rt.advance(_GRAPH, run, nodes, **options)
 
 
-async def advance_async(
-    run: Run, nodes: AsyncNodes, **options: Unpack[_rt.Options[Run]]
-) -> Run:
+async def advance_async(run: Run, nodes: AsyncNodes, **options: Unpack[Options]) -> Run:
     """`advance`, on an event loop."""
     return await _rt.advance_async(_GRAPH, run, nodes, **options)
 
 
-def stream(
-    run: Run, nodes: Nodes, **options: Unpack[_rt.Options[Run]]
-) -> Iterator[Run]:
+def stream(run: Run, nodes: Nodes, **options: Unpack[Options]) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
     return _rt.stream(_GRAPH, run, nodes, **options)
 
 
 def stream_async(
-    run: Run, nodes: AsyncNodes, **options: Unpack[_rt.Options[Run]]
+    run: Run, nodes: AsyncNodes, **options: Unpack[Options]
 ) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
     return _rt.stream_async(_GRAPH, run, nodes, **options)

@@ -83,7 +83,10 @@ _DEFAULT: tuple[Schema, str] = ({}, "The value to start with, if none is given."
 _TO = (_TEXT, "The node that this row leads to.")
 _WHEN = (_EXPRESSION, "A Python expression over the fields: take the row if it holds.")
 _WRITES = (_NAMES, "The only fields that the body may update.")
-_WAS = (_NAMES, "Its earlier name, or a list from the oldest. Saved runs follow it.")
+_WAS = (
+    _one_or_list(_TEXT_OR_NULL),
+    "Its earlier name, or a list from the oldest. Saved runs follow it.",
+)
 _RETRY = (_ref("retry"), "Call a failing body again.")
 _TIMEOUT = (
     _DURATION | {"not": {"pattern": "^[0.]+[a-z]"}},

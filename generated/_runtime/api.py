@@ -99,7 +99,7 @@ def advance(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    **options: Unpack[Options[Run[S, N]]],
+    **options: Unpack[Options],
 ) -> Run[S, N]:
     if options:
         frame = _checked(graph, run, nodes, options, False)
@@ -127,7 +127,7 @@ def stream(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    **options: Unpack[Options[Run[S, N]]],
+    **options: Unpack[Options],
 ) -> Iterator[Run[S, N]]:
     frame = _checked(graph, run, nodes, options, False)
     return (to_run(copy_frame(frame)) for _ in _each_node(graph, frame, nodes, options))
@@ -137,7 +137,7 @@ async def advance_async(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    **options: Unpack[Options[Run[S, N]]],
+    **options: Unpack[Options],
 ) -> Run[S, N]:
     frame = _checked(graph, run, nodes, options, True)
     async for _ in _each_node_async(graph, frame, nodes, options):
@@ -149,7 +149,7 @@ def stream_async(
     graph: Graph[S, N, E],
     run: Run[S, N],
     nodes: object,
-    **options: Unpack[Options[Run[S, N]]],
+    **options: Unpack[Options],
 ) -> AsyncIterator[Run[S, N]]:
     frame = _checked(graph, run, nodes, options, True)
     steps = _each_node_async(graph, frame, nodes, options)
@@ -160,7 +160,7 @@ def _checked(
     graph: AnyGraph,
     run: Run[Any, Any],
     nodes: object,
-    options: Options[Any],
+    options: Options,
     is_async: bool,
 ) -> Frame:
     check_bodies(graph, nodes, is_async)
@@ -169,7 +169,7 @@ def _checked(
 
 
 def _each_node(
-    graph: AnyGraph, frame: Frame, nodes: object, options: Options[Any]
+    graph: AnyGraph, frame: Frame, nodes: object, options: Options
 ) -> Iterator[None]:
     scope, result = scope_with(frame, options), None
     saver = _checkpoints(graph, scope, options)
@@ -182,7 +182,7 @@ def _each_node(
 
 
 async def _each_node_async(
-    graph: AnyGraph, frame: Frame, nodes: object, options: Options[Any]
+    graph: AnyGraph, frame: Frame, nodes: object, options: Options
 ) -> AsyncIterator[None]:
     from .execute import async_driver
 
@@ -199,7 +199,7 @@ async def _each_node_async(
 
 
 def _checkpoints(
-    graph: AnyGraph, scope: Scope, options: Options[Any]
+    graph: AnyGraph, scope: Scope, options: Options
 ) -> "Checkpoints | None":
     if (save := options.get("save")) is None:
         return None

@@ -4,6 +4,16 @@
 from collections.abc import Awaitable
 from typing import Final, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
+# What every generated module offers under the same name.
+__all__ = [
+    "Busy",
+    "DidNotHappen",
+    "IncompatibleRun",
+    "RunExists",
+    "StorageError",
+    "UnknownRun",
+]
+
 Status = Literal[
     "ready", "running", "waiting", "in_doubt", "done", "failed", "cancelled"
 ]

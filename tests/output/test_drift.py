@@ -24,8 +24,7 @@ def test_the_checked_in_output_is_current(gen):
         ROOT / "specs",
         "-o",
         ROOT / "generated",
-        "--target",
-        "temporal",
+        *("--target", "temporal", "--target", "postgres"),
     )
     assert result.code == 0, result.out
 

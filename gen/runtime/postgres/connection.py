@@ -172,7 +172,7 @@ class Connection:
 
 def fetch(sql: Sql, query: str, values: Mapping[str, object]) -> Rows:
     """One statement, which is one transaction and one round trip."""
-    return sql.execute(query, values, binary=True).fetchall()
+    return sql.execute(query.encode(), values, binary=True).fetchall()
 
 
 def _explain(error: psycopg.Error | UnicodeError) -> str:

@@ -77,10 +77,10 @@ def prepare(sql: Sql, url: Url, create: bool) -> None:
     with sql.transaction():
         sql.execute("SELECT pg_advisory_xact_lock(%s)", (lock_key(url.schema),))
         if (found := _read_format(sql, url)) is None:
-            sql.execute(f"CREATE SCHEMA {schema}")
+            sql.execute(f"CREATE SCHEMA {schema}".encode())
         for upgrade in _UPGRADES[found or 0 :]:
-            sql.execute(upgrade.format(schema=schema))
-        sql.execute(f"UPDATE {schema}.format SET number = {len(_UPGRADES)}")
+            sql.execute(upgrade.format(schema=schema).encode())
+        sql.execute(f"UPDATE {schema}.format SET number = {len(_UPGRADES)}".encode())
 
 
 def _read_format(sql: Sql, url: Url) -> int | None:
@@ -90,7 +90,9 @@ def _read_format(sql: Sql, url: Url) -> int | None:
         return None
     if not {"format", "runs"} <= set(tables[0]):
         return 0
-    found = sql.execute(f"SELECT coalesce(max(number), 0) FROM {schema}.format")
+    found = sql.execute(
+        f"SELECT coalesce(max(number), 0) FROM {schema}.format".encode()
+    )
     [(number,)] = found.fetchall()
     if number > len(_UPGRADES):
         raise StorageError(

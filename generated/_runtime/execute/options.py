@@ -3,7 +3,7 @@
 
 from collections.abc import Callable
 from itertools import count
-from typing import Generic, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 from ..machine.clocks import Now, system_clock
 from ..machine.frames import Frame
@@ -12,16 +12,14 @@ from .effects import Scope
 from .hooks import Around, check_hooks, guarded
 from .recorder import Observe, Recorder
 
-R = TypeVar("R")
 
-
-class Options(TypedDict, Generic[R], total=False):
+class Options(TypedDict, total=False):
     """The keywords of `advance`, `stream` and their async forms."""
 
     now: Now  # in place of the system's clock
     observe: Observe | None  # called with each record, and each emit
     around: Around | None  # gives a context manager for each call of a body
-    save: Callable[[R], object] | None  # after each node, and before each effect
+    save: Callable[[Any], object] | None  # after each node, and before each effect
     propagate: tuple[type[BaseException], ...]  # let out of an ordinary body
 
 
@@ -30,7 +28,7 @@ def plain_scope(frame: Frame) -> Scope:
     return Scope(frame, parks=frame.clock is not system_clock)
 
 
-def check_options(options: Options[R]) -> None:
+def check_options(options: Options) -> None:
     for name in options.keys() - Options.__optional_keys__:
         raise TypeError(f"got an unexpected keyword argument {name!r}")
     check_hooks(options.get("observe"), options.get("around"))
@@ -44,7 +42,7 @@ def check_options(options: Options[R]) -> None:
         raise TypeError(f"`propagate` must be {expected}, not {show(classes)}")
 
 
-def scope_with(frame: Frame, options: Options[R]) -> Scope:
+def scope_with(frame: Frame, options: Options) -> Scope:
     """`save` is not in it: see `checkpoints.py`."""
     recorder = None
     if (observe := options.get("observe")) is not None:

@@ -87,14 +87,15 @@ def _written(schema: Schema, old: Any, new: Any) -> dict[str, Any]:
         elif reducer == "add" and isinstance(now, str) and now.startswith(was):
             changes[name] = now[len(was) :]
             appended.append(name)
-        elif _keeps_keys(was, now):
-            gained = {k: x for k, x in now.items() if k not in was or was[k] is not x}
-            changes[name] = ReadOnlyDict(gained)
+        elif (gained := _gained(was, now)) is not None:
+            changes[name] = gained
             appended.append(name)
     return {"changes": changes, "appended": tuple(appended)}
 
 
-def _keeps_keys(old: object, new: object) -> bool:
-    if isinstance(old, ReadOnlyDict) and isinstance(new, ReadOnlyDict):
-        return old.keys() <= new.keys()
-    return False
+def _gained(old: object, new: object) -> ReadOnlyDict | None:
+    """The new and changed entries of a dict that has lost none."""
+    if not (isinstance(old, ReadOnlyDict) and isinstance(new, ReadOnlyDict)):
+        return None
+    gained = {k: x for k, x in new.items() if k not in old or old[k] is not x}
+    return ReadOnlyDict(gained) if old.keys() <= new.keys() else None

@@ -32,6 +32,9 @@ def work(agenda: Agenda, new_session: Callable[[], Session], nodes: object) -> N
             job.end(None)
         endings.put(None)
 
+    def do_in(context: contextvars.Context, job: Job) -> None:
+        context.run(do, job)
+
     def wait(seconds: float) -> None:
         with suppress(Empty):
             endings.get(timeout=seconds)
@@ -43,7 +46,7 @@ def work(agenda: Agenda, new_session: Callable[[], Session], nodes: object) -> N
             while not agenda.is_stopping():
                 for job in agenda.step():
                     # A daemon, so that the process can end once `drain` is over.
-                    task = partial(contextvars.copy_context().run, do, job)
+                    task = partial(do_in, contextvars.copy_context(), job)
                     if not try_thread(task, daemon=True):
                         job.end(RuntimeError("the system has no thread left for it"))
                 wait(agenda.pause)
