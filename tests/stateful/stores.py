@@ -152,7 +152,7 @@ class Postgres:
         execute = psycopg.Connection.execute
 
         def watched(connection, query, *values, **options):
-            if not query.startswith("WITH run AS"):
+            if not os.fsencode(query).startswith(b"WITH run AS"):
                 return execute(connection, query, *values, **options)
             reach("before")
             result = execute(connection, query, *values, **options)
