@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import signal
 import time
+from importlib import import_module
 from types import SimpleNamespace
 
 from generated import capstone
@@ -105,11 +106,9 @@ def watch_commits(folder, boundary, cls=Database):
     cls.write = watched
 
 
-def watch_postgres(folder, boundary):
+def watch_postgres(folder, boundary, cls):
     """A commit is one statement, so only a kill at random can fall inside it."""
-    from generated._runtime.postgres.store import _Lock
-
-    save = _Lock._save
+    save = cls._save
 
     def watched(*arguments):
         boundary()
@@ -118,12 +117,22 @@ def watch_postgres(folder, boundary):
         boundary()
         return result
 
-    _Lock._save = watched
+    cls._save = watched
+
+
+def watch_store(folder, boundary, module=capstone):
+    """Watch the commits of the folder's kind of store, in that module's runtime."""
+    runtime = f"{module.__package__}._runtime"
+    if isinstance(place(folder), str):
+        store = import_module(f"{runtime}.postgres.store")
+        watch_postgres(folder, boundary, store._Lock)
+    else:
+        database = import_module(f"{runtime}.sqlite.database")
+        watch_commits(folder, boundary, database.Database)
 
 
 def whole_run(folder, boundary, ready=None):
-    is_url = isinstance(place(folder), str)
-    (watch_postgres if is_url else watch_commits)(folder, boundary)
+    watch_store(folder, boundary)
     runs = capstone.Runner(bodies(folder, boundary), place(folder))
     if ready is not None:
         ready.set()
