@@ -4,10 +4,12 @@ import ast
 import copy
 import json
 import os
+import sys
 import warnings
 from collections import Counter
 
 import black
+import pytest
 import yaml
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -67,6 +69,17 @@ awkward = st.lists(
 ).map("".join)
 
 
+class _HasEveryName(type):
+    def __getattr__(cls, name):
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return cls
+
+
+class UsersErrors(Exception, metaclass=_HasEveryName):
+    """Stands for a module that `on_error` names, and for each class in it."""
+
+
 def survive(data, file="graph.yaml"):
     """Take the input as far through the compiler as it goes."""
     verdicts, findings = check(data, file=file)
@@ -79,11 +92,18 @@ def survive(data, file="graph.yaml"):
             assert mermaid(picture) and dot(picture)
     if any(finding.is_error for finding in findings):
         return None
-    assert not verdicts[
-        0
-    ].graph.unread  # nothing, such as a rule, is dropped in silence
-    with warnings.catch_warnings(action="error"):
+    graph = verdicts[0].graph
+    assert not graph.unread  # nothing, such as a rule, is dropped in silence
+    levels = (graph, *graph.groups.values(), *graph.nodes.values())
+    modules = {catch.error.module for level in levels for catch in level.catches}
+    with warnings.catch_warnings(action="error"), pytest.MonkeyPatch.context() as patch:
+        for name in modules - {"builtins"}:
+            patch.setitem(sys.modules, name, UsersErrors)
         return install(verdicts)
+
+
+def test_a_spec_that_names_the_users_error_gets_as_far_as_an_import():
+    assert survive(ORDER.encode())
 
 
 @settings(max_examples=400 * SCALE)
