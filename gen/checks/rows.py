@@ -1,6 +1,5 @@
 """`missing-default` and `shadowed-edge`: the order of rows, and of error classes."""
 
-import builtins
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
 from gen.diagnostics.unread import unread_at
 from gen.model.datatypes import Import
+from gen.model.exceptions import catchers
 from gen.model.graph import Graph
 from gen.model.node import Catch, Group, Next, Node, OnEvent, Row
 
@@ -54,9 +54,9 @@ def check_error_classes(facts: Facts) -> Iterator[Finding]:
         *graph.nodes.values(),
     ]
     for level in levels:
-        earlier: dict[object, Catch] = {}
+        earlier: dict[Import, Catch] = {}
         for catch in level.catches:
-            classes = _classes(catch.error)
+            classes = catchers(catch.error)
             if first := next((earlier[x] for x in classes if x in earlier), None):
                 ours, theirs = _short(catch.error), _short(first.error)
                 message = f"the route for `{ours}` can never be taken"
@@ -68,12 +68,6 @@ def check_error_classes(facts: Facts) -> Iterator[Finding]:
                 )
                 yield replace(found, only_warns=True)
             earlier.setdefault(classes[0], catch)
-
-
-def _classes(error: Import) -> tuple[object, ...]:
-    """The class, then the bases that are known without importing the user's code."""
-    found = getattr(builtins, error.name, None) if error.module == "builtins" else None
-    return found.__mro__ if isinstance(found, type) else (error, *Exception.__mro__)
 
 
 def _short(error: Import) -> str:

@@ -1,9 +1,8 @@
 """Reading `on_error` and `retry`, and the classes of exception that they name."""
 
-import builtins
-
 from gen.diagnostics.findings import Ref
 from gen.model.datatypes import Import
+from gen.model.exceptions import BUILT_IN, built_in, catchers
 from gen.model.node import Catch, Retry
 from gen.spec import limits
 from gen.spec.context import Context
@@ -11,12 +10,6 @@ from gen.spec.document import YamlList, YamlMapping
 from gen.spec.durations import read_backoff
 from gen.spec.embedded_python import parse_import
 from gen.spec.sections import Reader, Section
-
-_BUILT_IN = {
-    name: cls
-    for name, cls in vars(builtins).items()
-    if isinstance(cls, type) and issubclass(cls, BaseException) and name[0] != "_"
-}
 
 
 def read_on_error(
@@ -49,7 +42,7 @@ def read_on_error(
 
 def _error_class(reader: Reader, ref: Ref, key: str) -> Import | None:
     found = parse_import(ref.name) or Import("builtins", ref.name)
-    cls = _built_in(found)
+    cls = built_in(found)
     if found.module != "builtins" or (cls and issubclass(cls, Exception)):
         return found
     if cls is not None:
@@ -63,20 +56,10 @@ def _error_class(reader: Reader, ref: Ref, key: str) -> Import | None:
         else:
             help = "a class of your own is `module:Class`"
             help += ", and `else` takes any other failure" if key == "on_error" else ""
-            help = reader.suggest(ref.name, _BUILT_IN, help)
+            help = reader.suggest(ref.name, BUILT_IN, help)
     reader.report("bad-value", ref.span, message, help)
     reader.unread.add(key)
     return None
-
-
-def _built_in(error: Import) -> type[BaseException] | None:
-    return _BUILT_IN.get(error.name) if error.module == "builtins" else None
-
-
-def _bases(error: Import) -> list[Import]:
-    """It and the classes that are known to catch it. No class of the user's is imported."""
-    bases = (_built_in(error) or Exception).__mro__
-    return [error, *(Import("builtins", base.__name__) for base in bases)]
 
 
 def read_retry(owner: Section, otherwise: Retry) -> Retry:
@@ -86,7 +69,7 @@ def read_retry(owner: Section, otherwise: Retry) -> Retry:
     attempts = keys.number("attempts", True, 1, limits.ATTEMPTS)
     only, never = _classes(keys, "only"), _classes(keys, "never")
     for error, ref in only.items():
-        if wider := next(filter(None, map(never.get, _bases(error))), None):
+        if wider := next(filter(None, map(never.get, (error, *catchers(error)))), None):
             message = f"`{ref.name}` is never retried, since `never` has `{wider.name}`"
             help = "take it out of one of the two lists"
             keys.reader.report("bad-value", ref.span, message, help)
