@@ -18,7 +18,7 @@ from gen.cli.printers import require_passed
 from gen.operate import working
 from gen.operate.failures import LOGGER
 from gen.operate.importing import import_nodes
-from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
+from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode, new_runner
 from gen.operate.saved_runs import Db
 
 
@@ -61,7 +61,7 @@ def command(
     with ExitStack() as handlers:
         handlers.enter_context(_sets(stop, signal.SIGTERM))
         loaded = _load(nodes, db, graph, spec, out)
-        runner = working.new_runner(loaded, db)
+        runner = new_runner(loaded.module, loaded.bodies, db)
         handlers.enter_context(_sets(stop, signal.SIGINT))
         if not LOGGER.hasHandlers():  # the user's code has not set up logging
             LOGGER.addHandler(handler := logging.StreamHandler())

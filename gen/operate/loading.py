@@ -48,3 +48,15 @@ class OutputFolder:
         return LoadedGraph(
             graph, import_graph(graph.name, self.settings), bodies, callees
         )
+
+
+def new_runner(module: Any, bodies: object, db: object, **options: Any) -> Any:
+    """An `AsyncRunner` if any body is async."""
+    try:
+        return module.Runner(bodies, db, **options)
+    except TypeError:  # a body is async, or is missing
+        try:
+            return module.AsyncRunner(bodies, db, **options)
+        except TypeError as error:
+            lead = "give --nodes" if bodies is None else "--nodes"
+            raise CannotRun(f"{lead}: {error}") from None

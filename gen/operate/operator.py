@@ -13,7 +13,7 @@ from gen.errors import CannotRun
 from gen.model.node import Body
 from gen.names import listing, suggest
 from gen.operate.failures import FailureLog
-from gen.operate.loading import LoadedGraph
+from gen.operate.loading import LoadedGraph, new_runner
 from gen.operate.saved_runs import Db
 from gen.operate.values import initial_state, parse_values
 from gen.operate.waits import OpenWait
@@ -251,15 +251,7 @@ class Operator:
     def _runner(self) -> Any:
         """Made on first use, so that a bad starting value leaves no empty database."""
         bodies = _NoBodies() if self._bodies is None else self._bodies
-        try:
-            return self.module.Runner(bodies, self._db, observe=self._records.append)
-        except TypeError:  # a body is async, or is missing
-            try:
-                return self.module.AsyncRunner(
-                    bodies, self._db, observe=self._records.append
-                )
-            except TypeError as error:
-                raise CannotRun(f"--nodes: {error}") from None
+        return new_runner(self.module, bodies, self._db, observe=self._records.append)
 
     def _await(self, result: Any) -> Any:
         if not inspect.iscoroutine(result):

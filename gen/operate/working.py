@@ -12,7 +12,6 @@ from gen.analysis.facts import Facts
 from gen.errors import CannotRun
 from gen.model.node import Body
 from gen.names import listing
-from gen.operate.loading import LoadedGraph
 from gen.operate.saved_runs import Db, open_store
 from gen.runtime.contract import StorageError
 
@@ -47,18 +46,6 @@ def choose_graph(graphs: Sequence[Facts], bodies: object, db: Db) -> str:
     if len(names) > 1:
         raise CannotRun(f"a worker has one graph: give --graph {listing(names, 'or')}")
     return names[0]
-
-
-def new_runner(loaded: LoadedGraph, db: Db) -> Any:
-    """An `AsyncRunner` if any body is async."""
-    try:
-        return loaded.module.Runner(loaded.bodies, db)
-    except TypeError:  # a body is async, or is missing
-        try:
-            return loaded.module.AsyncRunner(loaded.bodies, db)
-        except TypeError as error:
-            lead = "give --nodes" if loaded.bodies is None else "--nodes"
-            raise CannotRun(f"{lead}: {error}") from None
 
 
 def work(runner: Any, **options: Any) -> None:
