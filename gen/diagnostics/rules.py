@@ -57,8 +57,15 @@ _DESIGN = (
     Rule("unused-waiver", "A waiver excuses nothing.", severity="warning"),
     Rule("reserved-name", "Windows cannot hold a graph's files.", severity="warning"),
 )
+# Only `gen audit` reports these. In a spec, neither fault can be written.
+_AUDIT = (
+    Rule("undeclared-key", "LangGraph code uses a key that no schema declares."),
+    Rule(
+        "undefined-name", "LangGraph code names a body or router that does not exist."
+    ),
+)
 
-RULES = {rule.name: rule for rule in _READING + _DESIGN}
+RULES = {rule.name: rule for rule in _READING + _DESIGN + _AUDIT}
 # After a finding of one of these, the graph may not be what the author meant.
 READING = frozenset(rule.name for rule in _READING)
 WAIVABLE = tuple(rule.name for rule in _DESIGN if rule.waivable)

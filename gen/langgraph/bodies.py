@@ -1,0 +1,214 @@
+"""Following a node or a router once, on a state about which nothing is known."""
+
+from collections.abc import Iterator
+
+from gen.langgraph import annotations
+from gen.langgraph.api import api_name, is_call_of
+from gen.langgraph.model import END, Body, Route, Schema, Write
+from gen.langgraph.python import calls, members
+from gen.langgraph.python.choices import (
+    both,
+    cases,
+    either,
+    given,
+    negated,
+    present,
+    truth,
+)
+from gen.langgraph.python.files import Place
+from gen.langgraph.python.trace import Program, Trace
+from gen.langgraph.python.values import (
+    FALSE,
+    NONE,
+    TRUE,
+    Argument,
+    Arguments,
+    Call,
+    Class,
+    Condition,
+    Const,
+    Entry,
+    Function,
+    Instance,
+    Items,
+    Mapping,
+    Partial,
+    Scope,
+    Unknown,
+    Value,
+)
+
+# LangGraph passes these to a function that names them, whatever their defaults.
+_SUPPLIED = ("config", "store", "writer", "runtime")
+
+
+def read_node(program: Program, body: Body, state: Schema | None) -> None:
+    """Fills in the body. `state` is what it is given, unless it names a schema itself."""
+    trace = _trace(program, body.place)
+    with trace.or_give_up(body.place):
+        if hint := _signature(trace, body):
+            body.hint = tuple(annotations.command_targets(hint))
+        if (followed := _follow(trace, body, state)) is not None:
+            result, argument = followed
+            body.returns_unknown = FALSE
+            _read_result(body, result, TRUE)
+            written = {write.key for write in body.writes}
+            body.unreturned = [
+                x for x in _writes(argument, TRUE) if x.key not in written
+            ]
+            body.followed = True
+    if trace.given_up:
+        body.returns_unknown = TRUE
+
+
+def read_router(program: Program, body: Body, state: Schema | None) -> None:
+    trace = _trace(program, body.place)
+    if api_name(body.function) == "tools_condition":
+        asks = truth(Unknown("the last message calls a tool", body.place))
+        body.routes = [
+            Route(Const("tools"), asks, body.place),
+            Route(Const(END), negated(asks), body.place),
+        ]
+        body.followed, body.returns_unknown = True, FALSE
+        return
+    with trace.or_give_up(body.place):
+        if hint := _signature(trace, body):
+            body.hint = tuple(annotations.literals(hint))
+        if (followed := _follow(trace, body, state)) is not None:
+            result, argument = followed
+            body.routes = list(
+                _routes(result, TRUE, definition(body.function, body.place))
+            )
+            body.unreturned = list(_writes(argument, TRUE))
+            body.followed, body.returns_unknown = True, FALSE
+
+
+def _trace(program: Program, place: Place) -> Trace:
+    return Trace(program, Scope(place.file, place.node), later=True)
+
+
+def definition(function: Value, otherwise: Place) -> Place:
+    while isinstance(function, Partial):
+        function = function.function
+    return (
+        (function.wraps or function).place
+        if isinstance(function, Function)
+        else otherwise
+    )
+
+
+def _callable(trace: Trace, body: Body) -> tuple[Function, int] | None:
+    """The function, and how many of its parameters are given before the state."""
+    function, given_first = body.function, 0
+    if isinstance(function, Instance):
+        function = members.attribute(trace, function, "__call__", body.place)
+    while isinstance(function, Partial):
+        given_first += len(function.arguments.positional)
+        function = function.function
+    return (function, given_first) if isinstance(function, Function) else None
+
+
+def _signature(trace: Trace, body: Body) -> Value | None:
+    """Notes the schema that the function asks for, and gives its return annotation."""
+    if (found := _callable(trace, body)) is None:
+        return None
+    function = found[0].wraps or found[0]
+    parameters = (function.node.args.posonlyargs + function.node.args.args)[found[1] :]
+    if body.schema is None and parameters and (node := parameters[0].annotation):
+        asked = annotations.annotation(trace.program, function.scope, node)
+        schema = annotations.schema_of(trace.program, asked)
+        if schema.fields or _may_be_a_schema(asked):
+            body.schema = schema
+    returns = getattr(function.node, "returns", None)
+    return returns and annotations.annotation(trace.program, function.scope, returns)
+
+
+def _may_be_a_schema(value: Value) -> bool:
+    name = annotations.generic(value)[0]
+    return name not in ("dict", "Dict", "Any", "Mapping", "object", "Optional", "Union")
+
+
+def _follow(
+    trace: Trace, body: Body, state: Schema | None
+) -> tuple[Value, Mapping] | None:
+    if (found := _callable(trace, body)) is None:
+        return None
+    schema = body.schema or state
+    argument = Mapping(rest=[Entry(Argument())])
+    if schema and schema.has_attributes and isinstance(schema.value, Class):
+        argument.record = schema.value
+    supplied: dict[str, Value] = {
+        x: Unknown(x) for x in _SUPPLIED if x in found[0].defaults
+    }
+    result = calls.call(
+        trace, body.function, Arguments((argument,), supplied), body.place
+    )
+    body.reads, body.stores, body.calls = trace.reads, trace.stores, trace.calls
+    return result, argument
+
+
+def _read_result(body: Body, result: Value, outer: Condition) -> None:
+    for leaf, when in cases(result, outer):
+        if isinstance(leaf, Call) and is_call_of(leaf, "Command"):
+            _read_command(body, leaf, when)
+        elif isinstance(leaf, Call) and is_call_of(leaf, "Send"):
+            body.routes += _routes(leaf, when, leaf.place)
+        elif isinstance(leaf, Items):
+            for entry in leaf.entries:
+                _read_result(body, entry.value, both(when, entry.when))
+        else:
+            _read_update(body, leaf, when)
+
+
+def _read_command(body: Body, command: Call, when: Condition) -> None:
+    named = command.arguments.named
+    outward = truth(named.get("graph", NONE))
+    body.leaves_graph = either(body.leaves_graph, both(when, outward))
+    when = both(when, negated(outward))
+    goto = named.get("goto", Unknown("goto") if command.arguments.unread else NONE)
+    routes = _routes(goto, when, command.place)
+    body.routes += [x for x in routes if getattr(x.label, "value", x) is not None]
+    for update, then in cases(named.get("update", NONE), when):
+        _read_update(body, update, then)
+    if command.arguments.unread:
+        body.returns_unknown = either(body.returns_unknown, when)
+
+
+def _read_update(body: Body, update: Value, when: Condition) -> None:
+    if isinstance(update, Instance):
+        places = dict.fromkeys(update.attributes, update.place)
+        update = Mapping({**update.attributes}, places, [Entry(update)] * update.unread)
+    if isinstance(update, Mapping):
+        body.writes += _writes(update, when)
+        for other, then, _ in update.rest:
+            if isinstance(other, Argument):
+                body.returns_state = either(body.returns_state, both(when, then))
+            else:
+                body.returns_unknown = either(body.returns_unknown, both(when, then))
+    elif not isinstance(update, Const):
+        body.returns_unknown = either(body.returns_unknown, when)
+
+
+def _writes(update: Mapping, outer: Condition) -> Iterator[Write]:
+    for key, value in update.entries.items():
+        if isinstance(key, str) and (when := both(outer, present(value))) is not FALSE:
+            yield Write(key, given(value, when), when, update.places[key])
+
+
+def _routes(
+    value: Value, outer: Condition, place: Place, repeated: bool = False
+) -> Iterator[Route]:
+    for leaf, when in cases(value, outer):
+        if isinstance(leaf, Items):
+            for item, there, loop in leaf.entries:
+                yield from _routes(
+                    item, both(when, there), place, repeated or bool(loop)
+                )
+        elif isinstance(leaf, Call) and is_call_of(leaf, "Send"):
+            target = leaf.arguments.get(0, "node") or Unknown("node")
+            payload = leaf.arguments.get(1, "arg") or Unknown("arg")
+            for route in _routes(target, when, leaf.place, repeated):
+                yield route._replace(payload=payload)
+        else:
+            written = leaf.place if isinstance(leaf, Const) else None
+            yield Route(leaf, when, written or place, None, repeated)

@@ -1,0 +1,100 @@
+"""Acting out `StateGraph`: its calls are only listed here, and `graphs.py` reads them."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from gen.langgraph.api import short_name
+from gen.langgraph.model import END, START, Gap
+from gen.langgraph.python.choices import leaves
+from gen.langgraph.python.files import Place
+from gen.langgraph.python.trace import Actor, Trace
+from gen.langgraph.python.values import (
+    NONE,
+    Arguments,
+    Condition,
+    Const,
+    Mapping,
+    Native,
+    Value,
+)
+
+BUILDING = (
+    "add_node",
+    "add_edge",
+    "add_conditional_edges",
+    "add_sequence",
+    "set_entry_point",
+    "set_conditional_entry_point",
+    "set_finish_point",
+)
+
+
+class Step(NamedTuple):
+    method: str
+    arguments: Arguments
+    place: Place
+    when: Condition
+
+
+@dataclass(eq=False)
+class Builder(Native):
+    arguments: Arguments
+    place: Place
+    steps: list[Step] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    compiled: list["Compiled"] = field(default_factory=list)
+
+    def call(self, trace: Trace, method: str, given: Arguments, place: Place) -> Value:
+        step = Step(method, given, place, trace.when)
+        if method == "compile":
+            self.compiled.append(Compiled(self, step))
+            return self.compiled[-1]
+        if not trace.is_shared(self):
+            self.steps.append(step)
+        return self
+
+    def lose(self, why: str, place: Place) -> None:
+        if not self.compiled:
+            self.gaps.append(Gap(why, place))
+
+
+@dataclass(eq=False)
+class Compiled(Native):
+    builder: Builder
+    step: Step
+    recursion_limits: list[Value] = field(default_factory=list)
+
+    def call(self, trace: Trace, method: str, given: Arguments, place: Place) -> Value:
+        configs = [x.entries for x in given.values if isinstance(x, Mapping)]
+        for config in [dict(given.named), *configs]:
+            if "recursion_limit" in config:
+                self.recursion_limits += leaves(config["recursion_limit"])
+        if method.startswith("with_"):
+            return self
+        function = trace.operation("attribute", place, self, Const(method))
+        return trace.record_call(function, given, place)
+
+
+class Library:
+    """What a trace is told of LangGraph. It keeps each builder that is made."""
+
+    def __init__(self) -> None:
+        self.builders: list[Builder] = []
+
+    def constant_for(self, dotted: str) -> Value | None:
+        name = {"START": START, "END": END}.get(short_name(dotted))
+        return Const(name) if name else None
+
+    def actor_for(self, dotted: str) -> Actor | None:
+        return {"StateGraph": self._builder, "RunnableLambda": _function}.get(
+            short_name(dotted)
+        )
+
+    def _builder(self, trace: Trace, given: Arguments, place: Place) -> Value:
+        self.builders.append(Builder(given, place))
+        trace.natives.append(self.builders[-1])
+        return self.builders[-1]
+
+
+def _function(trace: Trace, given: Arguments, place: Place) -> Value:
+    return given.get(0, "func", "afunc") or NONE

@@ -1,0 +1,158 @@
+"""A LangGraph graph, as far as its source tells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from gen.langgraph.python.files import Place
+from gen.langgraph.python.trace import Read, Store
+from gen.langgraph.python.values import FALSE, TRUE, Call, Condition, Const, Value
+
+START, END = "__start__", "__end__"
+
+
+class Gap(NamedTuple):
+    """Something that could not be resolved, so the graph may have more to it."""
+
+    why: str
+    place: Place
+
+
+class Field(NamedTuple):
+    name: str
+    annotation: Value  # without its `Annotated` or `NotRequired`
+    reducer: Value | None  # or a channel of the user's choice
+    default: Value | None
+    place: Place | None  # None for a field of a library's class
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """A class that declares keys of the state."""
+
+    name: str
+    value: Value
+    fields: dict[str, Field]
+    has_attributes: bool  # a dataclass or a pydantic model, and not a dict
+    complete: bool  # or else it may have any other key, with any reducer
+
+
+class Write(NamedTuple):
+    key: str
+    value: Value
+    when: Condition
+    place: Place
+
+
+class Route(NamedTuple):
+    """What a router returns, or a `Command`'s `goto`."""
+
+    label: Value
+    when: Condition
+    place: Place
+    payload: Value | None = None  # of a `Send`
+    repeated: bool = False  # one for each item of a collection
+
+
+@dataclass(eq=False)
+class Body:
+    """What a node or a router does. Its terms and conditions are its own: `Key("n")`
+    is the field as this function receives it."""
+
+    function: Value
+    place: Place  # where the graph is given it
+    followed: bool = False
+    schema: Schema | None = None  # its first parameter's annotation
+    hint: tuple[Const, ...] = ()  # the targets that its return annotation lists
+    routes: list[Route] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
+    returns_state: Condition = FALSE  # so it writes back every key that it was given
+    returns_unknown: Condition = TRUE  # so it may write any key
+    leaves_graph: Condition = FALSE  # by a `Command` for the parent graph
+    reads: list[Read] = field(default_factory=list)
+    unreturned: list[Write] = field(default_factory=list)  # set in place, and so lost
+    stores: list[Store] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)  # in order
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    place: Place
+    body: Body
+    options: dict[str, Value]  # the keywords of `add_node`
+    subgraph: Graph | None = None
+    tool_node: Call | None = None  # the `ToolNode(...)` that it is
+
+
+@dataclass(eq=False)
+class Router:
+    source: str
+    place: Place
+    body: Body
+    path_map: dict[object, Value] | None
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    kind: Literal["plain", "join", "router", "command", "error"]
+    place: Place
+    when: Condition = TRUE  # in the terms of the router, or of the source's body
+    router: Router | None = None
+    routes: tuple[Route, ...] = ()  # that take it. None do, if it is only declared
+    certain: bool = True  # or else only some ways of building the graph have it
+
+
+class Join(NamedTuple):
+    """`add_edge([a, b], c)`: `c` waits for both."""
+
+    sources: tuple[str, ...]
+    target: str
+    place: Place
+
+
+@dataclass(eq=False)
+class Graph:
+    name: str
+    place: Place  # of the `StateGraph(...)` call
+    state: Schema | None = None
+    input: Schema | None = None
+    output: Schema | None = None
+    nodes: dict[str, Node] = field(default_factory=dict)
+    routers: list[Router] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)  # an end may be no node
+    joins: list[Join] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    compiled: bool = False
+    interrupt_before: tuple[str, ...] = ()
+    interrupt_after: tuple[str, ...] = ()
+    recursion_limits: list[Value] = field(default_factory=list)  # that it is run with
+
+    @property
+    def complete(self) -> bool:
+        return not self.gaps
+
+    @property
+    def bodies(self) -> list[Body]:
+        return [x.body for x in self.nodes.values()] + [x.body for x in self.routers]
+
+    @property
+    def schemas(self) -> list[Schema]:
+        """All that declare its keys."""
+        every = self.state, self.input, self.output, *(x.schema for x in self.bodies)
+        return list({x.value: x for x in every if x}.values())
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        return sorted({(edge.source, edge.target) for edge in self.edges})
+
+    @cached_property
+    def leaving(self) -> dict[str, list[Edge]]:
+        """The edges from each node, and from the start."""
+        found: dict[str, list[Edge]] = {name: [] for name in (START, *self.nodes)}
+        for edge in self.edges:
+            found.get(edge.source, []).append(edge)
+        return found

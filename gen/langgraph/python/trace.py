@@ -1,0 +1,243 @@
+"""One walk through some code: where it stands, and what it has seen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from gen.langgraph.python.choices import (
+    TooMuchWork,
+    both,
+    cases,
+    choose,
+    given,
+    leaves,
+)
+from gen.langgraph.python.files import Files, Place
+from gen.langgraph.python.values import (
+    ABSENT,
+    FALSE,
+    TRUE,
+    Arguments,
+    Call,
+    Choice,
+    Class,
+    Condition,
+    Const,
+    External,
+    Function,
+    Items,
+    Key,
+    Loop,
+    Mapping,
+    Native,
+    Operation,
+    Scope,
+    Setting,
+    Unknown,
+    Value,
+    tick,
+)
+
+MAX_STEPS = 100_000
+_MAX_CASES = 64
+
+Actor = Callable[["Trace", Arguments, Place], Value]
+
+
+@dataclass
+class Program:
+    """What all the traces of some files share."""
+
+    files: Files
+    actor_for: Callable[[str], Actor | None]  # acts out a library's function, by name
+    constant_for: Callable[[str], Value | None]
+    modules: dict[Path, Scope] = field(default_factory=dict)
+    unfinished: set[Scope] = field(default_factory=set)  # modules
+    defined: list[Function | Class] = field(default_factory=list)
+    externals: dict[str, Value] = field(default_factory=dict)
+
+    def external(self, name: str) -> Value:
+        if name not in self.externals:
+            self.externals[name] = self.constant_for(name) or External(name)
+        return self.externals[name]
+
+
+class Read(NamedTuple):
+    """A look at a field of the argument."""
+
+    key: str | None  # None if its name is computed
+    default: Value | None  # None if a missing field raises
+    place: Place
+    when: Condition
+
+
+class Store(NamedTuple):
+    """An assignment to something that outlives the call: `self.turns += 1`."""
+
+    target: Value
+    value: Value
+    place: Place
+    when: Condition
+
+
+@dataclass
+class Frame:
+    """A call that is being followed."""
+
+    function: Function | None = None
+    result: Value = ABSENT
+
+
+@dataclass
+class Turn:
+    """How paths have left the present turn of a loop."""
+
+    broken: Condition = FALSE
+    continued: Condition = FALSE
+
+
+@dataclass
+class Trace:
+    """With `later`, the code is taken to run at any time after it was set up, so
+    variables made before the trace may have changed, and it changes none of them."""
+
+    program: Program
+    scope: Scope
+    later: bool = False
+    when: Condition = TRUE
+    frame: Frame = field(default_factory=Frame)
+    turn: Turn = field(default_factory=Turn)
+    loops: tuple[Loop, ...] = ()
+    inside: tuple[Call, ...] = ()
+    steps: int = 0
+    last_step: int = MAX_STEPS
+    began: int = field(default_factory=tick)
+    calls: list[Call] = field(default_factory=list)
+    reads: list[Read] = field(default_factory=list)
+    stores: list[Store] = field(default_factory=list)
+    natives: list[Native] = field(default_factory=list)  # one entry for each use
+    given_up: list[Place] = field(default_factory=list)
+    imported: list[range] = field(default_factory=list)  # ages, for each new module
+    _terms: dict[tuple[object, ...], Value] = field(default_factory=dict)
+    _stored: dict[Value, Value] = field(default_factory=dict)
+
+    def step(self) -> None:
+        self.steps += 1
+        if self.steps > self.last_step:
+            raise TooMuchWork
+
+    @contextmanager
+    def only_if(self, condition: Condition) -> Iterator[bool]:
+        """Narrows the path for a while, and says whether any is left."""
+        before = self.when
+        self.when = both(before, condition)
+        try:
+            yield self.when is not FALSE
+        finally:
+            self.when = before
+
+    @contextmanager
+    def within(self, scope: Scope) -> Iterator[None]:
+        before, self.scope = self.scope, scope
+        try:
+            yield
+        finally:
+            self.scope = before
+
+    @contextmanager
+    def or_give_up(self, place: Place) -> Iterator[None]:
+        """Lets some code use half of the steps that are left, and goes on if it needs more."""
+        before = self.scope, self.when, self.frame, self.turn, self.loops, self.inside
+        last_step, used = self.last_step, len(self.natives)
+        self.last_step = (self.steps + last_step) // 2
+        try:
+            yield
+        except (TooMuchWork, RecursionError):
+            self.scope, self.when, self.frame, self.turn, self.loops, self.inside = (
+                before
+            )
+            self.given_up.append(place)
+            for native in dict.fromkeys(self.natives[used:]):
+                native.lose("the code that builds it is too long to follow", place)
+        finally:
+            self.last_step = last_step
+
+    def each_case(self, value: Value, work: Callable[[Value], Value]) -> Value:
+        """Works on each thing that the value can be, on the paths where it is that."""
+        if not isinstance(value, Choice):
+            return work(value)
+        if len(leaves(value)) > _MAX_CASES:
+            return work(Unknown("one of many values"))
+        result: Value | None = None
+        for leaf, when in cases(value):
+            with self.only_if(when) as possible:
+                if possible:
+                    made = work(leaf)
+                    result = made if result is None else choose(when, made, result)
+        return Unknown("nothing") if result is None else result
+
+    def now(self, value: Value) -> Value:
+        return given(value, self.when)
+
+    def since(self, old: Value, new: Value) -> Value:
+        """What a variable holds after `new` is assigned on the present paths."""
+        return choose(self.when, new, old)
+
+    def operation(self, operator: str, place: Place, *operands: Value) -> Value:
+        key = (operator, *map(_identity, operands))
+        return self._terms.setdefault(key, Operation(operator, operands, place))
+
+    def key(self, name: str) -> Value:
+        return self._terms.setdefault(("key", name), Key(name))
+
+    def record_call(self, function: Value, arguments: Arguments, place: Place) -> Call:
+        call = Call(function, arguments, place, self.when, self.loops, self.inside)
+        self.calls.append(call)
+        return call
+
+    def is_shared(self, owner: Value) -> bool:
+        """Whether other calls of the traced function see it too."""
+        return self.later and (
+            owner.born < self.began or any(owner.born in x for x in self.imported)
+        )
+
+    def setting(self, owner: Value, name: str, value: Value) -> Value:
+        """A shared variable as it is read: only a name or a table is taken as fixed."""
+        term = self._terms.setdefault(("setting", owner, name), Setting(name, value))
+        if term in self._stored or any(map(_may_change, leaves(value))):
+            return self.recall(term)
+        return value
+
+    def store_setting(
+        self, owner: Value, name: str, value: Value, place: Place
+    ) -> None:
+        key = "setting", owner, name
+        self.store(self._terms.setdefault(key, Setting(name, ABSENT)), value, place)
+
+    def store(self, target: Value, value: Value, place: Place) -> None:
+        self.stores.append(Store(target, value, place, self.when))
+        self._stored[target] = self.since(self._stored.get(target, target), value)
+
+    def recall(self, target: Value) -> Value:
+        return self.now(self._stored.get(target, target))
+
+
+def _identity(value: Value) -> object:
+    return (type(value.value), value.value) if isinstance(value, Const) else value
+
+
+def _may_change(value: Value) -> bool:
+    match value:
+        case Const():
+            return value.member is None and not (
+                isinstance(value.value, str) and value.value
+            )
+        case Items():
+            return not value.entries
+        case Mapping():
+            return not value.entries
+    return False
