@@ -21,6 +21,7 @@ _COMMANDS = (
     "run",
     "runs",
     "worker",
+    "audit",
     "explain",
     "schema",
 )

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import click
 
-from gen.cli.common import count, no_specs, out_option, paths_argument, say
+from gen.cli.common import count, out_option, paths_argument, say
 from gen.cli.printers import print_findings, tally
+from gen.cli.projects import no_specs
+from gen.cli.stories import stories
 from gen.emit.diagram.mermaid import too_large
 from gen.names import RUNTIME_FOLDER, listing, printable
 from gen.project.build import Plan, plan
@@ -71,7 +73,7 @@ def build_once(selections: Sequence[Selection], mend: str | None = None) -> bool
     projects = [(selection, _check(selection)) for selection in selections]
     findings = [finding for _, project in projects for finding in project.findings]
     verdicts = [verdict for _, project in projects for verdict in project.verdicts]
-    print_findings(findings, verdicts=verdicts)
+    print_findings(findings, told=stories(verdicts))
     if not all(project.passed for _, project in projects):
         say(f"{tally(findings)}. Nothing was written.")
         return False

@@ -1,8 +1,7 @@
 """`gen check`: report the findings, and what was proved of each graph."""
 
-import os
+import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -10,53 +9,46 @@ import click
 from gen.checks.promises import Status, length_in_words, promises
 from gen.checks.statements import statements
 from gen.checks.verdict import Verdict
-from gen.cli.common import count, load_projects, paths_argument, say
-from gen.cli.printers import as_annotation, as_json, print_findings, tally
+from gen.cli.common import count, format_option, paths_argument, say
+from gen.cli.printers import as_annotation, as_data, print_summary
+from gen.cli.projects import load_projects, print_faults
 from gen.cli.stories import stories
-from gen.diagnostics.findings import Finding
 from gen.names import printable
+from gen.project.specs import Project
 
 _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}
 
 
 @click.command("check")
 @paths_argument
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["text", "json", "github"]),
-    default="text",
-    help="For people, for scripts, or for annotations in a pull request.",
-)
+@format_option
 def command(paths: tuple[Path, ...], form: str) -> None:
     """Report each fault in the specs, and what was proved of each graph."""
     project = load_projects(paths)
     if form == "json":
-        say(as_json(project))
+        say(_as_json(project))
     elif form == "github":
         told = stories(project.verdicts)
         for finding in project.findings:
-            say(as_annotation(_placed_in_repository(finding), told.get(id(finding))))
+            say(as_annotation(finding, told.get(id(finding))))
     else:
-        print_findings(project.findings, verdicts=project.verdicts)
+        print_faults(project, err=False)
         for verdict in project.verdicts:
             _print_verdict(verdict)
-        say(
-            f"Checked {count(len(project.verdicts), 'graph')}: {tally(project.findings)}."
+        print_summary(
+            f"Checked {count(len(project.verdicts), 'graph')}", project.findings
         )
-        if project.findings:
-            say(f"For more on a rule, run `gen explain {project.findings[0].rule}`.")
     sys.exit(0 if project.passed else 1)
 
 
-def _placed_in_repository(finding: Finding) -> Finding:
-    """GitHub reads an annotation's path from the checkout's root, not from the step's folder."""
-    root = os.environ.get("GITHUB_WORKSPACE")
-    path = Path(finding.source.path).resolve()
-    if not root or not path.is_relative_to(Path(root).resolve()):
-        return finding
-    inside = path.relative_to(Path(root).resolve()).as_posix()
-    return replace(finding, source=replace(finding.source, path=inside))
+def _as_json(project: Project) -> str:
+    graphs = [
+        {"name": v.graph.name, "file": v.graph.source.path, "max_steps": v.max_steps}
+        for v in project.verdicts
+    ]
+    told = stories(project.verdicts)
+    findings = [as_data(finding, told.get(id(finding))) for finding in project.findings]
+    return json.dumps({"graphs": graphs, "findings": findings}, indent=2)
 
 
 def _print_verdict(verdict: Verdict) -> None:

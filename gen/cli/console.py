@@ -14,7 +14,8 @@ import click
 
 from gen.cli.asking import Answers
 from gen.cli.common import say
-from gen.cli.printers import padded, require_passed
+from gen.cli.printers import padded
+from gen.cli.projects import require_passed
 from gen.cli.records import write_in_words
 from gen.cli.waits import Commands, show_lines, show_values_taken, show_wait, show_waits
 from gen.errors import INTERRUPTED, CannotRun

@@ -7,17 +7,8 @@ from pathlib import Path
 import click
 import graphviz
 
-from gen.cli.common import (
-    PATH,
-    db_option,
-    graph_option,
-    load_graph,
-    load_projects,
-    locate_graph,
-    paths_argument,
-    say,
-)
-from gen.cli.printers import print_findings
+from gen.cli.common import PATH, db_option, graph_option, paths_argument, say
+from gen.cli.projects import load_graph, load_projects, locate_graph, print_faults
 from gen.diagnostics.rules import READING
 from gen.emit.diagram.dot import dot
 from gen.emit.diagram.marks import fault_marks, run_marks
@@ -67,7 +58,7 @@ def command(
             paths = (spec,)
         settings = settings_for(paths[0] if paths else None)
         project = load_graph(saved.head.graph, paths, settings)
-    print_findings(project.findings, err=True, verdicts=project.verdicts)
+    print_faults(project)
     if any(finding.rule in READING for finding in project.findings):
         sys.exit(1)
     if run_id is None:

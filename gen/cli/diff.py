@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from gen.cli.common import no_specs, paths_argument, say
+from gen.cli.common import paths_argument, say
+from gen.cli.projects import no_specs
 from gen.diff import Specs, compare, report
 from gen.project.git import commit_id
 from gen.project.revisions import then_and_now

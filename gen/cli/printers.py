@@ -1,18 +1,21 @@
 """Findings as text, as JSON and as GitHub annotations."""
 
-import json
-import sys
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from click import style
 
-from gen.checks.verdict import Verdict
 from gen.cli.common import count, say
-from gen.cli.stories import Story, in_brief, stories
-from gen.diagnostics.findings import Finding, Source, Span
+from gen.diagnostics.findings import Finding, Source, Span, in_brief
 from gen.names import printable
-from gen.project.specs import Project
+
+if TYPE_CHECKING:  # `gen audit` need not wait for the checker to be imported
+    from gen.cli.stories import Story
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 _WINDOW = 120  # of a very long line, such as minified JSON
@@ -20,22 +23,22 @@ _PATH_ENDS = 12
 
 
 def print_findings(
-    findings: Sequence[Finding], err: bool = False, verdicts: Sequence[Verdict] = ()
+    findings: Sequence[Finding],
+    err: bool = False,
+    told: Mapping[int, Story] | None = None,
 ) -> None:
-    """A finding's example is told if it belongs to one of the `verdicts`."""
-    told, brief = stories(verdicts), in_brief(findings)
+    """`told` holds their examples, by the `id` of each finding."""
+    told, brief = told or {}, in_brief(findings)
     for finding in findings:
         lines = _text(finding, told.get(id(finding)))
         # In brief, a finding is its message and its place.
         say("\n".join(islice(lines, 2) if id(finding) in brief else lines) + "\n", err)
 
 
-def require_passed(project: Project) -> Project:
-    """The project, for a command that is no use on a refused design."""
-    print_findings(project.findings, err=True, verdicts=project.verdicts)
-    if not project.passed:
-        sys.exit(1)
-    return project
+def print_summary(done: str, findings: Sequence[Finding], more: str = "") -> None:
+    say(f"{done}: {tally(findings)}{more}.")
+    if findings:
+        say(f"For more on a rule, run `gen explain {findings[0].rule}`.")
 
 
 def tally(findings: Sequence[Finding]) -> str:
@@ -122,45 +125,45 @@ def padded(text: str, columns: int) -> str:
     return text + " " * (columns - width(text))
 
 
-def as_json(project: Project) -> str:
-    graphs = [
-        {"name": v.graph.name, "file": v.graph.source.path, "max_steps": v.max_steps}
-        for v in project.verdicts
-    ]
-    told = stories(project.verdicts)
-    findings = [
-        {
-            "rule": finding.rule,
-            "severity": finding.severity,
-            "file": finding.source.path,
-            "line": finding.span.line,
-            "column": finding.span.column,
-            "message": finding.message,
-            "node": finding.node,
-            "path": finding.path,
-            "help": finding.help,
-            **({"other_nodes": finding.other_nodes} if finding.other_nodes else {}),
-            **({"user_rule": finding.user_rule} if finding.user_rule else {}),
-            **({} if (at := finding.cancelled_at) is None else {"cancelled_at": at}),
-            **_example(told.get(id(finding))),
-        }
-        for finding in project.findings
-    ]
-    return json.dumps({"graphs": graphs, "findings": findings}, indent=2)
-
-
-def _example(story: Story | None) -> dict[str, object]:
-    return {"example": story.data(), "command": story.command} if story else {}
+def as_data(finding: Finding, story: Story | None = None) -> dict[str, object]:
+    """For JSON."""
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "file": finding.source.path,
+        "line": finding.span.line,
+        "column": finding.span.column,
+        "message": finding.message,
+        "node": finding.node,
+        "path": finding.path,
+        "help": finding.help,
+        **({"other_nodes": finding.other_nodes} if finding.other_nodes else {}),
+        **({"user_rule": finding.user_rule} if finding.user_rule else {}),
+        **({} if (at := finding.cancelled_at) is None else {"cancelled_at": at}),
+        **({"example": story.data(), "command": story.command} if story else {}),
+    }
 
 
 def as_annotation(finding: Finding, story: Story | None = None) -> str:
     """A workflow command, which GitHub shows on the line in a pull request."""
     span = finding.span
     lines = [printable(finding.message), *_remarks(finding, story)]
-    file = _escape(finding.source.path).replace(":", "%3A").replace(",", "%2C")
     place = f"line={span.line},col={span.column},endColumn={span.column + span.length}"
-    message = _escape("\n".join(lines))
-    return f"::{finding.severity} file={file},{place},title={finding.rule}::{message}"
+    options = f"{place},title={finding.rule}"
+    return annotation(finding.severity, finding.source.path, options, "\n".join(lines))
+
+
+def annotation(level: str, path: str, options: str, message: str) -> str:
+    file = _escape(_in_repository(path)).replace(":", "%3A").replace(",", "%2C")
+    return f"::{level} file={file},{options}::{_escape(message)}"
+
+
+def _in_repository(path: str) -> str:
+    """GitHub reads an annotation's path from the checkout's root, not from the step's folder."""
+    root, real = os.environ.get("GITHUB_WORKSPACE"), Path(path).resolve()
+    if not root or not real.is_relative_to(Path(root).resolve()):
+        return path
+    return real.relative_to(Path(root).resolve()).as_posix()
 
 
 def _escape(text: str) -> str:

@@ -10,7 +10,7 @@ from gen.analysis.facts import Facts
 from gen.cli import common
 from gen.cli.asking import Answers, split_pairs
 from gen.cli.console import Options, operate
-from gen.cli.printers import print_findings, require_passed
+from gen.cli.projects import load_spec, print_faults, require_passed
 from gen.cli.walk import replay, walk
 from gen.diagnostics.rules import READING
 from gen.errors import CannotRun
@@ -60,7 +60,7 @@ def command(
 ) -> None:
     """Walk a design by hand; or, with --nodes, run it for real and save it."""
     texts = split_pairs(pairs)
-    project = common.load_spec(spec, settings_for(spec))
+    project = load_spec(spec, settings_for(spec))
     source = click.get_current_context().get_parameter_source("db")
     is_walk = nodes is None and id is None and source is ParameterSource.DEFAULT
     if is_replay and not is_walk:
@@ -88,7 +88,7 @@ def command(
 
 def _walkable(project: Project) -> Facts:
     """A walk watches the user's rules, so a design that fails only those will do."""
-    print_findings(project.findings, err=True, verdicts=project.verdicts)
+    print_faults(project)
     if any(x.is_error and x.user_rule is None for x in project.findings):
         sys.exit(1)
     return project.asked[0].facts

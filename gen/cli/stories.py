@@ -1,7 +1,6 @@
 """A finding's counterexample in words and as data, with the command that replays it."""
 
 import shlex
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,13 +8,12 @@ from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
 from gen.checks.verdict import Verdict
 from gen.diagnostics.counterexample import Step
-from gen.diagnostics.findings import Finding
+from gen.diagnostics.findings import in_brief
 from gen.emit.wording import time_of
 from gen.names import listing
 from gen.operate.choices import in_words
 from gen.operate.examples import Examples
 
-_MOST_IN_FULL = 10
 _FIRST, _LAST = 4, 8  # the steps that are told of a long run
 _ENDS_AS_DATA = 20  # and those at each end of it that JSON has
 _WIDEST_VALUES = 100
@@ -117,17 +115,6 @@ def _what_happens(step: Step, edge: Edge | None) -> str:
         "limit": f"{node} is at its limit",
         "cancel": f"the run is cancelled at {node}",
     }[step.kind]
-
-
-def in_brief(findings: Iterable[Finding]) -> set[int]:
-    """The `id` of each finding of a route that comes after many of its rule in its file."""
-    seen: Counter[tuple[str, str, str | None]] = Counter()
-    found = set()
-    for finding in (x for x in findings if x.path):
-        seen[kind := (finding.source.path, finding.rule, finding.user_rule)] += 1
-        if seen[kind] > _MOST_IN_FULL:
-            found.add(id(finding))
-    return found
 
 
 def stories(verdicts: Iterable[Verdict]) -> dict[int, Story]:

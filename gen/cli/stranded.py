@@ -9,7 +9,7 @@ import click
 
 from gen.cli import common
 from gen.cli.common import count, db_option, json_option, say
-from gen.cli.printers import require_passed
+from gen.cli.projects import load_paths, require_passed
 from gen.errors import CannotRun
 from gen.names import printable, suggest
 from gen.operate.compatibility import stranded_runs
@@ -25,7 +25,7 @@ from gen.project.selection import settings_for
 def command(paths: list[Path], db: Db, graph: str | None, as_json: bool) -> None:
     """List the runs that will not open under the present specs. It changes nothing."""
     store, settings = open_store(db), settings_for(paths[0] if paths else None)
-    project = require_passed(common.load_paths(paths, settings))
+    project = require_passed(load_paths(paths, settings))
     named = [verdict.graph.name for verdict in project.asked]
     graphs = [x for x in sorted(store.graphs()) if x in named or not paths]
     if graph is not None and graph not in (*graphs, *named):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from gen.cli.common import PATH, load_spec, out_option
-from gen.cli.printers import require_passed
+from gen.cli.common import PATH, out_option
+from gen.cli.projects import load_spec, require_passed
 from gen.emit.python.stub import stub
 from gen.errors import CannotRun
 from gen.operate.importing import package_name

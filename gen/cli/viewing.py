@@ -11,6 +11,7 @@ import click
 from gen.cli import common
 from gen.cli.common import db_option, graph_option, json_option, say
 from gen.cli.printers import padded, width
+from gen.cli.projects import load_graph, locate_graph
 from gen.cli.records import history_lines
 from gen.cli.waits import Commands, local_time, show_value, show_waits
 from gen.errors import CannotRun
@@ -129,8 +130,8 @@ def _record_data(record: Record) -> dict[str, Any]:
 def _specs(name: str, db: Db, spec: Path | None) -> Mapping[str, Graph]:
     """The graph and those that it calls. Empty if no spec was named, and none is found."""
     try:
-        path = spec or common.locate_graph(name, db)
-        project = common.load_graph(name, [path] if path else [], settings_for(path))
+        path = spec or locate_graph(name, db)
+        project = load_graph(name, [path] if path else [], settings_for(path))
     except CannotRun:
         if spec is not None:
             raise

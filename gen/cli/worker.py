@@ -14,7 +14,7 @@ import click
 
 from gen.cli import common
 from gen.cli.common import say
-from gen.cli.printers import require_passed
+from gen.cli.projects import load_graph, load_paths, locate_graph, require_passed
 from gen.operate import working
 from gen.operate.failures import LOGGER
 from gen.operate.importing import import_nodes
@@ -85,14 +85,14 @@ def _load(
     nodes: str | None, db: Db, graph: str | None, spec: Path | None, out: Path | None
 ) -> LoadedGraph:
     if spec is None and graph is not None:
-        spec = common.locate_graph(graph, db)
+        spec = locate_graph(graph, db)
     folder, paths = OutputFolder(spec, out), [spec] if spec else []
     bodies = None if nodes is None else import_nodes(nodes, folder.settings)
     if graph is None:
-        project = common.load_paths(paths, folder.settings)
+        project = load_paths(paths, folder.settings)
         graphs = [x.facts for x in project.asked or require_passed(project).asked]
         graph = working.choose_graph(graphs, bodies, db)
-    project = require_passed(common.load_graph(graph, paths, folder.settings))
+    project = require_passed(load_graph(graph, paths, folder.settings))
     try:
         return folder.load(project)._replace(bodies=bodies)
     except StaleCode as error:

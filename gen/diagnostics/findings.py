@@ -1,6 +1,8 @@
 """A finding, and the positions in a spec that it points at."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +11,7 @@ from gen.diagnostics.counterexample import Counterexample
 from gen.diagnostics.rules import RULES
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
+_MOST_IN_FULL = 10
 
 
 class Span(NamedTuple):
@@ -72,3 +75,14 @@ class Finding:
     @property
     def is_error(self) -> bool:
         return self.severity == "error"
+
+
+def in_brief(findings: Iterable[Finding]) -> set[int]:
+    """The `id` of each finding of a route that comes after many of its rule in its file."""
+    seen: Counter[tuple[str, str, str | None]] = Counter()
+    found = set()
+    for finding in (x for x in findings if x.path):
+        seen[kind := (finding.source.path, finding.rule, finding.user_rule)] += 1
+        if seen[kind] > _MOST_IN_FULL:
+            found.add(id(finding))
+    return found

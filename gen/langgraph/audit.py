@@ -1,0 +1,71 @@
+"""Auditing files: their graphs, each with its findings, and the files passed over."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gen.diagnostics.findings import Finding
+from gen.errors import CannotRun
+from gen.langgraph.checks import check
+from gen.langgraph.finding import find_graphs
+from gen.langgraph.model import Gap, Graph
+from gen.langgraph.python.choices import TooMuchWork
+from gen.langgraph.python.files import PassedOver
+
+_SPEC = "If it is a spec, use `gen check`"
+_ADVICE = {
+    ".ipynb": "Export the notebook first, with `jupyter nbconvert --to script`",
+    ".yaml": _SPEC,
+    ".yml": _SPEC,
+    ".json": _SPEC,
+}
+
+
+class Reported(NamedTuple):
+    graph: int | None  # its index; None for a comment that belongs to no graph
+    finding: Finding
+
+
+class Audit(NamedTuple):
+    graphs: list[Graph]
+    findings: list[Reported]
+    passed_over: list[PassedOver]
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.is_error for _, finding in self.findings)
+
+    @property
+    def distinct(self) -> list[Finding]:
+        """Graphs that share a function share its faults. Here each comes once."""
+        first: dict[object, Finding] = {}
+        for _, x in self.findings:
+            first.setdefault((x.source.path, x.span, x.rule, x.message), x)
+        return list(first.values())
+
+
+def audit(paths: Sequence[Path]) -> Audit:
+    _require_python(paths)
+    graphs, _, passed_over = find_graphs(paths)
+    findings = [
+        Reported(index, finding)
+        for index, graph in enumerate(graphs)
+        for finding in _check(graph)
+    ]
+    return Audit(graphs, findings, passed_over)
+
+
+def _require_python(paths: Iterable[Path]) -> None:
+    """A script may have no suffix."""
+    for path in paths:
+        if path.is_file() and path.suffix.lower() not in ("", ".py", ".pyw"):
+            advice = _ADVICE.get(path.suffix.lower(), "Name a .py file or a folder")
+            raise CannotRun(f"{path} is not a Python file. {advice}.")
+
+
+def _check(graph: Graph) -> list[Finding]:
+    try:
+        return check(graph)
+    except (TooMuchWork, RecursionError):
+        graph.gaps.append(Gap("it has too many paths to check", graph.place))
+        return []
