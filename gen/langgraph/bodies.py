@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gen.langgraph import annotations
 from gen.langgraph.api import api_name, is_call_of
 from gen.langgraph.model import END, Body, Route, Schema, Write
-from gen.langgraph.python import calls, members
+from gen.langgraph.python import calls, library, members
 from gen.langgraph.python.choices import (
     both,
     cases,
@@ -57,7 +57,7 @@ def read_node(program: Program, body: Body, state: Schema | None) -> None:
                 x for x in _writes(argument, TRUE) if x.key not in written
             ]
             body.followed = True
-    if trace.given_up:
+    if not body.followed:
         body.returns_unknown = TRUE
 
 
@@ -144,7 +144,14 @@ def _follow(
         trace, body.function, Arguments((argument,), supplied), body.place
     )
     body.reads, body.stores, body.calls = trace.reads, trace.stores, trace.calls
-    return result, argument
+    body.unfollowed = trace.unfollowed
+    body.hands_on_state = any(
+        calls.is_argument(value)
+        for call in trace.calls
+        if not (call.followed or library.only_looks(call.function))
+        for value in call.arguments.values
+    )
+    return (result, argument) if trace.calls[0].followed else None
 
 
 def _read_result(body: Body, result: Value, outer: Condition) -> None:

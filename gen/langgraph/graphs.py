@@ -1,13 +1,25 @@
 """From the calls made on a builder to a graph's nodes and routers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 from gen.langgraph import bodies, edges
 from gen.langgraph.annotations import schema_of
 from gen.langgraph.api import api_name, is_call_of, tool_node
 from gen.langgraph.builders import Builder, Compiled, Step
-from gen.langgraph.model import END, START, Body, Edge, Gap, Graph, Join, Node, Router
+from gen.langgraph.model import (
+    END,
+    START,
+    Body,
+    Edge,
+    Gap,
+    Graph,
+    Join,
+    Node,
+    Router,
+    Schema,
+)
 from gen.langgraph.python.choices import cases, given, implies, leaves
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Program
@@ -31,6 +43,8 @@ from gen.langgraph.python.values import (
     text_of,
 )
 
+_Reader = Callable[[Program, Body, Schema | None], None]
+
 
 class Assembler:
     """Makes each builder's graph once, so that a subgraph is shared by its users."""
@@ -38,6 +52,16 @@ class Assembler:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._graphs: dict[Builder, Graph] = {}
+        self._bodies: dict[tuple[object, ...], Body] = {}
+
+    def read_body(self, read: _Reader, body: Body, state: Schema | None) -> Body:
+        """A function is followed once, however many times its graph is built."""
+        schemas = [x and x.value for x in (body.schema, state)]
+        key = read, body.function, body.place, *schemas
+        if key not in self._bodies:
+            read(self.program, body, state)
+            self._bodies[key] = body
+        return replace(self._bodies[key])
 
     def graph_of(self, builder: Builder) -> Graph:
         if builder not in self._graphs:
@@ -154,7 +178,9 @@ class _Assembly:
             node.body.schema = schema_of(self.program, asked)
         if isinstance(function, Compiled):
             node.subgraph = self.assembler.graph_of(function.builder)
-        bodies.read_node(self.program, node.body, self.graph.state)
+        node.body = self.assembler.read_body(
+            bodies.read_node, node.body, self.graph.state
+        )
         is_known = node.body.followed or node.subgraph or node.tool_node
         if not (is_known or _is_prebuilt(function) or isinstance(function, Undefined)):
             self.gap(f"the body of `{name}` could not be read", place)
@@ -195,8 +221,9 @@ class _Assembly:
             if any(x.source == name and x.place == place for x in self.graph.routers):
                 continue
             for function in self.options(path, place):
-                body = Body(function, place)
-                bodies.read_router(self.program, body, self.graph.state)
+                body = self.assembler.read_body(
+                    bodies.read_router, Body(function, place), self.graph.state
+                )
                 router = Router(name, place, body, self.path_map(table, place))
                 self.graph.routers.append(router)
 

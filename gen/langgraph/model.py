@@ -75,6 +75,8 @@ class Body:
     unreturned: list[Write] = field(default_factory=list)  # set in place, and so lost
     stores: list[Store] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)  # in order
+    unfollowed: list[Call] = field(default_factory=list)  # its own code, but too long
+    hands_on_state: bool = False  # to code that was not read, which may use any key
 
 
 @dataclass(eq=False)

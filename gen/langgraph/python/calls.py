@@ -1,14 +1,17 @@
 """Calls: the user's own functions and classes are followed, and the rest are recorded."""
 
 import ast
+from functools import lru_cache
 
 from gen.langgraph.python import containers, expressions, library, members, statements
-from gen.langgraph.python.choices import given, leaves, present
+from gen.langgraph.python.choices import given, leaves, present, tests
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
-from gen.langgraph.python.trace import Frame, Trace, Turn
+from gen.langgraph.python.trace import MAX_STEPS, Frame, Trace, Turn
 from gen.langgraph.python.values import (
     ABSENT,
     NONE,
+    Argument,
     Arguments,
     Call,
     Class,
@@ -19,6 +22,7 @@ from gen.langgraph.python.values import (
     Items,
     Mapping,
     Native,
+    Opaque,
     Operation,
     Partial,
     Scope,
@@ -28,6 +32,10 @@ from gen.langgraph.python.values import (
 )
 
 _MAX_DEPTH = 10
+_TRACE_STEPS = 1_000_000  # after which no call is followed
+_BODY_STEPS = 60_000  # after which a node or a router follows no mere helper
+_HELPER_STEPS = 2_000
+_HELPER_TESTS = 6
 
 
 def call(trace: Trace, function: Value, arguments: Arguments, place: Place) -> Value:
@@ -79,26 +87,67 @@ def _follow(
     trace: Trace, function: Function, arguments: Arguments, place: Place
 ) -> Value | None:
     trace.step()
-    active = [outer.function for outer in trace.inside]
-    # A decorator's wrapper is one `def` for many functions, so compare the functions.
-    if len(active) >= _MAX_DEPTH or function in active:
-        trace.given_up.append(place)
-        return None
     if _is_stub(function.node):
         return None
-    with trace.or_give_up(place):
-        record = trace.record_call(function, arguments, place)
-        record.followed = True
-        outer = trace.when, trace.frame, trace.turn, trace.inside
-        trace.frame, trace.turn = Frame(function), Turn()
-        trace.inside += (record,)
-        with trace.within(_parameters(function, arguments, place)):
-            result = _result(trace, function.node)
-        trace.when, trace.frame, trace.turn, trace.inside = outer
-        if result is ABSENT or _yields(function):
-            return record
-        return trace.now(given(result, present(result)))
-    return None
+    record = trace.record_call(function, arguments, place)
+    if frame := _frame(trace, function, arguments):
+        with trace.or_give_up(
+            place, _HELPER_STEPS if frame.follows_until else MAX_STEPS
+        ):
+            outer = trace.when, trace.frame, trace.turn, trace.inside
+            trace.frame, trace.turn = frame, Turn()
+            trace.inside += (record,)
+            with trace.within(_parameters(function, arguments, place)):
+                result = _result(trace, function.node)
+            trace.when, trace.frame, trace.turn, trace.inside = outer
+            result = trace.now(given(result, present(result)))
+            record.followed = True
+            if result is ABSENT or _yields(function.node):
+                return record
+            return record if frame.follows_until and _is_noise(result) else result
+    trace.unfollowed.append(record)
+    for value in arguments.values:
+        for leaf in leaves(value):
+            if isinstance(leaf, Native):
+                leaf.lose("it is handed to code that was not followed", place)
+            elif isinstance(leaf, Mapping) and not trace.is_shared(leaf):
+                leaf.rest.append(Entry(record, trace.when))
+    return record
+
+
+def _frame(trace: Trace, function: Function, arguments: Arguments) -> Frame | None:
+    """None if the call is not to be followed.
+
+    A mere helper, one that a traced function does not hand its argument to, gets few steps.
+    """
+    active = [outer.function for outer in trace.inside]
+    spent = meter.spent - trace.first_step
+    # A decorator's wrapper is one `def` for many functions, so compare the functions.
+    if len(active) >= _MAX_DEPTH or function in active or spent > _TRACE_STEPS:
+        return None
+    until = trace.frame.follows_until
+    if not trace.later or (not until and any(map(is_argument, arguments.values))):
+        return Frame(function)
+    until = until or meter.spent + _HELPER_STEPS
+    is_spent = meter.spent > until or spent > _BODY_STEPS
+    return None if is_spent else Frame(function, follows_until=until)
+
+
+def is_argument(value: Value) -> bool:
+    """Whether it may be what the traced function was given, or a copy of that."""
+    return any(
+        isinstance(entry.value, Argument)
+        for leaf in leaves(value)
+        if isinstance(leaf, Mapping)
+        for entry in leaf.rest
+    )
+
+
+def _is_noise(result: Value) -> bool:
+    """A result that depends on much and tells little would only slow its users down."""
+    return len(tests(result)) > _HELPER_TESTS and any(
+        isinstance(leaf, Opaque) for leaf in leaves(result)
+    )
 
 
 def _result(
@@ -118,10 +167,9 @@ def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
     )
 
 
-def _yields(function: Function) -> bool:
-    return "yield" in function.scope.file.source.text and any(
-        isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(function.node)
-    )
+@lru_cache(maxsize=1024)
+def _yields(code: ast.AST) -> bool:
+    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(code))
 
 
 def _parameters(function: Function, arguments: Arguments, place: Place) -> Scope:

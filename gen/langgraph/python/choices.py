@@ -6,8 +6,8 @@ one form only: it is `FALSE` just when no path meets it, and equal ones are one 
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
-from weakref import WeakValueDictionary
 
+from gen.langgraph.python.effort import TooMuchWork, meter
 from gen.langgraph.python.values import (
     ABSENT,
     FALSE,
@@ -22,25 +22,14 @@ from gen.langgraph.python.values import (
 )
 
 _MAX_NODES = 5_000
-_made: WeakValueDictionary[tuple[int, int, int], Choice] = WeakValueDictionary()
 
 
-class TooMuchWork(Exception):
-    """The code has more paths or steps than are followed."""
-
-
-def _choice(test: Value, yes: Value, no: Value) -> Value:
+def _choice(test: Opaque, yes: Value, no: Value) -> Value:
     if yes is no:
         return yes
-    key = test.born, yes.born, no.born
-    if (made := _made.get(key)) is None:
-        made = _made[key] = Choice(test, yes, no)
+    if (made := test.choices.get((yes, no))) is None:
+        made = test.choices[yes, no] = Choice(test, yes, no)
     return made
-
-
-def _first_test(*values: Value) -> Value:
-    tests = (value.test for value in values if isinstance(value, Choice))
-    return min(tests, key=lambda test: test.born)
 
 
 def _sides(value: Value, test: Value) -> tuple[Value, Value]:
@@ -57,19 +46,26 @@ def choose(when: Condition, yes: Value, no: Value) -> Value:
 def _choose(
     when: Condition, yes: Value, no: Value, done: dict[tuple[Value, ...], Value]
 ) -> Value:
-    if when is TRUE or yes is no:
+    # Most of the reader's time goes here, so it calls as little as it can.
+    if type(when) is not Choice:
+        return no if when is FALSE else yes
+    if yes is no:
         return yes
-    if when is FALSE:
-        return no
     if yes is TRUE and no is FALSE:
         return when
-    if (key := (when, yes, no)) not in done:
+    if (made := done.get((when, yes, no))) is None:
+        meter.spend()
         if len(done) > _MAX_NODES:
             raise TooMuchWork
-        test = _first_test(*key)
+        test = when.test
+        if type(yes) is Choice and yes.test.born < test.born:
+            test = yes.test
+        if type(no) is Choice and no.test.born < test.born:
+            test = no.test
         (a, x), (b, y), (c, z) = _sides(when, test), _sides(yes, test), _sides(no, test)
-        done[key] = _choice(test, _choose(a, b, c, done), _choose(x, y, z, done))
-    return done[key]
+        made = _choice(test, _choose(a, b, c, done), _choose(x, y, z, done))
+        done[when, yes, no] = made
+    return made
 
 
 def both(one: Condition, other: Condition) -> Condition:
@@ -99,9 +95,10 @@ def _given(
     if not (isinstance(value, Choice) and isinstance(when, Choice)):
         return value
     if (key := (value, when)) not in done:
+        meter.spend()
         if len(done) > _MAX_NODES:
             raise TooMuchWork
-        test = _first_test(value, when)
+        test = value.test if value.test.born < when.test.born else when.test
         (yes, no), (if_yes, if_no) = _sides(value, test), _sides(when, test)
         if if_yes is FALSE:
             done[key] = _given(no, if_no, done)
@@ -140,10 +137,13 @@ def tests(value: Value) -> list[Value]:
 
 def mapped(value: Value, change: Callable[[Value], Value]) -> Value:
     """The value with each of its leaves changed."""
+    if not isinstance(value, Choice):
+        return change(value)
     done: dict[Value, Value] = {}
 
     def visit(part: Value) -> Value:
         if part not in done:
+            meter.spend()
             done[part] = (
                 choose(truth(part.test), visit(part.yes), visit(part.no))
                 if isinstance(part, Choice)

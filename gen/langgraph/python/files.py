@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -33,6 +34,14 @@ class File:
     @cached_property
     def tree(self) -> ast.Module:
         return parse(self.source.text)
+
+    @cached_property
+    def set_from_afar(self) -> frozenset[str]:
+        """The names in its `global` statements, and `globals` and `exec` if it calls them."""
+        text = self.source.text
+        listed = " ".join(re.findall(r"\bglobal[ \t]((?:[\w, \t]|\\\n)+)", text))
+        called = re.findall(r"\b(globals|exec)\(", text)
+        return frozenset(re.findall(r"\w+", listed) + called)
 
 
 class Place(NamedTuple):

@@ -2,11 +2,12 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from gen.langgraph.python import statements
 from gen.langgraph.python.choices import mapped
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import File, Place, module_at
 from gen.langgraph.python.trace import Program, Trace
 from gen.langgraph.python.values import (
@@ -128,8 +129,9 @@ def _scope_of(trace: Trace, module: Module) -> Scope | None:
     if file.path not in program.modules:
         if len(program.unfinished) > _MAX_NESTED_IMPORTS:
             return None
-        first = tick()
+        first, spent = tick(), meter.spent
         run_module(program, file)
+        meter.refund(meter.spent - spent)  # whichever trace happens to import it first
         trace.imported.append(range(first, tick()))
     return program.modules[file.path]
 
@@ -160,25 +162,24 @@ def _guess(trace: Trace, module: Value, name: str) -> Value:
 
 def _may_bind(scope: Scope, name: str) -> bool:
     """Whether code that was not followed could give the name a value there."""
-    if scope.parent is None and any(
-        (isinstance(node, ast.Global) and name in node.names)
-        or (isinstance(node, ast.Name) and node.id in ("globals", "exec"))
-        for node in ast.walk(scope.node)
-    ):
+    file = scope.file
+    if scope.parent is None and file.set_from_afar & {name, "globals", "exec"}:
         return True
     return name in bound_names(scope.node)
 
 
-def bound_names(code: ast.AST) -> Iterator[str]:
+@lru_cache(maxsize=256)
+def bound_names(code: ast.AST) -> frozenset[str]:
     """The names that this code assigns, less those of the scopes inside it."""
-    pending = list(ast.iter_child_nodes(code))
+    found, pending = set(), list(ast.iter_child_nodes(code))
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            yield node.id
+            found.add(node.id)
         elif isinstance(node, ast.alias):
-            yield node.asname or node.name.partition(".")[0]
+            found.add(node.asname or node.name.partition(".")[0])
         elif isinstance(name := getattr(node, "name", None), str):
-            yield name
+            found.add(name)
         if not isinstance(node, _OWN_SCOPE):
             pending += ast.iter_child_nodes(node)
+    return frozenset(found)

@@ -197,7 +197,7 @@ def _while(trace: Trace, node: ast.While, place: Place) -> None:
 def _forget_numbers(trace: Trace, loop: ast.stmt, place: Place) -> None:
     """One turn stands for them all, so a number that the loop changes may be any."""
     variables = trace.scope.names
-    for name in names.bound_names(loop):
+    for name in sorted(names.bound_names(loop)):
         old = trace.now(variables.get(name, NONE))
         if isinstance(old, Const) and type(old.value) in (int, float):
             variables[name] = Operation("so far", (old,), place)

@@ -8,14 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gen.langgraph.python.choices import (
-    TooMuchWork,
-    both,
-    cases,
-    choose,
-    given,
-    leaves,
-)
+from gen.langgraph.python.choices import both, cases, choose, given, leaves
+from gen.langgraph.python.effort import TooMuchWork, meter
 from gen.langgraph.python.files import Files, Place
 from gen.langgraph.python.values import (
     ABSENT,
@@ -42,7 +36,7 @@ from gen.langgraph.python.values import (
     tick,
 )
 
-MAX_STEPS = 100_000
+MAX_STEPS = 400_000
 _MAX_CASES = 64
 
 Actor = Callable[["Trace", Arguments, Place], Value]
@@ -90,6 +84,7 @@ class Frame:
 
     function: Function | None = None
     result: Value = ABSENT
+    follows_until: int | None = None  # the meter's reading, if this is a mere helper
 
 
 @dataclass
@@ -113,22 +108,20 @@ class Trace:
     turn: Turn = field(default_factory=Turn)
     loops: tuple[Loop, ...] = ()
     inside: tuple[Call, ...] = ()
-    steps: int = 0
-    last_step: int = MAX_STEPS
+    first_step: int = field(default_factory=lambda: meter.spent)
     began: int = field(default_factory=tick)
     calls: list[Call] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     stores: list[Store] = field(default_factory=list)
     natives: list[Native] = field(default_factory=list)  # one entry for each use
     given_up: list[Place] = field(default_factory=list)
+    unfollowed: list[Call] = field(default_factory=list)  # of the user's own code
     imported: list[range] = field(default_factory=list)  # ages, for each new module
     _terms: dict[tuple[object, ...], Value] = field(default_factory=dict)
     _stored: dict[Value, Value] = field(default_factory=dict)
 
     def step(self) -> None:
-        self.steps += 1
-        if self.steps > self.last_step:
-            raise TooMuchWork
+        meter.spend()
 
     @contextmanager
     def only_if(self, condition: Condition) -> Iterator[bool]:
@@ -149,13 +142,13 @@ class Trace:
             self.scope = before
 
     @contextmanager
-    def or_give_up(self, place: Place) -> Iterator[None]:
-        """Lets some code use half of the steps that are left, and goes on if it needs more."""
+    def or_give_up(self, place: Place, steps: int = MAX_STEPS) -> Iterator[None]:
+        """Goes on after some code, if it needs more steps than these."""
         before = self.scope, self.when, self.frame, self.turn, self.loops, self.inside
-        last_step, used = self.last_step, len(self.natives)
-        self.last_step = (self.steps + last_step) // 2
+        used = len(self.natives)
         try:
-            yield
+            with meter.allowing(steps):
+                yield
         except (TooMuchWork, RecursionError):
             self.scope, self.when, self.frame, self.turn, self.loops, self.inside = (
                 before
@@ -163,8 +156,6 @@ class Trace:
             self.given_up.append(place)
             for native in dict.fromkeys(self.natives[used:]):
                 native.lose("the code that builds it is too long to follow", place)
-        finally:
-            self.last_step = last_step
 
     def each_case(self, value: Value, work: Callable[[Value], Value]) -> Value:
         """Works on each thing that the value can be, on the paths where it is that."""

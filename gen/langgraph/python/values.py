@@ -41,7 +41,7 @@ ABSENT = Value()  # in place of a key or a result that is not there on some path
 class Choice(Value):
     """`yes` if `test` is true, or else `no`. Only `choices.py` makes one."""
 
-    test: Value
+    test: Opaque
     yes: Value
     no: Value
 
@@ -52,6 +52,11 @@ Condition = Value  # TRUE, FALSE, or a Choice that ends in them
 @dataclass(eq=False)
 class Opaque(Value):
     """Something whose value only a run can tell."""
+
+    # Those that test it, by their two sides. Only `choices.py` uses this.
+    choices: dict[tuple[Value, Value], Choice] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
 
 @dataclass(eq=False)
