@@ -14,6 +14,7 @@ from gen.langgraph.python.choices import (
     negated,
     present,
     truth,
+    where,
 )
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Program, Trace
@@ -74,6 +75,8 @@ def read_router(program: Program, body: Body, state: Schema | None) -> None:
     with trace.or_give_up(body.place):
         if hint := _signature(trace, body):
             body.hint = tuple(annotations.literals(hint))
+            kind, parts = annotations.generic(hint)
+            body.hint_is_map = kind == "Literal" and len(body.hint) >= len(parts)
         if (followed := _follow(trace, body, state)) is not None:
             result, argument = followed
             body.routes = list(
@@ -81,6 +84,21 @@ def read_router(program: Program, body: Body, state: Schema | None) -> None:
             )
             body.unreturned = list(_writes(argument, TRUE))
             body.followed, body.returns_unknown = True, FALSE
+
+
+def read_tool(program: Program, body: Body, _: Schema | None) -> None:
+    """A tool is given no state. Of its results, only a `Command` matters to the graph."""
+    if not isinstance(body.function, Function):
+        return
+    trace = _trace(program, body.place)
+    with trace.or_give_up(body.place):
+        arguments = Arguments(unread=(Unknown("arguments"),))
+        result = calls.call(trace, body.function, arguments, body.place)
+        for leaf, when in cases(result):
+            if isinstance(leaf, Call) and is_call_of(leaf, "Command"):
+                _read_command(body, leaf, when)
+        body.calls, body.stores = trace.calls, trace.stores
+        body.followed = trace.calls[0].followed
 
 
 def _trace(program: Program, place: Place) -> Trace:
@@ -169,12 +187,15 @@ def _read_result(body: Body, result: Value, outer: Condition) -> None:
 
 def _read_command(body: Body, command: Call, when: Condition) -> None:
     named = command.arguments.named
-    outward = truth(named.get("graph", NONE))
+    outward = where(
+        named.get("graph", NONE), lambda x: getattr(x, "value", x) is not None
+    )
     body.leaves_graph = either(body.leaves_graph, both(when, outward))
-    when = both(when, negated(outward))
     goto = named.get("goto", Unknown("goto") if command.arguments.unread else NONE)
-    routes = _routes(goto, when, command.place)
-    body.routes += [x for x in routes if getattr(x.label, "value", x) is not None]
+    for found, then in ((body.outward, outward), (body.routes, negated(outward))):
+        routes = _routes(goto, both(when, then), command.place)
+        found += [x for x in routes if getattr(x.label, "value", x) is not None]
+    when = both(when, negated(outward))
     for update, then in cases(named.get("update", NONE), when):
         _read_update(body, update, then)
     if command.arguments.unread:

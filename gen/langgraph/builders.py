@@ -63,6 +63,7 @@ class Compiled(Native):
     builder: Builder
     step: Step
     recursion_limits: list[Value] = field(default_factory=list)
+    inputs: list[Value] = field(default_factory=list)
 
     def call(self, trace: Trace, method: str, given: Arguments, place: Place) -> Value:
         configs = [x.entries for x in given.values if isinstance(x, Mapping)]
@@ -71,6 +72,8 @@ class Compiled(Native):
                 self.recursion_limits += leaves(config["recursion_limit"])
         if method.startswith("with_"):
             return self
+        if method.endswith(("invoke", "stream")):
+            self.inputs += leaves(given.get(0, "input") or NONE)
         function = trace.operation("attribute", place, self, Const(method))
         return trace.record_call(function, given, place)
 

@@ -42,7 +42,7 @@ def _add_router(graph: Graph, router: Router) -> None:
                 is_open |= name is None and target is not ABSENT
     if is_open and not isinstance(body.function, Undefined):
         graph.gaps.append(
-            Gap(f"not every target after `{source}` is known", router.place)
+            Gap(f"not every target after `{source}` is known", router.place, "exits")
         )
     for name, routes in targets.items():
         when = any_of(route.when for route in routes) if body.followed else TRUE
@@ -57,7 +57,7 @@ def _add_commands(graph: Graph, node: Node) -> None:
     if not (declared or _all_named(body.routes)):
         unread = next(x for x in body.routes if not isinstance(x.label, Const))
         graph.gaps.append(
-            Gap(f"not every `goto` of `{node.name}` is known", unread.place)
+            Gap(f"not every `goto` of `{node.name}` is known", unread.place, "exits")
         )
     for name, routes in _by_target(declared, body.routes).items():
         when = any_of([body.returns_unknown, *(route.when for route in routes)])

@@ -15,6 +15,7 @@ from gen.langgraph.model import (
     Edge,
     Gap,
     Graph,
+    Hidden,
     Join,
     Node,
     Router,
@@ -42,6 +43,7 @@ from gen.langgraph.python.values import (
     Value,
     text_of,
 )
+from gen.langgraph.tools import invoked, tools_of
 
 _Reader = Callable[[Program, Body, Schema | None], None]
 
@@ -51,6 +53,7 @@ class Assembler:
 
     def __init__(self, program: Program) -> None:
         self.program = program
+        self.unfinished: list[Place] = []  # of the builders that are being read
         self._graphs: dict[Builder, Graph] = {}
         self._bodies: dict[tuple[object, ...], Body] = {}
 
@@ -66,7 +69,9 @@ class Assembler:
     def graph_of(self, builder: Builder) -> Graph:
         if builder not in self._graphs:
             self._graphs[builder] = Graph("", builder.place, gaps=builder.gaps[:])
+            self.unfinished.append(builder.place)
             _Assembly(self, builder, self._graphs[builder]).run()
+            self.unfinished.pop()
         return self._graphs[builder]
 
 
@@ -77,6 +82,7 @@ class _Assembly:
         steps = [*builder.steps, *(each.step for each in builder.compiled)]
         self.finished = steps[-1].when if steps else TRUE
         self.when: Condition = TRUE  # of the step that is being read
+        self.adds_nodes = False  # whether that step does
 
     def run(self) -> None:
         graph, arguments = self.graph, self.builder.arguments
@@ -94,9 +100,12 @@ class _Assembly:
         )
         for step in self.builder.steps:
             self.when = step.when
+            self.adds_nodes = step.method in ("add_node", "add_sequence")
             if not self.certain:
                 self.gap(
-                    "only some ways of building the graph run this line", step.place
+                    "only some ways of building the graph run this line",
+                    step.place,
+                    "nothing",
                 )
             if step.arguments.unread and len(step.arguments.positional) < 2:
                 self.gap("its arguments could not be read", step.place)
@@ -111,8 +120,8 @@ class _Assembly:
     def certain(self) -> bool:
         return implies(self.finished, self.when)
 
-    def gap(self, why: str, place: Place) -> None:
-        self.graph.gaps.append(Gap(why, place))
+    def gap(self, why: str, place: Place, hides: Hidden = "nodes") -> None:
+        self.graph.gaps.append(Gap(why, place, hides))
 
     def read(self, step: Step) -> None:
         def argument(position: int, *names: str) -> Value:
@@ -141,7 +150,7 @@ class _Assembly:
         """What an argument can be. More than one is a gap."""
         found = [leaf for leaf, _ in cases(value, self.when) if leaf is not ABSENT]
         if len({text_of(leaf) or leaf for leaf in found}) > 1:
-            self.gap("an argument depends on how the graph is built", place)
+            self.gap("an argument depends on how the graph is built", place, "nothing")
         return found
 
     def names(self, value: Value, place: Place) -> Iterator[str]:
@@ -152,7 +161,8 @@ class _Assembly:
             elif (name := text_of(leaf)) is not None:
                 yield name
             else:
-                self.gap("a node's name could not be worked out", place)
+                hides: Hidden = "nodes" if self.adds_nodes else "edges"
+                self.gap("a node's name could not be worked out", place, hides)
 
     def node(self, first: Value, action: Value, step: Step) -> list[str]:
         place = step.place
@@ -183,8 +193,24 @@ class _Assembly:
         )
         is_known = node.body.followed or node.subgraph or node.tool_node
         if not (is_known or _is_prebuilt(function) or isinstance(function, Undefined)):
-            self.gap(f"the body of `{name}` could not be read", place)
+            self.gap(f"the body of `{name}` could not be read", place, "exits")
+        self.read_what_it_runs(node)
         return node
+
+    def read_what_it_runs(self, node: Node) -> None:
+        runners = {call: invoked(call) for call in node.body.calls}
+        for runner in (node.body.function, *runners.values()):
+            for tool in tools_of(runner):
+                node.tools[tool] = self.assembler.read_body(
+                    bodies.read_tool, Body(tool, node.place), None
+                )
+        for call, runner in runners.items():
+            # A node may build its own graph anew, which would never end.
+            if (
+                isinstance(runner, Compiled)
+                and runner.builder.place not in self.assembler.unfinished
+            ):
+                node.invokes[call] = self.assembler.graph_of(runner.builder)
 
     def sequence(self, value: Value, step: Step) -> None:
         parts = given(value, self.when)
@@ -251,6 +277,9 @@ class _Assembly:
         graph.recursion_limits += compiled.recursion_limits
         graph.interrupt_before += self.stops(named.get("interrupt_before", NONE))
         graph.interrupt_after += self.stops(named.get("interrupt_after", NONE))
+        for name in graph.interrupt_before + graph.interrupt_after:
+            graph.stop_places.setdefault(name, compiled.step.place)
+        graph.inputs += compiled.inputs
 
     def stops(self, value: Value) -> tuple[str, ...]:
         found: list[str] = []

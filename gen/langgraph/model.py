@@ -12,12 +12,17 @@ from gen.langgraph.python.values import FALSE, TRUE, Call, Condition, Const, Val
 
 START, END = "__start__", "__end__"
 
+# The most that a gap can hide. With "exits", only where one body or router goes. With
+# "nothing", the graph has all that any way of building it adds.
+Hidden = Literal["nodes", "edges", "exits", "nothing"]
+
 
 class Gap(NamedTuple):
     """Something that could not be resolved, so the graph may have more to it."""
 
     why: str
     place: Place
+    hides: Hidden = "nodes"
 
 
 class Field(NamedTuple):
@@ -66,7 +71,9 @@ class Body:
     followed: bool = False
     schema: Schema | None = None  # its first parameter's annotation
     hint: tuple[Const, ...] = ()  # the targets that its return annotation lists
+    hint_is_map: bool = False  # a router's bare `Literal` serves as its path map
     routes: list[Route] = field(default_factory=list)
+    outward: list[Route] = field(default_factory=list)  # to the parent graph's nodes
     writes: list[Write] = field(default_factory=list)
     returns_state: Condition = FALSE  # so it writes back every key that it was given
     returns_unknown: Condition = TRUE  # so it may write any key
@@ -87,6 +94,8 @@ class Node:
     options: dict[str, Value]  # the keywords of `add_node`
     subgraph: Graph | None = None
     tool_node: Call | None = None  # the `ToolNode(...)` that it is
+    tools: dict[Value, Body] = field(default_factory=dict)  # that it can run
+    invokes: dict[Call, Graph] = field(default_factory=dict)  # from its own code
 
 
 @dataclass(eq=False)
@@ -131,6 +140,8 @@ class Graph:
     compiled: bool = False
     interrupt_before: tuple[str, ...] = ()
     interrupt_after: tuple[str, ...] = ()
+    stop_places: dict[str, Place] = field(default_factory=dict)  # of those two's names
+    inputs: list[Value] = field(default_factory=list)  # that it is invoked with
     recursion_limits: list[Value] = field(default_factory=list)  # that it is run with
 
     @property

@@ -167,6 +167,8 @@ def _turn(trace: Trace, loop: Loop | None, work: Callable[[], None]) -> None:
     work()
     trace.loops = outer
     trace.when, trace.turn.continued = either(trace.when, trace.turn.continued), FALSE
+    if loop:
+        loop.again = trace.when
 
 
 def _for(trace: Trace, node: ast.For | ast.AsyncFor, place: Place) -> None:
@@ -185,7 +187,13 @@ def _while(trace: Trace, node: ast.While, place: Place) -> None:
     _forget_numbers(trace, node, place)
     test = expressions.evaluate(trace, node.test)
     outer, trace.turn = trace.turn, Turn()
-    turn = partial(_turn, trace, Loop(test, place), partial(run, trace, node.body))
+    loop = Loop(test, place)
+
+    def turn() -> None:
+        _turn(trace, loop, partial(run, trace, node.body))
+        if not any(isinstance(x, ast.Call) for x in ast.walk(node.test)):
+            loop.again = both(loop.again, truth(expressions.evaluate(trace, node.test)))
+
     branch(trace, truth(test), turn, _nothing)
     broken, trace.turn = trace.turn.broken, outer
     if truth(test) is TRUE and isinstance(node.test, ast.Constant):

@@ -133,6 +133,7 @@ class Loop:
 
     over: Value  # the collection of a `for`, or the test of a `while`
     place: Place
+    again: Condition = field(default=TRUE, repr=False)  # when another turn may follow
 
 
 @dataclass(eq=False)

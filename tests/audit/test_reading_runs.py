@@ -1,0 +1,54 @@
+"""What the reader records for the rules: what a node runs, and what a gap hides."""
+
+from gen.langgraph.python.choices import both
+from gen.langgraph.python.values import FALSE
+
+
+def test_a_tool_is_followed_to_its_command(read):
+    (graph,) = read("""
+        from langchain_core.tools import tool
+        @tool
+        def hand_off(): return Command(goto="billing", graph=Command.PARENT)
+        StateGraph(MessagesState).add_node("tools", ToolNode([hand_off]))
+        """)
+    (body,) = graph.nodes["tools"].tools.values()
+    assert [route.label.value for route in body.outward] == ["billing"]
+    assert body.routes == []
+
+
+def test_a_node_that_builds_its_own_graph_is_read_once(read):
+    inner, outer = read("""
+        inner = StateGraph(dict).add_node("x", lambda state: {}).compile()
+        def build():
+            def again(state):
+                inner.invoke(state)
+                return build().invoke(state)
+            return StateGraph(dict).add_node(again).compile()
+        """)
+    assert [list(x.nodes) for x in outer.nodes["again"].invokes.values()] == [["x"]]
+    assert inner.inputs
+
+
+def test_a_gap_says_what_it_hides(read):
+    (graph,) = read("""
+        from elsewhere import body, name
+        builder = StateGraph(dict).add_node("a", body)
+        builder.add_edge("a", name)
+        builder.add_node(name, lambda state: {})
+        """)
+    assert [gap.hides for gap in graph.gaps] == ["exits", "edges", "nodes"]
+
+
+def test_a_loop_does_not_go_on_once_its_flag_is_set(read):
+    (graph,) = read("""
+        def ask(state):
+            done = False
+            while not done:
+                if interrupt("ok?"):
+                    print("sent")
+                    done = True
+        StateGraph(dict).add_node(ask)
+        """)
+    _, asking, printing = graph.nodes["ask"].body.calls
+    assert both(asking.when, asking.loops[0].again) is not FALSE
+    assert both(printing.when, printing.loops[0].again) is FALSE
