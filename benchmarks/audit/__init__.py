@@ -1,0 +1,1 @@
+"""`gen audit` beside gebra and Agentproof, on programs that real LangGraph runs."""
