@@ -29,6 +29,7 @@ class Found(NamedTuple):
     graphs: list[Graph]
     files: list[File]
     passed_over: list[PassedOver]
+    program: Program  # to ask more of the same source
 
 
 def find_graphs(paths: Iterable[Path]) -> Found:
@@ -45,7 +46,7 @@ def find_graphs(paths: Iterable[Path]) -> Found:
     for file in building:
         for place in _sites(file, builds):
             graphs.append(_best(assembler, place, builds.get(place, [])))
-    return Found(graphs, files.listed, files.passed_over)
+    return Found(graphs, files.listed, files.passed_over, program)
 
 
 def _may_build(text: str) -> bool:
