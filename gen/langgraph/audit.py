@@ -46,7 +46,7 @@ class Audit(NamedTuple):
 
 def audit(paths: Sequence[Path]) -> Audit:
     _require_python(paths)
-    graphs, _, passed_over = find_graphs(paths)
+    graphs, _, passed_over, _ = find_graphs(paths)
     findings = [
         Reported(index, finding)
         for index, graph in enumerate(graphs)
