@@ -8,7 +8,7 @@ from click import style
 from gen.analysis.facts import Facts
 from gen.cli.asking import Answers, report_unused
 from gen.cli.common import say
-from gen.diagnostics.rules import RULES
+from gen.diagnostics.rules import SPEC_RULES
 from gen.errors import CannotRun
 from gen.names import listing, printable, suggest
 from gen.operate.choices import read_choices
@@ -39,7 +39,7 @@ def replay(
     assume: str | None,
     as_json: bool,
 ) -> None:
-    if assume is not None and assume not in {*facts.graph.rules, *RULES}:
+    if assume is not None and assume not in {*facts.graph.rules, *SPEC_RULES}:
         help = suggest(assume, facts.graph.rules, "see the spec's `rules`")
         raise CannotRun(f"--assume: there is no rule `{assume}`; {help}")
     design = Replay(facts.graph, texts, read_choices(script), assume)

@@ -66,6 +66,12 @@ _AUDIT = (
 )
 
 RULES = {rule.name: rule for rule in _READING + _DESIGN + _AUDIT}
+SPEC_RULES = tuple(rule.name for rule in _READING + _DESIGN)
+# What `gen audit` looks for. A comment can waive any of them.
+AUDITED = (
+    *("unbounded-loop", "repeated-effect", "undeclared-key", "parallel-write"),
+    *("unknown-node", "undefined-name", "unreachable"),
+)
 # After a finding of one of these, the graph may not be what the author meant.
 READING = frozenset(rule.name for rule in _READING)
 WAIVABLE = tuple(rule.name for rule in _DESIGN if rule.waivable)

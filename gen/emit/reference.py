@@ -1,11 +1,16 @@
 """The page of the manual that lists every rule."""
 
 from gen.diagnostics.explanations import explanation
-from gen.diagnostics.rules import RULES
+from gen.diagnostics.rules import AUDITED, RULES, Rule
 from gen.emit.templating import render
 
 
 def reference() -> str:
-    return render(
-        "rules.md", rules=[(rule, explanation(rule.name)) for rule in RULES.values()]
-    )
+    rules = [(x, _waivable(x), explanation(x.name)) for x in RULES.values()]
+    return render("rules.md", rules=rules)
+
+
+def _waivable(rule: Rule) -> str:
+    if rule.waivable:
+        return "yes"
+    return "in LangGraph code" if rule.name in AUDITED else "no"

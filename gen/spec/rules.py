@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from gen.diagnostics.findings import Ref
-from gen.diagnostics.rules import RULES
+from gen.diagnostics.rules import SPEC_RULES
 from gen.model.node import Node
 from gen.model.rules import (
     Always,
@@ -95,7 +95,7 @@ class RuleReader:
     def _check_name(self, ref: Ref) -> None:
         if not ref.name.strip():
             self.reader.report("bad-name", ref.span, "a rule has no name", "name it")
-        elif ref.name in RULES:
+        elif ref.name in SPEC_RULES:
             message = f"`{ref.name}` is the name of one of gen's own rules"
             help = "call yours something else, so that `allow` can tell them apart"
             self.reader.report("bad-name", ref.span, message, help)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gen.diagnostics.rules import RULES, WAIVABLE
+from gen.diagnostics.rules import RULES, SPEC_RULES, WAIVABLE
 from gen.spec import limits
 
 Schema = dict[str, Any]
@@ -112,12 +112,12 @@ _MOMENTS = _one_or_list(_either(_TEXT, _ref("moment")), least=1)
 _ENTRY = {"allOf": [_ref("moment")], "required": ["entered"]}
 _REASON = _TEXT | {"pattern": "\\S"}
 _RULES = _mapping(_ref("rule")) | {
-    "propertyNames": {"pattern": "\\S", "not": {"enum": [*RULES]}},
+    "propertyNames": {"pattern": "\\S", "not": {"enum": [*SPEC_RULES]}},
     "maxProperties": limits.RULES,
 }
 _WAIVERS = _mapping(_REASON) | {
     "properties": {x: _REASON | {"description": RULES[x].summary} for x in ALLOWABLE},
-    "propertyNames": {"not": {"enum": [x for x in RULES if x not in ALLOWABLE]}},
+    "propertyNames": {"not": {"enum": [x for x in SPEC_RULES if x not in ALLOWABLE]}},
 }
 
 DEFINITIONS: dict[str, Schema] = {

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from gen.diagnostics.findings import Ref
-from gen.diagnostics.rules import RULES
+from gen.diagnostics.rules import AUDITED, SPEC_RULES
 from gen.model.graph import Waiver
 from gen.names import did_you_mean, listing
 from gen.spec.document import Scalar, YamlMapping
@@ -21,7 +21,7 @@ def read_waivers(keys: Section, user_rules: Collection[str] | None) -> Iterator[
     for rule in _meant_by_a_bad_allow(keys):
         yield Waiver(rule, "", keys.span, reader.node)
     for ref, value in reader.entries(keys.get("allow"), "allow"):
-        is_users = ref.name not in RULES and ref.name in (user_rules or ())
+        is_users = ref.name not in SPEC_RULES and ref.name in (user_rules or ())
         if ref.name in ALLOWABLE or (is_users and reader.node is None):
             reason = ""
             if isinstance(value, Scalar) and not value.is_null:
@@ -42,12 +42,15 @@ def read_waivers(keys: Section, user_rules: Collection[str] | None) -> Iterator[
             help = "at the top of the spec, write `allow: {RULE_NAME: REASON}`"
             reader.report("bad-value", ref.span, message, help)
             reader.unread.add("allow")
-        elif ref.name in RULES:
+        elif ref.name in SPEC_RULES:
             if ref.name not in (user_rules or ()):  # else the rule's name is refused
                 message = f"`{ref.name}` cannot be waived"
                 reader.report(
                     "bad-value", ref.span, message, _choices(keys, user_rules)
                 )
+        elif ref.name in AUDITED:
+            message = f"`{ref.name}` is a rule of `gen audit`, which no spec can break"
+            reader.report("bad-value", ref.span, message, "remove the waiver")
         else:
             yield from _unknown(keys, ref, user_rules)
 

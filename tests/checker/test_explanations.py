@@ -3,12 +3,12 @@ import re
 import pytest
 
 from gen.diagnostics.explanations import explanation
-from gen.diagnostics.rules import RULES
+from gen.diagnostics.rules import RULES, SPEC_RULES
 from gen.emit.reference import reference
 from tests.support import ROOT, rules
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", SPEC_RULES)
 def test_the_failing_spec_breaks_just_its_rule_and_the_fix_is_clean(rule, gen):
     failing, fixed, *called = re.findall(
         r"```yaml\n(.*?)```", gen("explain", rule).out, re.DOTALL

@@ -29,6 +29,13 @@ def test_the_spec_is_clean():
     assert rules(RULED) == []
 
 
+def test_a_rule_may_have_a_name_that_only_the_audit_uses():
+    graph, findings = read_spec(
+        "shop.yaml", RULED.replace("harmless", "undeclared-key").encode()
+    )
+    assert (findings, [x.rule for x in graph.waivers]) == ([], ["undeclared-key"])
+
+
 def test_each_kind_of_rule_is_read_in_order():
     graph, findings = read()
     assert (findings, graph.unread) == ([], frozenset())
@@ -157,6 +164,7 @@ SLIPS += [
     ("{harmless: No", "{zzz: No", "bad-value", "`harmless`", "zzz"),
     ("{harmless: No", "{broken-rule: No", "bad-value", "RULE_NAME", "broken-rule"),
     ("{harmless: No", "{unproved-rule: No", "bad-value", "RULE_NAME", "unproved-rule"),
+    ("{harmless: No", "{undefined-name: No", "bad-value", "`gen audit`", "undefined"),
     (WAIVER, "allow: {harmless: }", "bad-value", "no reason", "harmless"),
     ("ship: {", "ship: {allow: {settles: x}, ", "bad-value", "at the top", "settles"),
     ("[refund, review]", "refnd", "unknown-node", "`refund`", "refnd"),

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from gen.diagnostics.explanations import explanation
-from gen.diagnostics.rules import RULES
+from gen.diagnostics.rules import SPEC_RULES
 from gen.spec import sections
 from gen.spec.schema import DEFINITIONS, json_schema
 from tests.behaviour import test_irreversible, test_subgraphs, test_user_types
@@ -14,7 +14,7 @@ from tests.reader.test_fuzz import TEXTS
 from tests.support import CAPSTONE, check, edit, rules
 
 FIXED = [
-    re.findall(r"```yaml\n(.*?)```", explanation(rule), re.DOTALL)[1] for rule in RULES
+    re.findall(r"```yaml\n(.*?)```", explanation(rule), re.DOTALL)[1] for rule in SPEC_RULES
 ]
 MORE = [test_irreversible.IDEMPOTENT, test_subgraphs.PARENT, test_user_types.SPEC]
 MORE += [

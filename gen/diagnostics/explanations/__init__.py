@@ -1,4 +1,4 @@
-"""Each rule's long text: the reason, a spec that fails, the fix, a spec that passes."""
+"""Each rule's long text: the reason, an example that fails, the fix, one that passes."""
 
 from pathlib import Path
 
