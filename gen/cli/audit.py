@@ -14,7 +14,7 @@ from gen.cli.printers import (
     print_findings,
     print_summary,
 )
-from gen.langgraph.audit import Audit, audit
+from gen.langgraph.audit import Audit, audit, distinct
 from gen.langgraph.model import Graph
 from gen.names import printable
 
@@ -40,7 +40,7 @@ def command(paths: tuple[Path, ...], form: str) -> None:
 
 
 def _print_text(result: Audit, where: str) -> None:
-    findings = result.distinct
+    findings = distinct(result.findings)
     print_findings(findings)
     for graph in result.graphs:
         _print_graph(graph)
@@ -50,7 +50,9 @@ def _print_text(result: Audit, where: str) -> None:
         return
     incomplete = sum(not graph.complete for graph in result.graphs)
     note = f" ({incomplete} incomplete)" if incomplete else ""
-    print_summary(f"\nAudited {count(len(result.graphs), 'graph')}{note}", findings)
+    waived = f", {len(distinct(result.waived))} waived" if result.waived else ""
+    done = f"Audited {count(len(result.graphs), 'graph')}{note}"
+    print_summary(f"\n{done}", findings, waived)
 
 
 def _print_graph(graph: Graph) -> None:
@@ -71,7 +73,7 @@ def print_passed_over(result: Audit, err: bool = False) -> None:
 
 
 def _print_annotations(result: Audit) -> None:
-    for finding in result.distinct:
+    for finding in distinct(result.findings):
         say(as_annotation(finding))
     for graph in (graph for graph in result.graphs if not graph.complete):
         lines = [f"`{graph.name}` could not all be resolved"]
@@ -87,6 +89,10 @@ def _as_json(result: Audit) -> str:
     data = {
         "graphs": [_graph_as_data(graph) for graph in result.graphs],
         "findings": [as_data(x) | {"graph": index} for index, x in result.findings],
+        "waived": [
+            as_data(x) | {"graph": index, "reason": reason}
+            for index, x, reason in result.waived
+        ],
         "passed_over": [{"file": x, "reason": why} for x, why in result.passed_over],
     }
     return json.dumps(data, indent=2)

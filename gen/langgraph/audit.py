@@ -9,8 +9,9 @@ from gen.errors import CannotRun
 from gen.langgraph.checks import check
 from gen.langgraph.finding import find_graphs
 from gen.langgraph.model import Gap, Graph
-from gen.langgraph.python.choices import TooMuchWork
+from gen.langgraph.python.effort import TooMuchWork
 from gen.langgraph.python.files import PassedOver
+from gen.langgraph.waivers import Reported, Waived, waive
 
 _SPEC = "If it is a spec, use `gen check`"
 _ADVICE = {
@@ -21,38 +22,37 @@ _ADVICE = {
 }
 
 
-class Reported(NamedTuple):
-    graph: int | None  # its index; None for a comment that belongs to no graph
-    finding: Finding
-
-
 class Audit(NamedTuple):
     graphs: list[Graph]
     findings: list[Reported]
+    waived: list[Waived]
     passed_over: list[PassedOver]
 
     @property
     def passed(self) -> bool:
         return not any(finding.is_error for _, finding in self.findings)
 
-    @property
-    def distinct(self) -> list[Finding]:
-        """Graphs that share a function share its faults. Here each comes once."""
-        first: dict[object, Finding] = {}
-        for _, x in self.findings:
-            first.setdefault((x.source.path, x.span, x.rule, x.message), x)
-        return list(first.values())
+
+def distinct(findings: Iterable[Reported | Waived]) -> list[Finding]:
+    """Graphs that share a function share its faults. Here each comes once, at its worst."""
+    kept: dict[object, Finding] = {}
+    for x in (each.finding for each in findings):
+        key = x.source.path, x.span, x.rule, x.message
+        if key not in kept or x.is_error > kept[key].is_error:
+            kept[key] = x
+    return list(kept.values())
 
 
 def audit(paths: Sequence[Path]) -> Audit:
     _require_python(paths)
-    graphs, _, passed_over, _ = find_graphs(paths)
+    found = find_graphs(paths)
     findings = [
         Reported(index, finding)
-        for index, graph in enumerate(graphs)
+        for index, graph in enumerate(found.graphs)
         for finding in _check(graph)
     ]
-    return Audit(graphs, findings, passed_over)
+    standing, waived = waive(found.graphs, findings, set(found.files))
+    return Audit(found.graphs, standing, waived, found.passed_over)
 
 
 def _require_python(paths: Iterable[Path]) -> None:
