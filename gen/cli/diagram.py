@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 import graphviz
 
-from gen.cli.common import PATH, db_option, graph_option, paths_argument, say
+from gen.cli.common import PATH, db_option, paths_argument, say
+from gen.cli.printers import print_findings
 from gen.cli.projects import load_graph, load_projects, locate_graph, print_faults
 from gen.diagnostics.rules import READING
 from gen.emit.diagram.dot import dot
@@ -16,12 +17,14 @@ from gen.emit.diagram.mermaid import mermaid, too_large
 from gen.emit.diagram.picture import draw
 from gen.emit.diagram.shapes import Picture
 from gen.errors import CannotRun
+from gen.names import listing
 from gen.operate.saved_runs import Db, find_run, open_store
 from gen.project.selection import settings_for
 from gen.project.specs import SPEC_SUFFIXES
 from gen.project.writing import write_all
 
 _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
+_CODE_SUFFIXES = (".py", ".pyw", ".ipynb")
 _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
 
 
@@ -39,7 +42,11 @@ _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
     "--errors", is_flag=True, help="Draw every error edge, from the node that fails."
 )
 @db_option
-@graph_option
+@click.option(
+    "--graph",
+    metavar="NAME",
+    help="Which graph of a Python file; or which graph's run, if several share the id.",
+)
 def command(
     paths: tuple[Path, ...],
     form: str | None,
@@ -49,7 +56,40 @@ def command(
     db: Db,
     graph: str | None,
 ) -> None:
-    """Draw the graphs. A refused design is drawn with its offending path marked."""
+    """Draw the graphs. A refused design is drawn with its offending path marked.
+
+    PATHS are specs, folders of specs, or Python files that build LangGraph graphs.
+    """
+    code = [x for x in paths if x.suffix.lower() in _CODE_SUFFIXES and not x.is_dir()]
+    specs = tuple(path for path in paths if path not in code)
+    if code and run_id is not None:
+        raise CannotRun(f"--run needs the run's spec, and {code[0]} is not one")
+    pictures = _of_specs(specs, run_id, errors, db, graph) if specs or not code else []
+    pictures += _of_code(code, graph) if code else []
+    _deliver(pictures, _format(form, out), out)
+
+
+def _of_code(paths: list[Path], name: str | None) -> list[Picture]:
+    # A spec's diagram need not wait for these.
+    from gen.cli.audit import print_passed_over
+    from gen.langgraph.audit import audit, distinct
+    from gen.langgraph.drawing import pictures
+
+    result = audit(paths)
+    print_findings(distinct(result.findings), err=True)
+    print_passed_over(result, err=True)
+    if not (drawn := pictures(result)):
+        raise CannotRun(f"found no `StateGraph` in {', '.join(map(str, paths))}")
+    pairs = zip(drawn, result.graphs, strict=True)
+    if chosen := [x for x, graph in pairs if name in (None, x.name, graph.name)]:
+        return chosen
+    names = listing([picture.name for picture in drawn], most=20)
+    raise CannotRun(f"no graph is named `{name}`: choose from {names}")
+
+
+def _of_specs(
+    paths: tuple[Path, ...], run_id: str | None, errors: bool, db: Db, graph: str | None
+) -> list[Picture]:
     if run_id is None:
         project = load_projects(paths)
     else:
@@ -62,17 +102,15 @@ def command(
     if any(finding.rule in READING for finding in project.findings):
         sys.exit(1)
     if run_id is None:
-        pictures = [
+        return [
             draw(v.facts, fault_marks(v.facts, v.findings), errors)
             for v in project.asked
         ]
-    else:
-        drawn = project.asked[0].facts
-        details = saved.details()
-        marks = run_marks(drawn, details.moves(), details.visited, saved.status)
-        waits = {(wait.graph, wait.node) for wait in details.standing.waits}
-        pictures = [draw(drawn, marks._replace(called=waits), errors)]
-    _deliver(pictures, _format(form, out), out)
+    drawn = project.asked[0].facts
+    details = saved.details()
+    marks = run_marks(drawn, details.moves(), details.visited, saved.status)
+    waits = {(wait.graph, wait.node) for wait in details.standing.waits}
+    return [draw(drawn, marks._replace(called=waits), errors)]
 
 
 def _format(form: str | None, out: Path | None) -> str:

@@ -27,6 +27,7 @@ _LINES = {
     "cancel": {"style": "dashed", "color": STYLES["failure"].stroke},
     "after": {"color": STYLES["waiting"].stroke},
     "call": {"style": "dashed", "arrowhead": "none"},
+    "routed": {"style": "dashed"},
 }
 
 

@@ -29,6 +29,7 @@ _LINES = {
     "error": "-.-x",
     "cancel": "-.->",
     "call": "-.-o",
+    "routed": "-.->",
 }
 _ANY_LINE = re.compile(r" (?:--+>|==+>|-\.+-[>xo])")
 # Mermaid reads punctuation as syntax, HTML or Markdown, trims spaces, and drops a line

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge, successors
@@ -147,26 +147,27 @@ class _Drawing:
         return Arrow(source, id_of(edge.to.name), lines, kind, self._is_marked(edge))
 
     def _add_arrows(self, arrows: Iterable[Arrow]) -> None:
-        """They all have one source. Error routes to one target share an arrow.
-
-        So do those back to the source, since Mermaid would draw only the last.
-        """
+        """They all have one source. Error routes to one target share an arrow."""
         found: dict[object, Arrow] = {}
         for index, arrow in enumerate(arrows):
             key = arrow.target if arrow.kind == "error" else index
             if arrow.marked or key not in found:
                 found[key] = arrow
-        loops = [x for x in found.values() if x.source == x.target]
-        for arrow in found.values():
-            if arrow.source != arrow.target:
-                self.picture.arrows.append(arrow)
-            elif arrow is loops[0]:
-                texts = ("\n".join(loop.lines) for loop in loops if loop.lines)
-                lines = tuple(";\n".join(texts).splitlines())
-                kind = arrow.kind if len({x.kind for x in loops}) == 1 else "next"
-                marked = any(loop.marked for loop in loops)
-                joined = arrow._replace(lines=lines, kind=kind, marked=marked)
-                self.picture.arrows.append(joined)
+        self.picture.arrows.extend(with_loops_joined(found.values()))
+
+
+def with_loops_joined(arrows: Collection[Arrow]) -> Iterator[Arrow]:
+    """They all have one source. Of those back to it, Mermaid would draw only the last."""
+    loops = [x for x in arrows if x.source == x.target]
+    for arrow in arrows:
+        if arrow.source != arrow.target:
+            yield arrow
+        elif arrow is loops[0]:
+            texts = ("\n".join(loop.lines) for loop in loops if loop.lines)
+            lines = tuple(";\n".join(texts).splitlines())
+            kind = arrow.kind if len({x.kind for x in loops}) == 1 else "next"
+            marked = any(loop.marked for loop in loops)
+            yield arrow._replace(lines=lines, kind=kind, marked=marked)
 
 
 def id_of(name: str, prefix: str = "n") -> str:
@@ -174,7 +175,8 @@ def id_of(name: str, prefix: str = "n") -> str:
     plain = re.sub(r"[^A-Za-z0-9_]|direction", "_", name)[:40]
     if plain == name:
         return f"{prefix}_{name}"
-    return f"{prefix}_{plain}_{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()
+    return f"{prefix}_{plain}_{digest[:12]}"
 
 
 def _around(level: Node | Group) -> str | None:

@@ -50,7 +50,7 @@ class Arrow(NamedTuple):
     source: str
     target: str  # the id of a box, or for a `call` of a frame
     lines: tuple[str, ...] = ()
-    kind: str = "next"  # an edge's kind, `approve` or `call`
+    kind: str = "next"  # an edge's kind, `approve`, `call`, or LangGraph's `routed`
     marked: bool = False
 
 
