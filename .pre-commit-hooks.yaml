@@ -13,3 +13,11 @@
   language: python
   pass_filenames: false
   always_run: true
+
+- id: gen-audit
+  name: gen audit
+  description: Refuse LangGraph code with a fault in its graph.
+  entry: gen audit
+  language: python
+  types: [python]
+  pass_filenames: false # a change to a node can break a graph in another file
