@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -60,11 +61,17 @@ def _print_graph(graph: Graph) -> None:
     size = f"{count(len(graph.nodes), 'node')}, {count(len(graph.pairs), 'edge')}"
     note = "" if graph.complete else "; " + click.style("incomplete", fg="yellow")
     say(f"{name} ({printable(repr(graph.place))}): {size}{note}")
-    for why, place in graph.gaps[:_MOST_GAPS]:
-        where = f"line {place.line}" if place.file is graph.place.file else repr(place)
-        say(printable(f"  {where}: {why}"))
+    for line in _unresolved(graph):
+        say(f"  {line}")
+
+
+def _unresolved(graph: Graph) -> Iterator[str]:
+    for gap in graph.gaps[:_MOST_GAPS]:
+        at = gap.place
+        where = f"line {at.line}" if at.file is graph.place.file else repr(at)
+        yield printable(f"{where}: {gap.why}")
     if more := len(graph.gaps[_MOST_GAPS:]):
-        say(f"  and {more} more, which --format json lists")
+        yield f"and {more} more, which --format json lists"
 
 
 def print_passed_over(result: Audit, err: bool = False) -> None:
@@ -76,10 +83,9 @@ def _print_annotations(result: Audit) -> None:
     for finding in distinct(result.findings):
         say(as_annotation(finding))
     for graph in (graph for graph in result.graphs if not graph.complete):
-        lines = [f"`{graph.name}` could not all be resolved"]
-        lines += [f"{place!r}: {why}" for why, place in graph.gaps[:_MOST_GAPS]]
+        head = f"not all of `{printable(graph.name)}` could be resolved"
         options = f"line={graph.place.line},title=incomplete"
-        message = "\n".join(map(printable, lines))
+        message = "\n".join([head, *_unresolved(graph)])
         say(annotation("notice", graph.place.file.source.path, options, message))
     for path, why in result.passed_over:
         say(annotation("notice", path, "title=passed over", printable(why)))
@@ -107,7 +113,7 @@ def _graph_as_data(graph: Graph) -> dict[str, object]:
         "edges": graph.pairs,
         "complete": graph.complete,
         "unresolved": [
-            {"file": place.file.source.path, "line": place.line, "reason": why}
-            for why, place in graph.gaps
+            {"file": x.place.file.source.path, "line": x.place.line, "reason": x.why}
+            for x in graph.gaps
         ],
     }

@@ -115,8 +115,8 @@ class _Drawing:
         if not (gaps := self.graph.gaps):
             return
         texts = [
-            _short(f"{place.file.path.name}:{place.line}: {why}".replace("`", ""))
-            for why, place in gaps[:_MOST_GAPS]
+            _short(f"{x.place.file.path.name}:{x.place.line}: {x.why}".replace("`", ""))
+            for x in gaps[:_MOST_GAPS]
         ]
         texts += [f"and {len(gaps) - _MOST_GAPS} more"] if gaps[_MOST_GAPS:] else []
         lines = wrapped(["incomplete: the graph may differ from this", *texts])
