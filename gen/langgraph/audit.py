@@ -8,8 +8,7 @@ from gen.diagnostics.findings import Finding
 from gen.errors import CannotRun
 from gen.langgraph.checks import check
 from gen.langgraph.finding import find_graphs
-from gen.langgraph.model import Gap, Graph
-from gen.langgraph.python.effort import TooMuchWork
+from gen.langgraph.model import Graph
 from gen.langgraph.python.files import PassedOver
 from gen.langgraph.waivers import Reported, Waived, waive
 
@@ -49,7 +48,7 @@ def audit(paths: Sequence[Path]) -> Audit:
     findings = [
         Reported(index, finding)
         for index, graph in enumerate(found.graphs)
-        for finding in _check(graph)
+        for finding in check(graph)
     ]
     standing, waived = waive(found.graphs, findings, set(found.files))
     return Audit(found.graphs, standing, waived, found.passed_over)
@@ -61,11 +60,3 @@ def _require_python(paths: Iterable[Path]) -> None:
         if path.is_file() and path.suffix.lower() not in ("", ".py", ".pyw"):
             advice = _ADVICE.get(path.suffix.lower(), "Name a .py file or a folder")
             raise CannotRun(f"{path} is not a Python file. {advice}.")
-
-
-def _check(graph: Graph) -> list[Finding]:
-    try:
-        return check(graph)
-    except (TooMuchWork, RecursionError):
-        graph.gaps.append(Gap("it has too many paths to check", graph.place))
-        return []

@@ -3,11 +3,22 @@
 from collections.abc import Callable, Iterable
 
 from gen.diagnostics.findings import Finding
-from gen.langgraph.model import Graph
+from gen.langgraph.model import Gap, Graph
+from gen.langgraph.python.effort import TooMuchWork
 
 _CHECKS: tuple[Callable[[Graph], Iterable[Finding]], ...] = ()
 
 
 def check(graph: Graph) -> list[Finding]:
-    found = [finding for rule in _CHECKS for finding in rule(graph)]
+    """If a rule gives up, the graph is left incomplete, and the other rules still apply."""
+    found: list[Finding] = []
+    gave_up = False
+    for rule in _CHECKS:
+        try:
+            found += rule(graph)
+        except (TooMuchWork, RecursionError):
+            gave_up = True
+    if gave_up:
+        why = "it has too many paths for every rule to be checked"
+        graph.gaps.append(Gap(why, graph.place, "nothing"))
     return sorted(dict.fromkeys(found), key=lambda x: (x.source.path, x.span))
