@@ -162,7 +162,7 @@ def _follow(
         trace, body.function, Arguments((argument,), supplied), body.place
     )
     body.reads, body.stores, body.calls = trace.reads, trace.stores, trace.calls
-    body.unfollowed = trace.unfollowed
+    body.unfollowed, body.raises = trace.unfollowed, trace.raises
     body.hands_on_state = any(
         calls.is_argument(value)
         for call in trace.calls

@@ -81,6 +81,7 @@ class Body:
     reads: list[Read] = field(default_factory=list)
     unreturned: list[Write] = field(default_factory=list)  # set in place, and so lost
     stores: list[Store] = field(default_factory=list)
+    raises: list[Condition] = field(default_factory=list)  # each `raise` and `assert`
     calls: list[Call] = field(default_factory=list)  # in order
     unfollowed: list[Call] = field(default_factory=list)  # its own code, but too long
     hands_on_state: bool = False  # to code that was not read, which may use any key

@@ -61,7 +61,11 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
             trace.frame.result = trace.since(trace.frame.result, result)
             trace.when = FALSE
         case ast.Raise() if trace.frame.function:
+            trace.raises.append(trace.when)
             trace.when = FALSE
+        case ast.Assert(test) if trace.later:
+            fails = negated(truth(evaluate(trace, test)))
+            trace.raises.append(both(trace.when, fails))
         case ast.Break():
             trace.turn.broken = either(trace.turn.broken, trace.when)
             trace.when = FALSE

@@ -113,6 +113,7 @@ class Trace:
     calls: list[Call] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     stores: list[Store] = field(default_factory=list)
+    raises: list[Condition] = field(default_factory=list)
     natives: list[Native] = field(default_factory=list)  # one entry for each use
     given_up: list[Place] = field(default_factory=list)
     unfollowed: list[Call] = field(default_factory=list)  # of the user's own code
