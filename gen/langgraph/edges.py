@@ -51,9 +51,14 @@ def _add_router(graph: Graph, router: Router) -> None:
         )
 
 
+def declared_targets(node: Node) -> list[Value]:
+    """Where its hint and its `destinations` say that it may go."""
+    return [*node.body.hint, *_destinations(node.options.get("destinations"))]
+
+
 def _add_commands(graph: Graph, node: Node) -> None:
     body = node.body
-    declared = [*body.hint, *_destinations(node.options.get("destinations"))]
+    declared = declared_targets(node)
     if not (declared or _all_named(body.routes)):
         unread = next(x for x in body.routes if not isinstance(x.label, Const))
         graph.gaps.append(

@@ -3,10 +3,27 @@
 from collections.abc import Callable, Iterable
 
 from gen.diagnostics.findings import Finding
+from gen.langgraph.checks import (
+    keys,
+    labels,
+    parallel_writes,
+    repeated_effects,
+    undefined_names,
+    unknown_nodes,
+    unreachable,
+)
 from gen.langgraph.model import Gap, Graph
 from gen.langgraph.python.effort import TooMuchWork
 
-_CHECKS: tuple[Callable[[Graph], Iterable[Finding]], ...] = ()
+_CHECKS: tuple[Callable[[Graph], Iterable[Finding]], ...] = (
+    undefined_names.check,
+    unknown_nodes.check,
+    labels.check,
+    unreachable.check,
+    keys.check,
+    parallel_writes.check,
+    repeated_effects.check,
+)
 
 
 def check(graph: Graph) -> list[Finding]:
