@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from gen.langgraph.api import short_name
+from gen.langgraph.api import is_call_of, short_name
 from gen.langgraph.model import END, START, Gap
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Actor, Trace
 from gen.langgraph.python.values import (
+    ABSENT,
     NONE,
     Arguments,
+    Call,
     Condition,
     Const,
     Mapping,
@@ -66,16 +68,23 @@ class Compiled(Native):
     inputs: list[Value] = field(default_factory=list)
 
     def call(self, trace: Trace, method: str, given: Arguments, place: Place) -> Value:
-        configs = [x.entries for x in given.values if isinstance(x, Mapping)]
-        for config in [dict(given.named), *configs]:
-            if "recursion_limit" in config:
-                self.recursion_limits += leaves(config["recursion_limit"])
+        configures = method == "with_config"
+        configs = leaves(given.get(0 if configures else 1, "config") or NONE)
+        for settings in [given.named] * configures + [*map(_settings, configs)]:
+            limits = leaves(settings.get("recursion_limit", ABSENT))
+            self.recursion_limits += [x for x in limits if x is not ABSENT]
         if method.startswith("with_"):
             return self
         if method.endswith(("invoke", "stream")):
             self.inputs += leaves(given.get(0, "input") or NONE)
         function = trace.operation("attribute", place, self, Const(method))
         return trace.record_call(function, given, place)
+
+
+def _settings(config: Value) -> dict[str, Value]:
+    if isinstance(config, Call) and is_call_of(config, "RunnableConfig"):
+        return dict(config.arguments.named)
+    return config.entries if isinstance(config, Mapping) else {}
 
 
 class Library:

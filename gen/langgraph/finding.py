@@ -19,9 +19,12 @@ from gen.langgraph.python.values import (
     Function,
     Scope,
     Unknown,
+    Value,
 )
 
 _MAX_BUILDS = 12  # of one `StateGraph(...)` call, to compare
+_BUILDING = ("StateGraph", "compile", *BUILDING)
+_RUNNING = ("invoke", "ainvoke", "stream", "astream", "astream_events", "with_config")
 _EXTENDS = re.compile(r"\.(add_node|add_conditional_edges)\(")
 
 
@@ -38,7 +41,7 @@ def find_graphs(paths: Iterable[Path]) -> Found:
     building = [file for file in files.listed if _may_build(file.source.text)]
     for file in building:
         names.run_module(program, file)
-    _call_the_rest(program, building)
+    _call_the_rest(program, {file: _callers_in(file, _BUILDING) for file in building})
     builds: dict[Place, list[Builder]] = {}
     for builder in library.builders:
         builds.setdefault(builder.place, []).append(builder)
@@ -46,6 +49,7 @@ def find_graphs(paths: Iterable[Path]) -> Found:
     for file in building:
         for place in _sites(file, builds):
             graphs.append(_best(assembler, place, builds.get(place, [])))
+    _add_recursion_limits(program, library, graphs)
     return Found(graphs, files.listed, files.passed_over, program)
 
 
@@ -77,9 +81,32 @@ def _sites(file: File, builds: dict[Place, list[Builder]]) -> list[Place]:
     return sorted(found, key=lambda place: place.span)
 
 
-def _call_the_rest(program: Program, files: list[File]) -> None:
-    """Calls each function and class that builds a graph, with unknown arguments."""
-    wanted = {file: _builders_in(file) for file in files}
+def _add_recursion_limits(
+    program: Program, library: Library, graphs: list[Graph]
+) -> None:
+    """Follows the code that runs the graphs, which is often far from what builds them."""
+    running = [
+        file
+        for file in program.files.listed
+        if "recursion_limit" in file.source.text
+        and not file.path.name.startswith("test_")
+    ]
+    for file in running:
+        names.run_module(program, file)
+    _call_the_rest(program, {file: _callers_in(file, _RUNNING) for file in running})
+    limits: dict[Place, list[Value]] = {}
+    for builder in library.builders:
+        for compiled in builder.compiled:
+            limits.setdefault(builder.place, []).extend(compiled.recursion_limits)
+    for graph in graphs:
+        for inner in (x.subgraph for x in graph.nodes.values() if x.subgraph):
+            limits[inner.place] = limits.get(inner.place) or limits.get(graph.place, [])
+    for graph in graphs:
+        graph.recursion_limits = limits.get(graph.place, [])
+
+
+def _call_the_rest(program: Program, wanted: dict[File, set[ast.AST]]) -> None:
+    """Calls each of these functions and classes, with unknown arguments."""
     done: set[ast.AST] = set()
     for defined in program.defined:  # which grows meanwhile
         if (
@@ -130,11 +157,11 @@ def _calls_in(code: ast.AST) -> set[str]:
     return {_called_name(x) for x in ast.walk(code) if isinstance(x, ast.Call)}
 
 
-def _builders_in(file: File) -> set[ast.AST]:
-    """The definitions that make, extend or compile a graph, or call one that does."""
+def _callers_in(file: File, wanted: tuple[str, ...]) -> set[ast.AST]:
+    """The definitions that call one of these names, or call one that does."""
     kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
     called = {x: _calls_in(x) for x in ast.walk(file.tree) if isinstance(x, kinds)}
-    building, found = {"StateGraph", "compile", *BUILDING}, set[ast.AST]()
+    building, found = set(wanted), set[ast.AST]()
     while more := [x for x in called if x not in found and called[x] & building]:
         found.update(more)
         building.update(node.name for node in more)
@@ -159,7 +186,6 @@ def _fullness(graph: Graph) -> tuple[int, ...]:
         sum(body.followed for body in graph.bodies),
         graph.compiled,
         len(graph.interrupt_before + graph.interrupt_after),
-        len(graph.recursion_limits),
     )
 
 

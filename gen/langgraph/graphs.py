@@ -274,7 +274,6 @@ class _Assembly:
         graph, named = self.graph, compiled.step.arguments.named
         graph.compiled = True
         graph.name = text_of(named.get("name")) or graph.name
-        graph.recursion_limits += compiled.recursion_limits
         graph.interrupt_before += self.stops(named.get("interrupt_before", NONE))
         graph.interrupt_after += self.stops(named.get("interrupt_after", NONE))
         for name in graph.interrupt_before + graph.interrupt_after:

@@ -92,12 +92,19 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
             if isinstance(value, Opaque):
                 return value
             return Items(containers.entries(trace, value, place))
-        case "len", [value] if (known := containers.plain(trace, value)) is not None:
-            return Const(len(known), place)
+        case "len", [value]:
+            return operators.combined(
+                trace, name, values, place, lambda x: _length(trace, x, place)
+            )
         case _ if name in _PURE and not arguments.named:
             return operators.combined(trace, name, values, place, lambda *_: None)
     made_items = _of_known_items(trace, name, arguments, place)
     return None if made_items is None else Items([Entry(x) for x in made_items])
+
+
+def _length(trace: Trace, value: Value, place: Place) -> Value | None:
+    known = containers.plain(trace, value)
+    return None if known is None else Const(len(known), place)
 
 
 def _of_known_items(
