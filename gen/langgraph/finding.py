@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,12 @@ class Found(NamedTuple):
 
 def find_graphs(paths: Iterable[Path]) -> Found:
     files, library = Files(paths, LIBRARIES), Library()
-    program = Program(files, library.actor_for, library.constant_for)
+    program = Program(
+        files,
+        library.actor_for,
+        library.constant_for,
+        matters=cache(lambda file: _may_build(file.source.text)),
+    )
     building = [file for file in files.listed if _may_build(file.source.text)]
     for file in building:
         names.run_module(program, file)

@@ -1,13 +1,22 @@
 """Calls: the user's own functions and classes are followed, and the rest are recorded."""
 
 import ast
+import sys
 from functools import lru_cache
 
-from gen.langgraph.python import containers, expressions, library, members, statements
+from gen.langgraph.python import (
+    classes,
+    containers,
+    expressions,
+    library,
+    members,
+    names,
+    statements,
+)
 from gen.langgraph.python.choices import given, leaves, present, tests
 from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
-from gen.langgraph.python.trace import MAX_STEPS, Frame, Trace, Turn
+from gen.langgraph.python.trace import Frame, Trace, Turn
 from gen.langgraph.python.values import (
     ABSENT,
     NONE,
@@ -15,6 +24,7 @@ from gen.langgraph.python.values import (
     Arguments,
     Call,
     Class,
+    Const,
     Entry,
     External,
     Function,
@@ -28,13 +38,17 @@ from gen.langgraph.python.values import (
     Scope,
     Unknown,
     Value,
+    last_name,
+    library_name,
     text_of,
 )
 
 _MAX_DEPTH = 10
 _TRACE_STEPS = 1_000_000  # after which no call is followed
-_BODY_STEPS = 60_000  # after which a node or a router follows no mere helper
-_HELPER_STEPS = 2_000
+_HELPER_STEPS = 2_000  # for a mere helper, with all that it calls
+_SET_UP_HELPER_STEPS = 30_000
+_FEW_STEPS = 300  # once a trace has spent `_SPENT_HELPERS` times as many
+_SPENT_HELPERS = 10
 _HELPER_TESTS = 6
 
 
@@ -61,7 +75,7 @@ def _call(
             return call(trace, inner, joined, place)
         case Class():
             return _construct(trace, function, arguments, place)
-        case Instance() if _defines(function.of, "__call__"):
+        case Instance() if classes.declared(function.of, "__call__"):
             return members.call_method(trace, function, "__call__", arguments, place)
         case Operation("attribute", (Native() | Mapping() | Items() as owner, name)):
             return members.built_in(trace, owner, str(text_of(name)), arguments, place)
@@ -78,6 +92,7 @@ def _not_followed(
     if not library.only_looks(function):
         for value in arguments.values:
             for leaf in leaves(value):
+                leaf = getattr(leaf, "base", None) or leaf
                 if isinstance(leaf, Native):
                     leaf.lose("it is handed to code that could not be read", place)
     return trace.record_call(function, arguments, place)
@@ -91,9 +106,7 @@ def _follow(
         return None
     record = trace.record_call(function, arguments, place)
     if frame := _frame(trace, function, arguments):
-        with trace.or_give_up(
-            place, _HELPER_STEPS if frame.follows_until else MAX_STEPS
-        ):
+        with trace.or_give_up(place, frame.steps):
             outer = trace.when, trace.frame, trace.turn, trace.inside
             trace.frame, trace.turn = frame, Turn()
             trace.inside += (record,)
@@ -102,35 +115,67 @@ def _follow(
             trace.when, trace.frame, trace.turn, trace.inside = outer
             result = trace.now(given(result, present(result)))
             record.followed = True
-            if result is ABSENT or _yields(function.node):
+            if _yields(function.node):
+                return _generated(function, frame) or record
+            if result is ABSENT:
                 return record
             return record if frame.follows_until and _is_noise(result) else result
     trace.unfollowed.append(record)
+    trace.pass_over(function.place)
     for value in arguments.values:
         for leaf in leaves(value):
             if isinstance(leaf, Native):
                 leaf.lose("it is handed to code that was not followed", place)
-            elif isinstance(leaf, Mapping) and not trace.is_shared(leaf):
-                leaf.rest.append(Entry(record, trace.when))
+            elif not trace.is_shared(leaf):
+                containers.forget(trace, leaf, place)
     return record
+
+
+def discard(trace: Trace, result: Value, node: ast.expr) -> None:
+    """An unread function whose result is not wanted may well fill in its arguments."""
+    if trace.later or not isinstance(result, Call) or result.followed:
+        return
+    package = library_name(result.function).partition(".")[0]
+    is_plain_name = isinstance(getattr(node, "func", None), ast.Name)
+    if is_plain_name and package not in sys.stdlib_module_names:
+        for value in result.arguments.values:
+            containers.forget(trace, value, result.place)
+
+
+def _generated(function: Function, frame: Frame) -> Value | None:
+    if not function.decorators:
+        return Items(frame.yielded)
+    is_context = last_name(function.decorators[0]).endswith("contextmanager")
+    return frame.yielded[0].value if is_context and len(frame.yielded) == 1 else None
 
 
 def _frame(trace: Trace, function: Function, arguments: Arguments) -> Frame | None:
     """None if the call is not to be followed.
 
-    A mere helper, one that a traced function does not hand its argument to, gets few steps.
+    A mere helper gets few steps. In a traced function, that is one which is not handed
+    the argument. At set-up, it is one in a file that does not matter.
     """
-    active = [outer.function for outer in trace.inside]
     spent = meter.spent - trace.first_step
-    # A decorator's wrapper is one `def` for many functions, so compare the functions.
-    if len(active) >= _MAX_DEPTH or function in active or spent > _TRACE_STEPS:
+    # Recursion is followed only at set-up, and only while each test on the way is known.
+    is_endless = any(
+        outer.function is function and (trace.later or outer.when is not trace.when)
+        for outer in trace.inside
+    )
+    if len(trace.inside) >= _MAX_DEPTH or is_endless or spent > _TRACE_STEPS:
         return None
-    until = trace.frame.follows_until
-    if not trace.later or (not until and any(map(is_argument, arguments.values))):
+    if not trace.later and trace.program.matters(function.scope.file):
         return Frame(function)
-    until = until or meter.spent + _HELPER_STEPS
-    is_spent = meter.spent > until or spent > _BODY_STEPS
-    return None if is_spent else Frame(function, follows_until=until)
+    until = trace.frame.follows_until
+    if not until and any(map(is_argument, arguments.values)):
+        return Frame(function)
+    steps = _HELPER_STEPS if trace.later else _SET_UP_HELPER_STEPS
+    steps = steps if spent < steps * _SPENT_HELPERS else _FEW_STEPS
+    until = until or meter.spent + steps
+    return (
+        Frame(function, steps=steps, follows_until=until)
+        if meter.spent < until
+        else None
+    )
 
 
 def is_argument(value: Value) -> bool:
@@ -169,7 +214,7 @@ def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
 
 @lru_cache(maxsize=1024)
 def _yields(code: ast.AST) -> bool:
-    return any(isinstance(node, (ast.Yield, ast.YieldFrom)) for node in ast.walk(code))
+    return any(isinstance(x, (ast.Yield, ast.YieldFrom)) for x in names.own_nodes(code))
 
 
 def _parameters(function: Function, arguments: Arguments, place: Place) -> Scope:
@@ -192,34 +237,38 @@ def _parameters(function: Function, arguments: Arguments, place: Place) -> Scope
     return Scope(function.scope.file, function.node, function.scope, values)
 
 
-def _defines(kind: Class, name: str) -> bool:
-    return any(isinstance(x, Class) and name in x.scope.names for x in kind.lineage)
-
-
 def _construct(
     trace: Trace, kind: Class, arguments: Arguments, place: Place
 ) -> Value | None:
     if members.is_enum(kind):
-        return arguments.get(0)
+        wanted = arguments.get(0)
+        same = (
+            x
+            for x in members.enum_members(kind)
+            if x.value == getattr(wanted, "value", x)
+        )
+        return next(same, wanted) if isinstance(wanted, Const) else wanted
     if kind.inherits("TypedDict", "dict", "MessagesState"):
         return containers.as_mapping(trace, arguments, place)
     made = Instance(kind, place)
-    if _defines(kind, "__init__"):
+    for base in kind.lineage:
+        if actor := trace.program.actor_for(library_name(base)):
+            native = actor(trace, arguments, place)
+            made.base = native if isinstance(native, Native) else None
+    if classes.declared(kind, "__init__"):
         members.call_method(trace, made, "__init__", arguments, place)
         return made
     fields = [
         x.target.id for x in annotated_names(kind) if isinstance(x.target, ast.Name)
     ]
-    made.attributes = dict(zip(fields, arguments.positional, strict=False))
-    made.attributes |= arguments.named
+    given = dict(zip(fields, arguments.positional, strict=False)) | arguments.named
+    made.attributes = {x: given[x] for x in fields if x in given} | given
     made.unread = bool(arguments.unread)
-    if _defines(kind, "__post_init__"):
+    if classes.declared(kind, "__post_init__"):
         members.call_method(trace, made, "__post_init__", Arguments(), place)
     return made
 
 
 def annotated_names(kind: Class) -> list[ast.AnnAssign]:
-    classes = (x for x in reversed(kind.lineage) if isinstance(x, Class))
-    return [
-        x for each in classes for x in each.node.body if isinstance(x, ast.AnnAssign)
-    ]
+    own = (x for x in reversed(kind.lineage) if isinstance(x, Class))
+    return [x for each in own for x in each.node.body if isinstance(x, ast.AnnAssign)]

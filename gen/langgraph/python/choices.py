@@ -5,7 +5,6 @@ one form only: it is `FALSE` just when no path meets it, and equal ones are one 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
 
 from gen.langgraph.python.effort import TooMuchWork, meter
 from gen.langgraph.python.values import (
@@ -122,6 +121,10 @@ def _parts(value: Value) -> Iterator[Value]:
                 pending += [part.no, part.yes]
 
 
+def size(value: Value) -> int:
+    return sum(1 for _ in _parts(value)) if isinstance(value, Choice) else 1
+
+
 def leaves(value: Value) -> list[Value]:
     """What it can be."""
     if not isinstance(value, Choice):
@@ -162,15 +165,23 @@ def cases(value: Value, when: Condition = TRUE) -> list[tuple[Value, Condition]]
     """What it can be under `when`, each with the whole condition for it."""
     if not isinstance(value, Choice):
         return [] if when is FALSE else [(value, when)]
-    found = []
-    for leaf in leaves(value):
-        if (then := both(when, where(value, _is(leaf)))) is not FALSE:
-            found.append((leaf, then))
-    return found
+    found = ((leaf, both(when, then)) for leaf, then in _split(value, {}).items())
+    return [(leaf, then) for leaf, then in found if then is not FALSE]
 
 
-def _is(one: Value) -> Callable[[Value], bool]:
-    return lambda other: other is one
+def _split(
+    value: Value, done: dict[Value, dict[Value, Condition]]
+) -> dict[Value, Condition]:
+    if not isinstance(value, Choice):
+        return {value: TRUE}
+    if value not in done:
+        yes, no = _split(value.yes, done), _split(value.no, done)
+        meter.spend((len(yes) + len(no)) // 4)
+        done[value] = {
+            leaf: _choice(value.test, yes.get(leaf, FALSE), no.get(leaf, FALSE))
+            for leaf in yes | no
+        }
+    return done[value]
 
 
 def present(value: Value) -> Condition:
@@ -195,4 +206,8 @@ def truth(value: Value) -> Condition:
 
 
 def any_of(conditions: Iterable[Condition]) -> Condition:
-    return reduce(either, conditions, FALSE)
+    found = FALSE
+    for condition in conditions:
+        if (found := either(found, condition)) is TRUE:
+            break
+    return found

@@ -2,7 +2,7 @@
 
 import ast
 
-from gen.langgraph.python import members, operators
+from gen.langgraph.python import members, operators, sequences
 from gen.langgraph.python.choices import (
     any_of,
     both,
@@ -15,10 +15,12 @@ from gen.langgraph.python.choices import (
     present,
     truth,
 )
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Read, Trace
 from gen.langgraph.python.values import (
     ABSENT,
+    FALSE,
     NONE,
     TRUE,
     Argument,
@@ -27,6 +29,7 @@ from gen.langgraph.python.values import (
     Condition,
     Const,
     Entry,
+    Instance,
     Items,
     Loop,
     Mapping,
@@ -57,6 +60,10 @@ def _entries(trace: Trace, collection: Value, place: Place) -> list[Entry]:
             return _view(trace, collection, "keys", place)
         case Class() if members.is_enum(collection):
             return [Entry(member) for member in members.enum_members(collection)]
+        case Const(str(text)) if len(text) <= _MAX_TABLE:
+            return [Entry(Const(letter, place)) for letter in text]
+        case Instance() if collection.of.inherits("NamedTuple"):
+            return [Entry(x) for x in collection.attributes.values()]
         case Operation("+", parts):
             return [entry for part in parts for entry in entries(trace, part, place)]
     element = trace.operation("element", place, collection)
@@ -83,9 +90,15 @@ def plain(trace: Trace, collection: Value) -> list[Value] | None:
     """The items of a list, if it has just these on every path."""
     if not isinstance(collection, Items):
         return None
-    if any(loop or trace.now(when) is not TRUE for _, when, loop in collection.entries):
-        return None
-    return [entry.value for entry in collection.entries]
+    meter.spend(len(collection.entries) // 50)
+    found = []
+    for value, when, loop in collection.entries:
+        if when is not TRUE and (when := trace.now(when)) is FALSE:
+            continue
+        if loop or when is not TRUE:
+            return None
+        found.append(value)
+    return found
 
 
 def item(trace: Trace, owner: Value, key: Value, place: Place) -> Value:
@@ -98,24 +111,37 @@ def item(trace: Trace, owner: Value, key: Value, place: Place) -> Value:
 def _item(trace: Trace, owner: Value, key: Value, place: Place) -> Value:
     if isinstance(owner, Mapping):
         return look_up(trace, owner, key, None, place)
-    if known := plain(trace, owner):
-        match key:
-            case Const(int(index)) if -len(known) <= index < len(known):
-                return trace.now(known[index])
-            case Operation(
-                "slice",
-                (
-                    Const(int() | None as lower),
-                    Const(int() | None as upper),
-                    Const(int() | None as step),
-                ),
-            ) if (
-                step != 0
-            ):
-                return Items([Entry(x) for x in known[lower:upper:step]])
-    if isinstance(owner, Class) and not members.is_enum(owner):
-        return owner  # a generic class, with its parameters
+    if isinstance(owner, Class):
+        if not members.is_enum(owner):
+            return owner  # a generic class, with its parameters
+        if name := text_of(key):
+            return members.attribute(trace, owner, name, place)
+    if isinstance(owner, Instance) and owner.of.inherits("NamedTuple"):
+        owner = Items(_entries(trace, owner, place))
+    text, at = text_of(owner), _position(key)
+    known = text or plain(trace, owner) or ""
+    if known and (
+        isinstance(at, slice) or (at is not None and -len(known) <= at < len(known))
+    ):
+        if isinstance(found := known[at], list):
+            return Items([Entry(x) for x in found])
+        return Const(found, place) if isinstance(found, str) else trace.now(found)
     return trace.recall(trace.operation("item", place, owner, key))
+
+
+def _position(key: Value) -> int | slice | None:
+    match key:
+        case Const(int(index)):
+            return index
+        case Operation("slice", parts):
+            ends = [x.value for x in parts if isinstance(x, Const)]
+            if len(ends) == 3 and ends[2] != 0:
+                return (
+                    slice(*ends)
+                    if all(isinstance(x, int | None) for x in ends)
+                    else None
+                )
+    return None
 
 
 def look_up(
@@ -183,8 +209,13 @@ def set_item(
     for held, when in cases(owner, trace.when):
         if isinstance(held, Mapping) and not trace.is_shared(held):
             put(trace, held, key, value, place, when)
-        else:
-            with trace.only_if(when):
+            continue
+        with trace.only_if(when):
+            if isinstance(held, Items) and not trace.is_shared(held):
+                sequences.method(
+                    trace, held, "__setitem__", Arguments((key, value)), place
+                )
+            else:
                 trace.store(trace.operation("item", place, held, key), value, place)
 
 
@@ -215,6 +246,7 @@ def merge(
             for key, value in [*source.entries.items()]:
                 there = both(then, present(value))
                 put(trace, mapping, Const(key), value, source.places[key], there)
+            meter.spend(len(source.rest))
             mapping.rest += [Entry(x.value, both(then, x.when)) for x in source.rest]
         elif isinstance(source, Items):
             for pair, there, _ in source.entries:
@@ -259,33 +291,20 @@ def mapping_method(
         found = look_up(trace, mapping, key, default, place)
         put(trace, mapping, key, ABSENT if name == "pop" else found, place, trace.when)
         return found
+    if name == "clear" and not mapping.rest:
+        for held, value in mapping.entries.items():
+            mapping.entries[held] = trace.since(value, ABSENT)
+        return NONE
+    if name == "setdefault":
+        forget(trace, mapping, place)
     return None
 
 
-def items_method(
-    trace: Trace, items: Items, name: str, arguments: Arguments, place: Place
-) -> Value | None:
-    """None if the method is not one that is followed."""
-    if name == "copy":
-        return Items(items.entries[:])
-    if trace.is_shared(items) or name in ("index", "count"):
-        return None
-    loop = trace.loops[-1] if trace.loops else None
-    match name, arguments.positional:
-        case "append" | "add", [value]:
-            items.entries.append(Entry(value, trace.when, loop))
-        case "insert", [Const(int(index)), value] if abs(index) <= len(items.entries):
-            items.entries.insert(index, Entry(value, trace.when, loop))
-        case "extend" | "update", [other]:
-            items.entries += [
-                Entry(x.value, both(trace.when, x.when), x.loop or loop)
-                for x in entries(trace, other, place)
-            ]
-        case _:  # any of its items may now be gone, or elsewhere
-            changed = Unknown(place.text, place)
-            items.entries[:] = [
-                Entry(x.value, both(x.when, truth(changed)), Loop(changed, place))
-                for x in items.entries
-            ]
-            return None
-    return NONE
+def forget(trace: Trace, collection: Value, place: Place) -> None:
+    """Code that was not followed may have added to it."""
+    added = Unknown(place.text, place)
+    if isinstance(collection, Items):
+        when = both(trace.when, truth(added))
+        collection.entries.append(Entry(added, when, Loop(added, place)))
+    elif isinstance(collection, Mapping):
+        collection.rest.append(Entry(added, trace.when))

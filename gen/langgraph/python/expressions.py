@@ -8,15 +8,20 @@ from gen.langgraph.python import (
     calls,
     containers,
     definitions,
+    loops,
     members,
     names,
     operators,
+    sequences,
     statements,
+    texts,
 )
 from gen.langgraph.python.choices import both, choose, given, negated, truth
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
+    ABSENT,
+    FALSE,
     NONE,
     TRUE,
     Arguments,
@@ -27,6 +32,7 @@ from gen.langgraph.python.values import (
     Scope,
     Unknown,
     Value,
+    text_of,
 )
 
 
@@ -49,15 +55,15 @@ def evaluate(trace: Trace, node: ast.expr) -> Value:
             ends = (evaluate(trace, x) if x else NONE for x in (lower, upper, step))
             return trace.operation("slice", place, *ends)
         case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-            return Items(_entries(trace, parts, place))
+            items = Items([], isinstance(node, ast.Set))
+            sequences.add(items, _entries(trace, parts, place))
+            return items
         case ast.Dict():
             return _dict(trace, node)
         case ast.JoinedStr(parts):
-            return operators.joined(trace, [evaluate(trace, x) for x in parts], place)
-        case ast.FormattedValue(value, conversion, layout):
-            shown = evaluate(trace, value)
-            is_plain = conversion == -1 and layout is None
-            return shown if is_plain else trace.operation("format", place, shown)
+            return texts.joined(trace, [evaluate(trace, x) for x in parts], place)
+        case ast.FormattedValue():
+            return _formatted(trace, node, place)
         case ast.BinOp(left, operator, right):
             one, other = evaluate(trace, left), evaluate(trace, right)
             return operators.arithmetic(trace, operator, one, other, place)
@@ -77,8 +83,18 @@ def evaluate(trace: Trace, node: ast.expr) -> Value:
                 partial(evaluate, trace, no),
             )
         case ast.NamedExpr(target, value):
-            statements.assign(trace, target, result := evaluate(trace, value))
+            result, scope = evaluate(trace, value), trace.scope
+            while scope.parent and hasattr(scope.node, "generators"):
+                scope = scope.parent  # a comprehension does not keep the name
+            with trace.within(scope):
+                statements.assign(trace, target, result)
             return result
+        case ast.Yield(ast.expr() as value):
+            _yield(trace, [Entry(evaluate(trace, value))])
+            return Unknown(place.text, place)
+        case ast.YieldFrom(value):
+            _yield(trace, containers.entries(trace, evaluate(trace, value), place))
+            return Unknown(place.text, place)
         case ast.Await(value):
             return evaluate(trace, value)
         case ast.Lambda():
@@ -89,6 +105,26 @@ def evaluate(trace: Trace, node: ast.expr) -> Value:
         if isinstance(part, ast.expr):
             evaluate(trace, part)
     return Unknown(place.text, place)
+
+
+def _formatted(trace: Trace, node: ast.FormattedValue, place: Place) -> Value:
+    shown = evaluate(trace, node.value)
+    if node.conversion in (-1, ord("s")) and node.format_spec is None:
+        return shown
+    layout = text_of(evaluate(trace, node.format_spec)) if node.format_spec else None
+    found = None
+    if layout and node.conversion == -1:
+        found = texts.method(
+            trace, f"{{:{layout}}}", "format", Arguments((shown,)), place
+        )
+    return found or trace.operation("format", place, shown)
+
+
+def _yield(trace: Trace, entries: list[Entry]) -> None:
+    loop = trace.loops[-1] if trace.loops else None
+    trace.frame.yielded += [
+        Entry(x.value, both(trace.when, x.when), x.loop or loop) for x in entries
+    ]
 
 
 def _pick(
@@ -148,7 +184,8 @@ def _comprehension(
     node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp,
     place: Place,
 ) -> Value:
-    items, mapping, before, loops = Items([]), Mapping(), trace.when, len(trace.loops)
+    items, mapping = Items([], isinstance(node, ast.SetComp)), Mapping()
+    before, depth = trace.when, len(trace.loops)
 
     def add() -> None:
         when = given(trace.when, before)
@@ -156,8 +193,8 @@ def _comprehension(
             key, value = evaluate(trace, node.key), evaluate(trace, node.value)
             containers.put(trace, mapping, key, value, place, when)
         else:
-            loop = trace.loops[-1] if len(trace.loops) > loops else None
-            items.entries.append(Entry(evaluate(trace, node.elt), when, loop))
+            loop = trace.loops[-1] if len(trace.loops) > depth else None
+            sequences.add(items, [Entry(evaluate(trace, node.elt), when, loop)])
 
     def nest(clauses: list[ast.comprehension]) -> None:
         if not clauses:
@@ -171,7 +208,7 @@ def _comprehension(
                 if possible:
                     nest(clauses[1:])
 
-        statements.for_each(trace, evaluate(trace, clauses[0].iter), place, turn)
+        loops.for_each(trace, evaluate(trace, clauses[0].iter), place, turn)
 
     with trace.within(Scope(trace.scope.file, node, trace.scope)):
         nest(node.generators)
@@ -182,15 +219,25 @@ def _call(trace: Trace, node: ast.Call, place: Place) -> Value:
     if not isinstance(node.func, ast.Attribute):
         function = evaluate(trace, node.func)
         return calls.call(trace, function, _arguments(trace, node, place), place)
-    owner = evaluate(trace, node.func.value)
-    arguments = _arguments(trace, node, place)
-    return members.call_method(trace, owner, node.func.attr, arguments, place)
+    # A chain of methods can be longer than the stack is deep.
+    chain: list[tuple[ast.Call, str]] = []
+    first: ast.expr = node
+    while isinstance(first, ast.Call) and isinstance(first.func, ast.Attribute):
+        chain.append((first, first.func.attr))
+        first = first.func.value
+    owner = evaluate(trace, first)
+    for link, name in reversed(chain):
+        at = Place(place.file, link)
+        owner = members.call_method(trace, owner, name, _arguments(trace, link, at), at)
+    return owner
 
 
 def _arguments(trace: Trace, node: ast.Call, place: Place) -> Arguments:
     positional: list[Value] = []
     unread: list[Value] = []
     for value, when, loop in _entries(trace, node.args, place):
+        if trace.now(when) is FALSE:
+            continue
         if loop or trace.now(when) is not TRUE or unread:
             unread.append(value)
         else:
@@ -201,7 +248,8 @@ def _arguments(trace: Trace, node: ast.Call, place: Place) -> Arguments:
         if keyword.arg:
             named[keyword.arg] = value
         elif isinstance(value, Mapping):
-            named |= {str(key): trace.now(x) for key, x in value.entries.items()}
+            now = {str(key): trace.now(x) for key, x in value.entries.items()}
+            named |= {key: x for key, x in now.items() if x is not ABSENT}
             unread += [entry.value for entry in value.rest]
         else:
             unread.append(value)

@@ -7,8 +7,10 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from glob import glob
 from importlib.util import decode_source
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,11 @@ from gen.errors import CannotRun
 
 MAX_BYTES = 1_000_000
 _NOT_SOURCE = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "bin/activate", "Lib/site-packages")
+_DECLARED = re.compile(r"(?:global|nonlocal)[ \t]((?:[\w, \t]|\\\n)+)")
+_NEWER_SYNTAX = re.compile(
+    r"""\b(type \w+.*=|(def|class) \w+\[|[rR]?[fFt][rR]?["']|except \w+,)"""
+)
 
 
 class PythonSource(Source):
@@ -37,10 +43,11 @@ class File:
 
     @cached_property
     def set_from_afar(self) -> frozenset[str]:
-        """The names in its `global` statements, and `globals` and `exec` if it calls them."""
+        """The names that it declares `global` or `nonlocal`, and `exec` and the like if
+        it calls them."""
         text = self.source.text
-        listed = " ".join(re.findall(r"\bglobal[ \t]((?:[\w, \t]|\\\n)+)", text))
-        called = re.findall(r"\b(globals|exec)\(", text)
+        listed = " ".join(_DECLARED.findall(text))
+        called = re.findall(r"(globals|exec|(?:locals|vars)(?=\(\)[\[.]))\(", text)
         return frozenset(re.findall(r"\w+", listed) + called)
 
 
@@ -92,13 +99,14 @@ class Files:
         self._libraries = libraries
         self._read: dict[Path, File | None] = {}
         self._located: dict[tuple[Path, str], Path | None] = {}
+        self._roots = cache(_roots)
         found = (self.read(x, str(x)) for path in paths for x in self._under(path))
         self.listed = list(dict.fromkeys(filter(None, found)))
 
     def _under(self, path: Path) -> Iterator[Path]:
-        if not path.exists():
+        if not os.path.exists(path):
             raise CannotRun(f"{path} does not exist")
-        if not path.is_dir():
+        if not os.path.isdir(path):
             yield path
             return
         for folder, folders, names in os.walk(path, onerror=self._cannot_list):
@@ -130,11 +138,15 @@ class Files:
             self._located[key] = self._locate(module, importer.path)
         return self._located[key]
 
+    def is_only(self, module: Path) -> bool:
+        """Whether no other listed module has its name, so an import can mean no other."""
+        return all(x == module for x in self._by_name.get(module.stem, ()))
+
     def _locate(self, module: str, importer: Path) -> Path | None:
         parts = module.split(".")
         if parts[0] in sys.stdlib_module_names or parts[0] in self._libraries:
             return None
-        for root in _roots(importer):
+        for root in self._roots(importer.parent):
             found = module_at(root.joinpath(*parts))
             if found and found != importer:
                 return found
@@ -143,7 +155,7 @@ class Files:
             path
             for path in self._by_name.get(parts[-1], ())
             if list(path.with_suffix("").parts[-len(parts) :]) == parts
-            and not (path.parents[len(parts) - 1] / "__init__.py").exists()
+            and not os.path.exists(path.parents[len(parts) - 1] / "__init__.py")
         ]
         if len(matches) == 1 and matches[0] != importer:
             return matches[0]
@@ -165,23 +177,29 @@ def module_at(path: Path) -> Path | None:
         return path
     if os.path.isfile(file):
         return file
-    return path if os.path.isdir(path) and any(path.glob("**/*.py")) else None
+    # A folder with no `__init__.py` is a package too, if there is source near its top.
+    inside = (name for _, _, names in islice(os.walk(path), 200) for name in names)
+    return path if any(name.endswith(".py") for name in inside) else None
 
 
-def _roots(importer: Path) -> list[Path]:
+def _roots(start: Path) -> list[Path]:
     """The folders that may be on `sys.path`: those above a file, packages last."""
     folders = []
-    for folder in importer.parents:
+    for folder in (start, *start.parents):
         folders += [folder, folder / "src"]
         if os.path.exists(folder / ".git"):
             break
-    return sorted(folders, key=lambda x: os.path.exists(x / "__init__.py"))
+    return sorted(
+        filter(os.path.isdir, folders), key=lambda x: os.path.exists(x / "__init__.py")
+    )
 
 
 def _holds_source(folder: Path) -> bool:
     if folder.name.startswith(".") or folder.name in _NOT_SOURCE:
         return False
-    return not any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS)
+    if any(os.path.exists(folder / mark) for mark in _ENVIRONMENT_MARKS):
+        return False
+    return not glob("lib/python*/site-packages", root_dir=folder)
 
 
 def _as_shown(path: Path) -> str:
@@ -205,7 +223,13 @@ def _text_or_fault(path: Path) -> str | _Fault:
         return _Fault(str(error.strerror))
     except SyntaxError as error:
         where = f" at line {error.lineno}" if error.lineno else ""
-        return _Fault(f"it does not parse{where}: {error.msg}")
+        why = f"it does not parse{where}: {error.msg}"
+        if "f-string" in error.msg or _NEWER_SYNTAX.search(error.text or ""):
+            version = "{}.{}".format(*sys.version_info)
+            why += (
+                f" (if that is newer syntax, run gen on a later Python than {version})"
+            )
+        return _Fault(why)
     except (ValueError, LookupError) as error:
         return _Fault(f"it is not Python text: {error}")
     except (RecursionError, MemoryError):

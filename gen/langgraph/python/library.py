@@ -1,15 +1,16 @@
 """The few functions of the standard library that graphs are built with."""
 
-from itertools import pairwise
-
-from gen.langgraph.python import calls, containers, members, operators
+from gen.langgraph.python import calls, containers, members, operators, sequences, texts
 from gen.langgraph.python.choices import truth
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
+    NONE,
     Arguments,
+    Class,
     Const,
-    Entry,
+    Function,
+    Instance,
     Items,
     Mapping,
     Opaque,
@@ -17,11 +18,10 @@ from gen.langgraph.python.values import (
     Super,
     Undefined,
     Value,
+    last_name,
     library_name,
-    text_of,
 )
 
-_MAX_RANGE = 200
 _PURE = frozenset(
     [
         "len",
@@ -74,7 +74,11 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
         case "dataclasses.asdict" | "vars", [Mapping()]:
             return containers.as_mapping(trace, arguments, place)
         case "copy.copy" | "copy.deepcopy", [value]:
-            return Items(value.entries[:]) if isinstance(value, Items) else value
+            return (
+                Items(value.entries[:], value.is_set)
+                if isinstance(value, Items)
+                else value
+            )
         case "super", _:
             return _super(trace)
         case "getattr", [owner, Const(str(attribute)), *default]:
@@ -85,62 +89,76 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
         case "bool", [value]:
             return truth(value)
         case "str", [value]:
-            return operators.joined(trace, [value], place)
+            return texts.joined(trace, [value], place)
         case "list" | "tuple" | "set" | "frozenset", []:
-            return Items([])
+            return Items([], name.endswith("set"))
         case "list" | "tuple" | "set" | "frozenset", [value]:
             if isinstance(value, Opaque):
                 return value
-            return Items(containers.entries(trace, value, place))
-        case "len", [value]:
+            items = Items([], name.endswith("set"))
+            sequences.add(items, containers.entries(trace, value, place))
+            return items
+        case "dict.fromkeys", [Items() as keys, *default]:
+            made = Mapping()
+            for key, when, _ in containers.entries(trace, keys, place):
+                containers.put(trace, made, key, [*default, NONE][0], place, when)
+            return made
+        case "random.shuffle", [Items() as value] if not trace.is_shared(value):
+            sequences.forget_order(value, place)
+            return NONE
+        case "type", [Instance(kind)]:
+            return kind
+        case "callable", [Function() | Partial() | Const() as value]:
+            return Const(not isinstance(value, Const))
+        case "isinstance", [value, kind] if (fits := _is_a(value, kind)) is not None:
+            return Const(fits)
+        case "hasattr", [
+            Instance() as owner,
+            Const(str(attribute)),
+        ] if not trace.later and (found := _has(trace, owner, attribute, place)):
+            return found
+        case "len", [_]:
             return operators.combined(
                 trace, name, values, place, lambda x: _length(trace, x, place)
             )
         case _ if name in _PURE and not arguments.named:
             return operators.combined(trace, name, values, place, lambda *_: None)
-    made_items = _of_known_items(trace, name, arguments, place)
-    return None if made_items is None else Items([Entry(x) for x in made_items])
+    return sequences.made_by(trace, name, arguments, place)
 
 
 def _length(trace: Trace, value: Value, place: Place) -> Value | None:
     known = containers.plain(trace, value)
-    return None if known is None else Const(len(known), place)
-
-
-def _of_known_items(
-    trace: Trace, name: str, arguments: Arguments, place: Place
-) -> list[Value] | None:
-    def row(*values: Value) -> Value:
-        return Items([Entry(value) for value in values])
-
-    values = arguments.positional
-    if name == "range":
-        ends = [
-            x.value for x in values if isinstance(x, Const) and type(x.value) is int
-        ]
-        if not 0 < len(ends) == len(values) <= 3 or ends[2:] == [0]:
-            return None
-        numbers = range(*ends)
-        return None if numbers[_MAX_RANGE:] else [Const(x, place) for x in numbers]
-    if name not in ("zip", "enumerate", "reversed", "sorted", "itertools.pairwise"):
+    if known is None or (
+        getattr(value, "is_set", False) and any(isinstance(x, Opaque) for x in known)
+    ):
         return None
-    lists = []
-    for value in values if name == "zip" else values[:1]:
-        known = containers.plain(trace, Items(containers.entries(trace, value, place)))
-        if known is None:
-            return None
-        lists.append(known)
-    match name, lists, arguments.get(1, "start") or Const(0):
-        case "zip", _, _:
-            return [row(*each) for each in zip(*lists, strict=False)]
-        case "enumerate", [known], Const(int(start)):
-            return [row(Const(i, place), x) for i, x in enumerate(known, start)]
-        case "reversed", [known], _:
-            return known[::-1]
-        case "itertools.pairwise", [known], _:
-            return [row(*pair) for pair in pairwise(known)]
-        case "sorted", [known], _ if all(map(text_of, known)) and not arguments.named:
-            return sorted(known, key=lambda x: text_of(x) or "")
+    return Const(len(known), place)
+
+
+def _is_a(value: Value, kind: Value) -> bool | None:
+    """None if that cannot be told. Lists and tuples are not told apart."""
+    kinds = [x.value for x in kind.entries] if isinstance(kind, Items) else [kind]
+    if isinstance(value, Instance) and all(isinstance(x, Class) for x in kinds):
+        return any(x in value.of.lineage for x in kinds)
+    names = {last_name(x) for x in kinds}
+    if not names <= {"str", "dict", "list", "tuple", "set"}:
+        return None
+    match value:
+        case Const(member=None):
+            return "str" in names and isinstance(value.value, str)
+        case Function() | Partial():
+            return False
+        case Items(is_set=False) if ("list" in names) == ("tuple" in names):
+            return "list" in names
+        case Mapping(rest=[], record=None):
+            return "dict" in names
+    return None
+
+
+def _has(trace: Trace, owner: Instance, name: str, place: Place) -> Value | None:
+    found = members.attribute(trace, owner, name, place)
+    if isinstance(found, (Partial, Undefined)):
+        return Const(isinstance(found, Partial))
     return None
 
 

@@ -1,9 +1,8 @@
 """Attributes and methods, of instances, classes, modules and text."""
 
 import ast
-import re
 
-from gen.langgraph.python import calls, containers, names
+from gen.langgraph.python import calls, classes, containers, names, sequences, texts
 from gen.langgraph.python.choices import cases
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
@@ -12,7 +11,6 @@ from gen.langgraph.python.values import (
     Call,
     Class,
     Const,
-    Entry,
     External,
     Function,
     Instance,
@@ -29,30 +27,12 @@ from gen.langgraph.python.values import (
     text_of,
 )
 
-_TEXT_METHODS = frozenset(
-    [
-        "lower",
-        "upper",
-        "title",
-        "capitalize",
-        "strip",
-        "lstrip",
-        "rstrip",
-        "removeprefix",
-        "removesuffix",
-        "startswith",
-        "endswith",
-        "replace",
-        "split",
-    ]
-)
-_MAX_TEXT = 200
-_EMPTY_BASES = ("object", "ABC", "Generic")
-
 
 def attribute(trace: Trace, owner: Value, name: str, place: Place) -> Value:
     def one(held: Value) -> Value:
-        found = _attribute(trace, held, name, place)
+        found = trace.program.attribute_for(held, name) or _attribute(
+            trace, held, name, place
+        )
         return found or trace.recall(
             trace.operation("attribute", place, held, Const(name))
         )
@@ -66,6 +46,8 @@ def _attribute(trace: Trace, owner: Value, name: str, place: Place) -> Value | N
             return trace.program.external(f"{owner.name}.{name}")
         case Module():
             return names.in_module(trace, owner, name, place)
+        case Instance() if name == "__class__":
+            return owner.of
         case Instance():
             return _of_instance(trace, owner, name, place)
         case Function() | Class() if name == "__name__":
@@ -80,7 +62,8 @@ def _attribute(trace: Trace, owner: Value, name: str, place: Place) -> Value | N
             above in of.lineage
         ):
             later = of.lineage[of.lineage.index(above) + 1 :]
-            return _of_class(trace, later, name, receiver, place)
+            found = _of_class(trace, later, name, receiver, place)
+            return found or _of_base(trace, receiver, name, place)
         case Mapping(record=Class() as record):
             found = _of_class(trace, record.lineage, name, owner, place, only_code=True)
             return found or containers.look_up(trace, owner, Const(name), None, place)
@@ -99,11 +82,20 @@ def _of_instance(
         found: Value | None = trace.now(owner.attributes[name])
     else:
         found = _of_class(trace, lineage, name, owner, place, only_code=owner.unread)
-    if found is None and _lacks(trace, owner.of, name):
+    if found is None and owner.base:
+        return _of_base(trace, owner, name, place)
+    if found is None and classes.lacks(trace.program, owner.of, name):
         return Undefined(f"{owner.of.name}.{name}", place)
     if trace.is_shared(owner):
-        return trace.setting(owner, name, found or Unknown(name, place))
+        is_reassigned = classes.reassigns(owner.of, name)
+        return trace.setting(owner, name, found or Unknown(name, place), is_reassigned)
     return found
+
+
+def _of_base(trace: Trace, owner: Value, name: str, place: Place) -> Value | None:
+    if isinstance(owner, Instance) and owner.base:
+        return trace.operation("attribute", place, owner.base, Const(name))
+    return None
 
 
 def _of_class(
@@ -114,12 +106,12 @@ def _of_class(
     place: Place,
     only_code: bool = False,
 ) -> Value | None:
-    classes = (x for x in lineage if isinstance(x, Class) and name in x.scope.names)
-    if (owner := next(classes, None)) is None:
+    owners = (x for x in lineage if isinstance(x, Class) and name in x.scope.names)
+    if (owner := next(owners, None)) is None:
         return None
     found = names.read(trace, owner.scope, name)
     if not isinstance(found, Function):
-        return None if only_code else found
+        return None if only_code else _default(trace, found, place)
     kinds = {last_name(x) for x in (found.wraps or found).decorators + found.decorators}
     if "classmethod" in kinds:
         receiver = receiver.of if isinstance(receiver, Instance) else receiver
@@ -130,34 +122,18 @@ def _of_class(
     return Partial(found, Arguments((receiver,)), is_method=True)
 
 
-def _lacks(trace: Trace, of: Class, name: str) -> bool:
-    """Whether nothing can give an instance this attribute: no base, subclass or assignment."""
-    for base in of.lineage:
-        if not isinstance(base, Class):
-            if last_name(base) not in _EMPTY_BASES:
-                return False
-        elif (
-            any(last_name(x) != "dataclass" for x in base.decorators)
-            or any(x.arg == "metaclass" for x in base.node.keywords)
-            or name in names.bound_names(base.node)
-            or any(map(_is_dynamic, ast.walk(base.node)))
-        ):
-            return False
-    assigned = rf"\.{name}\b[^\n=(]*=(?!=)|setattr\([^\n]*{name}|as \w+\.{name}\b"
-    inherited = rf"class \w+\([^)]*\b{of.name}\b"
-    texts = [file.source.text for file in trace.program.files.known]
-    return not name.startswith("__") and not any(
-        (name in text and re.search(assigned, text))
-        or (of.name in text and re.search(inherited, text))
-        for text in texts
-    )
-
-
-def _is_dynamic(node: ast.AST) -> bool:
-    name = getattr(node, "id", None) or getattr(
-        node, "attr", getattr(node, "name", None)
-    )
-    return name in ("__getattr__", "__getattribute__", "__dict__", "setattr", "vars")
+def _default(trace: Trace, declared: Value, place: Place) -> Value:
+    """What a dataclass or a model holds, in a field that it was not given."""
+    if isinstance(declared, Call) and last_name(declared.function) in (
+        "field",
+        "Field",
+    ):
+        if default := declared.arguments.get(0, "default"):
+            return default if text_of(default) else declared
+        factory = declared.arguments.get(None, "default_factory")
+        if isinstance(factory, Function):
+            return calls.call(trace, factory, Arguments(), place)
+    return declared
 
 
 def set_attribute(
@@ -170,8 +146,13 @@ def set_attribute(
             elif isinstance(held, Instance) and trace.is_shared(held):
                 trace.store_setting(held, name, value, place)
             elif isinstance(held, Instance):
-                old = held.attributes.get(name, value)
-                held.attributes[name] = trace.since(old, value)
+                old = held.attributes.get(name) or classes.declared(held.of, name)
+                held.attributes[name] = trace.since(old or value, value)
+            elif isinstance(held, (Class, Module)) and (
+                scope := names.scope_of(trace, held)
+            ):
+                with trace.within(scope):
+                    names.bind(trace, name, value, place)
             elif isinstance(held, Function) and name == "__name__":
                 held.name = text_of(value) or held.name
             else:
@@ -202,26 +183,10 @@ def built_in(
         case Mapping():
             return containers.mapping_method(trace, owner, name, arguments, place)
         case Items():
-            return containers.items_method(trace, owner, name, arguments, place)
+            return sequences.method(trace, owner, name, arguments, place)
         case Const(str(text)):
-            return _text_method(text, name, arguments, place)
+            return texts.method(trace, text, name, arguments, place)
     return None
-
-
-def _text_method(
-    text: str, name: str, arguments: Arguments, place: Place
-) -> Value | None:
-    texts = [text, *map(text_of, arguments.positional)]
-    is_plain = all(x is not None and len(x) < _MAX_TEXT for x in texts)
-    if name not in _TEXT_METHODS or arguments.named or not is_plain:
-        return None
-    try:
-        result = getattr(str, name)(*texts)
-    except (TypeError, ValueError):
-        return None
-    if isinstance(result, list):
-        return Items([Entry(Const(part, place)) for part in result])
-    return Const(result, place)
 
 
 def is_enum(kind: Class) -> bool:

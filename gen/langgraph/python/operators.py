@@ -1,4 +1,4 @@
-"""Arithmetic, comparisons and f-strings."""
+"""Arithmetic and comparisons."""
 
 import ast
 import operator
@@ -6,16 +6,18 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
-from gen.langgraph.python import containers
+from gen.langgraph.python import containers, sequences, texts
 from gen.langgraph.python.choices import any_of, both, leaves, mapped, negated, truth
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
     FALSE,
     TRUE,
+    Arguments,
     Choice,
     Condition,
     Const,
+    Function,
     Items,
     Mapping,
     Opaque,
@@ -23,8 +25,6 @@ from gen.langgraph.python.values import (
 )
 
 _MAX_COMBINATIONS = 24
-_MAX_TEXT = 500  # longer text is no name of anything
-_MAX_NUMBER = 10**18
 _SYMBOLS = {
     ast.Add: "+",
     ast.Sub: "-",
@@ -72,13 +72,17 @@ def arithmetic(
 
     def work(one: Value, other: Value) -> Value | None:
         match symbol, one, other:
-            case "+", Const(str(a)), Const(str(b)) if len(a) + len(b) < _MAX_TEXT:
+            case "+", Const(str(a)), Const(str(b)) if len(a) + len(b) < texts.MAX_TEXT:
                 return Const(a + b, place)
             case _, Const(int(a)), Const(int(b)) if symbol in _ON_NUMBERS:
-                fits = max(abs(a), abs(b)) < _MAX_NUMBER and (b or symbol in "+-*")
+                fits = max(abs(a), abs(b)) < texts.MAX_NUMBER and (b or symbol in "+-*")
                 return Const(_ON_NUMBERS[symbol](a, b), place) if fits else None
             case "+" | "|", Items(), Items():
-                return Items(one.entries + other.entries)
+                made = Items([], one.is_set)
+                sequences.add(made, one.entries + other.entries)
+                return made
+            case "%", Const(str(a)), _:
+                return texts.method(trace, a, "__mod__", Arguments((other,)), place)
             case ("|", Mapping(), _) | ("|", _, Mapping()):
                 merged = Mapping()
                 containers.merge(trace, merged, one, place)
@@ -93,24 +97,6 @@ def negative(trace: Trace, value: Value, place: Place) -> Value:
     if isinstance(value, Const) and isinstance(value.value, (int, float)):
         return Const(-value.value, place)
     return trace.operation("negative", place, value)
-
-
-def joined(trace: Trace, parts: Sequence[Value], place: Place) -> Value:
-    """An f-string."""
-
-    def work(*known: Value) -> Value | None:
-        texts = [x.value for x in known if isinstance(x, Const)]
-        if len(texts) < len(known) or not all(map(_is_short, texts)):
-            return None
-        return Const("".join(map(str, texts)), place)
-
-    return combined(trace, "format", parts, place, work)
-
-
-def _is_short(value: object) -> bool:
-    if isinstance(value, int):
-        return abs(value) < _MAX_NUMBER
-    return len(str(value)) < _MAX_TEXT
 
 
 def compare(
@@ -134,6 +120,8 @@ def _less(one: Value, other: Value) -> Value | None:
     match one, other:
         case Const(int(a) | float(a)), Const(int(b) | float(b)):
             return Const(a < b)
+        case Const(str(first)), Const(str(second)):
+            return Const(first < second)
     return None
 
 
@@ -144,6 +132,8 @@ def _equal(one: Value, other: Value) -> Value | None:
         case (Const(None), known) | (known, Const(None)) if not isinstance(
             known, Opaque
         ):
+            return FALSE
+        case (Const(), Function() | Items()) | (Function() | Items(), Const()):
             return FALSE
     return TRUE if one is other else None
 

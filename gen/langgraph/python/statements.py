@@ -1,20 +1,22 @@
 """Following statements. `trace.when` is the condition under which each is reached."""
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from gen.langgraph.python import (
+    calls,
     containers,
     definitions,
     expressions,
+    loops,
     members,
     names,
     operators,
 )
 from gen.langgraph.python.choices import any_of, both, either, negated, truth
 from gen.langgraph.python.files import Place
-from gen.langgraph.python.trace import Trace, Turn
+from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
     FALSE,
     NONE,
@@ -23,13 +25,16 @@ from gen.langgraph.python.values import (
     Condition,
     Const,
     Import,
-    Loop,
+    Items,
+    Mapping,
     Operation,
     Unknown,
     Value,
 )
 
 RAISED = "an exception"  # the name of the `Unknown` that is true where a handler runs
+
+_Arm = tuple[Callable[[], Condition], Callable[[], None]]
 
 
 def run(trace: Trace, block: list[ast.stmt]) -> None:
@@ -44,7 +49,7 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
     evaluate = expressions.evaluate
     match node:
         case ast.Expr(value):
-            evaluate(trace, value)
+            calls.discard(trace, evaluate(trace, value), value)
         case ast.Assign(targets, value):
             result = evaluate(trace, value)
             for target in targets:
@@ -53,9 +58,7 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
             assign(trace, target, evaluate(trace, value))
         case ast.AugAssign(target, operator, value):
             old, change = evaluate(trace, target), evaluate(trace, value)
-            assign(
-                trace, target, operators.arithmetic(trace, operator, old, change, place)
-            )
+            assign(trace, target, _augmented(trace, operator, old, change, place))
         case ast.Return(returned):
             result = evaluate(trace, returned) if returned else NONE
             trace.frame.result = trace.since(trace.frame.result, result)
@@ -72,17 +75,12 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
         case ast.Continue():
             trace.turn.continued = either(trace.turn.continued, trace.when)
             trace.when = FALSE
-        case ast.If(test, body, orelse):
-            branch(
-                trace,
-                truth(evaluate(trace, test)),
-                lambda: run(trace, body),
-                lambda: run(trace, orelse),
-            )
+        case ast.If():
+            _if(trace, node)
         case ast.For() | ast.AsyncFor():
-            _for(trace, node, place)
+            loops.for_(trace, node, place)
         case ast.While():
-            _while(trace, node, place)
+            loops.while_(trace, node, place)
         case ast.With(items, body) | ast.AsyncWith(items, body):
             for item in items:
                 entered = evaluate(trace, item.context_expr)
@@ -92,7 +90,8 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
         case ast.Try() | ast.TryStar():
             _try(trace, node)
         case ast.Match(subject, arms):
-            _match(trace, evaluate(trace, subject), arms, place)
+            held = evaluate(trace, subject)
+            _first_of(trace, (_case(trace, held, arm, place) for arm in arms))
         case ast.FunctionDef() | ast.AsyncFunctionDef():
             names.bind(trace, node.name, definitions.function(trace, node), place)
         case ast.ClassDef():
@@ -101,27 +100,64 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
             _import(trace, node, place)
         case ast.Global(declared):
             trace.scope.outer_names |= dict.fromkeys(declared, trace.scope.module)
-        case ast.Nonlocal(declared) if trace.scope.parent:
-            trace.scope.outer_names |= dict.fromkeys(declared, trace.scope.parent)
+        case ast.Nonlocal(declared):
+            for name in declared:
+                trace.scope.outer_names[name] = names.enclosing(trace.scope, name)
         case ast.Delete(targets):
             for target in targets:
                 if isinstance(target, ast.Subscript):
-                    owner, key = evaluate(trace, target.value), evaluate(
-                        trace, target.slice
-                    )
-                    members.call_method(trace, owner, "pop", Arguments((key,)), place)
+                    owner = evaluate(trace, target.value)
+                    key = Arguments((evaluate(trace, target.slice),))
+                    members.call_method(trace, owner, "pop", key, place)
 
 
-def branch(
-    trace: Trace, test: Condition, yes: Callable[[], None], no: Callable[[], None]
-) -> None:
-    before, after = trace.when, FALSE
-    for condition, work in ((test, yes), (negated(test), no)):
-        trace.when = both(before, condition)
+def _augmented(
+    trace: Trace, operator: ast.operator, old: Value, change: Value, place: Place
+) -> Value:
+    """A list or a dict is changed in place, so its other names see the change too."""
+    match old, operator, getattr(place.node, "value", None):
+        case _, _, ast.Tuple():  # so this is a tuple too, which never changes
+            pass
+        case (Items(), ast.Add() | ast.BitOr(), _) | (
+            Mapping(),
+            ast.BitOr(),
+            _,
+        ) if not trace.is_shared(old):
+            members.call_method(trace, old, "update", Arguments((change,)), place)
+            return old
+    return operators.arithmetic(trace, operator, old, change, place)
+
+
+def branch(trace: Trace, test: Condition, work: Callable[[], None]) -> None:
+    """Does the work on the paths where the test holds."""
+    _first_of(trace, [(lambda: test, work)])
+
+
+def _first_of(trace: Trace, arms: Iterable[_Arm]) -> None:
+    """Each path takes the first arm whose test holds there."""
+    after = FALSE
+    for find_test, work in arms:
+        if trace.when is FALSE:
+            break
+        before, test = trace.when, find_test()
+        trace.when = both(before, test)
         if trace.when is not FALSE:
             work()
-        after = either(after, trace.when)
-    trace.when = after
+        after, trace.when = either(after, trace.when), both(before, negated(test))
+    trace.when = either(after, trace.when)
+
+
+def _if(trace: Trace, node: ast.If) -> None:
+    arms: list[_Arm] = []
+    rest: list[ast.stmt] = [node]
+    while len(rest) == 1 and isinstance(arm := rest[0], ast.If):
+        arms.append((partial(_test, trace, arm.test), partial(run, trace, arm.body)))
+        rest = arm.orelse
+    _first_of(trace, [*arms, (lambda: TRUE, partial(run, trace, rest))])
+
+
+def _test(trace: Trace, node: ast.expr) -> Condition:
+    return trace.test(expressions.evaluate(trace, node), Place(trace.scope.file, node))
 
 
 def assign(trace: Trace, target: ast.expr, value: Value) -> None:
@@ -147,115 +183,39 @@ def assign(trace: Trace, target: ast.expr, value: Value) -> None:
                     assign(trace, part, containers.item(trace, value, at, place))
 
 
-def for_each(
-    trace: Trace, over: Value, place: Place, work: Callable[[Value], None]
-) -> Condition:
-    """Takes a turn for each item that is known, and one for those that are not.
-
-    Gives the condition under which a `break` left the loop.
-    """
-    outer, trace.turn = trace.turn, Turn()
-    for value, when, loop in containers.entries(trace, over, place):
-        branch(trace, when, partial(_turn, trace, loop, partial(work, value)), _nothing)
-    broken, trace.turn = trace.turn.broken, outer
-    return broken
-
-
-def _nothing() -> None:
-    pass
-
-
-def _turn(trace: Trace, loop: Loop | None, work: Callable[[], None]) -> None:
-    outer = trace.loops
-    trace.loops += (loop,) if loop else ()
-    work()
-    trace.loops = outer
-    trace.when, trace.turn.continued = either(trace.when, trace.turn.continued), FALSE
-    if loop:
-        loop.again = trace.when
-
-
-def _for(trace: Trace, node: ast.For | ast.AsyncFor, place: Place) -> None:
-    def turn(value: Value) -> None:
-        if trace.loops:
-            _forget_numbers(trace, node, place)
-        assign(trace, node.target, value)
-        run(trace, node.body)
-
-    broken = for_each(trace, expressions.evaluate(trace, node.iter), place, turn)
-    run(trace, node.orelse)
-    trace.when = either(trace.when, broken)
-
-
-def _while(trace: Trace, node: ast.While, place: Place) -> None:
-    _forget_numbers(trace, node, place)
-    test = expressions.evaluate(trace, node.test)
-    outer, trace.turn = trace.turn, Turn()
-    loop = Loop(test, place)
-
-    def turn() -> None:
-        _turn(trace, loop, partial(run, trace, node.body))
-        if not any(isinstance(x, ast.Call) for x in ast.walk(node.test)):
-            loop.again = both(loop.again, truth(expressions.evaluate(trace, node.test)))
-
-    branch(trace, truth(test), turn, _nothing)
-    broken, trace.turn = trace.turn.broken, outer
-    if truth(test) is TRUE and isinstance(node.test, ast.Constant):
-        trace.when = FALSE  # only a `break` leaves `while True`
-    run(trace, node.orelse)
-    trace.when = either(trace.when, broken)
-
-
-def _forget_numbers(trace: Trace, loop: ast.stmt, place: Place) -> None:
-    """One turn stands for them all, so a number that the loop changes may be any."""
-    variables = trace.scope.names
-    for name in sorted(names.bound_names(loop)):
-        old = trace.now(variables.get(name, NONE))
-        if isinstance(old, Const) and type(old.value) in (int, float):
-            variables[name] = Operation("so far", (old,), place)
-
-
 def _try(trace: Trace, node: ast.Try | ast.TryStar) -> None:
     """A handler runs in place of the body. Imports are taken to succeed."""
 
-    def attempt(handlers: list[ast.ExceptHandler]) -> None:
-        if not handlers:
-            run(trace, node.body + node.orelse)
-            return
-        first, *others = handlers
-        failed = Unknown(RAISED, Place(trace.scope.file, first.body[0]))
-        if first.name:
-            trace.scope.names[first.name] = Unknown(first.name)
-        branch(
-            trace,
-            negated(truth(failed)),
-            lambda: attempt(others),
-            lambda: run(trace, first.body),
-        )
+    def handle(handler: ast.ExceptHandler) -> None:
+        if handler.name:
+            trace.scope.names[handler.name] = Unknown(handler.name)
+        run(trace, handler.body)
 
     only_imports = isinstance(node.body[0], (ast.Import, ast.ImportFrom))
+    handlers = [] if only_imports and not trace.frame.function else node.handlers
     before = trace.when
-    attempt([] if only_imports and not trace.frame.function else node.handlers)
+    failures = [
+        truth(Unknown(RAISED, Place(trace.scope.file, x.body[0]))) for x in handlers
+    ]
+    caught = any_of(failures)
+    branch(trace, negated(caught), partial(run, trace, node.body + node.orelse))
+    for name in names.bound_names(node):
+        if isinstance(imported := trace.scope.names.get(name), Import):
+            imported.may_fail = True
+    for handler, failed in zip(handlers, failures, strict=True):
+        branch(trace, both(caught, failed), partial(handle, handler))
+        caught = both(caught, negated(failed))
     after, trace.when = trace.when, before
     run(trace, node.finalbody)
     trace.when = both(after, trace.when)
 
 
-def _match(
-    trace: Trace, subject: Value, arms: list[ast.match_case], place: Place
-) -> None:
-    if not arms:
-        return
-    first, *others = arms
-    test = _matches(trace, subject, first.pattern, place)
-    if first.guard:
-        test = both(test, truth(expressions.evaluate(trace, first.guard)))
-    branch(
-        trace,
-        test,
-        lambda: run(trace, first.body),
-        lambda: _match(trace, subject, others, place),
-    )
+def _case(trace: Trace, subject: Value, arm: ast.match_case, place: Place) -> _Arm:
+    def test() -> Condition:
+        matches = _matches(trace, subject, arm.pattern, place)
+        return both(matches, _test(trace, arm.guard)) if arm.guard else matches
+
+    return test, partial(run, trace, arm.body)
 
 
 def _matches(
@@ -279,10 +239,12 @@ def _matches(
 def _import(trace: Trace, node: ast.Import | ast.ImportFrom, place: Place) -> None:
     for alias in node.names:
         if isinstance(node, ast.Import):
+            names.run_for_effects(trace, Import(alias.name, 0, None, place))
             module = alias.name if alias.asname else alias.name.partition(".")[0]
             trace.scope.names[alias.asname or module] = Import(module, 0, None, place)
             continue
         wanted = Import(node.module or "", node.level, alias.name, place)
+        names.run_for_effects(trace, wanted)
         if alias.name == "*":
             trace.scope.stars.append(wanted)
         else:

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from gen.langgraph.python.choices import both, cases, choose, given, leaves
+from gen.langgraph.python.choices import both, cases, choose, given, leaves, size, truth
 from gen.langgraph.python.effort import TooMuchWork, meter
-from gen.langgraph.python.files import Files, Place
+from gen.langgraph.python.files import File, Files, Place
 from gen.langgraph.python.values import (
     ABSENT,
     FALSE,
@@ -21,6 +21,7 @@ from gen.langgraph.python.values import (
     Class,
     Condition,
     Const,
+    Entry,
     External,
     Function,
     Items,
@@ -28,6 +29,7 @@ from gen.langgraph.python.values import (
     Loop,
     Mapping,
     Native,
+    Opaque,
     Operation,
     Scope,
     Setting,
@@ -38,6 +40,9 @@ from gen.langgraph.python.values import (
 
 MAX_STEPS = 400_000
 _MAX_CASES = 64
+_MAX_TEST_SIZE = 60
+_MAX_VALUE_SIZE = 120
+_TOO_LONG = "the code that builds it is too long to follow"
 
 Actor = Callable[["Trace", Arguments, Place], Value]
 
@@ -49,9 +54,12 @@ class Program:
     files: Files
     actor_for: Callable[[str], Actor | None]  # acts out a library's function, by name
     constant_for: Callable[[str], Value | None]
+    attribute_for: Callable[[Value, str], Value | None] = lambda owner, name: None
+    matters: Callable[[File], bool] = lambda file: True  # or else it holds mere helpers
     modules: dict[Path, Scope] = field(default_factory=dict)
     unfinished: set[Scope] = field(default_factory=set)  # modules
     defined: list[Function | Class] = field(default_factory=list)
+    lacking: dict[tuple[Class, str], bool] = field(default_factory=dict)  # attributes
     externals: dict[str, Value] = field(default_factory=dict)
 
     def external(self, name: str) -> Value:
@@ -84,6 +92,8 @@ class Frame:
 
     function: Function | None = None
     result: Value = ABSENT
+    yielded: list[Entry] = field(default_factory=list)
+    steps: int = MAX_STEPS  # for its own code
     follows_until: int | None = None  # the meter's reading, if this is a mere helper
 
 
@@ -103,6 +113,7 @@ class Trace:
     program: Program
     scope: Scope
     later: bool = False
+    is_a_guess: bool = False  # nothing is known to run this code
     when: Condition = TRUE
     frame: Frame = field(default_factory=Frame)
     turn: Turn = field(default_factory=Turn)
@@ -156,7 +167,14 @@ class Trace:
             )
             self.given_up.append(place)
             for native in dict.fromkeys(self.natives[used:]):
-                native.lose("the code that builds it is too long to follow", place)
+                native.lose(_TOO_LONG, place)
+
+    def pass_over(self, code: Place) -> None:
+        """Notes that some code was not followed to its end."""
+        lines = code.file.source.lines[code.line - 1 : code.node.end_lineno]
+        for native in dict.fromkeys(self.natives):
+            if any(map(native.may_be_changed_by, lines)):
+                native.lose(_TOO_LONG, code)
 
     def each_case(self, value: Value, work: Callable[[Value], Value]) -> Value:
         """Works on each thing that the value can be, on the paths where it is that."""
@@ -179,9 +197,31 @@ class Trace:
         """What a variable holds after `new` is assigned on the present paths."""
         return choose(self.when, new, old)
 
+    def test(self, value: Value, place: Place) -> Condition:
+        """When it is true. A long condition becomes one opaque test, to keep paths short."""
+        when = truth(value)
+        if (
+            size(when) > _MAX_TEST_SIZE
+            and size(when := self.now(when)) > _MAX_TEST_SIZE
+        ):
+            return truth(self.operation("one of", place, when))
+        return when
+
+    def folded(self, value: Value, place: Place) -> Value:
+        """The value, or one opaque term if it has very many cases and some are opaque."""
+        if size(value) <= _MAX_VALUE_SIZE:
+            return value
+        is_vague = any(isinstance(x, Opaque) for x in leaves(value))
+        is_inert = all(isinstance(x, (Opaque, Const)) for x in leaves(value))
+        return (
+            self.operation("one of", place, value) if is_vague and is_inert else value
+        )
+
     def operation(self, operator: str, place: Place, *operands: Value) -> Value:
         key = (operator, *map(_identity, operands))
-        return self._terms.setdefault(key, Operation(operator, operands, place))
+        if key not in self._terms:
+            self._terms[key] = Operation(operator, operands, place)
+        return self._terms[key]
 
     def key(self, name: str) -> Value:
         return self._terms.setdefault(("key", name), Key(name))
@@ -197,10 +237,15 @@ class Trace:
             owner.born < self.began or any(owner.born in x for x in self.imported)
         )
 
-    def setting(self, owner: Value, name: str, value: Value) -> Value:
+    def setting(
+        self, owner: Value, name: str, value: Value, is_reassigned: bool = False
+    ) -> Value:
         """A shared variable as it is read: only a name or a table is taken as fixed."""
         term = self._terms.setdefault(("setting", owner, name), Setting(name, value))
-        if term in self._stored or any(map(_may_change, leaves(value))):
+        if term in self._stored or any(
+            _may_change(x) or (is_reassigned and isinstance(x, Const))
+            for x in leaves(value)
+        ):
             return self.recall(term)
         return value
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from types import MappingProxyType
@@ -160,6 +161,7 @@ class Items(Value):
     """A list, a tuple or a set."""
 
     entries: list[Entry]
+    is_set: bool = False
 
 
 @dataclass(eq=False)
@@ -199,6 +201,7 @@ class Import(Value):
     level: int
     name: str | None
     place: Place
+    may_fail: bool = False  # it is in a `try`
 
 
 @dataclass(eq=False)
@@ -233,7 +236,7 @@ class Class(Value):
     bases: tuple[Value, ...] = field(repr=False)
     decorators: tuple[Value, ...] = field(repr=False)
 
-    @property
+    @cached_property
     def lineage(self) -> list[Value]:
         """Itself and its ancestors, each before its own bases."""
         line: list[Value] = [self]
@@ -253,6 +256,7 @@ class Instance(Value):
     place: Place = field(repr=False)
     attributes: dict[str, Value] = field(default_factory=dict, repr=False)
     unread: bool = False  # it was given fields that could not be read
+    base: Native | None = None  # if its class extends one that is acted out
 
 
 @dataclass(eq=False)
@@ -270,6 +274,9 @@ class Native(Value):
 
     def lose(self, why: str, place: Place) -> None:
         """Code that was not followed may have changed it."""
+
+    def may_be_changed_by(self, code: str) -> bool:
+        return False
 
 
 def library_name(value: Value | None) -> str:
