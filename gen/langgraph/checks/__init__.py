@@ -6,6 +6,7 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.checks import (
     keys,
     labels,
+    loops,
     parallel_writes,
     repeated_effects,
     undefined_names,
@@ -23,6 +24,7 @@ _CHECKS: tuple[Callable[[Graph], Iterable[Finding]], ...] = (
     keys.check,
     parallel_writes.check,
     repeated_effects.check,
+    loops.check,
 )
 
 
