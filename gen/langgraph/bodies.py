@@ -76,7 +76,8 @@ def read_router(program: Program, body: Body, state: Schema | None) -> None:
         if hint := _signature(trace, body):
             body.hint = tuple(annotations.literals(hint))
             kind, parts = annotations.generic(hint)
-            body.hint_is_map = kind == "Literal" and len(body.hint) >= len(parts)
+            is_literal = kind == "Literal" and len(body.hint) >= len(parts)
+            body.hint_is_map = is_literal and not _hides_annotations(body)
         if (followed := _follow(trace, body, state)) is not None:
             result, argument = followed
             body.routes = list(
@@ -126,13 +127,19 @@ def _callable(trace: Trace, body: Body) -> tuple[Function, int] | None:
     return (function, given_first) if isinstance(function, Function) else None
 
 
+def _hides_annotations(body: Body) -> bool:
+    """LangGraph does not look inside a `functools.partial`."""
+    return isinstance(body.function, Partial) and not body.function.is_method
+
+
 def _signature(trace: Trace, body: Body) -> Value | None:
     """Notes the schema that the function asks for, and gives its return annotation."""
     if (found := _callable(trace, body)) is None:
         return None
     function = found[0].wraps or found[0]
     parameters = (function.node.args.posonlyargs + function.node.args.args)[found[1] :]
-    if body.schema is None and parameters and (node := parameters[0].annotation):
+    may_ask = body.schema is None and not _hides_annotations(body)
+    if may_ask and parameters and (node := parameters[0].annotation):
         asked = annotations.annotation(trace.program, function.scope, node)
         schema = annotations.schema_of(trace.program, asked)
         if schema.fields or _may_be_a_schema(asked):

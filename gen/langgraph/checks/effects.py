@@ -1,93 +1,72 @@
-"""Which calls change something outside the graph, so that doing them twice matters."""
+"""Which calls change something outside the graph, so that making them twice matters."""
 
 import ast
 import re
 
 from gen.langgraph.api import api_name, is_call_of
 from gen.langgraph.checks.conditions import terms
+from gen.langgraph.checks.effect_names import (
+    EFFECT_VERBS,
+    says_effect,
+    says_reading,
+    word_set,
+    words,
+)
 from gen.langgraph.python.values import (
     Call,
-    Const,
+    External,
     Function,
     Items,
+    Key,
+    Native,
     Operation,
     Setting,
+    Unknown,
+    Value,
     last_name,
     library_name,
     text_of,
 )
 from gen.langgraph.tools import invoked, tools_of
 
+BY_NAME = "has an effect"
 
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-# A name that starts with one of these says that it is an effect...
-_EFFECT_VERBS = _set(
-    "send sendmail charge refund pay withdraw deposit debit publish notify deploy upload "
-    "purchase buy sell tweet provision terminate commit"
+_PROGRAMS = re.compile(
+    r"subprocess\.(run|call|check_call|check_output|Popen|getoutput)"
+    r"|asyncio\.create_subprocess_\w+|os\.(system|popen)"
 )
-# ...and with one of these, only if it goes on to name something outside.
-_CHANGE_VERBS = _set(
-    "create insert update delete remove drop write save store persist append add put post "
-    "push submit place make issue process execute run book reserve cancel transfer "
-    "schedule record register open close grant revoke trigger dispatch email wire ship"
+_MOVES_FILES = re.compile(
+    r"os\.(remove|unlink|rename|replace|rmdir)|shutil\.(copy\w*|move|rmtree)"
 )
-_OUTSIDE = _set(
-    "email emails mail sms slack webhook notification alert ticket order orders payment "
-    "payments charge refund invoice transaction transfer trade money funds booking "
-    "reservation flight hotel appointment meeting calendar account user customer record "
-    "records row rows table db database file files disk s3 bucket object command shell "
-    "job deployment subscription issue pr comment crm inventory stock audit"
+_WRITES_FILE = word_set("write_text write_bytes unlink to_csv to_excel to_parquet")
+_RUNS_SQL = word_set("execute executemany executescript exec_driver_sql")
+_SQL_WRITE = re.compile(
+    r"\s*(insert|update|delete|merge|drop|alter|truncate|create)\s", re.IGNORECASE
 )
-# Alone, or as a method, these need no noun.
-_BARE_VERBS = _set("book reserve transfer ship submit")
-_HARMLESS = _set(
-    "llm model prompt agent log logs progress status event stream ui state thought update "
-    "metrics trace span draft preview summary text body template request id dir directory"
-)
-_READ_VERBS = _set(
-    "get search lookup look fetch list read find query retrieve check load calculate "
-    "calculator compute describe count show view"
-)
-_PROCESSES = re.compile(
-    r"subprocess\.(run|call|check_call|check_output|Popen|getoutput)|asyncio\.create_subprocess_\w+"
-    r"|os\.(system|popen|remove|unlink|rename|replace|rmdir)|shutil\.(copy\w*|move|rmtree)"
-)
-_WRITES_FILE = _set("write_text write_bytes unlink to_csv to_excel to_parquet to_sql")
-_WRITES_DATA = re.compile(
-    r"(insert|update|delete|replace)_(one|many|item)|put_(item|object)|bulk_(write|create)|[lr]push|incr"
-)
-_WRITES_SQL = re.compile(
-    r"\s*(insert\s|update\s|delete\s|merge\s|drop\s|alter\s|truncate\s|create\s)",
-    re.IGNORECASE,
-)
-_SAFE_TO_REPEAT = re.compile(
+_SAFE_SQL = re.compile(
     r"on conflict|on duplicate|or (ignore|replace)|if (not )?exists", re.IGNORECASE
 )
-_HTTP_WRITES = ("post", "put", "patch", "delete")
-_HTTP_CLIENTS = _set("requests httpx aiohttp client session http api")
-_LOOKUPS = re.compile(
-    r"search|query|completions|embed|/api/(chat|generate)|graphql", re.IGNORECASE
+_WRITES_DATA = re.compile(
+    r"(insert|update|delete|replace)_(one|many|item)|put_(item|object)"
+    r"|bulk_(write|create)|[lr]push|incr|to_sql"
 )
-
-
-def words(name: str) -> list[str]:
-    """`send` and `email`, for `_send_email` or `sendEmail`."""
-    return [x.lower() for x in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+", name)]
+_HTTP_WRITES = ("post", "put", "patch", "delete")
+_HTTP_CLIENTS = word_set("requests httpx aiohttp client session http api")
+_ONLY_ASKS = re.compile(
+    r"search|query|completions|embed|/api/(chat|generate)", re.IGNORECASE
+)
+_OF_CONTAINERS = word_set("append extend insert add update remove")
+_DATABASES = word_set("db database table collection crm")
+_MODELS = word_set("llm model chain with agent")
 
 
 def name_of(call: Call) -> str:
     match call.function:
-        case Function(name):
-            return name
-        case Operation("attribute", (_, name)):
-            return text_of(name) or ""
-    return (
-        last_name(call.function)
-        or getattr(call.function, "name", "").rpartition(".")[2]
-    )
+        case Function(name) | External(name) | Unknown(name) | Setting(name):
+            return name.rpartition(".")[2]
+        case Operation("attribute", (_, attribute)):
+            return text_of(attribute) or ""
+    return ""
 
 
 def callee_text(call: Call) -> str:
@@ -96,51 +75,36 @@ def callee_text(call: Call) -> str:
     return ast.unparse(node.func) if isinstance(node, ast.Call) else call.place.text
 
 
-def is_cached(call: Call) -> bool:
-    """On resuming, LangGraph gives a `@task` its saved result."""
+def owner_text(call: Call) -> str:
+    """Whose method is called, without the arguments of any calls that lead to it."""
+    return re.sub(r"\(.*\)", "", callee_text(call)).rpartition(".")[0]
+
+
+def is_safe_to_repeat(call: Call) -> bool:
+    """On resuming, LangGraph gives a `@task` its saved result, and an upsert changes nothing."""
     decorators = getattr(call.function, "decorators", ())
+    if any(api_name(x) == "task" or last_name(x).endswith("cache") for x in decorators):
+        return True
+    headers = getattr(call.arguments.named.get("headers"), "entries", ())
+    names = [name_of(call), *call.arguments.named, *map(str, headers)]
     return any(
-        api_name(x) == "task" or last_name(x) in ("cache", "lru_cache")
-        for x in decorators
+        re.search("idempoten|upsert|get_or_create", x, re.IGNORECASE) for x in names
     )
 
 
 def effect_of(call: Call, inner: list[Call]) -> str | None:
     """What the call does, in a few words. `inner` are the calls made within it."""
-    if any(
-        "idempotency" in x.lower() for x in _texts(call) + list(call.arguments.named)
-    ):
-        return None
     if call.followed:
-        return _of_own_function(call, inner)
-    if invoked(call) and _runs_a_tool(call):
+        return BY_NAME if _is_named_for_its_effect(call, inner) else None
+    if (runner := invoked(call)) and _is_an_acting_tool(runner, owner_text(call)):
         return "runs a tool"
-    return _of_library(call) or (
-        "has an effect" if says_effect(name_of(call), _receiver(call)) else None
-    )
-
-
-def _of_own_function(call: Call, inner: list[Call]) -> str | None:
-    """`write_email` may only ask a model for the text, and `create_order` only make a dict."""
-    parts = words(name_of(call))
-    if not says_effect(name_of(call), _receiver(call)) or any(
-        "idempotency" in x for y in inner for x in y.arguments.named
-    ):
-        return None
-    acts = [x for x in inner if name_of(x) == "print" or changes_shared(x)]
-    is_a_model_call = any(invoked(x) for x in inner)
-    if is_a_model_call or not (acts or parts[0] in _EFFECT_VERBS):
-        return None
-    return "has an effect"
-
-
-def says_effect(name: str, receiver: list[str]) -> bool:
-    verb, *rest = words(name) or [""]
-    if "upsert" in rest or not _HARMLESS.isdisjoint(rest[-1:] or receiver[-1:]):
-        return False
-    if verb in _EFFECT_VERBS or (verb in _BARE_VERBS and not rest and not receiver):
-        return True
-    return verb in _CHANGE_VERBS and not _OUTSIDE.isdisjoint(rest or receiver[-2:])
+    name, owner = name_of(call), owner_text(call)
+    if name in _OF_CONTAINERS:
+        is_stored = not _DATABASES.isdisjoint(words(owner)) and not _is_of_the_state(
+            call
+        )
+        return "writes to a database" if is_stored else None
+    return _of_a_library(call) or (BY_NAME if says_effect(name, owner) else None)
 
 
 def changes_shared(call: Call) -> bool:
@@ -151,81 +115,68 @@ def changes_shared(call: Call) -> bool:
     return False
 
 
-def _receiver(call: Call) -> list[str]:
-    return words(re.sub(r"\(.*\)", "", callee_text(call)).rpartition(".")[0])
+def _is_of_the_state(call: Call) -> bool:
+    return any(isinstance(x, Key) for x in terms(call.function))
 
 
-def _texts(call: Call) -> list[str]:
-    found = (text_of(x) for value in call.arguments.values for x in terms(value))
-    return [x for x in found if x]
+def _is_named_for_its_effect(call: Call, inner: list[Call]) -> bool:
+    """`write_email` may only ask a model for the text, and `create_order` only make a dict."""
+    name = name_of(call)
+    if not says_effect(name, owner_text(call)):
+        return False
+    if any(
+        invoked(x) or is_safe_to_repeat(x) or name_of(x) in _RUNS_SQL for x in inner
+    ):
+        return False  # those calls speak for themselves
+    acts = any(name_of(x) == "print" or changes_shared(x) for x in inner)
+    return acts or words(name)[0] in EFFECT_VERBS
 
 
-def _runs_a_tool(call: Call) -> bool:
-    runner = invoked(call)
-    if runner and is_call_of(runner, "create_agent", "create_react_agent"):
-        return any(
-            isinstance(x, Function) and says_effect(x.name, [])
-            for x in tools_of(runner)
-        )
+def _is_an_acting_tool(runner: Value, spelling: str) -> bool:
+    """A graph or an agent that has finished is not run again on resuming."""
+    if isinstance(runner, Native) or is_call_of(
+        runner, "create_agent", "create_react_agent"
+    ):
+        return False
     if tools := list(tools_of(runner)):
-        names = [words(getattr(x, "name", "")) for x in tools]
-        return any(_READ_VERBS.isdisjoint(x) for x in names)
-    receiver = _receiver(call)
-    is_a_model = not {"llm", "model", "chain", "with"}.isdisjoint(receiver) or any(
-        text_of(x) == "bind_tools" for x in terms(call.function)
-    )
-    is_named = not {"tool", "tools"}.isdisjoint(receiver) or says_effect(
-        "_".join(receiver), []
-    )
-    return (
-        is_named
-        and not is_a_model
-        and _READ_VERBS.isdisjoint(
-            receiver[1:] if receiver[:1] == ["get"] else receiver
+        names = (
+            name_of(x) if isinstance(x, Call) else getattr(x, "name", "") for x in tools
         )
-    )
+        return not all(map(says_reading, names))
+    parts = words(spelling.partition("[")[0])
+    if not _MODELS.isdisjoint(parts) or "bind_tools" in map(text_of, terms(runner)):
+        return False
+    if "tool" in parts or "tools" in parts:
+        return not says_reading(spelling.replace("get_tool", "").removesuffix(".get"))
+    return says_effect(spelling.rpartition(".")[2])
 
 
-def _of_library(call: Call) -> str | None:
-    name, dotted, receiver = name_of(call), library_name(call.function), _receiver(call)
-    origin = {x for term in terms(call.function) for x in words(library_name(term))}
+def _of_a_library(call: Call) -> str | None:
+    name, dotted = name_of(call), library_name(call.function)
+    owners = set(words(owner_text(call)))
+    owners |= {x for term in terms(call.function) for x in words(library_name(term))}
     first = call.arguments.get(0, "url", "method")
-    texts = [x for term in terms(first) if (x := text_of(term))] if first else []
-    if _PROCESSES.fullmatch(dotted):
-        return (
-            "changes files"
-            if dotted.startswith(("os.r", "os.u", "shutil"))
-            else "runs a program"
-        )
-    if name in _WRITES_FILE or (name == "open" and _opens_to_write(call)):
-        return "writes a file"
-    if name in ("execute", "executemany", "executescript", "exec_driver_sql"):
-        is_write = any(map(_WRITES_SQL.match, texts)) and not any(
-            map(_SAFE_TO_REPEAT.search, texts)
-        )
-        return "writes to a database" if is_write else None
-    if _WRITES_DATA.fullmatch(name) or (
-        name in ("put", "aput", "delete", "adelete") and "store" in receiver
-    ):
+    texts = [text for x in terms(first) if (text := text_of(x))] if first else []
+    if _PROGRAMS.fullmatch(dotted):
+        return "runs a program"
+    if _MOVES_FILES.fullmatch(dotted) or name in _WRITES_FILE or _opens_to_write(call):
+        return "changes a file"
+    if name in _RUNS_SQL and any(map(_SQL_WRITE.match, texts)):
+        return None if any(map(_SAFE_SQL.search, texts)) else "writes to a database"
+    if _WRITES_DATA.fullmatch(name):
+        return "writes to a database"
+    if name in ("put", "aput", "delete", "adelete") and "store" in owners:
         return "writes to a store"
-    if not _HTTP_CLIENTS.isdisjoint({*receiver, *origin}):
-        method = "".join(texts).lower() if name == "request" else name
-        if method in _HTTP_WRITES and not any(map(_LOOKUPS.search, texts)):
-            return f"makes an HTTP {method.upper()}"
-    if "stripe" in origin and name in (
-        "create",
-        "modify",
-        "delete",
-        "capture",
-        "confirm",
-    ):
+    method = "".join(texts).lower() if name == "request" else name
+    if method in _HTTP_WRITES and not _HTTP_CLIENTS.isdisjoint(owners):
+        is_a_question = any(map(_ONLY_ASKS.search, texts))
+        return None if is_a_question else f"makes an HTTP {method.upper()}"
+    if "stripe" in owners and name in ("create", "modify", "capture", "confirm"):
         return "calls a payment service"
     return None
 
 
 def _opens_to_write(call: Call) -> bool:
     position = 1 if library_name(call.function) else 0  # `path.open("w")`
-    mode = call.arguments.get(position, "mode")
-    return isinstance(mode, Const) and bool(
-        re.fullmatch(r"[bt]?[wax][bt+]*", str(mode.value))
-    )
+    mode = text_of(call.arguments.get(position, "mode")) or ""
+    return name_of(call) == "open" and bool(re.fullmatch(r"[bt]?[wax][bt+]*", mode))

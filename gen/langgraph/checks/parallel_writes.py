@@ -1,42 +1,31 @@
 """`parallel-write`: two tasks of one superstep write a key that has no reducer."""
 
-import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from itertools import combinations, islice
 from typing import NamedTuple
 
+from gen.analysis.search import components
 from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.conditions import CommonTerms, possible, terms
+from gen.langgraph.checks.outcomes import Decisions, Task
 from gen.langgraph.checks.reporting import finding
-from gen.langgraph.checks.state import State, keys_of, output_keys
-from gen.langgraph.checks.supersteps import Scheduler, Step, Task
-from gen.langgraph.model import Field, Graph, Node
-from gen.langgraph.python.choices import any_of, both, leaves
-from gen.langgraph.python.files import Place
+from gen.langgraph.checks.state import State, hidden_routes
+from gen.langgraph.checks.supersteps import Scheduler
+from gen.langgraph.checks.updates import WHOLE, Update, Updates, echoes, plain_keys
+from gen.langgraph.model import Graph
+from gen.langgraph.python.choices import both
 from gen.langgraph.python.values import (
-    FALSE,
-    TRUE,
     Condition,
-    External,
     Key,
     Mapping,
     Operation,
-    Unknown,
-    library_name,
+    text_of,
 )
 from gen.names import listing
 
-_WHOLE = "__root__"  # LangGraph's one key for a state with no schema
-_MAX_PAIRS = 200
-
-
-class Update(NamedTuple):
-    node: str
-    place: Place
-    when: Condition = TRUE
-    echoed: bool = False  # it is written back just as it was given, if it was
+_MAX_PAIRS = 200  # of one key's writers in one step
 
 
 class Clash(NamedTuple):
@@ -50,13 +39,13 @@ class Clash(NamedTuple):
 
 
 def check(graph: Graph) -> Iterator[Finding]:
-    search = _Search(graph)
-    if not search.plain:
+    """One finding for each set of nodes, with all the keys that they fight over."""
+    if not plain_keys(state := State(graph)):
         return
-    by_nodes: dict[tuple[str, ...], list[Clash]] = defaultdict(list)
-    found = sorted(search.clashes(), key=lambda x: (not x.certain, -len(x.nodes)))
-    blamed: dict[str, set[str]] = defaultdict(set)
-    for clash in found:
+    by_nodes, blamed = defaultdict(list), defaultdict[str, set[str]](set)
+    for clash in sorted(
+        _Search(state).clashes(), key=lambda x: (not x.certain, -len(x.nodes))
+    ):
         if blamed[clash.key].isdisjoint(clash.nodes):
             by_nodes[clash.nodes].append(clash)
         blamed[clash.key].update(clash.nodes)
@@ -65,100 +54,92 @@ def check(graph: Graph) -> Iterator[Finding]:
 
 
 class _Search:
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.state, self.terms = graph, State(graph), CommonTerms()
-        self._updates: dict[Task, dict[str, Update]] = {}
-
-    @cached_property
-    def plain(self) -> set[str]:
-        """The keys that take one value in a step."""
-        schemas = self.graph.schemas
-        if [library_name(x.value) for x in schemas] == ["builtins.dict"]:
-            return {_WHOLE}
-        if not (self.graph.state and self.graph.state.fields):
-            return set()
-        merged = {
-            x.name
-            for schema in schemas
-            for x in schema.fields.values()
-            if _may_merge(x)
-        }
-        known = (
-            self.state.fields if self.graph.state.complete else self.graph.state.fields
-        )
-        return known.keys() - merged
-
-    @cached_property
-    def scheduler(self) -> Scheduler:
-        return Scheduler(self.graph, self.terms)
+    def __init__(self, state: State) -> None:
+        self.graph, self.state = state.graph, state
+        self.decisions = Decisions(self.graph, CommonTerms())
+        self.updates = Updates(state, self.decisions)
 
     def clashes(self) -> Iterator[Clash]:
         seen = set()
-        for step in self.scheduler.steps():
-            tasks = [x for x in step.tasks if x.node in self.graph.nodes]
-            if len(tasks) < 2 and not any(x.send for x in tasks):
+        for step in Scheduler(self.decisions).steps(self.hidden_origins()):
+            tasks = step.pending.tasks
+            if len(tasks) == 1 and not self.is_many(tasks[0]):
                 continue
             by_key = defaultdict(list)
             for task in tasks:
-                for key in self.updates(task):
+                for key in self.updates.of(task):
                     by_key[key].append(task)
+            earlier = cache(step.earlier_nodes)
             for key, writers in by_key.items():
                 if (key, *writers) not in seen and (
-                    clash := self.clash(key, writers, step)
+                    clash := self.clash(key, writers, earlier)
                 ):
                     seen.add((key, *writers))
                     yield clash
 
-    def clash(self, key: str, writers: list[Task], step: Step) -> Clash | None:
-        copies = [y for x in writers for y in [x] * (1 + self.is_many(x))]
-        pairs = islice(combinations(copies, 2), _MAX_PAIRS)
+    def hidden_origins(self) -> list[str]:
+        """The nodes that a run may reach in a way that the scheduler does not follow."""
+        if not self.decisions.are_all_known:
+            return list(self.graph.nodes)
+        routes = (x for node in self.graph.nodes.values() for x in hidden_routes(node))
+        return [x.node for x in self.decisions.tasks(text_of(x.label) for x in routes)]
+
+    def clash(
+        self, key: str, writers: list[Task], earlier: Callable[[], set[str]]
+    ) -> Clash | None:
+        runs = [y for x in writers for y in [x] * (1 + self.is_many(x))]
+        pairs = islice(combinations(runs, 2), _MAX_PAIRS)
         if not (pair := next((x for x in pairs if self.both_write(key, *x)), None)):
             return None
-        updates = tuple(
-            self.updates(x)[key]
-            for x in writers
-            if x in pair or self.both_write(key, pair[0], x)
-        )
-        written = [x for x in copies if not self.updates(x)[key].echoed or x.send]
-        is_set = len(written) > 1 or self.is_set(key, step)
-        if is_set is False:
+        writers = [x for x in writers if x in pair or self.both_write(key, pair[0], x)]
+        updates = tuple(self.updates.of(x)[key] for x in writers)
+        sure = sum(self.surely_has(key, x) * (1 + self.is_many(x)) for x in writers)
+        if (is_set := sure > 1 or self.is_set(key, earlier())) is False:
             return None
+        nodes = {x.node for x in writers}
+        # If two write back all that they are given, any input that has such a key will do.
+        is_set = is_set or sum(echoes(self.graph.nodes[x.node]) for x in runs) > 1
         # Each `Send` has its own payload, so perhaps only one passes a test for equality.
-        is_picky = pair[0].node == pair[1].node and _tests_equality(updates[0].when)
-        return Clash(key, updates, bool(is_set) and not is_picky)
+        is_picky = len(nodes) == 1 and _tests_equality(updates[0].when)
+        # Two branches that are both going round may or may not fall into step.
+        is_late = nodes <= self.looping and not nodes.isdisjoint(earlier())
+        return Clash(key, updates, bool(is_set) and not (is_picky or is_late))
 
     def is_many(self, task: Task) -> bool:
-        return bool((send := self.scheduler.send_of(task)) and send.many)
+        return bool((send := self.decisions.send_of(task)) and send.many)
 
     def both_write(self, key: str, one: Task, other: Task) -> bool:
-        first, second = self.updates(one)[key].when, self.updates(other)[key].when
+        first, second = (self.updates.of(x)[key].when for x in (one, other))
         return bool(one.send or other.send) or possible(both(first, second))
 
-    def is_set(self, key: str, step: Step) -> bool | None:
-        """Whether the key has a value by this step. None if that is up to an unseen caller."""
-        field = self.state.fields[key]
-        earlier = step.before
-        writers = {node.name for node, _ in self.state.writers.get(key, ())}
-        while earlier and writers:
-            if any(task.node in writers for task in earlier.pending.tasks):
-                return True
-            earlier = earlier.before
-        accepted = keys_of(self.graph.input or self.graph.state)
+    def surely_has(self, key: str, task: Task) -> bool:
+        send = self.decisions.send_of(task)
+        payload = send and send.route.payload
+        is_sent = isinstance(payload, Mapping) and key in payload.entries
+        return is_sent or not self.updates.of(task)[key].echoed
+
+    def is_set(self, key: str, earlier: set[str]) -> bool | None:
+        """Whether the key has a value by now. None if that is up to a caller that is not seen."""
+        graph, state = self.graph, self.state
+        writers = [node.name for node, _ in state.writers.get(key, ())]
+        if not earlier.isdisjoint(writers):
+            return True
+        accepted = state.keys(graph.input or graph.state)
         if accepted is not None and key not in accepted:
             return False
+        default = state.fields[key].default
         if (
-            self.graph.state
-            and self.graph.state.has_attributes
-            and getattr(field.default, "value", True) is not None
+            graph.state
+            and graph.state.has_attributes
+            and getattr(default, "value", True) is not None
         ):
             return True
-        inputs = self.graph.inputs
-        if any(isinstance(x, Mapping) and key in x.entries for x in inputs):
+        if any(isinstance(x, Mapping) and key in x.entries for x in graph.inputs):
             return True
-        if inputs and all(isinstance(x, Mapping) and not x.rest for x in inputs):
+        if state.input_keys is not None:
             return False
-        is_needed = not writers and key in self.needed
-        return is_needed or None
+        # A run needs the keys that are read and never written.
+        return (not writers and key in self.needed) or None
 
     @cached_property
     def needed(self) -> set[str | None]:
@@ -166,74 +147,12 @@ class _Search:
             x.key for body in self.graph.bodies for x in body.reads if x.default is None
         }
 
-    def updates(self, task: Task) -> dict[str, Update]:
-        if task not in self._updates:
-            node = self.graph.nodes[task.node]
-            found = self.echoed(node, task) | self.written(node)
-            self._updates[task] = {
-                x: y for x, y in found.items() if x in self.plain and possible(y.when)
-            }
-        return self._updates[task]
-
-    def written(self, node: Node) -> dict[str, Update]:
-        body = node.body
-        if _WHOLE in self.plain:
-            when = any_of([body.returns_state, *(x.when for x in body.writes)])
-            return {_WHOLE: Update(node.name, node.place, self.terms.condition(when))}
-        if node.subgraph:
-            keys = _written_inside(node.subgraph, set())
-            return dict.fromkeys(sorted(keys), Update(node.name, node.place))
-        if node.tool_node and not node.tool_node.arguments.get(None, "messages_key"):
-            return {"messages": Update(node.name, node.place)}
-        by_key = defaultdict(list)
-        for write in body.writes:
-            by_key[write.key].append(write)
-        return {
-            key: Update(
-                node.name,
-                writes[0].place,
-                self.terms.condition(any_of(x.when for x in writes)),
-            )
-            for key, writes in by_key.items()
-        }
-
-    def echoed(self, node: Node, task: Task) -> dict[str, Update]:
-        """A subgraph, like a node that returns its state, writes back what it was given."""
-        if not node.subgraph and node.body.returns_state is FALSE:
-            return {}
-        keys = self.state.keys(self.state.schema_of(node.name))
-        if send := self.scheduler.send_of(task):
-            payloads = [
-                x for x in leaves(send.route.payload or FALSE) if isinstance(x, Mapping)
-            ]
-            keys = frozenset(key for x in payloads for key in x.entries)
-        when = self.terms.condition(node.body.returns_state)
-        if inner := node.subgraph:
-            accepted = keys_of(inner.input or inner.state) or frozenset()
-            keys, when = (keys or frozenset()) & accepted & (
-                output_keys(inner) or frozenset()
-            ), TRUE
-        return dict.fromkeys(
-            sorted(keys or ()), Update(node.name, node.place, when, echoed=True)
-        )
-
-
-def _written_inside(graph: Graph, outer: set[Graph]) -> frozenset[str]:
-    keys = {x.key for node in graph.nodes.values() for x in node.body.writes}
-    for node in graph.nodes.values():
-        if node.subgraph and node.subgraph not in outer:
-            keys |= _written_inside(node.subgraph, outer | {graph})
-    return (output_keys(graph) or frozenset()) & keys
-
-
-def _may_merge(field: Field) -> bool:
-    """A name that was not resolved may be an alias that carries a reducer."""
-    kind = field.annotation
-    is_foreign = (
-        isinstance(kind, External)
-        and kind.name.partition(".")[0] not in sys.stdlib_module_names
-    )
-    return field.reducer is not None or is_foreign or isinstance(kind, Unknown)
+    @cached_property
+    def looping(self) -> set[str]:
+        leaving = self.graph.leaving
+        groups = components(leaving, lambda name: (x.target for x in leaving[name]))
+        alone = {x.source for x in self.graph.edges if x.source == x.target}
+        return alone | {name for group in groups if group[1:] for name in group}
 
 
 def _tests_equality(when: Condition) -> bool:
@@ -258,7 +177,7 @@ def _finding(graph: Graph, clashes: list[Clash]) -> Finding:
     echoing = next(
         (x.node for clash in clashes for x in clash.updates if x.echoed), None
     )
-    if first.key == _WHOLE:
+    if first.key == WHOLE:
         what, advice = (
             "the state, which as a plain `dict` is one value",
             "declare the state as a `TypedDict`",

@@ -8,84 +8,126 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.api import is_call_of
 from gen.langgraph.checks import effects
 from gen.langgraph.checks.conditions import possible, terms
+from gen.langgraph.checks.effect_names import says_effect, word_set, words
 from gen.langgraph.checks.reporting import finding
 from gen.langgraph.model import Body, Graph, Node
 from gen.langgraph.python.choices import both, tests
-from gen.langgraph.python.values import Call, Loop, Setting, Value
+from gen.langgraph.python.values import Call, Items, Loop, Mapping, Setting, Value
 from gen.langgraph.tools import invoked, tools_of
 
-_ASKS_IF_DONE = frozenset(
-    ["already", "exists", "exist", "seen", "sent", "done", "processed", "once"]
+_RECORDS_OF_EFFECTS = word_set(
+    "sent outbox emails charged charges payments orders effects"
 )
+_LOGS = word_set("log logs trace history events runs visits visited cache seen")
+_ASKS_IF_DONE = word_set("already exists exist seen sent done processed once")
+_LOOKS_UP = ("store.get", "store.aget", ".fetchone", ".find_one")
 
 
-class Pause(NamedTuple):
+class Effect(NamedTuple):
     call: Call
-    what: str
+    does: str
+    certain: bool = True
 
 
 class Repeat(NamedTuple):
-    site: Call  # the effect, or the helper that holds it
-    effect: Call
-    does: str
-    pause: Pause
+    effect: Effect
+    site: Call  # the effect's call, or that of the helper which holds it
+    pause: Call
     loop: Loop | None
 
 
 def check(graph: Graph) -> Iterator[Finding]:
-    routers = defaultdict(list)
+    routers = defaultdict[str, list[Call]](list)
     for router in graph.routers:
-        routers[router.source].append(router.body)
+        routers[router.source] += router.body.calls
     seen = set()
     for name, node in graph.nodes.items():
-        # A router is part of its node's task, so it is run again with it.
-        runs = [[node.body, *routers[name]], *([x] for x in node.tools.values())]
-        for bodies in runs:
+        # A router is part of its node's task, so the node is run again with it.
+        tasks = [(f"`{name}`", node.body.calls + routers[name])]
+        tasks += [(f"a tool of `{name}`", x.calls) for x in node.tools.values()]
+        for who, calls in tasks:
             by_pause = defaultdict(list)
-            for repeat in _repeats(node, bodies):
-                by_pause[repeat.loop or repeat.pause.call.place].append(repeat)
+            for repeat in _repeats(node, calls):
+                by_pause[(repeat.loop or repeat.pause).place].append(repeat)
             for repeats in by_pause.values():
+                repeats.sort(key=lambda x: not x.effect.certain)
                 if repeats[0].site.place not in seen:
                     seen.add(repeats[0].site.place)
-                    yield _finding(node, repeats, bodies[0] is not node.body)
+                    yield _finding(node, who, repeats)
 
 
-def _repeats(node: Node, bodies: list[Body]) -> Iterator[Repeat]:
-    calls = [call for body in bodies for call in body.calls]
-    pauses = [Pause(x, what) for x in calls if (what := _pauses(node, x, set()))]
+def _repeats(node: Node, calls: list[Call]) -> Iterator[Repeat]:
+    pauses = [call for call in calls if _pauses(node, call)]
     if not pauses:
         return
     order = {call: index for index, call in enumerate(calls)}
+    holders = {outer for pause in pauses for outer in pause.inside}
+    for effect in _effects(calls, holders):
+        call = effect.call
+        if call in pauses and not says_effect(getattr(invoked(call), "name", "")):
+            continue
+        for pause in pauses:
+            loop = _common_loop(call, pause)
+            is_before = order[call] < order[pause]
+            if loop or (is_before and possible(both(call.when, pause.when))):
+                site = next(
+                    (x for x in call.inside if x not in pause.inside and x.inside), call
+                )
+                yield Repeat(effect, site, pause, loop)
+                break
+
+
+def _effects(calls: list[Call], holders: set[Call]) -> Iterator[Effect]:
+    """The outermost of each. A function that itself pauses is judged by what is in it."""
     inner = defaultdict(list)
     for call in calls:
         for outer in call.inside:
             inner[outer].append(call)
-    holding = {x for pause in pauses for x in (pause.call, *pause.call.inside)}
     settled: set[Call] = set()
     for call in calls:
-        if call in holding or not call.inside or not settled.isdisjoint(call.inside):
+        if call in holders or not call.inside or not settled.isdisjoint(call.inside):
             continue
-        if effects.is_cached(call):
+        if effects.is_safe_to_repeat(call):
             settled.add(call)
-        elif does := effects.effect_of(call, inner[call]):
+        elif effect := _effect(call, inner[call]):
             settled.add(call)
-            if _is_guarded(call, inner[call], pauses):
-                continue
-            for pause in pauses:
-                loop = _common_loop(call, pause.call)
-                if loop or (
-                    order[call] < order[pause.call]
-                    and possible(both(call.when, pause.call.when))
-                ):
-                    site = next((x for x in call.inside[1:] if x not in holding), call)
-                    yield Repeat(site, call, does, pause, loop)
-                    break
+            acts = [x for x in inner[call] if _effect(x, [])] or [call]
+            if not all(any(map(_remembers, tests(x.when))) for x in acts):
+                yield effect
 
 
-def _pauses(node: Node, call: Call, outer: set[Graph]) -> str | None:
+def _effect(call: Call, inner: list[Call]) -> Effect | None:
+    if does := effects.effect_of(call, inner):
+        return Effect(call, does)
+    if not effects.changes_shared(call):
+        return None
+    names = [effects.owner_text(call), *map(effects.name_of, call.inside[1:])]
+    if not _LOGS.isdisjoint(word for name in names for word in words(name)):
+        return None
+    is_a_record = not _RECORDS_OF_EFFECTS.isdisjoint(words(names[0]))
+    return Effect(call, "changes something that outlives the node", is_a_record)
+
+
+def _remembers(test: Value) -> bool:
+    """Whether it may ask if the effect was done. The state cannot tell: it is as it was."""
+    for term in terms(test):
+        if isinstance(term, Setting):
+            name, is_memory = term.name, isinstance(term.value, (Items, Mapping))
+        elif isinstance(term, Call):
+            name = effects.name_of(term)
+            is_memory = effects.callee_text(term).endswith(_LOOKS_UP)
+        else:
+            continue
+        if is_memory or not _ASKS_IF_DONE.isdisjoint(words(name)):
+            return True
+    return False
+
+
+def _pauses(node: Node, call: Call) -> str | None:
+    """What the call is, if it can pause the run."""
     if is_call_of(call, "interrupt"):
         return "`interrupt()`"
-    if call in node.invokes and _interrupts(node.invokes[call], outer):
+    if call in node.invokes and _interrupts(node.invokes[call], set()):
         return "a subgraph that interrupts"
     tools = (node.tools[x] for x in tools_of(invoked(call)) if x in node.tools)
     return "a tool that interrupts" if any(map(_calls_interrupt, tools)) else None
@@ -115,58 +157,28 @@ def _common_loop(effect: Call, pause: Call) -> Loop | None:
     return next((x for x in shared if possible(both(effect.when, x.again))), None)
 
 
-def _is_guarded(effect: Call, inner: list[Call], pauses: list[Pause]) -> bool:
-    """Whether it first asks if it was done. The state cannot tell: it is as it was."""
-    acts = [x for x in inner if effects.changes_shared(x)] or [effect]
-    shared = {x for pause in pauses for x in tests(pause.call.when)}
-    return all(
-        any(_remembers(test) for test in tests(act.when) if test not in shared)
-        for act in acts
-    )
-
-
-def _remembers(test: Value) -> bool:
-    for term in terms(test):
-        if isinstance(term, Setting) and not isinstance(
-            getattr(term.value, "value", None), (bool, int, float)
-        ):
-            return True
-        if isinstance(term, Setting) and not _ASKS_IF_DONE.isdisjoint(
-            effects.words(term.name)
-        ):
-            return True
-        if isinstance(term, Call) and (
-            not _ASKS_IF_DONE.isdisjoint(effects.words(effects.name_of(term)))
-            or effects.callee_text(term).endswith(
-                ("store.get", "store.aget", ".fetchone")
-            )
-        ):
-            return True
-    return False
-
-
-def _finding(node: Node, repeats: list[Repeat], is_tool: bool) -> Finding:
-    first, *others = repeats
-    what = f"`{effects.callee_text(first.site)}`"
-    who = f"a tool of `{node.name}`" if is_tool else f"`{node.name}`"
-    if first.loop:
-        message = f"{who} calls {what}, which {first.does}, in the same loop as {first.pause.what}, so each resume repeats it for the earlier turns"
-        advice = "collect every answer in the loop and act after it, or wrap the effect in `@task`"
-    else:
-        message = f"{who} calls {what}, which {first.does}, before {first.pause.what}, so it runs again on resuming"
-        advice = (
-            "move it after the pause or into a node of its own, or wrap it in `@task`"
+def _finding(node: Node, who: str, repeats: list[Repeat]) -> Finding:
+    (effect, site, pause, loop), *others = repeats
+    acts = f"{who} calls `{effects.callee_text(site)}`"
+    if site is not effect.call or effect.does != effects.BY_NAME:
+        acts += f", which {effect.does},"
+    if loop:
+        message = (
+            f"{acts} in the same loop as {_pauses(node, pause)}, "
+            "so each resume repeats it for the earlier turns"
         )
-    also = {
-        first.pause.call.place: "the run pauses here",
-        first.effect.place: "the effect",
-    }
-    also |= {x.site.place: "this runs again too" for x in others}
+        advice = "collect every answer first, and act after the loop"
+    else:
+        message = f"{acts} before {_pauses(node, pause)}, so it runs again on resuming"
+        advice = "move it after the pause, or into a node of its own"
+    also = {x.site.place: "this runs again too" for x in others}
+    also |= {effect.call.place: "the effect", pause.place: "the run pauses here"}
     return finding(
         "repeated-effect",
-        first.site.place,
+        site.place,
         message,
-        advice,
+        f"{advice}; or wrap it in a `@task`, whose result is saved",
         node.name,
         also=[(remark, place) for place, remark in also.items()],
+        warns=not effect.certain,
     )

@@ -1,9 +1,12 @@
 """A finding that points at Python source."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from gen.diagnostics.findings import Finding, Ref
 from gen.langgraph.python.files import Place
+from gen.names import nearest
+
+_MAX_COMPARISONS = 20_000
 
 
 def finding(
@@ -29,3 +32,19 @@ def finding(
         tuple(ref for ref in others if ref.span != place.span),
         warns,
     )
+
+
+class Suggester:
+    """Finds near names, until a graph has shown too many faults among too many names."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self._names = names
+        self._near: dict[str, str | None] = {}
+
+    def __call__(self, name: str) -> str | None:
+        if (
+            name not in self._near
+            and len(self._near) * len(self._names) < _MAX_COMPARISONS
+        ):
+            self._near[name] = nearest(name, self._names)
+        return self._near.get(name)

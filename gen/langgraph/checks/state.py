@@ -1,12 +1,12 @@
 """The keys of a graph's state: which there are, and which a node or a router is given."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
 from gen.langgraph.api import is_call_of
 from gen.langgraph.model import (
-    START,
     Body,
     Field,
     Graph,
@@ -23,8 +23,9 @@ from gen.langgraph.python.values import (
     Call,
     Const,
     Mapping,
-    Partial,
+    Unknown,
     Value,
+    library_name,
     text_of,
 )
 
@@ -32,12 +33,10 @@ Keys = frozenset[str] | None  # None if there may be any
 
 
 def union(parts: Iterable[Keys]) -> Keys:
-    found: set[str] = set()
-    for part in dict.fromkeys(parts):
-        if part is None:
-            return None
-        found |= part
-    return frozenset(found)
+    distinct = list(dict.fromkeys(parts))
+    if len(distinct) == 1:
+        return distinct[0]
+    return None if None in distinct else frozenset().union(*filter(None, distinct))
 
 
 def keys_of(schema: Schema | None) -> Keys:
@@ -59,7 +58,7 @@ class State:
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
         self._keys: dict[Value, Keys] = {}
-        self._given: dict[str, Keys] = {}
+        self._given: dict[Node | Router, Keys] = {}
 
     @cached_property
     def fields(self) -> dict[str, Field]:
@@ -80,17 +79,12 @@ class State:
                 found[write.key].append((node, write))
         return dict(found)
 
-    def schema_of(self, name: str) -> Schema | None:
-        """The node's input schema. LangGraph cannot see a `partial`'s annotations."""
-        if (node := self.graph.nodes.get(name)) is None:
-            return self.graph.state
-        if node.subgraph and not node.body.schema:
-            return self.graph.state
-        function = node.body.function
-        is_hidden = isinstance(function, Partial) and not function.is_method
-        if is_hidden and not node.options.keys() & {"input_schema", "input"}:
-            return self.graph.state
-        return node.body.schema or self.graph.state
+    def schema_of(self, reader: Node | Router) -> Schema | None:
+        """Its input schema. A router with none of its own has its node's."""
+        source = (
+            self.graph.nodes.get(reader.source) if isinstance(reader, Router) else None
+        )
+        return reader.body.schema or (source and source.body.schema) or self.graph.state
 
     def keys(self, schema: Schema | None) -> Keys:
         if schema is None:
@@ -135,18 +129,26 @@ class State:
                 found.add(text_of(route.label) or "")
         return found | (graph.nodes.keys() - self.entered - self.sends.keys())
 
-    def given_to_node(self, name: str) -> Keys:
-        """A `Send` gives its payload in place of the state."""
-        if name not in self._given:
-            self._given[name] = None  # for a cycle of `Send`s
-            parts = [self.payload(*send) for send in self.sends.get(name, ())]
-            if name in self.entered:
-                parts.append(self.keys(self.schema_of(name)))
-            if name not in self._may_be_sent_anything:
-                self._given[name] = parts[0] if len(parts) == 1 else union(parts)
-        return self._given[name]
+    def given_to(self, reader: Node | Router) -> Keys:
+        if reader not in self._given:
+            self._given[reader] = None  # for a cycle of `Send`s
+            self._given[reader] = (
+                self._given_to_node(reader)
+                if isinstance(reader, Node)
+                else self._given_to_router(reader)
+            )
+        return self._given[reader]
 
-    def payload(self, sender: Router | Node, route: Route) -> Keys:
+    def _given_to_node(self, node: Node) -> Keys:
+        """A `Send` gives its payload in place of the state."""
+        if node.name in self._may_be_sent_anything:
+            return None
+        parts = [self._payload(*send) for send in self.sends.get(node.name, ())]
+        if node.name in self.entered:
+            parts.append(self.keys(self.schema_of(node)))
+        return union(parts)
+
+    def _payload(self, sender: Router | Node, route: Route) -> Keys:
         parts: list[Keys] = []
         for payload in leaves(route.payload or FALSE):
             if not isinstance(payload, Mapping) or payload.record:
@@ -158,44 +160,61 @@ class State:
                 parts.append(self.given_to(sender))
         return union(parts)
 
-    def given_to(self, reader: Router | Node) -> Keys:
-        if isinstance(reader, Node):
-            # Along a long chain of `Send`s, only a sender that is already known counts.
-            return (
-                self._given.get(reader.name)
-                if reader.name in self.sends
-                else self.given_to_node(reader.name)
-            )
-        schema = reader.body.schema or self.schema_of(reader.source)
-        if not self.sees_result(reader):
-            return self.keys(schema)
-        return union([self.keys(schema), self._result_keys(reader.source)])
+    def _given_to_router(self, router: Router) -> Keys:
+        keys = self.keys(self.schema_of(router))
+        if not self.sees_result(router):
+            return keys
+        if node := self.graph.nodes.get(router.source):
+            return union([keys, self._result_keys(node)])
+        return union([keys, self.input_keys])
 
     def sees_result(self, router: Router) -> bool:
         """With no schema of its own, a router's dict also has all that its node returned."""
-        schema, function = self.schema_of(router.source), router.body.function
-        is_hidden = isinstance(function, Partial) and not function.is_method
-        return (is_hidden or not router.body.schema) and not (
-            schema and schema.has_attributes
-        )
+        schema = self.schema_of(router)
+        return not router.body.schema and not (schema and schema.has_attributes)
 
-    def _result_keys(self, name: str) -> Keys:
-        if name == START or (node := self.graph.nodes.get(name)) is None:
-            return None
+    def _result_keys(self, node: Node) -> Keys:
+        body = node.body
         if node.subgraph:
             return output_keys(node.subgraph)
-        if node.tool_node:
-            key = node.tool_node.arguments.get(None, "messages_key") or Const(
-                "messages"
-            )
-            return frozenset([text]) if (text := text_of(key)) else None
-        body = node.body
+        if key := messages_key(node):
+            return frozenset([key])
         if body.returns_unknown is not FALSE:
             return None
-        returned = frozenset(x.key for x in body.writes if not is_by_command(body, x))
-        return union(
-            [returned, *[self.given_to(node)] * (body.returns_state is not FALSE)]
+        keys = frozenset(x.key for x in body.writes if not is_by_command(body, x))
+        return (
+            keys if body.returns_state is FALSE else union([keys, self.given_to(node)])
         )
+
+    @cached_property
+    def input_keys(self) -> Keys:
+        """Those that the graph is invoked with, if it is seen to be."""
+        inputs = [
+            x
+            for x in self.graph.inputs
+            if not (isinstance(x, Const) or is_call_of(x, "Command"))
+        ]
+        known = [x for x in inputs if isinstance(x, Mapping) and not x.rest]
+        if not inputs or len(known) < len(inputs):
+            return None
+        return frozenset(str(key) for x in known for key in x.entries)
+
+
+def messages_key(node: Node) -> str | None:
+    """The key that a `ToolNode` reads and writes."""
+    if node.tool_node is None:
+        return None
+    return text_of(
+        node.tool_node.arguments.get(None, "messages_key") or Const("messages")
+    )
+
+
+def is_plain(field: Field) -> bool:
+    """Whether it surely has no reducer. A name that was not resolved may carry one."""
+    kind = field.annotation
+    library = library_name(kind).partition(".")[0]
+    is_foreign = bool(library) and library not in sys.stdlib_module_names
+    return field.reducer is None and not is_foreign and not isinstance(kind, Unknown)
 
 
 def hidden_routes(node: Node) -> list[Route]:

@@ -7,15 +7,16 @@ from typing import NamedTuple
 from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.conditions import possible
 from gen.langgraph.checks.labels import path_map
-from gen.langgraph.checks.reporting import finding
+from gen.langgraph.checks.reporting import Suggester, finding
 from gen.langgraph.checks.state import hidden_routes
 from gen.langgraph.edges import declared_targets
 from gen.langgraph.model import END, START, Graph, Node, Route, Router
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.values import Value, text_of
-from gen.names import suggest
+from gen.names import did_you_mean
 
+_CONSTANTS = {START: "START", END: "END"}
 _REFUSED = "LangGraph refuses to compile the graph"
 _IGNORED = "LangGraph ignores it, and that branch ends"
 
@@ -30,15 +31,15 @@ class Mention(NamedTuple):
 
 
 def check(graph: Graph) -> Iterator[Finding]:
-    by_name = defaultdict(list)
+    by_name, near = defaultdict(list), Suggester(graph.nodes)
     for mention in unknown_names(graph):
         by_name[mention.name].append(mention)
     for name, (first, *others) in by_name.items():
         yield finding(
             "unknown-node",
             first.place,
-            f"{first.by} `{name}`, which is not a node, so {first.outcome}",
-            _help(graph, first),
+            f"{first.by} `{_CONSTANTS.get(name, name)}`, which is not a node, so {first.outcome}",
+            _help(first, near(name)),
             first.node,
             also=[
                 ("named here too", x) for x in dict.fromkeys(x.place for x in others)
@@ -50,10 +51,15 @@ def unknown_names(graph: Graph) -> list[Mention]:
     if any(gap.hides == "nodes" for gap in graph.gaps):
         return []
     mentions = _mentions(graph)
-    return [x for x in mentions if x.name not in graph.nodes and x.name != x.also_valid]
+    return [
+        x
+        for x in mentions
+        if x.name not in graph.nodes and x.name != x.also_valid
+        if not x.name.startswith("__error_handler__")  # LangGraph adds these itself
+    ]
 
 
-def _help(graph: Graph, mention: Mention) -> str:
+def _help(mention: Mention, near: str | None) -> str:
     name, constant = mention.name, "START" if mention.also_valid == START else "END"
     if name == END and mention.also_valid is None:
         return "return `END` itself, with no `Send`"
@@ -61,7 +67,7 @@ def _help(graph: Graph, mention: Mention) -> str:
         return "name a node: edges only leave `START`, and only enter `END`"
     if name.strip("_").upper() == constant:
         return f"use the constant `{constant}` from `langgraph.graph`"
-    return suggest(name, graph.nodes, "add it with `add_node`, or correct the name")
+    return did_you_mean(near, "add it with `add_node`, or correct the name")
 
 
 def _mentions(graph: Graph) -> Iterator[Mention]:

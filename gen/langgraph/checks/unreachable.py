@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from gen.analysis.search import Search, components
 from gen.diagnostics.findings import Finding
 from gen.langgraph.api import api_name
+from gen.langgraph.checks.conditions import CommonTerms
+from gen.langgraph.checks.outcomes import Decisions
 from gen.langgraph.checks.reporting import finding
 from gen.langgraph.checks.state import hidden_routes
+from gen.langgraph.checks.supersteps import Scheduler
 from gen.langgraph.checks.unknown_nodes import unknown_names
 from gen.langgraph.model import START, Graph, Node
 from gen.langgraph.python.values import FALSE, Call, Value, last_name, text_of
@@ -31,8 +34,29 @@ def check(graph: Graph) -> Iterator[Finding]:
     reached = Search(
         [START, *strays], lambda x: ((y, True) for y in after.get(x, ()))
     ).reached
-    if _open_ended(graph).isdisjoint(reached):
-        yield from _regions(graph, [x for x in graph.nodes if x not in reached], after)
+    if not _open_ended(graph).isdisjoint(reached):
+        return
+    yield from _regions(graph, [x for x in graph.nodes if x not in reached], after)
+    if graph.joins and not strays:
+        yield from _stuck_joins(graph)
+
+
+def _stuck_joins(graph: Graph) -> Iterator[Finding]:
+    """A join of branches that exclude each other waits for ever."""
+    scheduler = Scheduler(Decisions(graph, CommonTerms()))
+    ran = {task.node for step in scheduler.steps() for task in step.pending.tasks}
+    if not scheduler.found_all or any(map(hidden_routes, graph.nodes.values())):
+        return
+    for sources, target, place in graph.joins:
+        if target in graph.nodes and target not in ran and ran.issuperset(sources):
+            ran_too = "all" if sources[2:] else "both"
+            yield finding(
+                "unreachable",
+                place,
+                f"`{target}` waits for {listing(sources)}, but no run reaches {ran_too}, so it never runs",
+                "add a separate edge from each, so that any one of them is enough",
+                target,
+            )
 
 
 def _successors(graph: Graph) -> dict[str, list[str]]:
