@@ -58,17 +58,30 @@ class Place(NamedTuple):
     node: ast.expr | ast.stmt
 
     @property
+    def _start(self) -> tuple[int, int]:
+        """In a chain of calls over several lines, each begins at its method's name."""
+        node = self.node
+        if isinstance(node, ast.Call) and isinstance(
+            method := node.func, ast.Attribute
+        ):
+            line, end = method.end_lineno or 0, method.end_col_offset or 0
+            if line > node.lineno:
+                return line, max(end - len(method.attr.encode()), 0)
+        return node.lineno, node.col_offset
+
+    @property
     def line(self) -> int:
-        return self.node.lineno
+        return self._start[0]
 
     @property
     def span(self) -> Span:
         """As much of it as is on its first line. `ast` counts columns in bytes."""
-        node, data = self.node, self.file.source.line(self.line).encode()
-        end = node.end_col_offset if node.end_lineno == node.lineno else None
-        before, inside = data[: node.col_offset], data[node.col_offset : end]
+        line, start = self._start
+        data = self.file.source.line(line).encode()
+        end = self.node.end_col_offset if self.node.end_lineno == line else None
+        before, inside = data[:start], data[start:end]
         length = len(inside.decode(errors="replace"))
-        return Span(self.line, len(before.decode(errors="replace")) + 1, max(length, 1))
+        return Span(line, len(before.decode(errors="replace")) + 1, max(length, 1))
 
     @property
     def text(self) -> str:
