@@ -15,7 +15,7 @@ from gen.cli.printers import (
     print_findings,
     print_summary,
 )
-from gen.langgraph.audit import Audit, audit, distinct
+from gen.langgraph.audit import Audit, audit
 from gen.langgraph.model import Graph
 from gen.names import printable
 
@@ -41,7 +41,7 @@ def command(paths: tuple[Path, ...], form: str) -> None:
 
 
 def _print_text(result: Audit, where: str) -> None:
-    findings = distinct(result.findings)
+    findings = result.distinct(result.findings)
     print_findings(findings)
     for graph in result.graphs:
         _print_graph(graph)
@@ -51,7 +51,7 @@ def _print_text(result: Audit, where: str) -> None:
         return
     incomplete = sum(not graph.complete for graph in result.graphs)
     note = f" ({incomplete} incomplete)" if incomplete else ""
-    waived = f", {len(distinct(result.waived))} waived" if result.waived else ""
+    waived = f", {len(result.distinct(result.waived))} waived" if result.waived else ""
     done = f"Audited {count(len(result.graphs), 'graph')}{note}"
     print_summary(f"\n{done}", findings, waived)
 
@@ -80,7 +80,7 @@ def print_passed_over(result: Audit, err: bool = False) -> None:
 
 
 def _print_annotations(result: Audit) -> None:
-    for finding in distinct(result.findings):
+    for finding in result.distinct(result.findings):
         say(as_annotation(finding))
     for graph in (graph for graph in result.graphs if not graph.complete):
         head = f"not all of `{printable(graph.name)}` could be resolved"

@@ -72,11 +72,11 @@ def command(
 def _of_code(paths: list[Path], name: str | None) -> list[Picture]:
     # A spec's diagram need not wait for these.
     from gen.cli.audit import print_passed_over
-    from gen.langgraph.audit import audit, distinct
+    from gen.langgraph.audit import audit
     from gen.langgraph.drawing import pictures
 
     result = audit(paths)
-    print_findings(distinct(result.findings), err=True)
+    print_findings(result.distinct(result.findings), err=True)
     print_passed_over(result, err=True)
     if not (drawn := pictures(result)):
         raise CannotRun(f"found no `StateGraph` in {', '.join(map(str, paths))}")

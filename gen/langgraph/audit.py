@@ -1,11 +1,13 @@
 """Auditing files: their graphs, each with its findings, and the files passed over."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
 from gen.errors import CannotRun
+from gen.langgraph.bodies import definition
 from gen.langgraph.checks import check
 from gen.langgraph.finding import find_graphs
 from gen.langgraph.model import Graph
@@ -31,15 +33,27 @@ class Audit(NamedTuple):
     def passed(self) -> bool:
         return not any(finding.is_error for _, finding in self.findings)
 
+    def distinct(self, reported: Iterable[Reported | Waived]) -> list[Finding]:
+        """Graphs that share a function share its faults. Here each comes once, at its worst."""
+        kept: dict[object, Finding] = {}
+        seen: Counter[object] = Counter()
+        for each in reported:
+            finding = each.finding
+            fault = _fault(self.graphs[each.graph], finding)
+            seen[each.graph, fault] += 1  # within one graph, nothing is left out
+            key = fault, seen[each.graph, fault]
+            if key not in kept or finding.is_error > kept[key].is_error:
+                kept[key] = finding
+        return list(kept.values())
 
-def distinct(findings: Iterable[Reported | Waived]) -> list[Finding]:
-    """Graphs that share a function share its faults. Here each comes once, at its worst."""
-    kept: dict[object, Finding] = {}
-    for x in (each.finding for each in findings):
-        key = x.source.path, x.span, x.rule, x.message
-        if key not in kept or x.is_error > kept[key].is_error:
-            kept[key] = x
-    return list(kept.values())
+
+def _fault(graph: Graph, finding: Finding) -> object:
+    """What a finding says, whatever name its node's function has in this graph."""
+    message = finding.message
+    if node := graph.nodes.get(finding.node or ""):
+        function = definition(node.body.function, node.place)
+        message = message.replace(f"`{node.name}`", repr(function), 1)
+    return finding.source.path, finding.span, finding.rule, message
 
 
 def audit(paths: Sequence[Path]) -> Audit:

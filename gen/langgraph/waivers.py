@@ -103,17 +103,10 @@ def _pointed_at(graph: Graph, finding: Finding, file: File) -> set[int]:
     bodies = [node.body for node in graph.nodes.values() if node.name in names]
     bodies += [router.body for router in graph.routers if router.source in names]
     places = [x for b in bodies for x in (b.place, definition(b.function, b.place))]
-    lines = {_head(place) for place in places if place.file is file}
+    lines = {place.line for place in places if place.file is file}
     if finding.source is file.source:
         lines |= {finding.span.line, *(ref.span.line for ref in finding.also)}
     return lines
-
-
-def _head(place: Place) -> int:
-    """In a chain of calls, each begins where the chain does, so take its method's line."""
-    if isinstance(place.node, ast.Call):
-        return place.node.func.end_lineno or place.line
-    return place.line
 
 
 def _places(graph: Graph) -> Iterator[Place]:
@@ -136,13 +129,15 @@ def _by_file(places: Iterator[Place]) -> _Lines:
 
 
 def _owners(waiver: Waiver, graphs: Sequence[Graph], code: list[_Lines]) -> list[int]:
-    """The graphs that use its statement, or else its function, or else begin in its file."""
+    """The graphs that use its statement, or else its function, or else its file."""
     file = waiver.file
-    for stretch in (waiver.statement, *_functions_around(file, waiver.span.line)):
+    around = _functions_around(file, max(waiver.span.line, *waiver.statement, 0))
+    whole = range(len(file.source.lines) + 1)
+    for stretch in (waiver.statement, *(around or [whole])):
         using = [
             index
             for index, lines in enumerate(code)
-            if not lines.get(file, set()).isdisjoint(stretch)
+            if any(line in stretch for line in lines.get(file, ()))
         ]
         if using:
             return using

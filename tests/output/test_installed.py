@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.audit.test_command import SPLIT
 from tests.support import CAPSTONE, ROOT, commit_all, edit, need, run, succeed, write
 
 
@@ -42,17 +43,16 @@ def test_it_builds_when_installed_outside_the_checkout(source, project, origin):
     assert f'GEN_SOURCE: "{pinned}"' in workflow
 
 
+def hook_config(source, hooks):
+    revision = succeed("git", "rev-parse", "HEAD", cwd=source).strip()
+    repo = f"{{repo: '{source}', rev: '{revision}', hooks: {hooks}}}"
+    return {".pre-commit-config.yaml": f"repos: [{repo}]"}
+
+
 def test_the_hooks_work_under_the_real_pre_commit(
     source, project, gen, tmp_path_factory
 ):
-    revision = succeed("git", "rev-parse", "HEAD", cwd=source).strip()
-    hooks = "[{id: gen-check}, {id: gen-drift}]"
-    write(
-        project,
-        {
-            ".pre-commit-config.yaml": f"repos: [{{repo: '{source}', rev: '{revision}', hooks: {hooks}}}]"
-        },
-    )
+    write(project, hook_config(source, "[{id: gen-check}, {id: gen-drift}]"))
     gen("build")
     commit_all(project)
     options = {
@@ -72,3 +72,23 @@ def test_the_hooks_work_under_the_real_pre_commit(
     assert "changed: billing/generated/capstone.py" in result.stdout
     gen("build")
     assert succeed("pre-commit", "run", "--all-files", **options).count("Passed") == 2
+
+
+def test_the_audit_hook_sees_a_change_to_the_nodes_alone(
+    source, tmp_path, tmp_path_factory
+):
+    write(
+        tmp_path, hook_config(source, "[{id: gen-audit}]") | SPLIT | {"notes.txt": ""}
+    )
+    commit_all(tmp_path)
+    env = {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("home"))}
+
+    def staged(files):
+        write(tmp_path, files)
+        succeed("git", "add", "-A", cwd=tmp_path)
+        return run("pre-commit", "run", cwd=tmp_path, env=env)
+
+    assert "Skipped" in staged({"notes.txt": "No Python changes."}).stdout
+    assert "Passed" in staged({"nodes.py": SPLIT["nodes.py"] + "\n"}).stdout
+    result = staged({"nodes.py": edit(SPLIT["nodes.py"], '"draft"', '"darft"')})
+    assert result.returncode == 1 and "--> nodes.py:2:" in result.stdout
