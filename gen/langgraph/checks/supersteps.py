@@ -15,7 +15,8 @@ from gen.langgraph.python.values import FALSE, TRUE
 
 _MAX_COMBINATIONS = 64  # of the decisions of one step
 _MAX_COMPARED = 8  # decisions of one step, for tests that they share
-_MAX_VISITS = 32  # of a node, before a step with no fresher one is left out
+# The nodes share these visits equally, and one that has had its share is left out of steps.
+_VISITS, _LEAST_SHARE = 4_000, 4
 
 _Arrived = frozenset[tuple[int, str]]  # at a join, by its index
 
@@ -61,17 +62,20 @@ class Scheduler:
         """Nearest the start first, and then from each of the origins that was not met."""
         seen: set[Pending] = set()
         visits: Counter[str] = Counter()
+        most = max(_VISITS // len(self.graph.leaving), _LEAST_SHARE)
         for origin in (x for x in (START, *origins) if not visits[x]):
             queue = deque([Step(Pending((Task(origin),)))])
             while queue:
                 step = queue.popleft()
                 if step.pending in seen:
                     continue
-                names = list(dict.fromkeys(task.node for task in step.pending.tasks))
-                if all(visits[x] >= _MAX_VISITS for x in names):
-                    self.found_all = False
-                    continue
                 seen.add(step.pending)
+                tasks = tuple(x for x in step.pending.tasks if visits[x.node] < most)
+                if tasks != step.pending.tasks:
+                    self.found_all = False
+                    step = Step(step.pending._replace(tasks=tasks), step.before)
+                if not (names := list(dict.fromkeys(task.node for task in tasks))):
+                    continue
                 visits.update(names)
                 yield step
                 queue += (Step(x, step) for x in self._after(step.pending, names))
