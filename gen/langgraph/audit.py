@@ -64,7 +64,7 @@ def audit(paths: Sequence[Path]) -> Audit:
         for index, graph in enumerate(found.graphs)
         for finding in check(graph)
     ]
-    standing, waived = waive(found.graphs, findings, set(found.files))
+    standing, waived = waive(found.graphs, findings, found.program.files)
     return Audit(found.graphs, standing, waived, found.passed_over)
 
 

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
@@ -10,7 +10,7 @@ from gen.diagnostics.rules import AUDITED, RULES
 from gen.langgraph.bodies import definition
 from gen.langgraph.comments import Waiver, waivers_in
 from gen.langgraph.model import Graph
-from gen.langgraph.python.files import File, Place
+from gen.langgraph.python.files import File, Files, Place
 from gen.names import listing, suggest
 
 _Lines = dict[File, set[int]]
@@ -28,16 +28,14 @@ class Waived(NamedTuple):
 
 
 def waive(
-    graphs: Sequence[Graph], found: Sequence[Reported], asked: Collection[File]
+    graphs: Sequence[Graph], found: Sequence[Reported], files: Files
 ) -> tuple[list[Reported], list[Waived]]:
-    """The findings that stand, with those about comments, and the findings that do not.
-
-    A file that is only imported, and not `asked` for, may serve graphs that were not read.
-    """
+    """The findings that stand, with those about comments, and the findings that do not."""
     code = [_by_file(_places(graph)) for graph in graphs]
+    asked = set(files.listed)  # any other may serve graphs that were not read
     reasons: dict[int, str] = {}
     faults = []
-    for file in dict.fromkeys(file for lines in code for file in lines):
+    for file in files.known:
         for waiver in waivers_in(file):
             fault = _fault(waiver)
             excused = [] if fault else _excused(waiver, graphs, found)
@@ -117,6 +115,7 @@ def _places(graph: Graph) -> Iterator[Place]:
         yield from (x.place for x in schema.fields.values() if x.place)
     for body in graph.bodies:
         yield from (body.place, definition(body.function, body.place))
+        yield from (definition(call.function, call.place) for call in body.calls)
         for parts in (body.reads, body.writes, body.routes, body.calls, body.stores):
             yield from (part.place for part in parts)
 

@@ -171,3 +171,17 @@ def test_a_waiver_in_a_chain_is_for_its_own_node(standing):
 )"""
     [found] = standing(nodes=("darft", "draft"), graph=(ADD_NODE, chain))
     assert (found.node, found.span[:2]) == ("lost", (12, 6))
+
+
+@pytest.mark.parametrize(
+    ("why", "left"), [("A timeout ends it.", []), ("", [BAD, "unbounded-loop"])]
+)
+def test_a_waiver_in_a_helper_that_never_sees_the_state(standing, why, left):
+    helper = f"def spent(n):\n    return n >= 3  # gen: allow unbounded-loop {why}\n"
+    router = 'lambda state: END if spent(state["tries"]) else "write"'
+    graph = (
+        *("draft: str", "darft: str\n    tries: int"),
+        *("from nodes", "from helper import spent\nfrom nodes"),
+        *('add_edge("write", END)', f'add_conditional_edges("write", {router})'),
+    )
+    assert rules(standing(graph=graph, others={"helper.py": helper})) == left
