@@ -7,15 +7,19 @@ from gen.langgraph.api import api_name, is_call_of
 from gen.langgraph.model import END, Body, Route, Schema, Write
 from gen.langgraph.python import calls, library, members
 from gen.langgraph.python.choices import (
+    any_of,
     both,
     cases,
     either,
     given,
+    implies,
+    leaves,
     negated,
     present,
     truth,
     where,
 )
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Program, Trace
 from gen.langgraph.python.values import (
@@ -38,6 +42,7 @@ from gen.langgraph.python.values import (
     Unknown,
     Value,
 )
+from gen.langgraph.targets import equalities
 
 # LangGraph passes these to a function that names them, whatever their defaults.
 _SUPPLIED = ("config", "store", "writer", "runtime")
@@ -47,8 +52,9 @@ def read_node(program: Program, body: Body, state: Schema | None) -> None:
     """Fills in the body. `state` is what it is given, unless it names a schema itself."""
     trace = _trace(program, body.place)
     with trace.or_give_up(body.place):
-        if hint := _signature(trace, body):
-            body.hint = tuple(annotations.command_targets(hint))
+        for function in leaves(body.function):
+            if hint := _signature(trace, body, function):
+                body.hint += tuple(annotations.command_targets(hint))
         if (followed := _follow(trace, body, state)) is not None:
             result, argument = followed
             body.returns_unknown = FALSE
@@ -64,7 +70,7 @@ def read_node(program: Program, body: Body, state: Schema | None) -> None:
 
 def read_router(program: Program, body: Body, state: Schema | None) -> None:
     trace = _trace(program, body.place)
-    if api_name(body.function) == "tools_condition":
+    if api_name(_plain(body.function)) == "tools_condition":
         asks = truth(Unknown("the last message calls a tool", body.place))
         body.routes = [
             Route(Const("tools"), asks, body.place),
@@ -73,7 +79,7 @@ def read_router(program: Program, body: Body, state: Schema | None) -> None:
         body.followed, body.returns_unknown = True, FALSE
         return
     with trace.or_give_up(body.place):
-        if hint := _signature(trace, body):
+        if hint := _signature(trace, body, body.function):
             body.hint = tuple(annotations.literals(hint))
             kind, parts = annotations.generic(hint)
             is_literal = kind == "Literal" and len(body.hint) >= len(parts)
@@ -106,9 +112,14 @@ def _trace(program: Program, place: Place) -> Trace:
     return Trace(program, Scope(place.file, place.node), later=True)
 
 
-def definition(function: Value, otherwise: Place) -> Place:
+def _plain(function: Value) -> Value:
     while isinstance(function, Partial):
         function = function.function
+    return function
+
+
+def definition(function: Value, otherwise: Place) -> Place:
+    function = _plain(leaves(function)[0])
     return (
         (function.wraps or function).place
         if isinstance(function, Function)
@@ -116,11 +127,13 @@ def definition(function: Value, otherwise: Place) -> Place:
     )
 
 
-def _callable(trace: Trace, body: Body) -> tuple[Function, int] | None:
+def _callable(
+    trace: Trace, function: Value, place: Place
+) -> tuple[Function, int] | None:
     """The function, and how many of its parameters are given before the state."""
-    function, given_first = body.function, 0
+    given_first = 0
     if isinstance(function, Instance):
-        function = members.attribute(trace, function, "__call__", body.place)
+        function = members.attribute(trace, function, "__call__", place)
     while isinstance(function, Partial):
         given_first += len(function.arguments.positional)
         function = function.function
@@ -132,9 +145,9 @@ def _hides_annotations(body: Body) -> bool:
     return isinstance(body.function, Partial) and not body.function.is_method
 
 
-def _signature(trace: Trace, body: Body) -> Value | None:
+def _signature(trace: Trace, body: Body, action: Value) -> Value | None:
     """Notes the schema that the function asks for, and gives its return annotation."""
-    if (found := _callable(trace, body)) is None:
+    if (found := _callable(trace, action, body.place)) is None:
         return None
     function = found[0].wraps or found[0]
     parameters = (function.node.args.posonlyargs + function.node.args.args)[found[1] :]
@@ -156,14 +169,15 @@ def _may_be_a_schema(value: Value) -> bool:
 def _follow(
     trace: Trace, body: Body, state: Schema | None
 ) -> tuple[Value, Mapping] | None:
-    if (found := _callable(trace, body)) is None:
+    each = [_callable(trace, x, body.place) for x in leaves(body.function)]
+    if not all(each):
         return None
     schema = body.schema or state
     argument = Mapping(rest=[Entry(Argument())])
     if schema and schema.has_attributes and isinstance(schema.value, Class):
         argument.record = schema.value
     supplied: dict[str, Value] = {
-        x: Unknown(x) for x in _SUPPLIED if x in found[0].defaults
+        x: Unknown(x) for x in _SUPPLIED if all(y and x in y[0].defaults for y in each)
     }
     result = calls.call(
         trace, body.function, Arguments((argument,), supplied), body.place
@@ -176,11 +190,13 @@ def _follow(
         if not (call.followed or library.only_looks(call.function))
         for value in call.arguments.values
     )
-    return (result, argument) if trace.calls[0].followed else None
+    is_followed = all(call.followed for call in trace.calls if not call.inside)
+    return (result, argument) if is_followed else None
 
 
 def _read_result(body: Body, result: Value, outer: Condition) -> None:
     for leaf, when in cases(result, outer):
+        meter.spend()
         if isinstance(leaf, Call) and is_call_of(leaf, "Command"):
             _read_command(body, leaf, when)
         elif isinstance(leaf, Call) and is_call_of(leaf, "Send"):
@@ -189,6 +205,7 @@ def _read_result(body: Body, result: Value, outer: Condition) -> None:
             for entry in leaf.entries:
                 _read_result(body, entry.value, both(when, entry.when))
         else:
+            body.returned_calls += [leaf] if isinstance(leaf, Call) else []
             _read_update(body, leaf, when)
 
 
@@ -234,6 +251,7 @@ def _routes(
     value: Value, outer: Condition, place: Place, repeated: bool = False
 ) -> Iterator[Route]:
     for leaf, when in cases(value, outer):
+        meter.spend()
         if isinstance(leaf, Items):
             for item, there, loop in leaf.entries:
                 yield from _routes(
@@ -245,5 +263,19 @@ def _routes(
             for route in _routes(target, when, leaf.place, repeated):
                 yield route._replace(payload=payload)
         else:
-            written = leaf.place if isinstance(leaf, Const) else None
-            yield Route(leaf, when, written or place, None, repeated)
+            for label, then in _narrowed(leaf, when):
+                written = label.place if isinstance(label, Const) else None
+                yield Route(label, then, written or place, None, repeated)
+
+
+def _narrowed(label: Value, when: Condition) -> list[tuple[Value, Condition]]:
+    """After `if x in ("a", "b")`, `x` is one of those."""
+    each = [] if isinstance(label, Const) else equalities(label, when)
+    if not implies(when, any_of(test for _, test in each)):
+        return [(label, when)]
+    found: list[tuple[Value, Condition]] = []
+    for constant, test in each:
+        others = any_of(x for other, x in each if other.value != constant.value)
+        if both(both(when, test), negated(others)) is not FALSE:
+            found.append((constant, both(when, test)))
+    return found

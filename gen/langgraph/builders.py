@@ -1,12 +1,12 @@
-"""Acting out `StateGraph`: its calls are only listed here, and `graphs.py` reads them."""
+"""Acting out `StateGraph`: its calls are only listed here, and `wiring.py` reads them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from gen.langgraph.api import is_call_of, short_name
 from gen.langgraph.model import END, START, Gap
-from gen.langgraph.python.choices import leaves
-from gen.langgraph.python.files import Place
+from gen.langgraph.python.choices import both, choose, leaves, truth
+from gen.langgraph.python.files import File, Place
 from gen.langgraph.python.trace import Actor, Trace
 from gen.langgraph.python.values import (
     ABSENT,
@@ -15,9 +15,11 @@ from gen.langgraph.python.values import (
     Call,
     Condition,
     Const,
+    Function,
     Mapping,
     Native,
     Value,
+    text_of,
 )
 
 BUILDING = (
@@ -42,22 +44,42 @@ class Step(NamedTuple):
 class Builder(Native):
     arguments: Arguments
     place: Place
+    when: Condition
+    raises: list[Condition]  # all that the code which builds it may meet
     steps: list[Step] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
     compiled: list["Compiled"] = field(default_factory=list)
+    _seen: set[Place] = field(default_factory=set)  # of the steps that are no guess
 
     def call(self, trace: Trace, method: str, given: Arguments, place: Place) -> Value:
         step = Step(method, given, place, trace.when)
+        is_a_guess = trace.is_a_guess and self.born < trace.began
+        if is_a_guess:  # a function that uses a module's builder may never be called
+            is_called = truth(trace.operation("is called", place))
+            step = step._replace(when=both(is_called, step.when))
+        else:
+            self._seen.add(place)
         if method == "compile":
             self.compiled.append(Compiled(self, step))
             return self.compiled[-1]
-        if not trace.is_shared(self):
+        if method == "__init__":  # from a subclass
+            self.arguments = given
+        elif not (trace.is_shared(self) or (is_a_guess and self._is_settled(place))):
             self.steps.append(step)
         return self
+
+    def _is_settled(self, place: Place) -> bool:
+        """Whether code that surely runs has taken this step, or has compiled the graph."""
+        return not self._seen.isdisjoint(
+            [place, *(x.step.place for x in self.compiled)]
+        )
 
     def lose(self, why: str, place: Place) -> None:
         if not self.compiled:
             self.gaps.append(Gap(why, place))
+
+    def may_be_changed_by(self, code: str) -> bool:
+        return any(method in code for method in BUILDING)
 
 
 @dataclass(eq=False)
@@ -93,20 +115,43 @@ class Library:
     def __init__(self) -> None:
         self.builders: list[Builder] = []
 
+    def by_file(self) -> dict[File, dict[Place, list[Builder]]]:
+        found: dict[File, dict[Place, list[Builder]]] = {}
+        for builder in self.builders:
+            in_file = found.setdefault(builder.place.file, {})
+            in_file.setdefault(builder.place, []).append(builder)
+        return found
+
     def constant_for(self, dotted: str) -> Value | None:
         name = {"START": START, "END": END}.get(short_name(dotted))
         return Const(name) if name else None
 
     def actor_for(self, dotted: str) -> Actor | None:
-        return {"StateGraph": self._builder, "RunnableLambda": _function}.get(
-            short_name(dotted)
-        )
+        actors: dict[str, Actor] = {
+            "StateGraph": self._builder,
+            "RunnableLambda": _function,
+            "RunnableCallable": _function,
+            "tools_condition": _tools_condition,
+        }
+        return actors.get(short_name(dotted))
 
     def _builder(self, trace: Trace, given: Arguments, place: Place) -> Value:
-        self.builders.append(Builder(given, place))
+        self.builders.append(Builder(given, place, trace.when, trace.raises))
         trace.natives.append(self.builders[-1])
         return self.builders[-1]
 
 
 def _function(trace: Trace, given: Arguments, place: Place) -> Value:
-    return given.get(0, "func", "afunc") or NONE
+    functions = (x for x in given.values if not isinstance(x, Const))
+    function, name = next(functions, NONE), text_of(given.get(None, "name"))
+    return (
+        replace(function, name=name)
+        if name and isinstance(function, Function)
+        else function
+    )
+
+
+def _tools_condition(trace: Trace, given: Arguments, place: Place) -> Value:
+    function = trace.program.external("langgraph.prebuilt.tools_condition")
+    asks = truth(trace.record_call(function, Arguments(), place))
+    return choose(asks, Const("tools", place), Const(END, place))

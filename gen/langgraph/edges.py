@@ -2,52 +2,67 @@
 
 from collections.abc import Iterable
 
-from gen.langgraph.model import Edge, Gap, Graph, Node, Route, Router
+from gen.langgraph.model import Body, Edge, Gap, Graph, Node, Route, Router
+from gen.langgraph.python.calls import is_argument
 from gen.langgraph.python.choices import any_of, leaves
+from gen.langgraph.python.trace import Program
 from gen.langgraph.python.values import (
     ABSENT,
     TRUE,
+    Call,
+    Choice,
     Const,
+    External,
+    Function,
     Items,
     Mapping,
     Undefined,
+    Unknown,
     Value,
     text_of,
 )
+from gen.langgraph.targets import Targets
 
 
-def add_routed(graph: Graph) -> None:
-    for router in graph.routers:
-        _add_router(graph, router)
-    for node in graph.nodes.values():
-        _add_commands(graph, node)
-
-
-def _add_router(graph: Graph, router: Router) -> None:
-    body, source = router.body, router.source
+def add_router(program: Program, graph: Graph, router: Router) -> None:
+    body, source, table = router.body, router.source, router.path_map
     # A `Send` names its node itself, whatever the path map says.
-    sends = [route for route in body.routes if route.payload is not None]
-    labelled = [route for route in body.routes if route.payload is None]
-    if router.path_map is None:
-        targets = _by_target(body.hint, body.routes)
-        is_open = not body.hint and not (body.followed and _all_named(body.routes))
-    else:
-        targets = _by_target((), filter(lambda x: text_of(x.label), sends))
-        is_open = False
-        for label, value in router.path_map.items():
-            for target in leaves(value):
-                if (name := text_of(target)) is not None:
-                    taking = [x for x in labelled + sends if _may_be(x, label)]
-                    targets[name] = [*dict.fromkeys(targets.get(name, []) + taking)]
-                is_open |= name is None and target is not ABSENT
-    if is_open and not isinstance(body.function, Undefined):
-        graph.gaps.append(
-            Gap(f"not every target after `{source}` is known", router.place, "exits")
+    free = [x for x in body.routes if table is None or x.payload is not None]
+    node = graph.nodes.get(source)
+    hint = () if table else body.hint
+    declared, is_open = list(hint), False
+    if not (table or hint):
+        declared, unread = _computed(
+            Targets(program, graph), body, free, node and node.body
         )
+        is_open = bool(unread) or not body.followed
+    targets, unsure = _by_target(declared, free), set()
+    by_label = _ByLabel(body.routes)
+    for label, value in (table or {}).items():
+        for target in leaves(value):
+            if (name := text_of(target)) is not None:
+                targets[name] = [
+                    *dict.fromkeys(targets.get(name, []) + by_label[label])
+                ]
+                unsure |= {name} if isinstance(value, Choice) else set()
+            is_open |= name is None and target is not ABSENT
+    if is_open and not isinstance(body.function, Undefined):
+        why = f"not every target after `{source}` is known"
+        graph.gaps.append(Gap(why, router.place, "exits"))
     for name, routes in targets.items():
         when = any_of(route.when for route in routes) if body.followed else TRUE
+        certain = router.certain and name not in unsure
         graph.edges.append(
-            Edge(source, name, "router", router.place, when, router, tuple(routes))
+            Edge(
+                source,
+                name,
+                "router",
+                router.place,
+                when,
+                router,
+                tuple(routes),
+                certain,
+            )
         )
 
 
@@ -56,39 +71,102 @@ def declared_targets(node: Node) -> list[Value]:
     return [*node.body.hint, *_destinations(node.options.get("destinations"))]
 
 
-def _add_commands(graph: Graph, node: Node) -> None:
-    body = node.body
+def hidden_routes(node: Node) -> list[Route]:
+    """Where the node's tools and inner graphs go in the graph that holds the node."""
+    found = [x for tool in node.tools.values() for x in tool.routes]
+    if node.tool_node is None:  # a prebuilt agent is a graph of its own
+        found += [x for tool in node.tools.values() for x in tool.outward]
+    for graph in filter(None, (node.subgraph, *node.invokes.values())):
+        for inner in graph.nodes.values():
+            found += [
+                x for body in (inner.body, *inner.tools.values()) for x in body.outward
+            ]
+    return found
+
+
+def add_commands(program: Program, graph: Graph, node: Node) -> None:
+    body, hidden = node.body, hidden_routes(node)
     declared = declared_targets(node)
-    if not (declared or _all_named(body.routes)):
-        unread = next(x for x in body.routes if not isinstance(x.label, Const))
-        graph.gaps.append(
-            Gap(f"not every `goto` of `{node.name}` is known", unread.place, "exits")
-        )
-    for name, routes in _by_target(declared, body.routes).items():
+    if not declared:
+        declared, unread = _computed(Targets(program, graph), body, body.routes)
+        places = [x.place for x in unread + hidden if not isinstance(x.label, Const)]
+        places += [x.place for x in body.returned_calls if _may_be_a_command(x)]
+        if places:
+            why = f"not every `goto` of `{node.name}` is known"
+            graph.gaps.append(Gap(why, places[0], "exits"))
+    inner = _by_target((), hidden)
+    for name, routes in _by_target(
+        [*declared, *map(Const, inner)], body.routes
+    ).items():
         when = any_of([body.returns_unknown, *(route.when for route in routes)])
-        place = routes[0].place if routes else node.place
+        place = next((x.place for x in routes + inner.get(name, [])), node.place)
+        when = TRUE if name in inner else when
         graph.edges.append(
             Edge(node.name, name, "command", place, when, None, tuple(routes))
         )
+    if handler := node.handler:
+        if not (
+            handler.hint or all(isinstance(x.label, Const) for x in handler.routes)
+        ):
+            why = f"not every `goto` of the error handler of `{node.name}` is known"
+            graph.gaps.append(Gap(why, node.place, "exits"))
+        for name in _by_target(handler.hint, handler.routes):
+            graph.edges.append(Edge(node.name, name, "error", node.place))
+
+
+def _computed(
+    targets: Targets, body: Body, routes: list[Route], just_before: Body | None = None
+) -> tuple[list[Value], list[Route]]:
+    """The names that the computed routes can be, and the routes that can be others too."""
+    found = {
+        x: targets.of(x, body, just_before)
+        for x in routes
+        if not isinstance(x.label, Const)
+    }
+    names: list[Value] = [Const(name) for each in found.values() for name in each.some]
+    return names, [route for route, each in found.items() if not each.are_all]
+
+
+def _may_be_a_command(result: Call) -> bool:
+    """Whether a call that was not followed does the whole work of a node."""
+    if isinstance(result.function, Function):
+        return "Command" in result.function.scope.file.source.text
+    return (
+        isinstance(result.function, (External, Unknown))
+        and not isinstance(result.function, Undefined)
+        and any(map(is_argument, result.arguments.values))
+    )
 
 
 def _destinations(value: Value | None) -> list[Value]:
-    if isinstance(value, Mapping):
-        return [Const(name) for name in value.entries]
-    return [entry.value for entry in value.entries] if isinstance(value, Items) else []
+    found: list[Value] = []
+    for leaf in leaves(value) if value else ():
+        if isinstance(leaf, Mapping):
+            found += map(Const, leaf.entries)
+        elif isinstance(leaf, Items):
+            found += [x for entry in leaf.entries for x in leaves(entry.value)]
+    return found
+
+
+class _ByLabel:
+    """The routes that may have a label: those that name it, and those that are computed."""
+
+    def __init__(self, routes: Iterable[Route]) -> None:
+        self.named: dict[object, list[Route]] = {}
+        self.computed: list[Route] = []
+        for route in routes:
+            if isinstance(route.label, Const):
+                self.named.setdefault(route.label.value, []).append(route)
+            else:
+                self.computed.append(route)
+
+    def __getitem__(self, label: object) -> list[Route]:
+        return self.named.get(label, []) + self.computed
 
 
 def _by_target(
     declared: Iterable[Value], routes: Iterable[Route]
 ) -> dict[str, list[Route]]:
-    routes = list(routes)
-    names = map(text_of, [*declared, *(route.label for route in routes)])
-    return {x: [r for r in routes if _may_be(r, x)] for x in names if x is not None}
-
-
-def _may_be(route: Route, label: object) -> bool:
-    return not isinstance(route.label, Const) or route.label.value == label
-
-
-def _all_named(routes: list[Route]) -> bool:
-    return all(isinstance(route.label, Const) for route in routes)
+    by_label = _ByLabel(routes)
+    names = [*map(text_of, declared), *by_label.named]
+    return {name: by_label[name] for name in names if isinstance(name, str)}

@@ -1,8 +1,10 @@
 """Finding every `StateGraph` in some files, wherever it is built."""
 
 import ast
+import gc
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -10,23 +12,19 @@ from typing import NamedTuple
 from gen.langgraph.api import LIBRARIES
 from gen.langgraph.builders import BUILDING, Builder, Library
 from gen.langgraph.graphs import Assembler
+from gen.langgraph.guesses import call_callers, called_name
 from gen.langgraph.model import Gap, Graph
-from gen.langgraph.python import calls, members, names
-from gen.langgraph.python.files import File, Files, PassedOver, Place
-from gen.langgraph.python.trace import Program, Trace
-from gen.langgraph.python.values import (
-    Arguments,
-    Class,
-    Function,
-    Scope,
-    Unknown,
-    Value,
-)
+from gen.langgraph.python import names
+from gen.langgraph.python.files import Definition, File, Files, PassedOver, Place
+from gen.langgraph.python.trace import Program
+from gen.langgraph.python.values import Partial, Value
+from gen.langgraph.runnables import attribute_for
 
-_MAX_BUILDS = 12  # of one `StateGraph(...)` call, to compare
+_MAX_BUILDS = 6  # of one `StateGraph(...)` call, to compare
+_MAX_USERS = 6  # of the files that call the code which builds one graph
 _BUILDING = ("StateGraph", "compile", *BUILDING)
 _RUNNING = ("invoke", "ainvoke", "stream", "astream", "astream_events", "with_config")
-_EXTENDS = re.compile(r"\.(add_node|add_conditional_edges)\(")
+_EXTENDS = re.compile(rf"\.({'|'.join(BUILDING)})\(")
 
 
 class Found(NamedTuple):
@@ -36,70 +34,98 @@ class Found(NamedTuple):
     program: Program  # to ask more of the same source
 
 
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """The collector would spend half of the time on syntax trees, and free none."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_no_collection()
 def find_graphs(paths: Iterable[Path]) -> Found:
     files, library = Files(paths, LIBRARIES), Library()
+    may_build = cache(_may_build)
     program = Program(
-        files,
-        library.actor_for,
-        library.constant_for,
-        matters=cache(lambda file: _may_build(file.source.text)),
+        files, library.actor_for, library.constant_for, attribute_for, may_build
     )
-    building = [file for file in files.listed if _may_build(file.source.text)]
+    building = list(filter(may_build, files.listed))
     for file in building:
         names.run_module(program, file)
-    _call_the_rest(program, {file: _callers_in(file, _BUILDING) for file in building})
-    builds: dict[Place, list[Builder]] = {}
-    for builder in library.builders:
-        builds.setdefault(builder.place, []).append(builder)
-    assembler, graphs = Assembler(program), []
-    for file in building:
-        for place in _sites(file, builds):
-            graphs.append(_best(assembler, place, builds.get(place, [])))
+    call_callers(program, building, _BUILDING)
+    assembler = Assembler(program)
+    _find_arguments(assembler, library)
+    builds, graphs = library.by_file(), []
+    for file in files.listed:
+        here = builds.get(file, {})
+        for place in _sites(file, here):
+            graphs.append(_best(assembler, place, here.get(place, [])))
     _add_recursion_limits(program, library, graphs)
     return Found(graphs, files.listed, files.passed_over, program)
 
 
-def _may_build(text: str) -> bool:
+def _may_build(file: File) -> bool:
+    text = file.source.text
     return "StateGraph" in text or bool(
-        _EXTENDS.search(text) and ("langgraph" in text or ".compile(" in text)
+        _EXTENDS.search(text) and "networkx" not in text
     )
 
 
-def _called_name(call: ast.Call) -> str:
-    function = call.func.value if isinstance(call.func, ast.Subscript) else call.func
-    return str(getattr(function, "id", None) or getattr(function, "attr", ""))
+def _is_test(file: File) -> bool:
+    return file.path.name.startswith("test_") or file.path.name.endswith("_test.py")
 
 
-def _sites(file: File, builds: dict[Place, list[Builder]]) -> list[Place]:
+def _sites(file: File, built: Iterable[Place]) -> list[Place]:
     """The calls that made a builder, and those that look as if they would."""
-    if "StateGraph" not in file.source.text:
-        return []
-    is_langgraph = "langgraph" in file.source.text
-    found = [
-        Place(file, node)
-        for node in ast.walk(file.tree)
-        if isinstance(node, ast.Call)
-        and (
-            Place(file, node) in builds
-            or (is_langgraph and _called_name(node) == "StateGraph")
-        )
-    ]
-    return sorted(found, key=lambda place: place.span)
+    found, text = list(built), file.source.text
+    if "StateGraph" in text and "langgraph" in text:
+        found += [
+            Place(file, x) for x, _ in file.calls if called_name(x) == "StateGraph"
+        ]
+    # A subclass of `StateGraph` stands for a graph only if nothing makes one of it.
+    made = {called_name(x.node) for x in found if isinstance(x.node, ast.Call)}
+    found = [x for x in found if getattr(x.node, "name", None) not in made]
+    return sorted(
+        dict.fromkeys(found), key=lambda place: (place.line, place.node.col_offset)
+    )
+
+
+def _find_arguments(assembler: Assembler, library: Library) -> None:
+    """Where a graph's shape depends on arguments, tries their defaults and their callers."""
+    program = assembler.program
+    for file, builds in library.by_file().items():
+        for place, builders in builds.items():
+            if not all(assembler.wiring_of(x).gaps for x in builders):
+                continue
+            call_callers(program, [file], _BUILDING, with_defaults=True)
+            if not isinstance(top := _top_statement(place), Definition):
+                continue
+            methods = [x.name for x in top.body if isinstance(x, Definition)]
+            users = [
+                x
+                for x in program.files.listed
+                if f"{top.name}(" in x.source.text and x is not file and not _is_test(x)
+            ][:_MAX_USERS]
+            for user in users:
+                names.run_module(program, user)
+            call_callers(program, users, [top.name, *methods], with_defaults=True)
 
 
 def _add_recursion_limits(
     program: Program, library: Library, graphs: list[Graph]
 ) -> None:
     """Follows the code that runs the graphs, which is often far from what builds them."""
+    listed = program.files.listed
     running = [
-        file
-        for file in program.files.listed
-        if "recursion_limit" in file.source.text
-        and not file.path.name.startswith("test_")
+        x for x in listed if "recursion_limit" in x.source.text and not _is_test(x)
     ]
     for file in running:
         names.run_module(program, file)
-    _call_the_rest(program, {file: _callers_in(file, _RUNNING) for file in running})
+    call_callers(program, running, _RUNNING)
     limits: dict[Place, list[Value]] = {}
     for builder in library.builders:
         for compiled in builder.compiled:
@@ -111,78 +137,42 @@ def _add_recursion_limits(
         graph.recursion_limits = limits.get(graph.place, [])
 
 
-def _call_the_rest(program: Program, wanted: dict[File, set[ast.AST]]) -> None:
-    """Calls each of these functions and classes, with unknown arguments."""
-    done: set[ast.AST] = set()
-    for defined in program.defined:  # which grows meanwhile
-        if (
-            defined.node in wanted.get(defined.scope.file, ())
-            and defined.node not in done
-        ):
-            done.add(defined.node)
-            place = Place(defined.scope.file, defined.node)
-            trace = Trace(program, Scope(place.file, place.node))
-            with trace.or_give_up(place):
-                if isinstance(defined, Class):
-                    _use_class(trace, defined, wanted, place)
-                elif defined.owner is None:
-                    calls.call(trace, defined, _unknown_arguments(), place)
-
-
-def _unknown_arguments() -> Arguments:
-    return Arguments(unread=(Unknown("arguments"),))
-
-
-def _use_class(
-    trace: Trace, kind: Class, wanted: dict[File, set[ast.AST]], place: Place
-) -> None:
-    """Makes one instance, and calls each building method that no other has called."""
-    instance = calls.call(trace, kind, _unknown_arguments(), place)
-    methods = [
-        node
-        for base in kind.lineage
-        if isinstance(base, Class)
-        for node in base.node.body
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
-        and node in wanted.get(base.scope.file, ())
-    ]
-    called_by_others = {
-        name for node in methods for name in _calls_in(node) - {node.name}
-    }
-    for method in sorted(methods, key=lambda node: node.name in called_by_others):
-        entered = {
-            x.function.node for x in trace.calls if isinstance(x.function, Function)
-        }
-        if method not in entered:
-            members.call_method(
-                trace, instance, method.name, _unknown_arguments(), place
-            )
-
-
-def _calls_in(code: ast.AST) -> set[str]:
-    return {_called_name(x) for x in ast.walk(code) if isinstance(x, ast.Call)}
-
-
-def _callers_in(file: File, wanted: tuple[str, ...]) -> set[ast.AST]:
-    """The definitions that call one of these names, or call one that does."""
-    kinds = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-    called = {x: _calls_in(x) for x in ast.walk(file.tree) if isinstance(x, kinds)}
-    building, found = set(wanted), set[ast.AST]()
-    while more := [x for x in called if x not in found and called[x] & building]:
-        found.update(more)
-        building.update(node.name for node in more)
-    return found
-
-
 def _best(assembler: Assembler, place: Place, builders: list[Builder]) -> Graph:
     """One call may be reached in several ways. The fullest result stands for them all."""
     if not builders:
         gap = Gap("no way was found to reach this line", place)
         return Graph(_name(place), place, gaps=[gap])
-    longest = sorted(builders, key=lambda builder: -len(builder.steps))[:_MAX_BUILDS]
-    best = max(map(assembler.graph_of, longest), key=_fullness)
+    longest = sorted(builders, key=lambda builder: -len(builder.steps))
+    distinct = {_outline(assembler, x): x for x in reversed(longest)}
+    tried = [x for x in longest if x in distinct.values()][:_MAX_BUILDS]
+    graphs = [assembler.graph_of(builder) for builder in tried]
+    best = max(graphs, key=_fullness)
     best.name = best.name or _name(place)
+    named = (x for x in graphs if all(gap.hides == "nothing" for gap in x.gaps))
+    if any(x.nodes.keys() - best.nodes or {*x.pairs} - {*best.pairs} for x in named):
+        why = "it is built in several shapes, and only the largest is shown"
+        best.gaps.append(Gap(why, place, "nothing"))
     return best
+
+
+def _outline(assembler: Assembler, builder: Builder) -> object:
+    """Builds with the same outline would give much the same graph."""
+
+    def code(function: Value) -> object:
+        inner = function.function if isinstance(function, Partial) else function
+        return getattr(inner, "node", type(inner))
+
+    wiring = assembler.wiring_of(builder)
+    return (
+        tuple((name, code(x.function)) for name, x in wiring.nodes.items()),
+        tuple(
+            (x.source, code(x.function), len(x.path_map or ()))
+            for x in wiring.routers.values()
+        ),
+        tuple(wiring.edges),
+        tuple(wiring.gaps),
+        tuple((x.step.place, len(x.inputs)) for x in builder.compiled),
+    )
 
 
 def _fullness(graph: Graph) -> tuple[int, ...]:
@@ -195,17 +185,16 @@ def _fullness(graph: Graph) -> tuple[int, ...]:
     )
 
 
+def _top_statement(place: Place) -> ast.stmt | None:
+    body = place.file.tree.body
+    return next((x for x in body if place.line <= (x.end_lineno or 0)), None)
+
+
 def _name(place: Place) -> str:
     """The class or function that builds it, or else the variable that holds it."""
-    for statement in place.file.tree.body:
-        if statement.lineno <= place.line <= (statement.end_lineno or 0):
-            match statement:
-                case (
-                    ast.FunctionDef(name)
-                    | ast.AsyncFunctionDef(name)
-                    | ast.ClassDef(name)
-                ):
-                    return name
-                case ast.Assign([ast.Name(name), *_]) | ast.AnnAssign(ast.Name(name)):
-                    return name
+    match _top_statement(place):
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+            return name
+        case ast.Assign([ast.Name(name), *_]) | ast.AnnAssign(ast.Name(name)):
+            return name
     return place.file.path.stem

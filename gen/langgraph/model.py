@@ -83,6 +83,7 @@ class Body:
     stores: list[Store] = field(default_factory=list)
     raises: list[Condition] = field(default_factory=list)  # each `raise` and `assert`
     calls: list[Call] = field(default_factory=list)  # in order
+    returned_calls: list[Call] = field(default_factory=list)  # whose result is its own
     unfollowed: list[Call] = field(default_factory=list)  # its own code, but too long
     hands_on_state: bool = False  # to code that was not read, which may use any key
 
@@ -97,6 +98,7 @@ class Node:
     tool_node: Call | None = None  # the `ToolNode(...)` that it is
     tools: dict[Value, Body] = field(default_factory=dict)  # that it can run
     invokes: dict[Call, Graph] = field(default_factory=dict)  # from its own code
+    handler: Body | None = None  # its `error_handler`
 
 
 @dataclass(eq=False)
@@ -105,6 +107,7 @@ class Router:
     place: Place
     body: Body
     path_map: dict[object, Value] | None
+    certain: bool = True  # or else only some ways of building the graph have it
 
 
 class Edge(NamedTuple):
@@ -151,7 +154,9 @@ class Graph:
 
     @property
     def bodies(self) -> list[Body]:
-        return [x.body for x in self.nodes.values()] + [x.body for x in self.routers]
+        nodes = self.nodes.values()
+        handlers = [x.handler for x in nodes if x.handler]
+        return [x.body for x in nodes] + [x.body for x in self.routers] + handlers
 
     @property
     def schemas(self) -> list[Schema]:

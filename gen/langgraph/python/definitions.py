@@ -55,9 +55,10 @@ def _decorated(
         ):
             plain.name, plain.wraps = inner.name, inner.wraps or inner
             return plain
-    plain.decorators.append(
-        decorator.function if isinstance(decorator, Call) else decorator
-    )
+    if isinstance(decorator, Call):
+        plain.decorator_calls.append(decorator)
+        decorator = decorator.function
+    plain.decorators.append(decorator)
     return plain
 
 

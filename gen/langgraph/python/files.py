@@ -25,6 +25,8 @@ _NEWER_SYNTAX = re.compile(
     r"""\b(type \w+.*=|(def|class) \w+\[|[rR]?[fFt][rR]?["']|except \w+,)"""
 )
 
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
 
 class PythonSource(Source):
     @cached_property
@@ -40,6 +42,20 @@ class File:
     @cached_property
     def tree(self) -> ast.Module:
         return parse(self.source.text)
+
+    @cached_property
+    def calls(self) -> list[tuple[ast.Call, tuple[Definition, ...]]]:
+        """Each call in it, with the functions and classes that it is in."""
+        found = []
+        pending: list[tuple[ast.AST, tuple[Definition, ...]]] = [(self.tree, ())]
+        while pending:
+            node, around = pending.pop()
+            if isinstance(node, ast.Call):
+                found.append((node, around))
+            elif isinstance(node, Definition):
+                around += (node,)
+            pending += [(part, around) for part in ast.iter_child_nodes(node)]
+        return found
 
     @cached_property
     def set_from_afar(self) -> frozenset[str]:

@@ -211,6 +211,7 @@ class Function(Value):
     scope: Scope = field(repr=False)
     defaults: dict[str, Value] = field(repr=False)
     decorators: list[Value] = field(default_factory=list, repr=False)  # not followed
+    decorator_calls: list[Call] = field(default_factory=list, repr=False)  # of those
     wraps: Function | None = field(default=None, repr=False)
     owner: Class | None = field(default=None, repr=False)
 

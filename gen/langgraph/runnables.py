@@ -1,0 +1,102 @@
+"""What LangGraph makes of the things that it is given as nodes."""
+
+from gen.langgraph.api import is_call_of
+from gen.langgraph.builders import Compiled
+from gen.langgraph.python.values import (
+    Call,
+    Class,
+    Const,
+    External,
+    Function,
+    Instance,
+    Operation,
+    Partial,
+    Undefined,
+    Value,
+    last_name,
+    library_name,
+    text_of,
+)
+
+_AGENTS = ("create_agent", "create_react_agent")
+_KEEP_BEHAVIOUR = ("with_config", "with_retry", "with_types", "with_listeners")
+
+
+def unwrapped(action: Value) -> Value:
+    """The user's function, under any `.with_config(...)` and the like."""
+    inner = action
+    while isinstance(inner, Call):
+        match inner.function:
+            case Operation("attribute", (owner, name)) if (
+                text_of(name) in _KEEP_BEHAVIOUR
+            ):
+                inner = owner
+            case _:
+                break
+    return inner if isinstance(inner, (Function, Partial)) else action
+
+
+def is_prebuilt(action: Value) -> bool:
+    """Whether it is all a library's work, such as `create_agent(...)` or `prompt | model`,
+    which goes nowhere but along the graph's edges."""
+    match action:
+        case Call(Operation("attribute", (inner, _))):
+            return is_prebuilt(inner)
+        case Call(maker):
+            return library_name(maker).startswith(
+                ("langgraph", "langchain", "deepagents")
+            )
+        case Operation("|", (_, last)):
+            return is_prebuilt(last)
+    return False
+
+
+def node_name(action: Value) -> str | None:
+    """The name that LangGraph gives a node that has none."""
+    match action:
+        case Function() if (name := runnable_name(action)) is not None:
+            return name
+        case (
+            Function(name)
+            | Partial(Function(name), is_method=True)
+            | Instance(Class(name))
+        ):
+            return name
+        case Partial():
+            return "partial"
+        case Undefined(name) | External(name):
+            return name.rpartition(".")[2]
+        case Call(Operation("attribute", (inner, method))):
+            return node_name(inner) if text_of(method) in _KEEP_BEHAVIOUR else None
+    return runnable_name(action)
+
+
+def runnable_name(action: Value) -> str | None:
+    """The `name` of a tool, an agent or a compiled graph."""
+    match action:
+        case Function() if "tool" in map(last_name, action.decorators):
+            return _tool_name(action)
+        case Compiled():
+            given, default = action.step.arguments, "LangGraph"
+        case Call(_, given) if is_call_of(action, *_AGENTS):
+            default = "LangGraph"
+        case Call(_, given) if is_call_of(action, "ToolNode"):
+            default = "tools"
+        case _:
+            return None
+    name = given.get(None, "name") or Const(None if given.unread else default)
+    return text_of(name)
+
+
+def _tool_name(tool: Function) -> str | None:
+    for decorator in tool.decorator_calls:
+        if last_name(decorator.function) == "tool":
+            return text_of(
+                decorator.arguments.get(0, "name_or_callable") or Const(tool.name)
+            )
+    return tool.name
+
+
+def attribute_for(owner: Value, name: str) -> Value | None:
+    found = runnable_name(owner) if name == "name" else None
+    return None if found is None else Const(found)
