@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gen.langgraph.api import is_call_of
+from gen.langgraph.edges import hidden_routes
 from gen.langgraph.model import (
     Body,
     Field,
@@ -215,16 +216,3 @@ def is_plain(field: Field) -> bool:
     library = library_name(kind).partition(".")[0]
     is_foreign = bool(library) and library not in sys.stdlib_module_names
     return field.reducer is None and not is_foreign and not isinstance(kind, Unknown)
-
-
-def hidden_routes(node: Node) -> list[Route]:
-    """Where the node's tools and inner graphs go in the graph that holds the node."""
-    found = [x for tool in node.tools.values() for x in tool.routes]
-    if node.tool_node is None:  # a prebuilt agent is a graph of its own
-        found += [x for tool in node.tools.values() for x in tool.outward]
-    for graph in filter(None, (node.subgraph, *node.invokes.values())):
-        for inner in graph.nodes.values():
-            found += [
-                x for body in (inner.body, *inner.tools.values()) for x in body.outward
-            ]
-    return found

@@ -8,8 +8,7 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.conditions import possible
 from gen.langgraph.checks.labels import path_map
 from gen.langgraph.checks.reporting import Suggester, finding
-from gen.langgraph.checks.state import hidden_routes
-from gen.langgraph.edges import declared_targets
+from gen.langgraph.edges import declared_targets, hidden_routes
 from gen.langgraph.model import END, START, Graph, Node, Route, Router
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.files import Place

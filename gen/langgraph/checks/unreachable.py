@@ -8,9 +8,9 @@ from gen.langgraph.api import api_name
 from gen.langgraph.checks.conditions import CommonTerms
 from gen.langgraph.checks.outcomes import Decisions
 from gen.langgraph.checks.reporting import finding
-from gen.langgraph.checks.state import hidden_routes
 from gen.langgraph.checks.supersteps import Scheduler
 from gen.langgraph.checks.unknown_nodes import unknown_names
+from gen.langgraph.edges import hidden_routes
 from gen.langgraph.model import START, Graph, Node
 from gen.langgraph.python.values import FALSE, Call, Value, last_name, text_of
 from gen.names import listing

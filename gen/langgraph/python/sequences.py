@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import combinations, islice, pairwise, permutations, product
 
-from gen.langgraph.python import calls, containers
-from gen.langgraph.python.choices import both, either, negated, truth
+from gen.langgraph.python import calls, containers, loops
+from gen.langgraph.python.choices import both, either, given, negated, truth
 from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
@@ -17,6 +17,7 @@ from gen.langgraph.python.values import (
     Entry,
     Items,
     Loop,
+    Opaque,
     Unknown,
     Value,
     text_of,
@@ -140,12 +141,29 @@ def made_by(
     trace: Trace, name: str, arguments: Arguments, place: Place
 ) -> Items | None:
     """The result of `range`, `zip` and the like, if it is known and not too long."""
+    if name == "map" and len(arguments.positional) == 2:
+        function, over = arguments.positional
+        is_known = not isinstance(function, Opaque)
+        return _mapped(trace, function, over, place) if is_known else None
     most = _MAX_ITEMS_LATER if trace.later else _MAX_ITEMS
     values = _values(trace, name.removeprefix("itertools."), arguments, place)
     if values is None or len(made := list(islice(values, most + 1))) > most:
         return None
     meter.spend(len(made))
     return Items([Entry(x) for x in made])
+
+
+def _mapped(trace: Trace, function: Value, over: Value, place: Place) -> Items:
+    made, before = Items([]), trace.when
+
+    def turn(item: Value) -> None:
+        result = calls.call(trace, function, Arguments((item,)), place)
+        loop = trace.loops[-1] if trace.loops != outer else None
+        made.entries.append(Entry(result, given(trace.when, before), loop))
+
+    outer = trace.loops
+    loops.for_each(trace, over, place, turn)
+    return made
 
 
 def _values(
@@ -173,9 +191,6 @@ def _values(
             return rows(product(*lists))
         case "chain", _ if lists := known(*values):
             return (x for each in lists for x in each)
-        case "map", [function, *others] if lists := known(*others):
-            given = map(Arguments, zip(*lists, strict=False))
-            return (calls.call(trace, function, x, place) for x in given)
         case "enumerate", [first, *_] if lists := known(first):
             match arguments.get(1, "start") or Const(0):
                 case Const(int(start)):
