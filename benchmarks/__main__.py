@@ -1,23 +1,21 @@
 """Measure everything in one run, and write the page of figures and its chart."""
 
-import os
-import platform
 import sqlite3
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 
-import jinja2
-
 from benchmarks import chart, checker, compiler, machines, mistakes, runs, scaling
-from benchmarks.building import ROOT, new_folder
+from benchmarks.audit import section as audit_section
+from benchmarks.building import new_folder
 from benchmarks.mistakes import ours, with_burr, with_langgraph, with_statemachine
 from benchmarks.profiles import profile
+from benchmarks.rendering import PAGE, duration, machine, render
 from benchmarks.targets import SCALING, TARGETS
 from benchmarks.timing import Work
 from benchmarks.workflows import ours as our_workflows
 
-_HERE, _DOCS = Path(__file__).parent, ROOT / "docs"
+_HERE = Path(__file__).parent
 _WORKS: dict[str, tuple[str, Callable[[], dict[str, float]]]] = {
     "event": ("One event on a live machine", machines.measure),
     "capstone": ("A capstone run, per node", runs.capstone),
@@ -41,22 +39,10 @@ _LIBRARIES = {
 }
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 10 else f"{value:.{1 if value >= 2 else 2}f}"
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 0.01:
-        return f"{_number(seconds * 1e6)} µs"
-    return f"{_number(seconds * 1e3)} ms"
-
-
 def _setting() -> str:
-    python = f"{platform.python_implementation()} {platform.python_version()}"
-    machine = f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores"
     names = [x.split("==")[0] for x in (_HERE / "requirements.txt").read_text().split()]
     peers = [f"{name} {version(name)}" for name in names if name != "matplotlib"]
-    return f"{machine}, {python}, SQLite {sqlite3.sqlite_version}; {', '.join(peers)}"
+    return f"{machine()}, SQLite {sqlite3.sqlite_version}; {', '.join(peers)}"
 
 
 def main() -> None:
@@ -66,10 +52,9 @@ def main() -> None:
         times[work] = measure()
     titles = {work: title for work, (title, _) in _WORKS.items()}
     missed = {target.work for target in TARGETS if not target.is_met(times)}
-    print("The checker, scaling, and the design mistakes", flush=True)
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(number=_number, duration=_duration)
-    page = environment.from_string((_HERE / "page.md.jinja").read_text("utf-8")).render(
+    print("The checker, scaling, the design mistakes and the audit", flush=True)
+    page = render(
+        "page.md.jinja",
         setting=_setting(),
         times=times,
         titles=titles,
@@ -81,10 +66,11 @@ def main() -> None:
         saved=scaling.saved_at_scale(),
         mistakes=mistakes,
         caught={name: mistakes.judge_all(x) for name, x in _LIBRARIES.items()},
+        audit=audit_section.measure(),
     )
-    (_DOCS / "benchmarks.md").write_text(page + "\n", "utf-8")
+    PAGE.write_text(page + "\n", "utf-8")
     charted = {work: titles[work] for work in ("event", "capstone", "saved")}
-    chart.draw(times, charted, _duration, _DOCS / "benchmarks.svg")
+    chart.draw(times, charted, duration, PAGE.with_suffix(".svg"))
     print(f"Wrote docs/benchmarks.md. Missed: {', '.join(sorted(missed)) or 'nothing'}")
 
 
