@@ -6,9 +6,12 @@ from gen.langgraph.api import api_name, is_call_of
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.values import (
     Call,
+    Const,
     Function,
     Items,
+    Mapping,
     Operation,
+    Setting,
     Value,
     last_name,
     text_of,
@@ -28,7 +31,7 @@ def invoked(call: Call) -> Value | None:
 def tools_of(runner: Value | None) -> Iterator[Value]:
     """Each is a `Function` if its code is known."""
     match runner:
-        case Function() if "tool" in map(last_name, runner.decorators):
+        case Function() if _is_tool(runner):
             yield runner
         case Call(_, given) if is_call_of(runner, "ToolNode"):
             yield from _listed(given.get(0, "tools"))
@@ -36,8 +39,30 @@ def tools_of(runner: Value | None) -> Iterator[Value]:
             yield from _listed(given.get(1, "tools"))
         case Call(maker, given) if api_name(maker) in ("tool", "Tool", "from_function"):
             yield next((x for x in given.values if isinstance(x, Function)), runner)
+        case Operation("item", (table, name)):
+            yield from _looked_up(table, name)
+        case Call(Operation("attribute", (table, Const("get"))), given):
+            yield from _looked_up(table, given.get(0))
         case Call(Operation("attribute", (inner, _))):  # `.with_fallbacks(...)`
             yield from tools_of(inner)
+
+
+def _is_tool(value: Value) -> bool:
+    return isinstance(value, Function) and "tool" in map(last_name, value.decorators)
+
+
+def _looked_up(table: Value, name: Value | None) -> list[Value]:
+    """`tools_by_name[name]` may be any of the tools, if the name is not known."""
+    if isinstance(table, Setting):
+        table = table.value
+    if not isinstance(table, Mapping) or isinstance(name, Const):
+        return []
+    values = list(table.entries.values())
+    for entry in table.rest:
+        match entry.value:
+            case Operation("pair", (_, value)):
+                values.append(value)
+    return values if any(map(_is_tool, values)) else []
 
 
 def _listed(tools: Value | None) -> Iterator[Value]:

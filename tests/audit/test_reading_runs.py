@@ -1,5 +1,7 @@
 """What the reader records for the rules: what a node runs, and what a gap hides."""
 
+import pytest
+
 from gen.langgraph.python.choices import both
 from gen.langgraph.python.values import FALSE
 
@@ -14,6 +16,29 @@ def test_a_tool_is_followed_to_its_command(read):
     (body,) = graph.nodes["tools"].tools.values()
     assert [route.label.value for route in body.outward] == ["billing"]
     assert body.routes == []
+
+
+@pytest.mark.parametrize(
+    "chosen, names",
+    [
+        ("by_name[state['name']]", ["pay", "search"]),
+        ("by_name.get(state['name'])", ["pay", "search"]),
+        ("models[state['name']]", []),
+    ],
+)
+def test_a_lookup_in_a_table_of_tools_may_run_any(read, chosen, names):
+    (graph,) = read(f"""
+        from langchain_core.tools import tool
+        from somewhere import large, small
+        @tool
+        def pay(): ...
+        @tool
+        def search(): ...
+        by_name = {{x.name: x for x in [pay, search]}}
+        models = {{x.name: x for x in [large, small]}}
+        StateGraph(dict).add_node("a", lambda state: {chosen}.invoke(1))
+        """)
+    assert [tool.name for tool in graph.nodes["a"].tools] == names
 
 
 def test_a_node_that_builds_its_own_graph_is_read_once(read):
