@@ -36,7 +36,9 @@ from gen.langgraph.python.values import (
     Function,
     Instance,
     Items,
+    Key,
     Mapping,
+    Operation,
     Partial,
     Scope,
     Unknown,
@@ -71,7 +73,8 @@ def read_node(program: Program, body: Body, state: Schema | None) -> None:
 def read_router(program: Program, body: Body, state: Schema | None) -> None:
     trace = _trace(program, body.place)
     if api_name(_plain(body.function)) == "tools_condition":
-        asks = truth(Unknown("the last message calls a tool", body.place))
+        last = Operation("item", (Key("messages"), Const(-1)), body.place)
+        asks = truth(Operation("attribute", (last, Const("tool_calls")), body.place))
         body.routes = [
             Route(Const("tools"), asks, body.place),
             Route(Const(END), negated(asks), body.place),

@@ -38,6 +38,12 @@ def cycle_through(move: Move, moves: list[Move]) -> list[Move]:
     return [*(between[pair] for pair in pairwise(walk)), move]
 
 
+def decisive(cycle: list[Move]) -> Move:
+    """The last move that a router or a `Command` chooses."""
+    chosen = [x for x in cycle if x.step.edge.kind in ("router", "command")]
+    return (chosen or cycle)[-1]
+
+
 def around(loop: list[Move], moves: list[Move]) -> list[Move]:
     """The whole loop that one lies in, with the cycles that are bounded."""
     nodes = nodes_of(loop)

@@ -12,6 +12,7 @@ from gen.langgraph.checks.loops.counting import Counting
 from gen.langgraph.checks.loops.cycles import (
     around,
     cycle_through,
+    decisive,
     loops_in,
     nodes_of,
     parts_of,
@@ -20,7 +21,7 @@ from gen.langgraph.checks.loops.cycles import (
 from gen.langgraph.checks.loops.moves import Move, Position
 from gen.langgraph.checks.loops.slots import parts
 from gen.langgraph.python.choices import given, implies, negated, tests, truth
-from gen.langgraph.python.values import FALSE, Operation, Unknown, Value, text_of
+from gen.langgraph.python.values import FALSE, Operation, Value, text_of
 
 
 def explain(
@@ -99,7 +100,8 @@ def _goes_round(
                 x for x in cycle if x.source.node in shared and x.step not in steps
             )
             kind: Kind = "skips test" if counting else "skips count"
-            cause = Cause(kind, cycle, next(detours, cycle[0]), count.cap, test, change)
+            closing = next(detours, decisive(cycle))
+            cause = Cause(kind, cycle, closing, count.cap, test, change)
             return Explained(cause, [move for move in loop if move not in cycle])
     return None
 
@@ -129,8 +131,4 @@ def _has_some(atom: Value) -> Value:
 
 
 def _is_about_tool_calls(term: Value) -> bool:
-    return any(
-        text_of(x) in ("tool_calls", "function_call")
-        or (isinstance(x, Unknown) and "calls a tool" in x.name)
-        for x in parts(term)
-    )
+    return any(text_of(x) in ("tool_calls", "function_call") for x in parts(term))

@@ -3,7 +3,7 @@
 from gen.analysis.search import Search
 from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.loops.causes import Cause, Kind
-from gen.langgraph.checks.loops.cycles import cycle_through, nodes_of
+from gen.langgraph.checks.loops.cycles import cycle_through, decisive, nodes_of
 from gen.langgraph.checks.loops.moves import Move
 from gen.langgraph.checks.loops.slots import number_of
 from gen.langgraph.checks.loops.ways import Way
@@ -62,7 +62,7 @@ def report(graph: Graph, cause: Cause) -> Finding:
     names = [move.source.node for move in cycle]
     shown = nodes_of(cause.moves if cause.kind == "no cap" else cycle)
     who = listing([name for name in graph.nodes if name in shown])
-    edge = cause.closing.step.edge if cause.closing else _decisive(cycle).step.edge
+    edge = cause.closing.step.edge if cause.closing else decisive(cycle).step.edge
     place = edge.place
     also: list[tuple[str, Place]] = []
     if cause.kind == "no cap":
@@ -185,9 +185,3 @@ def _cycle(graph: Graph, cause: Cause) -> list[Move]:
     cycle = min((cycle_through(x, cause.moves) for x in alike), key=len)
     first = cycle.index(min(cycle, key=lambda x: steps[x.source.node]))
     return cycle[first:] + cycle[:first]
-
-
-def _decisive(cycle: list[Move]) -> Move:
-    """The last move that a router or a `Command` chooses."""
-    chosen = [x for x in cycle if x.step.edge.kind in ("router", "command")]
-    return (chosen or cycle)[-1]
