@@ -24,6 +24,6 @@ builder = StateGraph(MessagesState)
 builder.add_node(agent)
 builder.add_node("tools", ToolNode([search]))
 builder.add_edge(START, "agent")
-builder.add_conditional_edges("agent", tools_condition)
-builder.add_edge("tools", "agent")  # warning: unbounded-loop
+builder.add_conditional_edges("agent", tools_condition)  # warning: unbounded-loop
+builder.add_edge("tools", "agent")
 graph = builder.compile()
