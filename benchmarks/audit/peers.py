@@ -1,4 +1,4 @@
-"""gebra and Agentproof, each called as its README shows, with annotations and without."""
+"""gebra and Agentproof, called through their public functions, with annotations and without."""
 
 from dataclasses import replace
 from typing import Any
