@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph
 
-_WINDOWS_DEVICE = re.compile("con|prn|aux|nul|com[1-9]|lpt[1-9]", re.IGNORECASE)
+WINDOWS_DEVICE = re.compile("con|prn|aux|nul|com[1-9]|lpt[1-9]", re.IGNORECASE)
 
 
 def check_reserved(graphs: Sequence[Graph]) -> Iterator[Finding]:
     for graph in graphs:
-        if _WINDOWS_DEVICE.fullmatch(graph.name):
+        if WINDOWS_DEVICE.fullmatch(graph.name):
             message = f"`{graph.name}.py` is a reserved file name on Windows"
             help = f"write `name: {graph.name}_graph`"
             yield graph.finding("reserved-name", graph.span, message, help)

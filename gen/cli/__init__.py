@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from gen.errors import INTERRUPTED, CannotRun
+from gen.names import identifier
 
 # Each is a module here with a `command`, imported only when it is asked for.
 _COMMANDS = (
@@ -22,6 +23,7 @@ _COMMANDS = (
     "runs",
     "worker",
     "audit",
+    "import",
     "explain",
     "schema",
 )
@@ -42,7 +44,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"gen.cli.{cmd_name}").command
+        module = importlib.import_module(f"gen.cli.{identifier(cmd_name)}")
+        command: click.Command = module.command
         return command
 
     def invoke(self, ctx: click.Context) -> object:

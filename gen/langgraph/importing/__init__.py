@@ -1,0 +1,1 @@
+"""`gen import`: a LangGraph graph as specs, and bodies that call its own functions."""

@@ -1,0 +1,129 @@
+"""Choosing the graphs of a file to import, and making the texts for each."""
+
+import re
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from gen.checks.file_names import WINDOWS_DEVICE
+from gen.errors import CannotRun
+from gen.langgraph.finding import Found, find_graphs
+from gen.langgraph.importing.bodies import Imports, alias, bodies_text
+from gen.langgraph.importing.functions import is_async
+from gen.langgraph.importing.layout import Layout
+from gen.langgraph.importing.notes import Names, Note
+from gen.langgraph.importing.reaching import way_to
+from gen.langgraph.importing.specs import Spec
+from gen.langgraph.importing.state import State
+from gen.langgraph.model import Graph
+from gen.langgraph.python.files import File
+from gen.names import is_plain_identifier, listing, printable
+
+BRIDGE = "langgraph_bridge"
+
+
+class Imported(NamedTuple):
+    name: str
+    specs: dict[str, str]  # by name, with the subgraphs' first
+    bodies: str
+    decisions: list[Note]
+    problems: list[Note]
+
+
+def bridge_text() -> bytes:
+    return (files(__package__) / "bridge.py").read_bytes()
+
+
+def read(path: Path) -> Found:
+    if path.is_dir():
+        raise CannotRun(f"{path} is a folder: name the file that builds the graph")
+    found = find_graphs([path])
+    if not found.files:
+        raise CannotRun(f"{path} cannot be read: {found.passed_over[0].why}")
+    if not found.graphs:
+        raise CannotRun(
+            f"{path} makes no `StateGraph`; `gen audit` lists those that do"
+        )
+    return found
+
+
+def choose(found: Found, wanted: str | None) -> list[Graph]:
+    """The one with this name or line, or else each that is not part of another."""
+    if wanted is None:
+        inner = {x.place for graph in found.graphs for x in _family(graph)[:-1]}
+        return [x for x in found.graphs if x.place not in inner] or found.graphs
+    chosen = [x for x in found.graphs if wanted in (x.name, str(x.place.line))]
+    if len(chosen) != 1:
+        graphs = [printable(f"{x.name} (line {x.place.line})") for x in found.graphs]
+        how_many = "more than one" if chosen else "no"
+        raise CannotRun(
+            f"`{printable(wanted)}` names {how_many} graph; "
+            f"give --graph the name or the line of {listing(graphs, 'or', most=20)}"
+        )
+    return chosen
+
+
+def spec_name(text: str) -> str:
+    """A name that suits a file and a module on any system."""
+    name = re.sub("[^a-z0-9]+", "_", text.lower())[:40].strip("_") or "graph"
+    if not is_plain_identifier(name) or WINDOWS_DEVICE.fullmatch(name):
+        name = f"graph_{name}"
+    return f"{name}_graph" if name.endswith("_temporal") else name
+
+
+def _family(graph: Graph, found: dict[Graph, str] | None = None) -> list[Graph]:
+    """Its subgraphs at any depth, each before its callers, and then itself."""
+    found, order = {} if found is None else found, list[Graph]()
+    for node in graph.nodes.values():
+        if node.subgraph and node.subgraph not in found:
+            found[node.subgraph] = node.name
+            order += _family(node.subgraph, found)
+    return [*order, graph]
+
+
+class Importer:
+    """`module_of` gives the name that a file is imported by."""
+
+    def __init__(
+        self, found: Found, imports: Imports, module_of: Callable[[File], str | None]
+    ) -> None:
+        self._found, self._imports, self._module_of = found, imports, module_of
+        self._names = Names()
+
+    def graph(self, graph: Graph, name: str, always_async: bool = False) -> Imported:
+        name, nodes = self._names.new(name), dict[Graph, str]()
+        family = _family(graph, nodes)
+        called = {
+            x: self._names.new(spec_name(f"{name[:20]}_{node}"))
+            for x, node in nodes.items()
+        }
+        specs = [self._spec(x, called.get(x, name), called) for x in family]
+        decisions = [note for spec in specs for note in spec.decisions]
+        way: str | Note | None = way_to(
+            graph, self._found.program, self._found.files[0]
+        )
+        if way is None:
+            why = (
+                "this graph cannot be reached without arguments. Build it in `nodes()`"
+            )
+            decisions.append(
+                way := Note(f"{why}, at the end of the bodies", graph.place)
+            )
+        awaits = always_async or any(map(is_async, family))
+        return Imported(
+            name,
+            {spec.name: spec.text() for spec in specs},
+            bodies_text(specs, self._imports, way, awaits),
+            list(dict.fromkeys(decisions)),
+            list(dict.fromkeys(note for spec in specs for note in spec.problems)),
+        )
+
+    def _spec(self, graph: Graph, name: str, called: dict[Graph, str]) -> Spec:
+        state = State(graph, graph in called, self._module_of)
+        # A method of one of these names would hide what the class itself uses.
+        reserved = ["bridge", "Any", "object", alias(name)]
+        retryable = f"{self._imports.bridge}:Retryable"
+        return Spec(
+            name, Layout(graph, state, called, retryable, reserved), graph in called
+        )

@@ -1,0 +1,355 @@
+"""A graph's steps as the nodes of a spec, and the body that each one needs."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gen.langgraph.importing.choices import NOTHING
+from gen.langgraph.importing.functions import (
+    bodies_of,
+    commanding,
+    interrupts,
+    overwrites,
+    writes_any_key,
+)
+from gen.langgraph.importing.notes import Names, Note
+from gen.langgraph.importing.problems import retry_of, timeout_of
+from gen.langgraph.importing.state import State
+from gen.langgraph.importing.steps import FIRST, LAST, Step, Steps
+from gen.langgraph.model import END, START, Graph, Node
+from gen.langgraph.python.files import Place
+from gen.langgraph.python.values import FALSE
+from gen.names import identifier, listing, printable
+
+INTERRUPT, PARENT = "__interrupt__", "__parent__"
+
+
+@dataclass
+class SpecNode:
+    place: Place
+    keys: dict[str, Any]
+    targets: list[str] = field(default_factory=list)
+    decisions: list[Note] = field(default_factory=list)
+
+
+class Method(NamedTuple):
+    """A body that hands its work to the bridge: `action(node, state, item, ...)`."""
+
+    name: str
+    action: str
+    node: str | None = None
+    takes_item: bool = False
+    others: tuple[str, ...] = ()  # names of nodes, after the state
+    options: tuple[tuple[str, Any], ...] = ()
+
+
+class Layout:
+    """`called` has the name of each subgraph's spec, and `retryable` that of a class."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        state: State,
+        called: dict[Graph, str],
+        retryable: str,
+        reserved: list[str],
+    ) -> None:
+        self.graph, self.state, self._called = graph, state, called
+        self._retryable, self._is_called = retryable, graph in called
+        self.nodes: dict[str, SpecNode] = {}
+        self.methods: list[Method] = []
+        self.children: list[tuple[str, Node]] = []  # each subgraph, by its attribute
+        self.problems: list[Note] = []
+        self._names = Names(reserved)
+        # The user's own names come first, so that they stay as they are if they can.
+        plain_first = sorted(graph.nodes, key=lambda name: name != identifier(name))
+        self._unused = {name: self._new(name) for name in plain_first}
+        self.done, self.failed = self._new("done"), self._new("failed")
+        self._handed_off = self._new("handed_off")
+        self._entries: dict[tuple[Step, bool], str] = {}
+        self._queue: list[tuple[Step, bool]] = []
+        self.start = self.done
+
+    def lay_out(self, steps: Steps) -> None:
+        self._steps = steps
+        first, *others = steps.moves[FIRST].items()
+        needs_body = self._is_called or self.state.counts_steps or self._to_reduce()
+        if needs_body or others or first[0].sends or bodies_of(self.graph, START):
+            self.start = self._new("begin")
+            keys = self.state.keys if self._is_called else self._to_reduce(every=True)
+            fields = self.state.fields_of(keys)
+            if self._is_called and "holds_none" not in fields:
+                fields.append("holds_none")
+            self._leave(FIRST, Method(self.start, "begin"), fields)
+        else:
+            self.start = self._entry(FIRST, first[1])
+        for step, pauses in self._queue:  # which grows meanwhile
+            (self._pause if pauses else self._step)(step, self._entries[step, pauses])
+
+    def end(self) -> None:
+        """Adds the terminals, after everything else."""
+        place, ends = self.graph.place, {"terminal": "success", "body": False}
+        targets = {self.start, *(x for y in self.nodes.values() for x in y.targets)}
+        if self._handed_off in targets:
+            self.nodes[self._handed_off] = SpecNode(place, ends)
+        if self._is_called and self.done in targets:
+            ends = {"writes": ["result"], "terminal": "success"}
+            self.methods.append(Method(self.done, "hand_back"))
+        if self.done in targets:
+            self.nodes[self.done] = SpecNode(place, ends)
+        self.nodes[self.failed] = SpecNode(
+            place, {"terminal": "failure", "body": False}
+        )
+
+    def _to_reduce(self, every: bool = False) -> list[str]:
+        """The keys whose input a reducer may change; with `every`, all that have one."""
+        reducers = {x: key.entry.get("reducer") for x, key in self.state.keys.items()}
+        return [
+            name
+            for name, key in self.state.keys.items()
+            if key.own_reducer
+            or (reducers[name] and (every or reducers[name] != "add"))
+        ]
+
+    def _new(self, wanted: str) -> str:
+        """A spec may call a node anything, so long as its method's name is its own."""
+        method = self._names.new(wanted)
+        is_fine = method == identifier(wanted) and wanted == printable(wanted)
+        return wanted if is_fine and wanted else method
+
+    def _name_for(self, node: str) -> str:
+        return self._unused.pop(node, None) or self._new(node)
+
+    def _entry(self, before: Step, step: Step) -> str:
+        """Where a run goes for this step, which is to a wait if LangGraph would pause."""
+        graph = self.graph
+        pauses = any(x in graph.interrupt_after for x in before.members) or any(
+            x in graph.interrupt_before for x in step.members
+        )
+        # With nothing left to run, a pause is the end. But a parent has more to run.
+        return self._visit(step, pauses and (step != LAST or self._is_called))
+
+    def _visit(self, step: Step, pauses: bool) -> str:
+        if step == LAST and not pauses:
+            return self.done
+        if (step, pauses) not in self._entries:
+            label = "_and_".join(step.members) or "done"
+            if pauses:
+                name = self._new(f"before_{label}")
+            elif self._needs_tasks(step):
+                name = self._new(f"prepare_{label}")
+            else:
+                name = self._work_name(step)
+            self._entries[step, pauses] = name
+            self._queue.append((step, pauses))
+        return self._entries[step, pauses]
+
+    def _work_name(self, step: Step) -> str:
+        if step.members[1:]:
+            return self._new("_and_".join(step.members))
+        return self._name_for(step.members[0])
+
+    def _members(self, step: Step) -> list[Node]:
+        return [self.graph.nodes[name] for name in step.members if name != START]
+
+    def _place(self, step: Step) -> Place:
+        return next((node.place for node in self._members(step)), self.graph.place)
+
+    def _needs_tasks(self, step: Step) -> bool:
+        has_call = any(self.graph.nodes[name].subgraph for name in step.nodes)
+        return has_call or bool(step.nodes and step.sends)
+
+    def _add(self, name: str, step: Step, keys: dict[str, Any], after: str) -> SpecNode:
+        self.nodes[name] = SpecNode(self._place(step), keys | {"next": after}, [after])
+        return self.nodes[name]
+
+    def _pause(self, step: Step, name: str) -> None:
+        after, stops = self._visit(step, False), self.graph.stop_places
+        place = next((stops[x] for x in step.members if x in stops), self._place(step))
+        self._wait(name, place, after, after)
+
+    def _wait(self, name: str, place: Place, row: object, target: str) -> None:
+        text = (
+            f"`{name}` only waits for `resume`. If it is an approval, make it a `gate`, "
+            "and the step that it guards `irreversible`"
+        )
+        keys = {"on": {"resume": row}}
+        self.nodes[name] = SpecNode(place, keys, [target], [Note(text, place)])
+
+    def _step(self, step: Step, name: str) -> None:
+        members = self._members(step)
+        if self._needs_tasks(step):
+            only_calls = tuple(x.name for x in members if x.subgraph)
+            others = step.nodes if step.sends else only_calls
+            options = (("sends", True),) * bool(step.sends)
+            self.methods.append(Method(name, "prepare", None, False, others, options))
+            work = self._work_name(step)
+            self._add(name, step, {"writes": ["tasks"]}, work)
+            name = work
+        if step.sends or members[1:] or members[0].subgraph:
+            self._together(step, name)
+        else:
+            self._alone(step, name, members[0])
+
+    def _alone(self, step: Step, name: str, node: Node) -> None:
+        fields = self.state.fields_of(self.state.written_by(node))
+        method, more = Method(name, "run", node.name), {}
+        if self._is_called and _leaves(node):
+            fields, more = [*fields, "result"], {PARENT: self._handed_off}
+        if not (asks := interrupts(bodies_of(self.graph, node.name))):
+            self._leave(step, method, fields, more, node)
+            return
+        wait, again = self._new(f"{name}_waits"), self._new(f"{name}_resumed")
+        asking = [*fields, "interrupt_value", "resume_values"]
+        self._leave(step, method, asking, more | {INTERRUPT: wait}, node)
+        row = {"to": again, "set": {"resume_value": "event.value"}}
+        self._wait(wait, asks[0].place, row, again)
+        # A node that asks only once needs no way back to its wait, and so makes no loop.
+        if asks[1:] or asks[0].loops or node.tools:
+            more |= {INTERRUPT: wait}
+        else:
+            asking.remove("resume_values")
+        method = Method(again, "run", node.name, options=(("resumed", True),))
+        self._leave(step, method, asking, more, node)
+
+    def _leave(
+        self,
+        step: Step,
+        method: Method,
+        fields: list[str],
+        more: dict[str, str] | None = None,
+        node: Node | None = None,
+    ) -> None:
+        """Adds the node whose body ends the step, and chooses the next."""
+        moves = self._steps.moves[step]
+        table = {str(x): self._entry(step, after) for x, after in moves.items()}
+        table |= more or {}
+        fields = fields + ["tasks"] * any(choice.sends for choice in moves)
+        fields += ["steps_taken"] * self.state.counts_steps
+        keys = ({"writes": fields} if fields else {}) | self._policies(node)
+        targets = list(dict.fromkeys(table.values()))
+        if len(table) > 1:
+            keys["goto"], options = targets, (("goto", table),)
+            method = method._replace(options=method.options + options)
+        else:
+            keys["next"] = targets[0]
+            method = _going_on(method, next(iter(table)))
+        self.nodes[method.name] = SpecNode(self._place(step), keys, targets)
+        self.methods.append(method)
+
+    def _policies(self, node: Node | None) -> dict[str, Any]:
+        if node and (retry := retry_of(node)):
+            return {"retry": retry | {"only": self._retryable}}
+        return {"timeout": seconds} if node and (seconds := timeout_of(node)) else {}
+
+    def _together(self, step: Step, name: str) -> None:
+        """A step of `parallel`, `each` or `call`, which gen lets leave only by `next`."""
+        members = self._members(step)
+        is_direct = self._merges_in_spec(step)
+        if step.sends and (step.nodes or step.sends[1:]):
+            keys = self._mixed(step, name)
+        elif step.sends:
+            keys = {"each": {"in": "tasks"}}
+            keys |= self._task(members[0], name, is_direct, "item")
+        else:
+            calls = [node for node in members if node.subgraph]
+            items = {node: f"tasks[{number}]" for number, node in enumerate(calls)}
+            names = [self._name_for(x.name) for x in members] if members[1:] else [name]
+            tasks = {
+                x: self._task(node, x, is_direct, items.get(node))
+                for x, node in zip(names, members, strict=True)
+            }
+            keys = {"parallel": tasks} if members[1:] else tasks[name]
+        for node in members:
+            self._refuse_signals(node)
+        if is_direct:
+            (after,) = self._steps.moves[step].values()
+            added = self._add(name, step, keys, self._entry(step, after))
+            added.decisions += self._clashes(step)
+            return
+        gather = self._new(f"after_{name}")
+        added = self._add(name, step, keys, gather)
+        if "each" in keys and "call" not in keys:
+            for node in filter(lambda node: node.subgraph, members):
+                text = (
+                    f"the subgraph `{node.name}` is sent work beside other nodes, so "
+                    "LangGraph runs it and gen does not check it. Give it a step of its own"
+                )
+                added.decisions.append(Note(text, node.place))
+        written = {key for node in members for key in self.state.written_by(node)}
+        fields = [*self.state.fields_of(written), "results"]
+        self._leave(step, Method(gather, "gather"), fields)
+
+    def _merges_in_spec(self, step: Step) -> bool:
+        """Whether the spec's reducers can merge the updates, and one step must follow."""
+        if self.state.counts_steps or (step.sends and (step.nodes or step.sends[1:])):
+            return False
+        for node in self._members(step):
+            choice, *others = self._steps.choices[node.name]
+            keys = [self.state.keys[key] for key in self.state.written_by(node)]
+            is_open = writes_any_key(node.body) and not node.tool_node
+            if others or choice.sends or is_open or any(x.own_reducer for x in keys):
+                return False
+            if any(overwrites(body) for body in commanding(node)):
+                return False
+        return True
+
+    def _task(
+        self, node: Node, name: str, is_direct: bool, item: str | None
+    ) -> dict[str, Any]:
+        """The keys of a branch, or of the work of an `each` or a `call`."""
+        if node.subgraph:
+            self.children.append((name, node))
+            call = {"graph": self._called[node.subgraph], "input": {"task": item}}
+            return {"call": call | {"output": {"results": "result"}}}
+        if is_direct:
+            choice = next(iter(self._steps.choices[node.name]), NOTHING)
+            method = _going_on(Method(name, "run", node.name, bool(item)), str(choice))
+            fields = self.state.fields_of(self.state.written_by(node))
+        else:
+            others = () if item else (node.name,)
+            method, fields = Method(name, "collect", None, bool(item), others), [
+                "results"
+            ]
+        self.methods.append(method)
+        return {"writes": fields} | self._policies(node)
+
+    def _mixed(self, step: Step, name: str) -> dict[str, Any]:
+        """`Send`s beside other work: every task is an item, and names its own node."""
+        first, *others = map(self._policies, members := self._members(step))
+        if any(other != first for other in others):
+            text = f"{listing(step.members)} run as one `each`, and differ in their retries or timeouts"
+            self.problems.append(Note(text, members[0].place))
+        self.methods.append(Method(name, "collect", takes_item=True))
+        return {"each": {"in": "tasks"}, "writes": ["results"]} | first
+
+    def _refuse_signals(self, node: Node) -> None:
+        for call in interrupts(bodies_of(self.graph, node.name)):
+            text = f"`{node.name}` calls `interrupt()` beside other work: make it a subgraph"
+            self.problems.append(Note(text, call.place))
+        if _leaves(node):
+            text = f"`{node.name}` leaves for the parent graph beside other work"
+            self.problems.append(Note(text, node.place))
+
+    def _clashes(self, step: Step) -> list[Note]:
+        """LangGraph fails if two writes to such a key meet, and gen if they could."""
+        writers = [self.graph.nodes[name] for name in (*step.nodes, *step.sends * 2)]
+        counts = Counter(key for node in writers for key in self.state.written_by(node))
+        return [
+            Note(
+                f"`{key}` has no reducer, and concurrent work writes it. Give it one",
+                self._place(step),
+            )
+            for key, number in counts.items()
+            if number > 1 and "reducer" not in self.state.keys[key].entry
+        ]
+
+
+def _going_on(method: Method, choice: str) -> Method:
+    return method._replace(
+        options=method.options + (("then", choice),) * (choice != END)
+    )
+
+
+def _leaves(node: Node) -> bool:
+    return any(body.leaves_graph is not FALSE for body in commanding(node))
