@@ -88,6 +88,7 @@ class Compiled(Native):
     step: Step
     recursion_limits: list[Value] = field(default_factory=list)
     inputs: list[Value] = field(default_factory=list)
+    runs: list[Step] = field(default_factory=list)  # each `invoke` and the like
 
     def call(self, trace: Trace, method: str, given: Arguments, place: Place) -> Value:
         configures = method == "with_config"
@@ -99,6 +100,7 @@ class Compiled(Native):
             return self
         if method.endswith(("invoke", "stream")):
             self.inputs += leaves(given.get(0, "input") or NONE)
+            self.runs.append(Step(method, given, place, trace.when))
         function = trace.operation("attribute", place, self, Const(method))
         return trace.record_call(function, given, place)
 

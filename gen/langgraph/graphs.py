@@ -175,10 +175,12 @@ def _compile(graph: Graph, compiled: Compiled) -> None:
     graph.compiled = True
     graph.name = text_of(named.get("name")) or graph.name
     graph.recursion_limits += compiled.recursion_limits
-    graph.interrupt_before += _stops(graph, named.get("interrupt_before", NONE))
-    graph.interrupt_after += _stops(graph, named.get("interrupt_after", NONE))
-    for name in graph.interrupt_before + graph.interrupt_after:
-        graph.stop_places.setdefault(name, compiled.step.place)
+    for step in (compiled.step, *compiled.runs):
+        named = step.arguments.named
+        graph.interrupt_before += _stops(graph, named.get("interrupt_before", NONE))
+        graph.interrupt_after += _stops(graph, named.get("interrupt_after", NONE))
+        for name in graph.interrupt_before + graph.interrupt_after:
+            graph.stop_places.setdefault(name, step.place)
     graph.inputs += compiled.inputs
 
 

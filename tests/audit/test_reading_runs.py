@@ -77,3 +77,23 @@ def test_a_loop_does_not_go_on_once_its_flag_is_set(read):
     _, asking, printing = graph.nodes["ask"].body.calls
     assert both(asking.when, asking.loops[0].again) is not FALSE
     assert both(printing.when, printing.loops[0].again) is FALSE
+
+
+def test_a_call_in_the_test_of_a_while_is_in_the_loop(read):
+    (graph,) = read("""
+        def ask(state):
+            while not interrupt("Ready?"):
+                pass
+        StateGraph(MessagesState).add_node(ask)
+        """)
+    assert len(graph.nodes["ask"].body.calls[-1].loops) == 1
+
+
+def test_defaults_and_the_pauses_of_one_run_are_read(read):
+    (graph,) = read("""
+        builder = StateGraph(MessagesState).set_node_defaults(timeout=5)
+        builder.add_node("a", lambda s: {}).add_node("b", lambda s: {}, timeout=1)
+        builder.compile().invoke({}, interrupt_before=["b"])
+        """)
+    assert [x.options["timeout"].value for x in graph.nodes.values()] == [5, 1]
+    assert graph.interrupt_before == ("b",)

@@ -98,8 +98,11 @@ def _count_turns(trace: Trace, node: ast.While) -> bool:
 
 def _any_turns(trace: Trace, node: ast.While, place: Place) -> None:
     _forget_numbers(trace, node, place)
+    earlier, depth = len(trace.calls), len(trace.loops)
     test = expressions.evaluate(trace, node.test)
     loop = Loop(test, place)
+    for call in trace.calls[earlier:]:  # the test runs on each turn too
+        call.loops = (*call.loops[:depth], loop, *call.loops[depth:])
 
     def body() -> None:
         with _after_any_turns(trace, node, place):
