@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.importing.projects")
 
-from tests.importing.projects import Project  # noqa: E402
+from tests.importing.projects import Project
 
 
 @pytest.fixture

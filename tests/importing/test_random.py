@@ -30,7 +30,8 @@ SAW = """f"NAME {len(s['log'])} {s['total']} {s.get('last', '-')} {s['recent'][-
 WRITES = (
     '"total": 1',
     '"recent": "NAME"',
-    '"messages": ("ai", "NAME")',
+    # Not a tuple, of which LangGraph makes one message for the router and another to keep.
+    '"messages": AIMessage("NAME")',
     '"messages": [AIMessage(str(s["total"]), id="NAME")]',
     '"last": "NAME" if s["total"] % 2 else None',
 )

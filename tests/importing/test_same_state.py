@@ -124,10 +124,14 @@ outer.add_node("plain", lambda s: {"notes": [s.get("hidden", "unseen")]})
     [
         'outer.add_edge(START, "one").add_edge("one", "two").add_edge("two", "plain")',
         'for name in ("two", "plain", "one"): outer.add_edge(START, name)',
-        "outer.add_conditional_edges(START, lambda s: "
-        '[Send("one", {"topic": x}) for x in s["topic"]])',
-        'outer.add_edge(START, "plain").add_conditional_edges(START, lambda s: '
-        '[Send("one", {"topic": "1"}), Send("two", {"topic": "2"})])',
+        (
+            "outer.add_conditional_edges(START, lambda s: "
+            '[Send("one", {"topic": x}) for x in s["topic"]])'
+        ),
+        (
+            'outer.add_edge(START, "plain").add_conditional_edges(START, lambda s: '
+            '[Send("one", {"topic": "1"}), Send("two", {"topic": "2"})])'
+        ),
     ],
     ids=["in turn", "parallel", "each", "mixed"],
 )

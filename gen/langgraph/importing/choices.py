@@ -6,8 +6,8 @@ from typing import NamedTuple
 from gen.langgraph import annotations
 from gen.langgraph.importing.datatypes import LISTS
 from gen.langgraph.importing.functions import all_bodies, commanding, function_of
-from gen.langgraph.model import END, Body, Edge, Graph, Route
-from gen.langgraph.python.choices import both, negated
+from gen.langgraph.model import END, Body, Edge, Gap, Graph, Route
+from gen.langgraph.python.choices import both, leaves, negated
 from gen.langgraph.python.values import (
     FALSE,
     TRUE,
@@ -76,6 +76,25 @@ def choices_after(graph: Graph, source: str) -> list[Choice]:
     return together(groups)
 
 
+def open_bodies(graph: Graph) -> dict[Body, Gap]:
+    """The routers and nodes that compute a target, with no path map or hint to bound it."""
+    gaps = {gap.place: gap for gap in graph.gaps if gap.hides == "exits"}
+    found = {x.body: gaps[x.place] for x in graph.routers if x.place in gaps}
+    for body in (node.body for node in graph.nodes.values()):
+        found.update((body, gaps[x.place]) for x in body.routes if x.place in gaps)
+    return found
+
+
+def _guesses(graph: Graph, label: Value | None) -> list[str]:
+    """Where a computed target may be: anywhere, unless it is a key of known values."""
+    if isinstance(label, Key):
+        writes = (x for y in all_bodies(graph) for x in y.writes if x.key == label.name)
+        values = [value for write in writes for value in leaves(write.value)]
+        if values and all(isinstance(value, Const) for value in values):
+            return [text_of(value) or END for value in values]
+    return [*graph.nodes, END]
+
+
 def _going(graph: Graph, target: str, is_sent: bool = False) -> Choice:
     names = frozenset({target} & graph.nodes.keys())
     return Choice(sends=names) if is_sent else Choice(names)
@@ -98,6 +117,8 @@ def _of_body(graph: Graph, body: Body, edges: list[Edge]) -> list[Choice]:
     found = [choice for choice, _ in paths]
     # A target that is declared stays, even if the body seems never to take it.
     found += [_going(graph, x.target) for x in edges if not x.routes]
+    if not body.followed and body in open_bodies(graph):
+        found += [_going(graph, target) for target in _guesses(graph, None)]
     return list(dict.fromkeys(found)) or [NOTHING]
 
 
@@ -106,6 +127,10 @@ def _options(graph: Graph, body: Body, route: Route, edges: list[Edge]) -> list[
     targets = [x.target for x in edges if any(route is y for y in x.routes)]
     if is_sent and isinstance(route.label, Const):
         targets = [str(route.label.value)]
+    elif body in open_bodies(graph) and not (
+        targets and isinstance(route.label, Const)
+    ):
+        targets = _guesses(graph, route.label)
     options = [_going(graph, target, is_sent) for target in targets]
     if route.repeated or _may_be_a_list(graph, body, route.label):
         return together([x, NOTHING] for x in options)

@@ -87,3 +87,20 @@ def edited_keys(body: Body) -> Iterator[str]:
 def overwrites(body: Body) -> bool:
     values = (x for write in body.writes for x in leaves(write.value))
     return any(is_call_of(value, "Overwrite") for value in values)
+
+
+def leaves_graph(node: Node) -> bool:
+    return any(body.leaves_graph is not FALSE for body in commanding(node))
+
+
+def family(graph: Graph, found: dict[Graph, str] | None = None) -> list[Graph]:
+    """Its subgraphs at any depth, each before its callers, and then itself.
+
+    `found` gets the name of the first node that each subgraph is.
+    """
+    found, order = {} if found is None else found, list[Graph]()
+    for node in graph.nodes.values():
+        if node.subgraph and node.subgraph not in found:
+            found[node.subgraph] = node.name
+            order += family(node.subgraph, found)
+    return [*order, graph]

@@ -10,7 +10,7 @@ from gen.checks.file_names import WINDOWS_DEVICE
 from gen.errors import CannotRun
 from gen.langgraph.finding import Found, find_graphs
 from gen.langgraph.importing.bodies import Imports, alias, bodies_text
-from gen.langgraph.importing.functions import is_async
+from gen.langgraph.importing.functions import family, is_async
 from gen.langgraph.importing.layout import Layout
 from gen.langgraph.importing.notes import Names, Note
 from gen.langgraph.importing.reaching import way_to
@@ -51,7 +51,7 @@ def read(path: Path) -> Found:
 def choose(found: Found, wanted: str | None) -> list[Graph]:
     """The one with this name or line, or else each that is not part of another."""
     if wanted is None:
-        inner = {x.place for graph in found.graphs for x in _family(graph)[:-1]}
+        inner = {x.place for graph in found.graphs for x in family(graph)[:-1]}
         return [x for x in found.graphs if x.place not in inner] or found.graphs
     chosen = [x for x in found.graphs if wanted in (x.name, str(x.place.line))]
     if len(chosen) != 1:
@@ -72,16 +72,6 @@ def spec_name(text: str) -> str:
     return f"{name}_graph" if name.endswith("_temporal") else name
 
 
-def _family(graph: Graph, found: dict[Graph, str] | None = None) -> list[Graph]:
-    """Its subgraphs at any depth, each before its callers, and then itself."""
-    found, order = {} if found is None else found, list[Graph]()
-    for node in graph.nodes.values():
-        if node.subgraph and node.subgraph not in found:
-            found[node.subgraph] = node.name
-            order += _family(node.subgraph, found)
-    return [*order, graph]
-
-
 class Importer:
     """`module_of` gives the name that a file is imported by."""
 
@@ -93,12 +83,12 @@ class Importer:
 
     def graph(self, graph: Graph, name: str, always_async: bool = False) -> Imported:
         name, nodes = self._names.new(name), dict[Graph, str]()
-        family = _family(graph, nodes)
+        graphs = family(graph, nodes)
         called = {
             x: self._names.new(spec_name(f"{name[:20]}_{node}"))
             for x, node in nodes.items()
         }
-        specs = [self._spec(x, called.get(x, name), called) for x in family]
+        specs = [self._spec(x, called.get(x, name), called) for x in graphs]
         decisions = [note for spec in specs for note in spec.decisions]
         way: str | Note | None = way_to(
             graph, self._found.program, self._found.files[0]
@@ -110,7 +100,7 @@ class Importer:
             decisions.append(
                 way := Note(f"{why}, at the end of the bodies", graph.place)
             )
-        awaits = always_async or any(map(is_async, family))
+        awaits = always_async or any(map(is_async, graphs))
         return Imported(
             name,
             {spec.name: spec.text() for spec in specs},

@@ -1,25 +1,17 @@
 """A graph's steps as the nodes of a spec, and the body that each one needs."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gen.langgraph.importing.choices import NOTHING
-from gen.langgraph.importing.functions import (
-    bodies_of,
-    commanding,
-    interrupts,
-    overwrites,
-    writes_any_key,
-)
+from gen.langgraph.importing import merging
+from gen.langgraph.importing.functions import bodies_of, interrupts, leaves_graph
 from gen.langgraph.importing.notes import Names, Note
 from gen.langgraph.importing.problems import retry_of, timeout_of
 from gen.langgraph.importing.state import State
 from gen.langgraph.importing.steps import FIRST, LAST, Step, Steps
 from gen.langgraph.model import END, START, Graph, Node
 from gen.langgraph.python.files import Place
-from gen.langgraph.python.values import FALSE
-from gen.names import identifier, listing, printable
+from gen.names import identifier, printable
 
 INTERRUPT, PARENT = "__interrupt__", "__parent__"
 
@@ -194,7 +186,7 @@ class Layout:
     def _alone(self, step: Step, name: str, node: Node) -> None:
         fields = self.state.fields_of(self.state.written_by(node))
         method, more = Method(name, "run", node.name), {}
-        if self._is_called and _leaves(node):
+        if self._is_called and leaves_graph(node):
             fields, more = [*fields, "result"], {PARENT: self._handed_off}
         if not (asks := interrupts(bodies_of(self.graph, node.name))):
             self._leave(step, method, fields, more, node)
@@ -245,9 +237,11 @@ class Layout:
     def _together(self, step: Step, name: str) -> None:
         """A step of `parallel`, `each` or `call`, which gen lets leave only by `next`."""
         members = self._members(step)
-        is_direct = self._merges_in_spec(step)
-        if step.sends and (step.nodes or step.sends[1:]):
-            keys = self._mixed(step, name)
+        is_direct = merging.is_direct(step, self._steps, self.state)
+        if step.is_mixed:  # every task is an item, and names its own node
+            self.methods.append(Method(name, "collect", takes_item=True))
+            keys: dict[str, Any] = {"each": {"in": "tasks"}, "writes": ["results"]}
+            keys |= self._policies(members[0])
         elif step.sends:
             keys = {"each": {"in": "tasks"}}
             keys |= self._task(members[0], name, is_direct, "item")
@@ -260,39 +254,17 @@ class Layout:
                 for x, node in zip(names, members, strict=True)
             }
             keys = {"parallel": tasks} if members[1:] else tasks[name]
-        for node in members:
-            self._refuse_signals(node)
+        self.problems += merging.problems(step, self.graph)
+        decisions = list(merging.decisions(step, self.state, is_direct))
         if is_direct:
             (after,) = self._steps.moves[step].values()
-            added = self._add(name, step, keys, self._entry(step, after))
-            added.decisions += self._clashes(step)
+            self._add(name, step, keys, self._entry(step, after)).decisions = decisions
             return
         gather = self._new(f"after_{name}")
-        added = self._add(name, step, keys, gather)
-        if "each" in keys and "call" not in keys:
-            for node in filter(lambda node: node.subgraph, members):
-                text = (
-                    f"the subgraph `{node.name}` is sent work beside other nodes, so "
-                    "LangGraph runs it and gen does not check it. Give it a step of its own"
-                )
-                added.decisions.append(Note(text, node.place))
+        self._add(name, step, keys, gather).decisions = decisions
         written = {key for node in members for key in self.state.written_by(node)}
         fields = [*self.state.fields_of(written), "results"]
         self._leave(step, Method(gather, "gather"), fields)
-
-    def _merges_in_spec(self, step: Step) -> bool:
-        """Whether the spec's reducers can merge the updates, and one step must follow."""
-        if self.state.counts_steps or (step.sends and (step.nodes or step.sends[1:])):
-            return False
-        for node in self._members(step):
-            choice, *others = self._steps.choices[node.name]
-            keys = [self.state.keys[key] for key in self.state.written_by(node)]
-            is_open = writes_any_key(node.body) and not node.tool_node
-            if others or choice.sends or is_open or any(x.own_reducer for x in keys):
-                return False
-            if any(overwrites(body) for body in commanding(node)):
-                return False
-        return True
 
     def _task(
         self, node: Node, name: str, is_direct: bool, item: str | None
@@ -303,7 +275,7 @@ class Layout:
             call = {"graph": self._called[node.subgraph], "input": {"task": item}}
             return {"call": call | {"output": {"results": "result"}}}
         if is_direct:
-            choice = next(iter(self._steps.choices[node.name]), NOTHING)
+            (choice,) = self._steps.choices[node.name]
             method = _going_on(Method(name, "run", node.name, bool(item)), str(choice))
             fields = self.state.fields_of(self.state.written_by(node))
         else:
@@ -314,42 +286,8 @@ class Layout:
         self.methods.append(method)
         return {"writes": fields} | self._policies(node)
 
-    def _mixed(self, step: Step, name: str) -> dict[str, Any]:
-        """`Send`s beside other work: every task is an item, and names its own node."""
-        first, *others = map(self._policies, members := self._members(step))
-        if any(other != first for other in others):
-            text = f"{listing(step.members)} run as one `each`, and differ in their retries or timeouts"
-            self.problems.append(Note(text, members[0].place))
-        self.methods.append(Method(name, "collect", takes_item=True))
-        return {"each": {"in": "tasks"}, "writes": ["results"]} | first
-
-    def _refuse_signals(self, node: Node) -> None:
-        for call in interrupts(bodies_of(self.graph, node.name)):
-            text = f"`{node.name}` calls `interrupt()` beside other work: make it a subgraph"
-            self.problems.append(Note(text, call.place))
-        if _leaves(node):
-            text = f"`{node.name}` leaves for the parent graph beside other work"
-            self.problems.append(Note(text, node.place))
-
-    def _clashes(self, step: Step) -> list[Note]:
-        """LangGraph fails if two writes to such a key meet, and gen if they could."""
-        writers = [self.graph.nodes[name] for name in (*step.nodes, *step.sends * 2)]
-        counts = Counter(key for node in writers for key in self.state.written_by(node))
-        return [
-            Note(
-                f"`{key}` has no reducer, and concurrent work writes it. Give it one",
-                self._place(step),
-            )
-            for key, number in counts.items()
-            if number > 1 and "reducer" not in self.state.keys[key].entry
-        ]
-
 
 def _going_on(method: Method, choice: str) -> Method:
     return method._replace(
         options=method.options + (("then", choice),) * (choice != END)
     )
-
-
-def _leaves(node: Node) -> bool:
-    return any(body.leaves_graph is not FALSE for body in commanding(node))

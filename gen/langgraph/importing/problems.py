@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from gen.langgraph.api import is_call_of
-from gen.langgraph.importing.functions import commanding
+from gen.langgraph.importing.functions import all_bodies, interrupts, leaves_graph
 from gen.langgraph.importing.notes import Note
 from gen.langgraph.importing.state import State
 from gen.langgraph.importing.steps import is_deferred
 from gen.langgraph.model import END, START, Graph, Node
 from gen.langgraph.python.values import (
-    FALSE,
     Call,
     Const,
     Items,
@@ -95,10 +94,8 @@ def unread_nodes(graph: Graph) -> list[Node]:
 
 
 def problems(graph: Graph, state: State, is_called: bool) -> Iterator[Note]:
-    unread = {node.place for node in unread_nodes(graph)}
-    for gap in graph.gaps:
-        if not (gap.hides == "exits" and gap.place in unread):
-            yield Note(gap.why, gap.place)
+    # What hides only exits is a decision: a body fails at an exit that it does not expect.
+    yield from (Note(x.why, x.place) for x in graph.gaps if x.hides != "exits")
     if graph.state is None or not graph.state.complete:
         yield Note("the state's keys could not all be read from a class", graph.place)
     for field in state.declared:
@@ -120,6 +117,11 @@ def problems(graph: Graph, state: State, is_called: bool) -> Iterator[Note]:
         yield from (Note(why, node.place) for why in _of_node(node, is_called))
 
 
+def _pauses(graph: Graph) -> bool:
+    stops = graph.interrupt_before + graph.interrupt_after
+    return bool(stops or interrupts(all_bodies(graph)))
+
+
 def _of_node(node: Node, is_called: bool) -> Iterator[str]:
     name = f"`{node.name}`"
     if _option(node, "retry_policy", "retry") and not retry_of(node):
@@ -132,5 +134,7 @@ def _of_node(node: Node, is_called: bool) -> Iterator[str]:
         yield f"{name} has an `error_handler`: give it an `on_error` in its place"
     if (defer := _option(node, "defer")) and not isinstance(defer, Const):
         yield f"whether {name} is deferred could not be worked out"
-    if not is_called and any(x.leaves_graph is not FALSE for x in commanding(node)):
+    if any(map(_pauses, node.invokes.values())):
+        yield f"{name} invokes a graph that pauses: make that graph a node of its own"
+    if not is_called and leaves_graph(node):
         yield f"{name} returns a `Command` for a parent graph, and none is imported"

@@ -7,7 +7,7 @@ from typing import Any
 
 from gen.analysis.search import components
 from gen.emit.templating import render
-from gen.langgraph.importing.choices import TooMany
+from gen.langgraph.importing.choices import TooMany, open_bodies
 from gen.langgraph.importing.datatypes import ANYTHING
 from gen.langgraph.importing.layout import Layout
 from gen.langgraph.importing.notes import Note
@@ -34,6 +34,14 @@ class Spec:
             )
             for node in unread_nodes(graph)
         ]
+        self._general += (
+            Note(
+                f"{gap.why}, so its `goto` has every likely one. Give the function a "
+                "`Literal` hint and import it again, or remove those that it never takes",
+                gap.place,
+            )
+            for gap in open_bodies(graph).values()
+        )
         try:
             steps = Steps(graph)
         except TooMany:

@@ -11,6 +11,7 @@ from gen.langgraph.importing.functions import (
     all_bodies,
     bodies_of,
     edited_keys,
+    family,
     writes_any_key,
 )
 from gen.langgraph.importing.notes import Names
@@ -21,6 +22,8 @@ from gen.langgraph.python.values import (
     FALSE,
     Call,
     Const,
+    Opaque,
+    Operation,
     Value,
     last_name,
     library_name,
@@ -58,7 +61,7 @@ class State:
     def __init__(
         self, graph: Graph, is_called: bool, module_of: Callable[[File], str | None]
     ) -> None:
-        self._graph, self._is_called = graph, is_called
+        self.graph, self._is_called = graph, is_called
         self.types = Types(module_of)
         self.keys: dict[str, Key] = {}
         declared: dict[str, Field] = {}
@@ -78,8 +81,13 @@ class State:
 
     def written_by(self, node: Node) -> list[str]:
         """The keys that it, its tools or its routers may write."""
-        bodies = bodies_of(self._graph, node.name)
-        found = {key for body in bodies for key in edited_keys(body)}
+        bodies = bodies_of(self.graph, node.name)
+        is_sent = any(
+            route.payload is not None and text_of(route.label) == node.name
+            for body in self.graph.bodies
+            for route in body.routes
+        )
+        found = {key for body in bodies[is_sent:] for key in edited_keys(body)}
         if child := node.subgraph:
             schema = child.output or child.state
             found |= set(schema.fields if schema else self.keys)
@@ -106,7 +114,9 @@ class State:
             return Key(
                 name, {"type": "list[Message]", "reducer": reducer, "default": []}
             )
-        writes = (x for body in self._graph.bodies for x in body.writes)
+        writes = (
+            x for y in family(self.graph) for z in all_bodies(y) for x in z.writes
+        )
         written = [y for x in writes if x.key == field.name for y in leaves(x.value)]
         kind = self.types.of(field.annotation)
         is_add = library_name(field.reducer) in ("operator.add", "_operator.add")
@@ -117,7 +127,11 @@ class State:
             kind = ANYTHING
         elif field.reducer is None:
             kind = self.types.fitting(kind, written)
-        may_hold_none = kind.endswith(OR_NONE)
+        # Nothing holds a node to its annotations, so it may write None all the same.
+        may_hold_none = kind.endswith(OR_NONE) or any(map(_may_be_none, written))
+        may_hold_none |= any(
+            x.returns_unknown is not FALSE and x.followed for x in self.graph.bodies
+        )
         absent = {"type": optional(kind), "default": None}
         if field.reducer is not None:
             doc = "The bodies apply the reducer that it has in LangGraph."
@@ -129,7 +143,7 @@ class State:
 
         Any other key is None until it is written. Its class then supplies any default.
         """
-        schemas = self._graph.schemas
+        schemas = self.graph.schemas
         if self._is_called or schemas[1:] or not schemas[0].has_attributes:
             return None
         if field.default is None:
@@ -145,6 +159,13 @@ class State:
         if library_name(default) == "builtins.list" and kind.startswith("list["):
             return {"type": kind, "default": []}
         return None
+
+
+def _may_be_none(value: Value) -> bool:
+    if isinstance(value, Operation):
+        is_text = text_of(value.operands[-1]) == "content"  # of a message
+        return value.operator in ("attribute", "item", "element") and not is_text
+    return isinstance(value, Opaque)
 
 
 def _default(value: Value) -> Value | None:

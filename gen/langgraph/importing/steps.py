@@ -29,6 +29,11 @@ class Step(NamedTuple):
     def members(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.nodes + self.sends))
 
+    @property
+    def is_mixed(self) -> bool:
+        """Whether it has `Send`s to one node, and other work too."""
+        return bool(self.sends and (self.nodes or self.sends[1:]))
+
 
 FIRST, LAST = Step((START,)), Step()
 
