@@ -166,18 +166,15 @@ def test_a_graph_that_has_changed_since_is_refused(imported, old, new, error):
         project.build()
 
 
-@pytest.mark.parametrize(
-    "target, goto", [("'b'", ""), ("chr(98)", "goto: [a, b, done]")]
-)
-def test_a_computed_target_is_a_decision(imported, target, goto):
+def test_a_computed_target_is_a_decision(imported):
     program = edit(
         PLAIN,
-        *("n: int", "n: str", '"n": 1', f'"n": {target}'),
+        *("n: int", "n: str", '"n": 1', '"n": eval("chr(98)")'),
         *('add_edge("a", "b")', 'add_conditional_edges("a", lambda s: s["n"])'),
     )
     project = imported(program)
-    assert project.result.exit_code == 0 and "every likely one" in project.result.output
-    assert (goto or "next: b") in project.text()
+    assert project.result.exit_code == 0 and "lists every node" in project.result.output
+    assert "goto: [a, b, done]" in project.text()
     assert project.add_limits().build().agree({}).visited == ("a", "b", "done")
 
 

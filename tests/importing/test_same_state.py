@@ -4,7 +4,7 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from tests.importing import programs
-from tests.support import edit
+from tests.support import edit, write
 
 
 def test_a_react_agent(imported):
@@ -482,3 +482,133 @@ def test_odd_names_are_mapped_and_odd_text_stays_text(imported):
     run = project.agree({"my key": "!"})
     assert run.state.my_key_2 == "!" + "".join(names)
     assert {"a_b", "class", "done", "2", "null"} < set(run.visited)
+
+
+TEMPLATE = """
+from typing import Sequence
+from langchain_core.messages import AnyMessage
+from langgraph.managed import IsLastStep
+@dataclass
+class Input:
+    messages: Annotated[Sequence[AnyMessage], add_messages] = field(default_factory=list)
+@dataclass
+class State(Input):
+    is_last_step: IsLastStep = field(default=False)
+    turns: Annotated[int, operator.add] = 5
+    tone: str = "dry"
+"""
+PYDANTIC = """
+from langchain_core.messages import AnyMessage
+class State(BaseModel):
+    messages: Annotated[list[AnyMessage], add_messages]
+    turns: Annotated[int, operator.add] = 5
+    tone: str = Field("dry", description="How to sound.")
+Input = State
+"""
+
+
+@pytest.mark.parametrize("state", [TEMPLATE, PYDANTIC], ids=["dataclass", "pydantic"])
+def test_an_agent_whose_state_has_attributes_and_whose_tools_wait(imported, state):
+    program = edit(
+        programs.REACT,
+        *(
+            "state: MessagesState",
+            "state",
+            "(MessagesState)",
+            "(State, input_schema=Input)",
+        ),
+        *(
+            'model(state["messages"])',
+            'model(state.messages), "turns": len(state.tone)',
+        ),
+        *("ToolNode([add])", "ToolNode([add]).with_fallbacks([ToolNode([add])])"),
+        *(
+            "compile()",
+            'compile(checkpointer=InMemorySaver(), interrupt_before=["tools"])',
+        ),
+    )
+    project = imported(state + program).add_limits().build()
+    run = project.agree({"messages": [("user", "Add")], "tone": "wry"}, [None, None])
+    assert (len(run.state.messages), run.state.turns) == (8, 9)
+
+
+def test_each_subgraph_that_is_sent_work_waits_by_itself(imported):
+    project = imported("""
+        @dataclass
+        class Bill:
+            cents: int
+            paid: Annotated[list, operator.add] = field(default_factory=list)
+        class Paid(TypedDict):
+            paid: Annotated[list, operator.add]
+        def pay(bill):
+            return {"paid": [bill.cents] if interrupt(bill.cents) else []}
+        inner = StateGraph(Bill, output_schema=Paid).add_node(pay).add_edge(START, "pay")
+        outer = StateGraph(Paid).add_node("bill", inner.compile())
+        outer.add_conditional_edges(START, lambda s: [Send("bill", Bill(n)) for n in (1, 2)])
+        graph = outer.compile()
+    """).build()
+    runs = project.spec.Runner(project.nodes, "runs.db")
+    run = runs.start(project.spec.State(), id="1")
+    assert [wait.state.interrupt_value for wait in run.waits] == [1, 2]
+    for wait, answer in zip(run.waits, (False, True), strict=True):
+        run = runs.send("1", "resume", {"value": answer}, at=wait.at)
+    assert (run.status, run.state.paid) == ("done", [2])
+
+
+def test_runnables_enums_and_whole_states_side_by_side(imported):
+    project = imported("""
+        from enum import Enum
+        from functools import partial
+        from langchain_core.runnables import RunnableLambda
+        class Way(str, Enum):
+            BOTH = "both"
+            NEITHER = "neither"
+        class State(TypedDict):
+            way: Way
+            log: Annotated[list[str], operator.add]
+            found: Annotated[dict, lambda old, new: old | new]
+            maybe: str
+        def note(name, state):
+            return {"log": [name], "found": {name: state.get("maybe", 0)}}
+        def route(state) -> list[str]:
+            return ["left", "right"] if state["way"] is Way.BOTH else []
+        builder = StateGraph(State).add_node("first", lambda s: {"maybe": s.get("nothing")})
+        builder.add_node("left", partial(note, "left"))
+        builder.add_node("right", RunnableLambda(lambda s: s) | partial(note, "right"))
+        builder.add_node("last", lambda state: state).add_edge(START, "first")
+        builder.add_conditional_edges("first", route, ["left", "right"])
+        graph = builder.add_edge(["left", "right"], "last").compile()
+    """).build()
+    way = project.source.Way
+    state = project.agree({"way": way.BOTH}).state
+    assert (state.found, len(state.log)) == ({"left": None, "right": None}, 4)
+    assert project.agree({"way": way.NEITHER}).visited[-2:] == ("first", "done")
+
+
+def test_a_prebuilt_agent_as_a_node(imported):
+    project = imported("""
+        import warnings
+        from langchain_core.language_models import FakeListChatModel
+        from langgraph.prebuilt import create_react_agent
+        with warnings.catch_warnings(action="ignore"):
+            agent = create_react_agent(FakeListChatModel(responses=["Hello"]), [])
+        builder = StateGraph(MessagesState).add_node("agent", agent)
+        graph = builder.add_edge(START, "agent").compile()
+    """).build()
+    assert project.agree({"messages": "Hi"}).state.messages[-1].content == "Hello"
+
+
+def test_a_wait_can_be_made_a_gate(imported):
+    project = imported(programs.APPROVAL)
+    spec = edit(
+        project.text(),
+        *("\nstate:\n", "\nstate:\n  ok: bool\n  once: bool\n"),
+        *("on: {resume: send}", "gate: {field: ok}\n    on: {approve: send}"),
+        *("  send:\n", "  send:\n    irreversible: {guard: once, approval: ok}\n"),
+    )
+    body = "def send(self, state: flow_spec.State"
+    bodies = edit(project.text("flow_bodies.py"), body, f"{body}, key: str")
+    write(project.folder, {"specs/flow.yaml": spec, "flow_bodies.py": bodies})
+    [run] = project.build().in_memory({"to": "Ada"})
+    run = project.spec.advance(project.spec.step(run, "approve"), project.nodes)
+    assert (run.status, run.state.sent) == ("done", True)

@@ -7,7 +7,7 @@ from gen.langgraph import annotations
 from gen.langgraph.importing.datatypes import LISTS
 from gen.langgraph.importing.functions import all_bodies, commanding, function_of
 from gen.langgraph.model import END, Body, Edge, Gap, Graph, Route
-from gen.langgraph.python.choices import both, leaves, negated
+from gen.langgraph.python.choices import both, negated
 from gen.langgraph.python.values import (
     FALSE,
     TRUE,
@@ -85,16 +85,6 @@ def open_bodies(graph: Graph) -> dict[Body, Gap]:
     return found
 
 
-def _guesses(graph: Graph, label: Value | None) -> list[str]:
-    """Where a computed target may be: anywhere, unless it is a key of known values."""
-    if isinstance(label, Key):
-        writes = (x for y in all_bodies(graph) for x in y.writes if x.key == label.name)
-        values = [value for write in writes for value in leaves(write.value)]
-        if values and all(isinstance(value, Const) for value in values):
-            return [text_of(value) or END for value in values]
-    return [*graph.nodes, END]
-
-
 def _going(graph: Graph, target: str, is_sent: bool = False) -> Choice:
     names = frozenset({target} & graph.nodes.keys())
     return Choice(sends=names) if is_sent else Choice(names)
@@ -118,7 +108,7 @@ def _of_body(graph: Graph, body: Body, edges: list[Edge]) -> list[Choice]:
     # A target that is declared stays, even if the body seems never to take it.
     found += [_going(graph, x.target) for x in edges if not x.routes]
     if not body.followed and body in open_bodies(graph):
-        found += [_going(graph, target) for target in _guesses(graph, None)]
+        found += [_going(graph, target) for target in (*graph.nodes, END)]
     return list(dict.fromkeys(found)) or [NOTHING]
 
 
@@ -130,7 +120,7 @@ def _options(graph: Graph, body: Body, route: Route, edges: list[Edge]) -> list[
     elif body in open_bodies(graph) and not (
         targets and isinstance(route.label, Const)
     ):
-        targets = _guesses(graph, route.label)
+        targets = [*graph.nodes, END]
     options = [_going(graph, target, is_sent) for target in targets]
     if route.repeated or _may_be_a_list(graph, body, route.label):
         return together([x, NOTHING] for x in options)

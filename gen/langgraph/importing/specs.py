@@ -36,7 +36,7 @@ class Spec:
         ]
         self._general += (
             Note(
-                f"{gap.why}, so its `goto` has every likely one. Give the function a "
+                f"{gap.why}, so its `goto` lists every node. Give the function a "
                 "`Literal` hint and import it again, or remove those that it never takes",
                 gap.place,
             )
