@@ -10,6 +10,7 @@ from gen.langgraph.python.choices import (
     any_of,
     both,
     cases,
+    choose,
     either,
     given,
     implies,
@@ -193,8 +194,20 @@ def _follow(
         if not (call.followed or library.only_looks(call.function))
         for value in call.arguments.values
     )
+    if all(x and calls.is_generator(x[0].node) for x in each):
+        result = _last_yielded(result)
     is_followed = all(call.followed for call in trace.calls if not call.inside)
     return (result, argument) if is_followed else None
+
+
+def _last_yielded(generator: Value) -> Value:
+    """Of a generator, LangGraph keeps only that."""
+    if not isinstance(generator, Items):
+        return generator
+    last = NONE
+    for entry in generator.entries:
+        last = choose(entry.when, entry.value, last)
+    return last
 
 
 def _read_result(body: Body, result: Value, outer: Condition) -> None:

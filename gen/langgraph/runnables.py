@@ -56,6 +56,8 @@ def node_name(action: Value) -> str | None:
     match action:
         case Function() if (name := runnable_name(action)) is not None:
             return name
+        case Instance(attributes={"__name__": named}):
+            return text_of(named)
         case (
             Function(name)
             | Partial(Function(name), is_method=True)

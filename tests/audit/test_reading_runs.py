@@ -97,3 +97,26 @@ def test_defaults_and_the_pauses_of_one_run_are_read(read):
         """)
     assert [x.options["timeout"].value for x in graph.nodes.values()] == [5, 1]
     assert graph.interrupt_before == ("b",)
+
+
+def test_a_generator_writes_only_what_it_yields_last(read):
+    (graph,) = read("""
+        def work(state):
+            yield {"progress": 1}
+            yield {"result": 2}
+        StateGraph(dict).add_node(work)
+        """)
+    assert [write.key for write in graph.nodes["work"].body.writes] == ["result"]
+
+
+def test_a_node_is_added_by_a_decorator_or_named_by_its_instance(read):
+    (graph,) = read("""
+        builder = StateGraph(dict)
+        @builder.add_node
+        def first(state): return {}
+        class Step:
+            def __init__(self, name): self.__name__ = name
+            def __call__(self, state): return {}
+        builder.add_node(Step("second"))
+        """)
+    assert list(graph.nodes) == ["first", "second"]

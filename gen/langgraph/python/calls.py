@@ -115,7 +115,7 @@ def _follow(
             trace.when, trace.frame, trace.turn, trace.inside = outer
             result = trace.now(given(result, present(result)))
             record.followed = True
-            if _yields(function.node):
+            if is_generator(function.node):
                 return _generated(function, frame) or record
             if result is ABSENT:
                 return record
@@ -213,7 +213,7 @@ def _is_stub(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _yields(code: ast.AST) -> bool:
+def is_generator(code: ast.AST) -> bool:
     return any(isinstance(x, (ast.Yield, ast.YieldFrom)) for x in names.own_nodes(code))
 
 

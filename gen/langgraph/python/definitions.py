@@ -10,6 +10,7 @@ from gen.langgraph.python.values import (
     Call,
     Class,
     Function,
+    Native,
     Operation,
     Partial,
     Scope,
@@ -50,6 +51,9 @@ def _decorated(
             result = calls.call(trace, decorator, Arguments((plain,)), place)
             if isinstance(result, Function):
                 return result
+        case Operation("attribute", (Native(), _)):  # `@builder.add_node`
+            calls.call(trace, decorator, Arguments((plain,)), place)
+            return plain
         case Call(maker, Arguments([Function() as inner])) if (
             last_name(maker) == "wraps"
         ):
