@@ -113,6 +113,7 @@ def test_a_router_sees_a_count_that_its_node_never_will(audit):
         ('print(state["z"] if "z" in state else 0)', "error"),
         ('print(state.get("x") or state.get("z"))', "warning"),
         ("print(helper(state))", "warning"),
+        ('assert "z" not in state', "warning"),
     ],
 )
 def test_a_read_that_does_not_raise(audit, body, severity):

@@ -104,6 +104,9 @@ from elsewhere import *
 def create_order(x): return {"id": x}
 def write_email(x): return llm.invoke(x)
 def refund_amount(x): return x * 2
+TICKETS = {}
+def open_ticket(x): TICKETS[x] = 1
+def save_order(x): repository.save(x)
 def charge(x): print("charged", x)
 """
 
@@ -128,6 +131,9 @@ def charge(x): print("charged", x)
         "update_order_status(a)",
         "mailer.sendEmail(a)",
         "charge(1)",
+        "open_ticket(1)",
+        "save_order(1)",
+        "client.tickets.create(a)",
     ],
 )
 def test_an_effect(audit, call):
@@ -167,9 +173,7 @@ def test_no_effect(audit, call):
     assert audit(node(f"{call}\ninterrupt(1)", LIBRARIES)) == []
 
 
-@pytest.mark.parametrize(
-    ("name", "severity"), [("outbox", ["error"]), ("things", ["warning"]), ("log", [])]
-)
+@pytest.mark.parametrize(("name", "severity"), [("outbox", ["error"]), ("called", [])])
 def test_a_shared_list_is_judged_by_its_name(audit, name, severity):
     found = audit(node(f"{name}.append(1)\ninterrupt(1)", f"{name} = []"))
     assert [x.severity for x in found] == severity

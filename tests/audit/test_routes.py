@@ -224,3 +224,8 @@ def test_a_join_of_exclusive_branches_waits_for_ever(audit, labels, is_lost):
     )
     assert [x.node for x in of_rule("unreachable", audit(source))] == ["c"] * is_lost
     assert ("x" not in run(source)["graph"].invoke({"y": 1})) == is_lost
+
+
+def test_an_error_handler_can_misspell_a_node(audit):
+    (found,) = audit(program("a=idle,error_handler=go b=idle", "START>a", CODE))
+    assert found.message.startswith("the error handler of `a` can go to `bee`")

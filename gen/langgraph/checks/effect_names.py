@@ -19,10 +19,10 @@ _CHANGE_VERBS = word_set(
     "schedule record register open close grant revoke trigger dispatch email wire ship"
 )
 _OUTSIDE = word_set(
-    "email emails mail sms slack webhook notification alert ticket order orders payment "
-    "payments charge refund invoice transaction transfer trade money funds booking "
+    "email mail sms slack webhook notification alert ticket order payment "
+    "charge refund invoice transaction transfer trade money funds booking "
     "reservation flight hotel room seat appointment meeting calendar account user customer "
-    "record records row rows table db database file files disk s3 bucket command shell tweet "
+    "record row table db database file disk s3 bucket command shell tweet "
     "deployment subscription issue pr comment crm inventory stock purchase tool"
 )
 # These are effects with no noun at all.
@@ -57,7 +57,16 @@ def says_effect(name: str, owner: str = "") -> bool:
         return nouns[-1:] in (["ticket"], ["issue"], ["pr"], ["account"])
     if verb in _BARE_VERBS and not nouns:
         return True
-    return verb in _CHANGE_VERBS and not _OUTSIDE.isdisjoint(nouns[-1:])
+    return verb in _CHANGE_VERBS and any(
+        x.removesuffix("s") in _OUTSIDE or x in _OUTSIDE for x in nouns[-1:]
+    )
+
+
+def starts_with_a_change(name: str) -> bool:
+    verb, *_ = words(name) or [""]
+    return (
+        name[:1].islower() and verb != "open" and verb in EFFECT_VERBS | _CHANGE_VERBS
+    )
 
 
 def says_reading(name: str) -> bool:

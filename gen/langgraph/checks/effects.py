@@ -4,14 +4,18 @@ import ast
 import re
 
 from gen.langgraph.api import api_name, is_call_of
+from gen.langgraph.bodies import definition
 from gen.langgraph.checks.conditions import terms
 from gen.langgraph.checks.effect_names import (
     EFFECT_VERBS,
     says_effect,
     says_reading,
+    starts_with_a_change,
     word_set,
     words,
 )
+from gen.langgraph.checks.reporting import is_within
+from gen.langgraph.python.trace import Store
 from gen.langgraph.python.values import (
     Call,
     External,
@@ -57,6 +61,7 @@ _ONLY_ASKS = re.compile(
 )
 _OF_CONTAINERS = word_set("append extend insert add update remove")
 _DATABASES = word_set("db database table collection crm")
+_RECORDS = word_set("sent outbox emails charged charges payments orders effects")
 _MODELS = word_set("llm model chain with agent")
 
 
@@ -92,13 +97,15 @@ def is_safe_to_repeat(call: Call) -> bool:
     )
 
 
-def effect_of(call: Call, inner: list[Call]) -> str | None:
+def effect_of(call: Call, inner: list[Call], stores: list[Store]) -> str | None:
     """What the call does, in a few words. `inner` are the calls made within it."""
     if call.followed:
-        return BY_NAME if _is_named_for_its_effect(call, inner) else None
+        return BY_NAME if _is_named_for_its_effect(call, inner, stores) else None
     if (runner := invoked(call)) and _is_an_acting_tool(runner, owner_text(call)):
         return "runs a tool"
     name, owner = name_of(call), owner_text(call)
+    if _adds_to_shared(call) and not _RECORDS.isdisjoint(words(owner)):
+        return "changes something that outlives the node"
     if name in _OF_CONTAINERS:
         is_stored = not _DATABASES.isdisjoint(words(owner)) and not _is_of_the_state(
             call
@@ -107,7 +114,17 @@ def effect_of(call: Call, inner: list[Call]) -> str | None:
     return _of_a_library(call) or (BY_NAME if says_effect(name, owner) else None)
 
 
-def changes_shared(call: Call) -> bool:
+def changes_something(call: Call) -> bool:
+    """Enough to bear out the name of the function that makes the call."""
+    name = name_of(call)
+    if name in _OF_CONTAINERS:
+        return _adds_to_shared(call)
+    return not call.followed and (
+        starts_with_a_change(name) or bool(_of_a_library(call))
+    )
+
+
+def _adds_to_shared(call: Call) -> bool:
     """Whether it adds to a list or a set that outlives the node."""
     match call.function:
         case Operation("attribute", (Setting() | Items(), name)):
@@ -119,7 +136,9 @@ def _is_of_the_state(call: Call) -> bool:
     return any(isinstance(x, Key) for x in terms(call.function))
 
 
-def _is_named_for_its_effect(call: Call, inner: list[Call]) -> bool:
+def _is_named_for_its_effect(
+    call: Call, inner: list[Call], stores: list[Store]
+) -> bool:
     """`write_email` may only ask a model for the text, and `create_order` only make a dict."""
     name = name_of(call)
     if not says_effect(name, owner_text(call)):
@@ -128,7 +147,9 @@ def _is_named_for_its_effect(call: Call, inner: list[Call]) -> bool:
         invoked(x) or is_safe_to_repeat(x) or name_of(x) in _RUNS_SQL for x in inner
     ):
         return False  # those calls speak for themselves
-    acts = any(name_of(x) == "print" or changes_shared(x) for x in inner)
+    function = definition(call.function, call.place)
+    acts = any(name_of(x) == "print" or changes_something(x) for x in inner)
+    acts |= any(is_within(x.place, function) for x in stores)
     return acts or words(name)[0] in EFFECT_VERBS
 
 

@@ -1,5 +1,6 @@
 """`undeclared-key`: a key that is written and dropped, or read and never there."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.bodies import definition
 from gen.langgraph.checks.conditions import possible
 from gen.langgraph.checks.missed_reads import Miss, missed_reads
-from gen.langgraph.checks.reporting import Suggester, finding
+from gen.langgraph.checks.reporting import Suggester, finding, is_within
 from gen.langgraph.checks.state import State, is_by_command
 from gen.langgraph.model import Graph, Node, Write
 from gen.langgraph.python.values import Mapping
@@ -115,26 +116,21 @@ class _Report:
         return who, self._declaring(key)
 
     def _is_harmless(self, miss: Miss) -> bool:
-        """A `.get` of a key that nothing sets may be one of two spellings that are tried,
-        or be in a helper that serves other states too."""
-        read, body = miss.read, miss.reader.body
-        if (
-            miss.raises
-            or read.key in self.state.writers
-            or read.key in (self.state.input_keys or ())
-        ):
+        """A key that nothing sets may only be asked after, be one of two spellings that
+        are tried, or be read by a helper that serves other states too."""
+        read, body, state = miss.read, miss.reader.body, self.state
+        is_set = read.key in state.writers or read.key in (state.input_keys or ())
+        if miss.raises or is_set:
             return False
+        if isinstance(read.place.node, ast.Compare):
+            return True
+        given = state.given_to(miss.reader) or ()
+        beside = (x for x in body.reads if is_within(x.place, read.place))
+        line = read.place.file.source.line(read.place.line)
+        if " or " in line and any(x.key in given and x.default for x in beside):
+            return True
         function = definition(body.function, body.place)
-        lines = range(function.line, (function.node.end_lineno or 0) + 1)
-        is_in_a_helper = (
-            read.place.file is not function.file or read.place.line not in lines
-        )
-        given = self.state.given_to(miss.reader) or ()
-        is_a_fallback = any(
-            x.key in given and x.place.line == read.place.line and x.default is not None
-            for x in body.reads
-        ) and " or " in read.place.file.source.line(read.place.line)
-        return is_a_fallback or (is_in_a_helper and isinstance(miss.reader, Node))
+        return isinstance(miss.reader, Node) and not is_within(read.place, function)
 
     def _declaring(self, key: str) -> str:
         home = self.state.graph.state

@@ -42,7 +42,9 @@ Decision = list[Outcome]  # of which one is taken
 class Decisions:
     def __init__(self, graph: Graph, terms: CommonTerms) -> None:
         self.graph, self.terms = graph, terms
-        self.are_all_known = graph.complete
+        self.are_all_known = graph.complete and not any(
+            x.handler for x in graph.nodes.values()
+        )
         self.after: dict[str, list[Decision]] = {name: [] for name in graph.leaving}
         self._sends: list[Send] = []
         # What only some builds of the graph have may never be there together.
@@ -64,7 +66,7 @@ class Decisions:
             decision = self._decision(
                 router.body, given or _as_table(router.body.hint), bool(given)
             )
-            if router.place in varying:
+            if router.place in varying or not router.certain:
                 variants[router.source] += decision
             else:
                 self.after[router.source].append(decision)

@@ -11,9 +11,9 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.conditions import CommonTerms, possible, terms
 from gen.langgraph.checks.outcomes import Decisions, Task
 from gen.langgraph.checks.reporting import finding
-from gen.langgraph.checks.state import State
+from gen.langgraph.checks.state import WHOLE, State
 from gen.langgraph.checks.supersteps import Scheduler
-from gen.langgraph.checks.updates import WHOLE, Update, Updates, echoes, plain_keys
+from gen.langgraph.checks.updates import Update, Updates, echoes, plain_keys
 from gen.langgraph.edges import hidden_routes
 from gen.langgraph.model import Graph
 from gen.langgraph.python.choices import both

@@ -12,13 +12,10 @@ from gen.langgraph.checks.effect_names import says_effect, word_set, words
 from gen.langgraph.checks.reporting import finding
 from gen.langgraph.model import Body, Graph, Node
 from gen.langgraph.python.choices import both, tests
+from gen.langgraph.python.trace import Store
 from gen.langgraph.python.values import Call, Items, Loop, Mapping, Setting, Value
 from gen.langgraph.tools import invoked, tools_of
 
-_RECORDS_OF_EFFECTS = word_set(
-    "sent outbox emails charged charges payments orders effects"
-)
-_LOGS = word_set("log logs trace history events runs visits visited cache seen")
 _ASKS_IF_DONE = word_set("already exists exist seen sent done processed once")
 _LOOKS_UP = ("store.get", "store.aget", ".fetchone", ".find_one")
 
@@ -26,7 +23,6 @@ _LOOKS_UP = ("store.get", "store.aget", ".fetchone", ".find_one")
 class Effect(NamedTuple):
     call: Call
     does: str
-    certain: bool = True
 
 
 class Repeat(NamedTuple):
@@ -37,32 +33,32 @@ class Repeat(NamedTuple):
 
 
 def check(graph: Graph) -> Iterator[Finding]:
-    routers = defaultdict[str, list[Call]](list)
+    routers = defaultdict(list)
     for router in graph.routers:
-        routers[router.source] += router.body.calls
+        routers[router.source].append(router.body)
     seen = set()
     for name, node in graph.nodes.items():
         # A router is part of its node's task, so the node is run again with it.
-        tasks = [(f"`{name}`", node.body.calls + routers[name])]
-        tasks += [(f"a tool of `{name}`", x.calls) for x in node.tools.values()]
-        for who, calls in tasks:
+        tasks = [(f"`{name}`", [node.body, *routers[name]])]
+        tasks += [(f"a tool of `{name}`", [tool]) for tool in node.tools.values()]
+        for who, bodies in tasks:
             by_pause = defaultdict(list)
-            for repeat in _repeats(node, calls):
+            for repeat in _repeats(node, bodies):
                 by_pause[(repeat.loop or repeat.pause).place].append(repeat)
             for repeats in by_pause.values():
-                repeats.sort(key=lambda x: not x.effect.certain)
                 if repeats[0].site.place not in seen:
                     seen.add(repeats[0].site.place)
                     yield _finding(node, who, repeats)
 
 
-def _repeats(node: Node, calls: list[Call]) -> Iterator[Repeat]:
+def _repeats(node: Node, bodies: list[Body]) -> Iterator[Repeat]:
+    calls = [call for body in bodies for call in body.calls]
     pauses = [call for call in calls if _pauses(node, call)]
     if not pauses:
         return
     order = {call: index for index, call in enumerate(calls)}
     holders = {outer for pause in pauses for outer in pause.inside}
-    for effect in _effects(calls, holders):
+    for effect in _effects(calls, [x for body in bodies for x in body.stores], holders):
         call = effect.call
         if call in pauses and not says_effect(getattr(invoked(call), "name", "")):
             continue
@@ -77,7 +73,9 @@ def _repeats(node: Node, calls: list[Call]) -> Iterator[Repeat]:
                 break
 
 
-def _effects(calls: list[Call], holders: set[Call]) -> Iterator[Effect]:
+def _effects(
+    calls: list[Call], stores: list[Store], holders: set[Call]
+) -> Iterator[Effect]:
     """The outermost of each. A function that itself pauses is judged by what is in it."""
     inner = defaultdict(list)
     for call in calls:
@@ -89,23 +87,11 @@ def _effects(calls: list[Call], holders: set[Call]) -> Iterator[Effect]:
             continue
         if effects.is_safe_to_repeat(call):
             settled.add(call)
-        elif effect := _effect(call, inner[call]):
+        elif does := effects.effect_of(call, inner[call], stores):
             settled.add(call)
-            acts = [x for x in inner[call] if _effect(x, [])] or [call]
+            acts = list(filter(effects.changes_something, inner[call])) or [call]
             if not all(any(map(_remembers, tests(x.when))) for x in acts):
-                yield effect
-
-
-def _effect(call: Call, inner: list[Call]) -> Effect | None:
-    if does := effects.effect_of(call, inner):
-        return Effect(call, does)
-    if not effects.changes_shared(call):
-        return None
-    names = [effects.owner_text(call), *map(effects.name_of, call.inside[1:])]
-    if not _LOGS.isdisjoint(word for name in names for word in words(name)):
-        return None
-    is_a_record = not _RECORDS_OF_EFFECTS.isdisjoint(words(names[0]))
-    return Effect(call, "changes something that outlives the node", is_a_record)
+                yield Effect(call, does)
 
 
 def _remembers(test: Value) -> bool:
@@ -180,5 +166,4 @@ def _finding(node: Node, who: str, repeats: list[Repeat]) -> Finding:
         f"{advice}; or wrap it in a `@task`, whose result is saved",
         node.name,
         also=[(remark, place) for place, remark in also.items()],
-        warns=not effect.certain,
     )

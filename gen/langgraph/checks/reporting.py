@@ -34,6 +34,11 @@ def finding(
     )
 
 
+def is_within(place: Place, outer: Place) -> bool:
+    last = outer.node.end_lineno or outer.line
+    return place.file is outer.file and outer.line <= place.line <= last
+
+
 class Suggester:
     """Finds near names, until a graph has shown too many faults among too many names."""
 

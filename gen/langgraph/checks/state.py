@@ -30,6 +30,8 @@ from gen.langgraph.python.values import (
     text_of,
 )
 
+WHOLE = "__root__"  # LangGraph's one key for a state that is a single value
+
 Keys = frozenset[str] | None  # None if there may be any
 
 
@@ -41,7 +43,8 @@ def union(parts: Iterable[Keys]) -> Keys:
 
 
 def keys_of(schema: Schema | None) -> Keys:
-    return frozenset(schema.fields) if schema and schema.complete else None
+    is_known = schema and schema.complete and WHOLE not in schema.fields
+    return frozenset(schema.fields) if schema and is_known else None
 
 
 def output_keys(graph: Graph) -> Keys:
@@ -76,7 +79,9 @@ class State:
     def writers(self) -> dict[str, list[tuple[Node, Write]]]:
         found = defaultdict(list)
         for node in self.graph.nodes.values():
-            for write in node.body.writes:
+            for write in node.body.writes + (
+                node.handler.writes if node.handler else []
+            ):
                 found[write.key].append((node, write))
         return dict(found)
 

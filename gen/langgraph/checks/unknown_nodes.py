@@ -106,6 +106,8 @@ def _of_node(node: Node) -> Iterator[Mention]:
             yield Mention(name, place, by, _REFUSED, node.name)
     for route in node.body.routes:
         yield from _of_route(route, f"`{node.name}`", node.name)
+    for route in node.handler.routes if node.handler else ():
+        yield from _of_route(route, f"the error handler of `{node.name}`", node.name)
     for route in hidden_routes(node):
         yield from _of_route(route, f"a `Command` inside `{node.name}`", node.name)
 

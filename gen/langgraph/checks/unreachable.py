@@ -91,6 +91,10 @@ def _open_ended(graph: Graph) -> set[str]:
 
 def _may_go_anywhere(node: Node) -> bool:
     routes = node.body.routes + hidden_routes(node)
+    if node.handler:
+        routes += node.handler.routes
+        if node.handler.returns_unknown is not FALSE:
+            return True
     if not all(text_of(x.label) for x in routes):
         return True
     if node.subgraph:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gen.langgraph.checks.conditions import possible
 from gen.langgraph.checks.outcomes import Decisions, Task
 from gen.langgraph.checks.state import (
+    WHOLE,
     State,
     is_plain,
     keys_of,
@@ -23,8 +24,6 @@ from gen.langgraph.python.values import (
     Mapping,
     library_name,
 )
-
-WHOLE = "__root__"  # LangGraph's one key for a state with no schema
 
 
 class Update(NamedTuple):
