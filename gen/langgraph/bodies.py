@@ -80,6 +80,8 @@ def read_router(program: Program, body: Body, state: Schema | None) -> None:
             Route(Const("tools"), asks, body.place),
             Route(Const(END), negated(asks), body.place),
         ]
+        body.hint = Const("tools"), Const(END)
+        body.hint_is_map = not _hides_annotations(body)
         body.followed, body.returns_unknown = True, FALSE
         return
     with trace.or_give_up(body.place):

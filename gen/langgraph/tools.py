@@ -17,13 +17,13 @@ from gen.langgraph.python.values import (
     text_of,
 )
 
-_RUNS = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "run", "arun")
+RUNS = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "run", "arun")
 
 
 def invoked(call: Call) -> Value | None:
     """`x`, if this is `x.invoke(...)` or the like."""
     match call.function:
-        case Operation("attribute", (owner, name)) if text_of(name) in _RUNS:
+        case Operation("attribute", (owner, name)) if text_of(name) in RUNS:
             return owner
     return None
 

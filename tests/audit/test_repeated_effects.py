@@ -104,6 +104,11 @@ from elsewhere import *
 def create_order(x): return {"id": x}
 def write_email(x): return llm.invoke(x)
 def refund_amount(x): return x * 2
+from langchain_core.tools import tool
+@tool
+def check_out(x): requests.post(x)
+@tool
+def get_weather(x): return requests.get(x)
 TICKETS = {}
 def open_ticket(x): TICKETS[x] = 1
 def save_order(x): repository.save(x)
@@ -131,6 +136,10 @@ def charge(x): print("charged", x)
         "update_order_status(a)",
         "mailer.sendEmail(a)",
         "charge(1)",
+        "tools[name](**a)",
+        "send_email.invoke({})",
+        "check_out.invoke({})",
+        "slack.chat_postMessage(a)",
         "open_ticket(1)",
         "save_order(1)",
         "client.tickets.create(a)",
@@ -158,6 +167,7 @@ def test_an_effect(audit, call):
         "llm_with_tools.invoke(a)",
         "llm.bind_tools(tools).invoke(a)",
         "search_tool.invoke(a)",
+        "get_weather.invoke(a)",
         "state['log'].append(1)",
         "order.update({})",
         "Send('a', {})",

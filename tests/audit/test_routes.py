@@ -44,6 +44,7 @@ CASES = {
     "a map's target": (AB, "START>a a?to_b,{'b':'bee'}", "path map after `a` names `bee`"),
     "a list's target": (AB, "START>a a?to_b,['bb']", "names `bb`"),
     "a hint's target": (AB, "START>a a?misspelt", "hint after `a` names `bb`"),
+    "tools_condition": ("a=idle", "START>a a?tools_condition", "`tools`, which is not a node, so LangGraph refuses"),
     "a hint under a map": (AB, "START>a a?misspelt,['b']", None),
     "END, not in a list": (AB, "START>a a?ends,['b']", "`END`, which its path map lacks"),
     "END for end": (AB, "START>a a?ends,{'b':'b','end':END}", "return `END`"),
@@ -229,3 +230,10 @@ def test_a_join_of_exclusive_branches_waits_for_ever(audit, labels, is_lost):
 def test_an_error_handler_can_misspell_a_node(audit):
     (found,) = audit(program("a=idle,error_handler=go b=idle", "START>a", CODE))
     assert found.message.startswith("the error handler of `a` can go to `bee`")
+
+
+def test_a_default_label_that_the_map_lacks_is_a_warning(audit):
+    code = "def route(state): return state.get('kind', 'end')"
+    (found,) = audit(program(AB, "START>a a?route,['b',END]", code))
+    assert not found.is_error
+    assert found.help.startswith("did you mean `END`?")

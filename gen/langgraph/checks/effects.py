@@ -31,7 +31,7 @@ from gen.langgraph.python.values import (
     library_name,
     text_of,
 )
-from gen.langgraph.tools import invoked, tools_of
+from gen.langgraph.tools import RUNS, invoked, tools_of
 
 BY_NAME = "has an effect"
 
@@ -62,6 +62,7 @@ _ONLY_ASKS = re.compile(
 _OF_CONTAINERS = word_set("append extend insert add update remove")
 _DATABASES = word_set("db database table collection crm")
 _RECORDS = word_set("sent outbox emails charged charges payments orders effects")
+_TOOLS = word_set("tool tools")
 _MODELS = word_set("llm model chain with agent")
 
 
@@ -99,17 +100,18 @@ def is_safe_to_repeat(call: Call) -> bool:
 
 def effect_of(call: Call, inner: list[Call], stores: list[Store]) -> str | None:
     """What the call does, in a few words. `inner` are the calls made within it."""
+    name, owner = name_of(call), owner_text(call)
+    if _is_from_a_table_of_tools(call):
+        return None if says_reading(name) else "runs a tool"
     if call.followed:
         return BY_NAME if _is_named_for_its_effect(call, inner, stores) else None
-    if (runner := invoked(call)) and _is_an_acting_tool(runner, owner_text(call)):
+    if name in RUNS and _is_an_acting_tool(invoked(call) or call.function, owner):
         return "runs a tool"
-    name, owner = name_of(call), owner_text(call)
     if _adds_to_shared(call) and not _RECORDS.isdisjoint(words(owner)):
         return "changes something that outlives the node"
     if name in _OF_CONTAINERS:
-        is_stored = not _DATABASES.isdisjoint(words(owner)) and not _is_of_the_state(
-            call
-        )
+        is_of_the_state = any(isinstance(x, Key) for x in terms(call.function))
+        is_stored = not (_DATABASES.isdisjoint(words(owner)) or is_of_the_state)
         return "writes to a database" if is_stored else None
     return _of_a_library(call) or (BY_NAME if says_effect(name, owner) else None)
 
@@ -132,8 +134,10 @@ def _adds_to_shared(call: Call) -> bool:
     return False
 
 
-def _is_of_the_state(call: Call) -> bool:
-    return any(isinstance(x, Key) for x in terms(call.function))
+def _is_from_a_table_of_tools(call: Call) -> bool:
+    """`tools[name](...)`."""
+    table, _, rest = callee_text(call).partition("[")
+    return rest.endswith("]") and not _TOOLS.isdisjoint(words(table))
 
 
 def _is_named_for_its_effect(
@@ -143,9 +147,7 @@ def _is_named_for_its_effect(
     name = name_of(call)
     if not says_effect(name, owner_text(call)):
         return False
-    if any(
-        invoked(x) or is_safe_to_repeat(x) or name_of(x) in _RUNS_SQL for x in inner
-    ):
+    if any(is_safe_to_repeat(x) or name_of(x) in (*RUNS, *_RUNS_SQL) for x in inner):
         return False  # those calls speak for themselves
     function = definition(call.function, call.place)
     acts = any(name_of(x) == "print" or changes_something(x) for x in inner)
@@ -167,7 +169,7 @@ def _is_an_acting_tool(runner: Value, spelling: str) -> bool:
     parts = words(spelling.partition("[")[0])
     if not _MODELS.isdisjoint(parts) or "bind_tools" in map(text_of, terms(runner)):
         return False
-    if "tool" in parts or "tools" in parts:
+    if not _TOOLS.isdisjoint(parts):
         return not says_reading(spelling.replace("get_tool", "").removesuffix(".get"))
     return says_effect(spelling.rpartition(".")[2])
 
@@ -192,6 +194,10 @@ def _of_a_library(call: Call) -> str | None:
     if method in _HTTP_WRITES and not _HTTP_CLIENTS.isdisjoint(owners):
         is_a_question = any(map(_ONLY_ASKS.search, texts))
         return None if is_a_question else f"makes an HTTP {method.upper()}"
+    if name == "urlopen" and call.arguments.get(1, "data"):
+        return "makes an HTTP POST"
+    if name in ("chat_postMessage", "chat_postEphemeral"):
+        return "posts a message"
     if "stripe" in owners and name in ("create", "modify", "capture", "confirm"):
         return "calls a payment service"
     return None

@@ -84,7 +84,7 @@ def _labels(domains: Domains, body: Body) -> Iterator[Label]:
         if route.payload is not None or not possible(route.when, domains.written):
             continue
         if isinstance(route.label, Key):
-            yield from _of_key(domains, route, route.label)
+            yield from _of_key(domains, route, route.label, body)
         elif not isinstance(route.label, Const):
             yield from (
                 Label(x.value, x.place or route.place, False) for x in body.hint
@@ -108,7 +108,7 @@ def _of_none(domains: Domains, route: Route, body: Body) -> Iterator[Label]:
     yield Label(None, route.place, is_sure)
 
 
-def _of_key(domains: Domains, route: Route, key: Key) -> Iterator[Label]:
+def _of_key(domains: Domains, route: Route, key: Key, body: Body) -> Iterator[Label]:
     """`return state["next"]` gives what the node has just written."""
     found = [
         Label(leaf.value, leaf.place or write.place)
@@ -118,6 +118,10 @@ def _of_key(domains: Domains, route: Route, key: Key) -> Iterator[Label]:
     ]
     if domains.written(key) is None:
         found += [Label(x, route.place, False) for x in domains.declared(key) or ()]
+        defaults = (x.default for x in body.reads if x.key == key.name)
+        found += [
+            Label(text, route.place, False) for x in defaults if (text := text_of(x))
+        ]
     tested = [x.value for x in terms(route.when) if isinstance(x, Const)]
     for label in found:
         only = _only(key, label.value)

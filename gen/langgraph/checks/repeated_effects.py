@@ -57,8 +57,9 @@ def _repeats(node: Node, bodies: list[Body]) -> Iterator[Repeat]:
     if not pauses:
         return
     order = {call: index for index, call in enumerate(calls)}
+    stores = [store for body in bodies for store in body.stores]
     holders = {outer for pause in pauses for outer in pause.inside}
-    for effect in _effects(calls, [x for body in bodies for x in body.stores], holders):
+    for effect in _effects(node.tools, calls, stores, holders):
         call = effect.call
         if call in pauses and not says_effect(getattr(invoked(call), "name", "")):
             continue
@@ -74,7 +75,7 @@ def _repeats(node: Node, bodies: list[Body]) -> Iterator[Repeat]:
 
 
 def _effects(
-    calls: list[Call], stores: list[Store], holders: set[Call]
+    tools: dict[Value, Body], calls: list[Call], stores: list[Store], holders: set[Call]
 ) -> Iterator[Effect]:
     """The outermost of each. A function that itself pauses is judged by what is in it."""
     inner = defaultdict(list)
@@ -92,6 +93,13 @@ def _effects(
             acts = list(filter(effects.changes_something, inner[call])) or [call]
             if not all(any(map(_remembers, tests(x.when))) for x in acts):
                 yield Effect(call, does)
+        elif (tool := invoked(call)) in tools and tool and _acts(tools[tool]):
+            yield Effect(call, "runs a tool")
+
+
+def _acts(tool: Body) -> bool:
+    """Whatever its name suggests."""
+    return any(_effects({}, tool.calls, tool.stores, set()))
 
 
 def _remembers(test: Value) -> bool:
