@@ -49,6 +49,7 @@ from gen.langgraph.targets import equalities
 
 # LangGraph passes these to a function that names them, whatever their defaults.
 _SUPPLIED = ("config", "store", "writer", "runtime")
+_BODY_STEPS = 200_000
 
 
 def read_node(program: Program, body: Body, state: Schema | None) -> None:
@@ -115,7 +116,9 @@ def read_tool(program: Program, body: Body, _: Schema | None) -> None:
 
 
 def _trace(program: Program, place: Place) -> Trace:
-    return Trace(program, Scope(place.file, place.node), later=True)
+    return Trace(
+        program, Scope(place.file, place.node), later=True, most_steps=_BODY_STEPS
+    )
 
 
 def _plain(function: Value) -> Value:

@@ -30,10 +30,11 @@ def add_router(program: Program, graph: Graph, router: Router) -> None:
     free = [x for x in body.routes if table is None or x.payload is not None]
     node = graph.nodes.get(source)
     hint = () if table else body.hint
-    declared, is_open = list(hint), False
+    declared: list[Value] = list(hint)
+    is_open = False
     if not (table or hint):
         declared, unread = _computed(
-            Targets(program, graph), body, free, node and node.body
+            Targets(program, graph), body, free, node.body if node else None
         )
         is_open = bool(unread) or not body.followed
     targets, unsure = _by_target(declared, free), set()

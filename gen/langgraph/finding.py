@@ -17,10 +17,11 @@ from gen.langgraph.model import Gap, Graph
 from gen.langgraph.python import names
 from gen.langgraph.python.files import Definition, File, Files, PassedOver, Place
 from gen.langgraph.python.trace import Program
-from gen.langgraph.python.values import Partial, Value
+from gen.langgraph.python.values import Value
 from gen.langgraph.runnables import attribute_for
 
-_MAX_BUILDS = 6  # of one `StateGraph(...)` call, to compare
+_RUNNING_STEPS = 40_000
+_MAX_BUILDS = 3  # of one `StateGraph(...)` call, to compare
 _MAX_USERS = 6  # of the files that call the code which builds one graph
 _BUILDING = ("StateGraph", "compile", *BUILDING)
 _RUNNING = ("invoke", "ainvoke", "stream", "astream", "astream_events", "with_config")
@@ -125,7 +126,7 @@ def _add_recursion_limits(
     ]
     for file in running:
         names.run_module(program, file)
-    call_callers(program, running, _RUNNING)
+    call_callers(program, running, _RUNNING, steps=_RUNNING_STEPS)
     limits: dict[Place, list[Value]] = {}
     for builder in library.builders:
         for compiled in builder.compiled:
@@ -142,47 +143,27 @@ def _best(assembler: Assembler, place: Place, builders: list[Builder]) -> Graph:
     if not builders:
         gap = Gap("no way was found to reach this line", place)
         return Graph(_name(place), place, gaps=[gap])
-    longest = sorted(builders, key=lambda builder: -len(builder.steps))
-    distinct = {_outline(assembler, x): x for x in reversed(longest)}
-    tried = [x for x in longest if x in distinct.values()][:_MAX_BUILDS]
-    graphs = [assembler.graph_of(builder) for builder in tried]
-    best = max(graphs, key=_fullness)
+    shapes = {builder: assembler.wiring_of(builder).shape for builder in builders}
+
+    def rank(builder: Builder) -> tuple[int, ...]:
+        options = [
+            len(x.step.arguments.named) + len(x.inputs) for x in builder.compiled
+        ]
+        gaps = assembler.wiring_of(builder).gaps
+        return -len(shapes[builder]), len(gaps), -max(options, default=-1)
+
+    ranked, graphs = sorted(builders, key=rank), []
+    largest = shapes[ranked[0]]
+    for builder in [x for x in ranked if shapes[x] == largest][:_MAX_BUILDS]:
+        graphs.append(assembler.graph_of(builder))
+        if all(gap.hides == "nothing" for gap in graphs[-1].gaps):
+            break
+    best = max(graphs, key=lambda graph: (len(graph.pairs), -len(graph.gaps)))
     best.name = best.name or _name(place)
-    named = (x for x in graphs if all(gap.hides == "nothing" for gap in x.gaps))
-    if any(x.nodes.keys() - best.nodes or {*x.pairs} - {*best.pairs} for x in named):
+    if any(shape - largest for shape in shapes.values()):
         why = "it is built in several shapes, and only the largest is shown"
         best.gaps.append(Gap(why, place, "nothing"))
     return best
-
-
-def _outline(assembler: Assembler, builder: Builder) -> object:
-    """Builds with the same outline would give much the same graph."""
-
-    def code(function: Value) -> object:
-        inner = function.function if isinstance(function, Partial) else function
-        return getattr(inner, "node", type(inner))
-
-    wiring = assembler.wiring_of(builder)
-    return (
-        tuple((name, code(x.function)) for name, x in wiring.nodes.items()),
-        tuple(
-            (x.source, code(x.function), len(x.path_map or ()))
-            for x in wiring.routers.values()
-        ),
-        tuple(wiring.edges),
-        tuple(wiring.gaps),
-        tuple((x.step.place, len(x.inputs)) for x in builder.compiled),
-    )
-
-
-def _fullness(graph: Graph) -> tuple[int, ...]:
-    return (
-        len(graph.nodes) + len(graph.pairs),
-        -len(graph.gaps),
-        sum(body.followed for body in graph.bodies),
-        graph.compiled,
-        len(graph.interrupt_before + graph.interrupt_after),
-    )
 
 
 def _top_statement(place: Place) -> ast.stmt | None:

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Collection, Iterable
 
 from gen.langgraph.python import calls, members
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Definition, File, Place
-from gen.langgraph.python.trace import Program, Trace
+from gen.langgraph.python.trace import MAX_STEPS, Program, Trace
 from gen.langgraph.python.values import (
     Arguments,
     Class,
@@ -21,6 +22,7 @@ def call_callers(
     files: Iterable[File],
     of: Collection[str],
     with_defaults: bool = False,
+    steps: int = MAX_STEPS,
 ) -> None:
     """Calls each definition in the files that leads to a call of one of these names.
 
@@ -32,7 +34,12 @@ def call_callers(
         if defined.node in wanted and defined.node not in done:
             done.add(defined.node)
             place = Place(defined.scope.file, defined.node)
-            trace = Trace(program, Scope(place.file, place.node), is_a_guess=True)
+            trace = Trace(
+                program,
+                Scope(place.file, place.node),
+                is_a_guess=True,
+                most_steps=steps,
+            )
             arguments = Arguments(
                 unread=() if with_defaults else (Unknown("arguments"),)
             )
@@ -69,6 +76,7 @@ def _call_methods(
     for method in methods:
         functions = (call.function for call in trace.calls)
         if not any(isinstance(x, Function) and x.node is method for x in functions):
+            trace.first_step = meter.spent  # each method has steps of its own
             members.call_method(trace, instance, method.name, arguments, place)
 
 

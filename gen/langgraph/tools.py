@@ -6,6 +6,7 @@ from gen.langgraph.api import api_name, is_call_of
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.values import (
     Call,
+    Choice,
     Const,
     Function,
     Items,
@@ -66,9 +67,14 @@ def _looked_up(table: Value, name: Value | None) -> list[Value]:
 
 
 def _listed(tools: Value | None) -> Iterator[Value]:
-    for leaf in leaves(tools) if tools else ():
-        if isinstance(leaf, Items):
-            for entry in leaf.entries:
-                yield from _listed(entry.value)
+    seen, pending = set(), [tools] if tools else []
+    while pending:
+        if (value := pending.pop()) in seen:  # a list may hold itself
+            continue
+        seen.add(value)
+        if isinstance(value, Choice):
+            pending += leaves(value)[::-1]
+        elif isinstance(value, Items):
+            pending += [entry.value for entry in reversed(value.entries)]
         else:
-            yield from list(tools_of(leaf)) or [leaf]
+            yield from list(tools_of(value)) or [value]

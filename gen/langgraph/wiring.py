@@ -13,6 +13,7 @@ from gen.langgraph.python.choices import (
     either,
     given,
     implies,
+    leaves,
     mapped,
     negated,
     present,
@@ -86,6 +87,17 @@ class Wiring:
                 )
         for key, edge in self.edges.items():
             self.edges[key] = edge._replace(certain=self.is_certain(key[0]))
+
+    @property
+    def shape(self) -> set[Fact]:
+        """What it names, to compare two builds."""
+        found = {fact for fact in self._facts if fact[0] != "router"}
+        for source, _, path_map, _ in self.routers.values():
+            targets = (x for value in (path_map or {}).values() for x in leaves(value))
+            found |= {
+                ("router", source, name) for name in (None, *map(text_of, targets))
+            }
+        return found
 
     def is_certain(self, fact: Fact) -> bool:
         return implies(self._finished, self._facts[fact][0])

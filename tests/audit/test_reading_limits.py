@@ -24,9 +24,11 @@ app = build()
             [7],
         ),
         (
-            ("class Service:\n"
-            "    def __init__(self):\n        self.app = build()\n"
-            "    def ask(self, x):\n        self.app.invoke(x, {'recursion_limit': 7})"),
+            (
+                "class Service:\n"
+                "    def __init__(self):\n        self.app = build()\n"
+                "    def ask(self, x):\n        self.app.invoke(x, {'recursion_limit': 7})"
+            ),
             [7],
         ),
         ("app.invoke({'recursion_limit': 7})", []),

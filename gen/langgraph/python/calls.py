@@ -44,7 +44,6 @@ from gen.langgraph.python.values import (
 )
 
 _MAX_DEPTH = 10
-_TRACE_STEPS = 1_000_000  # after which no call is followed
 _HELPER_STEPS = 2_000  # for a mere helper, with all that it calls
 _SET_UP_HELPER_STEPS = 30_000
 _FEW_STEPS = 300  # once a trace has spent `_SPENT_HELPERS` times as many
@@ -106,10 +105,12 @@ def _follow(
         return None
     record = trace.record_call(function, arguments, place)
     if frame := _frame(trace, function, arguments):
-        with trace.or_give_up(place, frame.steps):
+        with trace.or_give_up(place, min(frame.steps, trace.most_steps)):
             outer = trace.when, trace.frame, trace.turn, trace.inside
             trace.frame, trace.turn = frame, Turn()
             trace.inside += (record,)
+            if frame.follows_until:
+                trace.shorten_path(place)
             with trace.within(_parameters(function, arguments, place)):
                 result = _result(trace, function.node)
             trace.when, trace.frame, trace.turn, trace.inside = outer
@@ -157,11 +158,12 @@ def _frame(trace: Trace, function: Function, arguments: Arguments) -> Frame | No
     """
     spent = meter.spent - trace.first_step
     # Recursion is followed only at set-up, and only while each test on the way is known.
+    may_recur = not trace.later and spent < _SET_UP_HELPER_STEPS
     is_endless = any(
-        outer.function is function and (trace.later or outer.when is not trace.when)
+        outer.function is function and not (may_recur and outer.when is trace.when)
         for outer in trace.inside
     )
-    if len(trace.inside) >= _MAX_DEPTH or is_endless or spent > _TRACE_STEPS:
+    if len(trace.inside) >= _MAX_DEPTH or is_endless or spent > trace.most_steps:
         return None
     if not trace.later and trace.program.matters(function.scope.file):
         return Frame(function)

@@ -2,7 +2,7 @@
 
 import ast
 
-from gen.langgraph.python import members, operators, sequences
+from gen.langgraph.python import members, names, operators, sequences
 from gen.langgraph.python.choices import (
     any_of,
     both,
@@ -25,6 +25,7 @@ from gen.langgraph.python.values import (
     TRUE,
     Argument,
     Arguments,
+    Call,
     Class,
     Condition,
     Const,
@@ -36,6 +37,7 @@ from gen.langgraph.python.values import (
     Operation,
     Unknown,
     Value,
+    library_name,
     text_of,
 )
 
@@ -111,6 +113,13 @@ def item(trace: Trace, owner: Value, key: Value, place: Place) -> Value:
 def _item(trace: Trace, owner: Value, key: Value, place: Place) -> Value:
     if isinstance(owner, Mapping):
         return look_up(trace, owner, key, None, place)
+    if (
+        isinstance(owner, Call)
+        and library_name(owner.function) == "builtins.globals"
+        and (name := text_of(key))
+    ):
+        with trace.within(trace.scope.module):
+            return names.look_up(trace, name, place)
     if isinstance(owner, Class):
         if not members.is_enum(owner):
             return owner  # a generic class, with its parameters

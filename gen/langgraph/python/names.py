@@ -102,7 +102,7 @@ def run_for_effects(trace: Trace, wanted: Import) -> None:
     if trace.later or not (trace.program.matters(file) or file.path.stem == "__init__"):
         return
     if isinstance(module := find_module(trace, wanted), Module):
-        inner = wanted.name and module_at(module.path / wanted.name)
+        inner = module_at(module.path / wanted.name) if wanted.name else None
         for path in filter(None, (module.path, inner)):
             found = _file_of(trace, path)
             if found and (found.path != path or _HAS_EFFECTS.search(found.source.text)):

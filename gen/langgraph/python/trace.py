@@ -119,6 +119,7 @@ class Trace:
     turn: Turn = field(default_factory=Turn)
     loops: tuple[Loop, ...] = ()
     inside: tuple[Call, ...] = ()
+    most_steps: int = 1_000_000  # after which no call is followed
     first_step: int = field(default_factory=lambda: meter.spent)
     began: int = field(default_factory=tick)
     calls: list[Call] = field(default_factory=list)
@@ -206,6 +207,11 @@ class Trace:
         ):
             return truth(self.operation("one of", place, when))
         return when
+
+    def shorten_path(self, place: Place) -> None:
+        """Makes a long path condition one opaque test, before a call."""
+        if size(self.when) > _MAX_TEST_SIZE:
+            self.when = truth(self.operation("one of", place, self.when))
 
     def folded(self, value: Value, place: Place) -> Value:
         """The value, or one opaque term if it has very many cases and some are opaque."""
