@@ -75,7 +75,7 @@ for i in range(2000):
 }
 
 
-@pytest.mark.parametrize("name, size", zip(LARGE, [2000, 500, 300], strict=True))
+@pytest.mark.parametrize("name, size", [*zip(LARGE, [2000, 500, 300], strict=True)])
 def test_a_large_graph_is_read_whole(read, name, size):
     (graph,) = read(f"g = StateGraph(dict)\ndef w(s): pass\n{LARGE[name]}")
     assert graph.complete and len(graph.nodes) == size <= len(graph.pairs)
