@@ -45,7 +45,7 @@ _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
 @click.option(
     "--graph",
     metavar="NAME",
-    help="Which graph of a Python file; or which graph's run, if several share the id.",
+    help="Which graph of a Python file, by name or line; or which graph's run, if several share the id.",
 )
 def command(
     paths: tuple[Path, ...],
@@ -81,7 +81,9 @@ def _of_code(paths: list[Path], name: str | None) -> list[Picture]:
     if not (drawn := pictures(result)):
         raise CannotRun(f"found no `StateGraph` in {', '.join(map(str, paths))}")
     pairs = zip(drawn, result.graphs, strict=True)
-    if chosen := [x for x, graph in pairs if name in (None, x.name, graph.name)]:
+    if chosen := [
+        x for x, g in pairs if name in (None, x.name, g.name, str(g.place.line))
+    ]:
         return chosen
     names = listing([picture.name for picture in drawn], most=20)
     raise CannotRun(f"no graph is named `{name}`: choose from {names}")

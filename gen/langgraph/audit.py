@@ -57,7 +57,7 @@ def _fault(graph: Graph, finding: Finding) -> object:
 
 
 def audit(paths: Sequence[Path]) -> Audit:
-    _require_python(paths)
+    require_python(paths)
     found = find_graphs(paths)
     findings = [
         Reported(index, finding)
@@ -68,7 +68,7 @@ def audit(paths: Sequence[Path]) -> Audit:
     return Audit(found.graphs, standing, waived, found.passed_over)
 
 
-def _require_python(paths: Iterable[Path]) -> None:
+def require_python(paths: Iterable[Path]) -> None:
     """A script may have no suffix."""
     for path in paths:
         if path.is_file() and path.suffix.lower() not in ("", ".py", ".pyw"):

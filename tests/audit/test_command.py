@@ -214,3 +214,9 @@ def test_the_failing_program_breaks_just_its_rule_and_the_fix_is_clean(
     ]
     assert [graph["complete"] for graph in data["graphs"]] == [True, True]
     assert f"`# gen: allow {rule} REASON`" in page
+
+
+def test_import_too_says_what_to_do_with_a_notebook(tmp_path, gen):
+    write(tmp_path, {"a.ipynb": "{}"})
+    result = gen("import", "a.ipynb")
+    assert result.code == 2 and "nbconvert" in result.err

@@ -145,7 +145,8 @@ def test_graphs_of_one_name_each_get_a_file_in_the_folder(tmp_path, gen):
     files = sorted(x.relative_to(tmp_path).as_posix() for x in tmp_path.rglob("*.mmd"))
     assert files == ["out/_A_b_8.mmd", "out/_A_b_8_2.mmd", "out/_a_b_20.mmd"]
     assert gen("diagram", "graph.py").out.count("flowchart") == 2
-    assert gen("diagram", "graph.py", "--graph", "_a_b_20").out.count("flowchart") == 1
+    for one in ("_a_b_20", "../a b", "20"):
+        assert gen("diagram", "graph.py", "--graph", one).out.count("flowchart") == 1
 
 
 def test_pictures_need_no_project(tmp_path, gen):

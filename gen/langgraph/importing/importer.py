@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gen.checks.file_names import WINDOWS_DEVICE
 from gen.errors import CannotRun
+from gen.langgraph.audit import require_python
 from gen.langgraph.finding import Found, find_graphs
 from gen.langgraph.importing.bodies import Imports, alias, bodies_text
 from gen.langgraph.importing.functions import family, is_async
@@ -38,6 +39,7 @@ def bridge_text() -> bytes:
 def read(path: Path) -> Found:
     if path.is_dir():
         raise CannotRun(f"{path} is a folder: name the file that builds the graph")
+    require_python([path])
     found = find_graphs([path])
     if not found.files:
         raise CannotRun(f"{path} cannot be read: {found.passed_over[0].why}")
