@@ -131,7 +131,9 @@ def _computed(
 def _may_be_a_command(result: Call) -> bool:
     """Whether a call that was not followed does the whole work of a node."""
     if isinstance(result.function, Function):
-        return "Command" in result.function.scope.file.source.text
+        return (
+            not result.followed and "Command" in result.function.scope.file.source.text
+        )
     return (
         isinstance(result.function, (External, Unknown))
         and not isinstance(result.function, Undefined)

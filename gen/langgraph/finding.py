@@ -96,24 +96,34 @@ def _sites(file: File, built: Iterable[Place]) -> list[Place]:
 
 
 def _find_arguments(assembler: Assembler, library: Library) -> None:
-    """Where a graph's shape depends on arguments, tries their defaults and their callers."""
+    """Where a graph's shape depends on arguments, tries their defaults and their callers.
+
+    A class's graph may also depend on its subclasses.
+    """
     program = assembler.program
     for file, builds in library.by_file().items():
         for place, builders in builds.items():
-            if not all(assembler.wiring_of(x).gaps for x in builders):
+            top = _top_statement(place)
+            if not isinstance(top, Definition):
                 continue
-            call_callers(program, [file], _BUILDING, with_defaults=True)
-            if not isinstance(top := _top_statement(place), Definition):
-                continue
-            methods = [x.name for x in top.body if isinstance(x, Definition)]
+            is_open = all(assembler.wiring_of(x).gaps for x in builders)
+            if is_open:
+                call_callers(program, [file], _BUILDING, with_defaults=True)
+            marks = [f"{top.name}("] * is_open + [f"({top.name})"] * isinstance(
+                top, ast.ClassDef
+            )
             users = [
                 x
+                for mark in marks
                 for x in program.files.listed
-                if f"{top.name}(" in x.source.text and x is not file and not _is_test(x)
+                if mark in x.source.text and x is not file and not _is_test(x)
             ][:_MAX_USERS]
             for user in users:
                 names.run_module(program, user)
-            call_callers(program, users, [top.name, *methods], with_defaults=True)
+            if users:
+                inner = [x.name for x in top.body if isinstance(x, Definition)]
+                wanted = [top.name, *inner, *_BUILDING]
+                call_callers(program, [file, *users], wanted, with_defaults=True)
 
 
 def _add_recursion_limits(

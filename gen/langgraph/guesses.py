@@ -31,7 +31,9 @@ def call_callers(
     wanted = {node for file in files for node in _callers_in(file, of)}
     done: set[ast.AST] = set()
     for defined in program.defined:  # which grows meanwhile
-        if defined.node in wanted and defined.node not in done:
+        lineage = defined.lineage if isinstance(defined, Class) else [defined]
+        is_wanted = any(getattr(x, "node", None) in wanted for x in lineage)
+        if is_wanted and defined.node not in done:
             done.add(defined.node)
             place = Place(defined.scope.file, defined.node)
             trace = Trace(

@@ -1,17 +1,22 @@
 """What LangGraph makes of the things that it is given as nodes."""
 
 from gen.langgraph.api import is_call_of
-from gen.langgraph.builders import Compiled
+from gen.langgraph.builders import Builder, Compiled
+from gen.langgraph.python.choices import choose
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.values import (
+    ABSENT,
     Call,
     Class,
     Const,
     External,
     Function,
     Instance,
+    Mapping,
     Operation,
     Partial,
     Undefined,
+    Unknown,
     Value,
     last_name,
     library_name,
@@ -100,5 +105,21 @@ def _tool_name(tool: Function) -> str | None:
 
 
 def attribute_for(owner: Value, name: str) -> Value | None:
+    if isinstance(owner, Builder) and name == "nodes":
+        return _nodes_so_far(owner)
     found = runnable_name(owner) if name == "name" else None
     return None if found is None else Const(found)
+
+
+def _nodes_so_far(builder: Builder) -> Value | None:
+    found = Mapping()
+    meter.spend(len(builder.steps) // 10)
+    for method, given, place, when in builder.steps:
+        if method in ("add_node", "add_sequence"):
+            first = given.get(0, "node") or ABSENT
+            if (name := text_of(first) or node_name(first)) is None:
+                return None
+            before = found.entries.get(name, ABSENT)
+            found.entries[name] = choose(when, Unknown(name, place), before)
+            found.places[name] = place
+    return None if builder.gaps else found

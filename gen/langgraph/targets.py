@@ -1,5 +1,6 @@
 """The names that a computed route can be: `state["next"]`, or a model's `decision.next`."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from gen.langgraph.python.values import (
     text_of,
 )
 
+_MAX_PARTS = 4  # of a name such as f"handle_{kind}"
 _PARSERS = ("model_validate", "model_validate_json", "parse_obj", "parse_raw")
 _PASS_ON = ("invoke", "ainvoke", "with_config", "with_retry", "with_fallbacks")
 
@@ -77,6 +79,13 @@ class Targets:
                     return names
             case Operation("element", (Key() as listed,)):
                 return self._names(listed, body, just_before)
+            case Operation("format" | "+", parts) if any(map(text_of, parts)):
+                pattern = "".join(
+                    re.escape(text_of(x) or "") or ".*" for x in parts[:_MAX_PARTS]
+                )
+                return Names(
+                    tuple(filter(re.compile(pattern).fullmatch, self.graph.nodes))
+                )
             case Key(key):
                 return self._of_key(key, body, just_before)
         return _allowed_by(self._type_of(value))

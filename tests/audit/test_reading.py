@@ -116,6 +116,14 @@ def test_a_key_that_may_hold_anything_leaves_a_gap(routed):
             "b",
         ),
         ("route = lambda s: 'b' if tools_condition(s) == 'tools' else 'c'", "b c"),
+        ("import random\nroute = lambda s: random.choice(['b', 'c'])", "b c"),
+        ("route = lambda s: ['b', 'c'][f()]", "b c"),
+        ("route = lambda s: max({'b': f(), 'c': f()}, key=f)", "b c"),
+        ("route = lambda s: next((x for x in 'bc' if f(x)), END)", "__end__ b c"),
+        (
+            "def route(s):\n x = 'a'\n try: x = 'b'; f(); x = 'c'\n except: pass\n return x",
+            "a b c",
+        ),
         ("route = lambda s: tools_condition(s, 'chat')", "__end__ tools"),
         (
             "from langchain_core.runnables import RunnableLambda as R\nroute = R(lambda s: 'b').with_retry()",
@@ -277,6 +285,24 @@ def test_a_function_that_builds_several_shapes_is_incomplete(read):
             "g = StateGraph(dict)",
             {"more.py": "from graph import g, END\ng.add_edge('a', END)"},
         ),
+        (
+            "g = StateGraph(dict).add_node('a', lambda s: {})\nfor x in g.nodes: g.add_edge(x, END)",
+            {},
+        ),
+        (
+            "def a(s): pass\nStateGraph(dict).add_node('a', globals()['a']).add_edge('a', END)",
+            {},
+        ),
+        (
+            """
+            class Base:
+                def build(self): return StateGraph(dict).add_conditional_edges("a", self.route)
+                def route(self, state): raise NotImplementedError
+            """,
+            {
+                "sub.py": "from graph import *\nclass Sub(Base):\n def route(self, s): return END"
+            },
+        ),
         ("g = StateGraph(dict)\ndef link(x): g.add_edge(x, END)\nlink('a')", {}),
         (
             "g = StateGraph(dict)\ndef build(): return g.add_edge('a', END).compile()",
@@ -331,3 +357,12 @@ def test_a_name_is_undefined_only_if_nothing_can_define_it(
         program + "\nStateGraph(dict).add_conditional_edges('a', route)", others
     )
     assert isinstance(graph.routers[0].body.function, Undefined) == is_undefined
+
+
+def test_a_name_that_is_partly_known_may_be_any_node_that_fits(read):
+    (graph,) = read("""
+        g = StateGraph(dict)
+        for name in ("on_x", "on_y", "other"): g.add_node(name, lambda s: {})
+        g.add_conditional_edges("a", lambda s: f"on_{s['kind']}")
+    """)
+    assert after_a(graph) == "on_x on_y" and not graph.complete

@@ -9,6 +9,7 @@ from gen.langgraph.python import (
     containers,
     expressions,
     library,
+    mappings,
     members,
     names,
     statements,
@@ -251,7 +252,7 @@ def _construct(
         )
         return next(same, wanted) if isinstance(wanted, Const) else wanted
     if kind.inherits("TypedDict", "dict", "MessagesState"):
-        return containers.as_mapping(trace, arguments, place)
+        return mappings.as_mapping(trace, arguments, place)
     made = Instance(kind, place)
     for base in kind.lineage:
         if actor := trace.program.actor_for(library_name(base)):

@@ -9,6 +9,7 @@ from gen.langgraph.python import (
     containers,
     definitions,
     loops,
+    mappings,
     members,
     names,
     operators,
@@ -172,10 +173,10 @@ def _dict(trace: Trace, node: ast.Dict) -> Value:
     for key, value in zip(node.keys, node.values, strict=True):
         place = Place(trace.scope.file, key or value)
         if key is None:
-            containers.merge(trace, made, evaluate(trace, value), place)
+            mappings.merge(trace, made, evaluate(trace, value), place)
         else:
             at, held = evaluate(trace, key), evaluate(trace, value)
-            containers.put(trace, made, at, held, place)
+            mappings.put(trace, made, at, held, place)
     return made
 
 
@@ -191,7 +192,7 @@ def _comprehension(
         when = given(trace.when, before)
         if isinstance(node, ast.DictComp):
             key, value = evaluate(trace, node.key), evaluate(trace, node.value)
-            containers.put(trace, mapping, key, value, place, when)
+            mappings.put(trace, mapping, key, value, place, when)
         else:
             loop = trace.loops[-1] if len(trace.loops) > depth else None
             sequences.add(items, [Entry(evaluate(trace, node.elt), when, loop)])

@@ -1,6 +1,15 @@
 """The few functions of the standard library that graphs are built with."""
 
-from gen.langgraph.python import calls, containers, members, operators, sequences, texts
+from gen.langgraph.python import (
+    calls,
+    containers,
+    mappings,
+    members,
+    operators,
+    picking,
+    sequences,
+    texts,
+)
 from gen.langgraph.python.choices import truth
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
@@ -53,7 +62,7 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
     name, values = name.removeprefix("builtins."), arguments.positional
     match name, values:
         case "dict" | "collections.OrderedDict", _:
-            return containers.as_mapping(trace, arguments, place)
+            return mappings.as_mapping(trace, arguments, place)
         case _ if arguments.unread:
             return None
         case "typing.cast" | "typing_extensions.cast", [_, value]:
@@ -68,11 +77,11 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
         case "copy.copy" | "copy.deepcopy" | "dataclasses.replace", [
             Mapping() as value
         ]:
-            made = containers.as_mapping(trace, arguments, place)
+            made = mappings.as_mapping(trace, arguments, place)
             made.record = value.record
             return made
         case "dataclasses.asdict" | "vars", [Mapping()]:
-            return containers.as_mapping(trace, arguments, place)
+            return mappings.as_mapping(trace, arguments, place)
         case "copy.copy" | "copy.deepcopy", [value]:
             return (
                 Items(value.entries[:], value.is_set)
@@ -101,7 +110,7 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
         case "dict.fromkeys", [Items() as keys, *default]:
             made = Mapping()
             for key, when, _ in containers.entries(trace, keys, place):
-                containers.put(trace, made, key, [*default, NONE][0], place, when)
+                mappings.put(trace, made, key, [*default, NONE][0], place, when)
             return made
         case "random.shuffle", [Items() as value] if not trace.is_shared(value):
             sequences.forget_order(value, place)
@@ -121,6 +130,12 @@ def call(trace: Trace, name: str, arguments: Arguments, place: Place) -> Value |
             return operators.combined(
                 trace, name, values, place, lambda x: _length(trace, x, place)
             )
+        case "iter", [Items() | Mapping() as value]:
+            return Items(containers.entries(trace, value, place))
+        case "typing.get_args", [value] if literals := members.literal_values(value):
+            return literals
+        case _ if picked := picking.call(trace, name, arguments, place):
+            return picked
         case _ if name in _PURE and not arguments.named:
             return operators.combined(trace, name, values, place, lambda *_: None)
     return sequences.made_by(trace, name, arguments, place)
@@ -174,6 +189,6 @@ def _getattr(
     trace: Trace, owner: Value, name: str, default: list[Value], place: Place
 ) -> Value:
     if isinstance(owner, Mapping) and default:
-        return containers.look_up(trace, owner, Const(name), default[0], place)
+        return mappings.look_up(trace, owner, Const(name), default[0], place)
     found = members.attribute(trace, owner, name, place)
     return default[0] if default and isinstance(found, Undefined) else found

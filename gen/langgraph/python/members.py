@@ -2,7 +2,15 @@
 
 import ast
 
-from gen.langgraph.python import calls, classes, containers, names, sequences, texts
+from gen.langgraph.python import (
+    calls,
+    classes,
+    containers,
+    mappings,
+    names,
+    sequences,
+    texts,
+)
 from gen.langgraph.python.choices import cases
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
@@ -11,6 +19,7 @@ from gen.langgraph.python.values import (
     Call,
     Class,
     Const,
+    Entry,
     External,
     Function,
     Instance,
@@ -18,6 +27,7 @@ from gen.langgraph.python.values import (
     Mapping,
     Module,
     Native,
+    Operation,
     Partial,
     Super,
     Undefined,
@@ -66,9 +76,11 @@ def _attribute(trace: Trace, owner: Value, name: str, place: Place) -> Value | N
             return found or _of_base(trace, receiver, name, place)
         case Mapping(record=Class() as record):
             found = _of_class(trace, record.lineage, name, owner, place, only_code=True)
-            return found or containers.look_up(trace, owner, Const(name), None, place)
+            return found or mappings.look_up(trace, owner, Const(name), None, place)
         case Mapping() if owner.rest and not hasattr(dict, name):
-            return containers.look_up(trace, owner, Const(name), None, place)
+            return mappings.look_up(trace, owner, Const(name), None, place)
+        case Operation() if name == "__args__":
+            return literal_values(owner)
         case Const(member=str(member)) if name in ("name", "value"):
             return Const(member if name == "name" else owner.value, place)
     return None
@@ -82,6 +94,8 @@ def _of_instance(
         found: Value | None = trace.now(owner.attributes[name])
     else:
         found = _of_class(trace, lineage, name, owner, place, only_code=owner.unread)
+        if isinstance(found, (Items, Mapping)) and not trace.later:
+            owner.attributes[name] = found  # a factory makes it only once
     if found is None and owner.base:
         return _of_base(trace, owner, name, place)
     if found is None and classes.lacks(trace.program, owner.of, name):
@@ -131,7 +145,10 @@ def _default(trace: Trace, declared: Value, place: Place) -> Value:
         if default := declared.arguments.get(0, "default"):
             return default if text_of(default) else declared
         factory = declared.arguments.get(None, "default_factory")
-        if isinstance(factory, Function):
+        if factory and (
+            isinstance(factory, Function)
+            or (last_name(factory) in ("list", "dict") and not trace.later)
+        ):
             return calls.call(trace, factory, Arguments(), place)
     return declared
 
@@ -181,11 +198,20 @@ def built_in(
             trace.natives.append(owner)
             return owner.call(trace, name, arguments, place)
         case Mapping():
-            return containers.mapping_method(trace, owner, name, arguments, place)
+            return mappings.method(trace, owner, name, arguments, place)
         case Items():
             return sequences.method(trace, owner, name, arguments, place)
         case Const(str(text)):
             return texts.method(trace, text, name, arguments, place)
+    return None
+
+
+def literal_values(annotation: Value) -> Items | None:
+    match annotation:
+        case Operation("item", (origin, parts)) if last_name(origin) == "Literal":
+            return Items(
+                parts.entries[:] if isinstance(parts, Items) else [Entry(parts)]
+            )
     return None
 
 

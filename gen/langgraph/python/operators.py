@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any
 
-from gen.langgraph.python import containers, sequences, texts
+from gen.langgraph.python import mappings, sequences, texts
 from gen.langgraph.python.choices import any_of, both, leaves, mapped, negated, truth
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
@@ -81,12 +81,22 @@ def arithmetic(
                 made = Items([], one.is_set)
                 sequences.add(made, one.entries + other.entries)
                 return made
+            case "-", Items(is_set=True), Items():
+                kept = (
+                    x._replace(
+                        when=both(
+                            x.when, compare(trace, ast.NotIn(), x.value, other, place)
+                        )
+                    )
+                    for x in one.entries
+                )
+                return Items([x for x in kept if x.when is not FALSE], True)
             case "%", Const(str(a)), _:
                 return texts.method(trace, a, "__mod__", Arguments((other,)), place)
             case ("|", Mapping(), _) | ("|", _, Mapping()):
                 merged = Mapping()
-                containers.merge(trace, merged, one, place)
-                containers.merge(trace, merged, other, place)
+                mappings.merge(trace, merged, one, place)
+                mappings.merge(trace, merged, other, place)
                 return merged
         return None
 
@@ -148,5 +158,5 @@ def _within(trace: Trace, part: Value, whole: Value, place: Place) -> Value | No
                 for entry in whole.entries
             )
         case _, Mapping():
-            return containers.has_key(trace, whole, part, place)
+            return mappings.has_key(trace, whole, part, place)
     return None

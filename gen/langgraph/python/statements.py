@@ -1,7 +1,7 @@
 """Following statements. `trace.when` is the condition under which each is reached."""
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from gen.langgraph.python import (
@@ -189,6 +189,10 @@ def _try(trace: Trace, node: ast.Try | ast.TryStar) -> None:
     def handle(handler: ast.ExceptHandler) -> None:
         if handler.name:
             trace.scope.names[handler.name] = Unknown(handler.name)
+        for name, text in _texts_set_early(node.body):
+            with trace.only_if(truth(Unknown("it got that far"))):
+                place = Place(trace.scope.file, text)
+                names.bind(trace, name, Const(text.value, place), place)
         run(trace, handler.body)
 
     only_imports = isinstance(node.body[0], (ast.Import, ast.ImportFrom))
@@ -208,6 +212,14 @@ def _try(trace: Trace, node: ast.Try | ast.TryStar) -> None:
     after, trace.when = trace.when, before
     run(trace, node.finalbody)
     trace.when = both(after, trace.when)
+
+
+def _texts_set_early(block: list[ast.stmt]) -> Iterator[tuple[str, ast.Constant]]:
+    """A handler may see a name that was set before a later statement raised."""
+    for statement in block[:-1]:
+        match statement:
+            case ast.Assign([ast.Name(name)], ast.Constant(str()) as text):
+                yield name, text
 
 
 def _case(trace: Trace, subject: Value, arm: ast.match_case, place: Place) -> _Arm:
