@@ -299,4 +299,5 @@ def _narrowed(label: Value, when: Condition) -> list[tuple[Value, Condition]]:
         others = any_of(x for other, x in each if other.value != constant.value)
         if both(both(when, test), negated(others)) is not FALSE:
             found.append((constant, both(when, test)))
+            when = both(when, negated(test))  # it is only one of them at a time
     return found

@@ -210,3 +210,29 @@ def test_an_imported_project_is_clean_and_runs_without_gen(tmp_path):
         "print(nested.advance(nested.start(nested.State(topic='t')), nodes).status)"
     )
     assert succeed(sys.executable, "-c", script, cwd=tmp_path) == "done\n"
+
+
+def test_a_router_that_tests_its_label_goes_to_one_node_at_a_time(imported):
+    router = """add_conditional_edges(
+        START, lambda s: s["n"] if s["n"] in {"a", "b"} else END, ["a", "b", END]
+    )"""
+    project = imported(edit(PLAIN, 'add_edge(START, "a")', router))
+    assert "parallel" not in project.text() and project.rules() == []
+
+
+def test_of_several_shapes_the_one_that_the_bodies_reach_is_imported(imported):
+    project = imported(PLAIN.partition("builder =")[0] + """
+def build(long=False):
+    builder = StateGraph(State).add_node(a).add_edge(START, "a")
+    if long:
+        builder.add_node(b).add_edge("a", "b")
+    return builder.compile()
+""")
+    assert project.result.exit_code == 0
+    assert "`build()` is the one imported" in project.result.output
+    assert project.build().agree({}).visited == ("a", "done")
+
+
+def test_a_pause_that_invoke_is_given_is_kept(imported):
+    project = imported(f"{PLAIN}def main(): graph.invoke({{}}, interrupt_before=['b'])")
+    assert project.build().in_memory({})[0].current == "before_b"

@@ -261,7 +261,7 @@ def test_a_graph_built_in_a_function_or_a_class(imported, way):
 def test_a_graph_that_needs_arguments_is_the_users_to_build(imported):
     project = imported(COUNT + BUILT["build()"].replace("step=2", "step")).build()
     line = project.line_of("StateGraph(State)")
-    assert f"flow.py:{line}: this graph cannot be reached" in project.result.output
+    assert f"flow.py:{line}: no variable, and no call" in project.result.output
     with pytest.raises(NotImplementedError):
         project.bodies.nodes()
     project.nodes = project.bodies.Nodes(project.source.build(5))

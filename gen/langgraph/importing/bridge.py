@@ -290,26 +290,20 @@ class Bridge:
         return {"work": guarded, "done": None}
 
     def _drive(self, name: str, work: Callable[[Any], Work]) -> Any:
-        job = self._guarded(name, work)
-        for mode, data in self._host(name).stream(job, **self._options()):
-            if mode == "custom":
-                self.spec.context().emit(data)
-            else:
-                job = data
-        return job["done"]
+        stream = self._host(name).stream(self._guarded(name, work), **self._options())
+        return [self._receive(*chunk) for chunk in stream][-1]
+
+    def _receive(self, mode: str, data: Any) -> Any:
+        """Passes on what a stream writer was given. The last chunk has the result."""
+        return self.spec.context().emit(data) if mode == "custom" else data["done"]
 
 
 class AsyncBridge(Bridge):
     """For a graph with async nodes: await `begin`, `run`, `collect` and `gather`."""
 
     async def _drive(self, name: str, work: Callable[[Any], Work]) -> Any:
-        job = self._guarded(name, work)
-        async for mode, data in self._host(name).astream(job, **self._options()):
-            if mode == "custom":
-                self.spec.context().emit(data)
-            else:
-                job = data
-        return job["done"]
+        stream = self._host(name).astream(self._guarded(name, work), **self._options())
+        return [self._receive(*chunk) async for chunk in stream][-1]
 
 
 class _Job(TypedDict):

@@ -14,7 +14,7 @@ from gen.langgraph.importing.bodies import Imports, alias, bodies_text
 from gen.langgraph.importing.functions import family, is_async
 from gen.langgraph.importing.layout import Layout
 from gen.langgraph.importing.notes import Names, Note
-from gen.langgraph.importing.reaching import way_to
+from gen.langgraph.importing.reaching import reach
 from gen.langgraph.importing.specs import Spec
 from gen.langgraph.importing.state import State
 from gen.langgraph.model import Graph
@@ -83,7 +83,9 @@ class Importer:
         self._found, self._imports, self._module_of = found, imports, module_of
         self._names = Names()
 
-    def graph(self, graph: Graph, name: str, always_async: bool = False) -> Imported:
+    def graph(self, listed: Graph, name: str, always_async: bool = False) -> Imported:
+        reached = reach(listed, self._found.program, self._found.files[0])
+        graph = reached.graph if reached else listed
         name, nodes = self._names.new(name), dict[Graph, str]()
         graphs = family(graph, nodes)
         called = {
@@ -92,16 +94,16 @@ class Importer:
         }
         specs = [self._spec(x, called.get(x, name), called) for x in graphs]
         decisions = [note for spec in specs for note in spec.decisions]
-        way: str | Note | None = way_to(
-            graph, self._found.program, self._found.files[0]
-        )
-        if way is None:
-            why = (
-                "this graph cannot be reached without arguments. Build it in `nodes()`"
-            )
-            decisions.append(
-                way := Note(f"{why}, at the end of the bodies", graph.place)
-            )
+        way: str | Note
+        if reached is None:
+            why = "no variable, and no call without arguments, gives this graph"
+            way = Note(f"{why}. Build it in `nodes()`, in the bodies", graph.place)
+            decisions.append(way)
+        else:
+            way = reached.expression
+            if graph.pairs != listed.pairs:
+                why = f"it can be built in several shapes, and `{way}` is the one imported"
+                decisions.append(Note(why, graph.place))
         awaits = always_async or any(map(is_async, graphs))
         return Imported(
             name,

@@ -2,6 +2,8 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
 
 from gen.langgraph.builders import Builder, Compiled
 from gen.langgraph.graphs import Assembler
@@ -24,23 +26,28 @@ from gen.langgraph.python.values import (
 Way = tuple[str, Value]  # an expression, and what it gives
 
 
-def way_to(graph: Graph, program: Program, file: File) -> str | None:
-    """Such as `app`, `build()` or `Agent().graph`. None if it needs arguments."""
+class Reached(NamedTuple):
+    expression: str  # such as `app`, `build()` or `Agent().graph`
+    graph: Graph  # as that builds it, which may be one of several shapes
+
+
+def reach(graph: Graph, program: Program, file: File) -> Reached | None:
+    """None if no variable holds it, and no call without arguments gives it."""
     scope, assembler = names.run_module(program, file), Assembler(program)
     hidden = _only_in_scripts(file)
     known = [(x, y) for x, y in scope.names.items() if x not in hidden]
-    found: list[tuple[bool, str]] = []
-    for ways in (_held(known), _made(program, scope, known, graph.place)):
-        for text, value in ways:
-            builder = value.builder if isinstance(value, Compiled) else value
-            if isinstance(builder, Builder) and builder.place == graph.place:
-                other = assembler.graph_of(builder)
-                if (list(other.nodes), other.pairs) == (list(graph.nodes), graph.pairs):
-                    found.append((isinstance(value, Builder), text))
-        # A compiled graph is best, since it has its store and its configuration.
-        if found and not min(found)[0]:
-            break
-    return min(found, key=lambda way: way[0])[1] if found else None
+    uncompiled = None
+    for text, value in chain(_held(known), _made(program, scope, known, graph.place)):
+        builder = value.builder if isinstance(value, Compiled) else value
+        if isinstance(builder, Builder) and builder.place == graph.place:
+            found = Reached(text, assembler.graph_of(builder))
+            if isinstance(value, Compiled):  # so it has its store and its configuration
+                return found
+            uncompiled = uncompiled or found
+    # Whatever compiles it may add pauses, which only the listed graph then has.
+    if uncompiled and uncompiled.graph.pairs == graph.pairs:
+        return uncompiled._replace(graph=graph)
+    return uncompiled
 
 
 def _only_in_scripts(file: File) -> set[str]:
