@@ -58,6 +58,9 @@ def find_graphs(paths: Iterable[Path]) -> Found:
     for file in building:
         names.run_module(program, file)
     call_callers(program, building, _BUILDING)
+    # `invoke` can be given the nodes to pause at, as `compile` can.
+    pausing = [file for file in building if "interrupt_" in file.source.text]
+    call_callers(program, pausing, _RUNNING)
     assembler = Assembler(program)
     _find_arguments(assembler, library)
     builds, graphs = library.by_file(), []
