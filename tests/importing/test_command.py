@@ -155,6 +155,7 @@ def test_a_surprise_at_run_time_fails_the_body(imported, returned, error):
     "old, new, error",
     [
         ("compile()", "compile(interrupt_before=['b'])", "interrupt_before:b"),
+        ("compile()", "compile(checkpointer=True)", "checkpointer:True"),
         ('"b", b', '"b", b, defer=True', "defer:b"),
         ("n: int", "n: int\n    more: int", "`state` lacks .'more'"),
     ],

@@ -510,6 +510,8 @@ def _retries(policies: Any, error: Exception) -> bool:
 def _features(compiled: Any) -> Iterable[str]:
     """What changes how a graph runs, and would not show in any node's result."""
     builder = compiled.builder
+    if compiled.checkpointer is True:  # a subgraph that remembers between its calls
+        yield "checkpointer:True"
     for starts, end in builder.waiting_edges:
         if end != END:
             yield f"join:{'|'.join(sorted(set(starts)))}:{end}"
