@@ -237,3 +237,9 @@ def test_a_default_label_that_the_map_lacks_is_a_warning(audit):
     (found,) = audit(program(AB, "START>a a?route,['b',END]", code))
     assert not found.is_error
     assert found.help.startswith("did you mean `END`?")
+
+
+@pytest.mark.parametrize("is_on", [False, True])
+def test_a_label_behind_a_switch_counts_only_if_that_is_on(audit, is_on):
+    code = f"EXTRA = {is_on}\ndef route(s): return 'c' if EXTRA and s['x'] else 'b'"
+    assert len(audit(program(AB, "START>a a?route,['b']", code))) == is_on

@@ -1,7 +1,6 @@
 """Whether a condition can hold, given that `x == "a"` and `x == "b"` cannot both."""
 
 from collections.abc import Callable, Iterator
-from enum import IntEnum
 from typing import Any
 
 from gen.langgraph.python.choices import choose, truth
@@ -19,41 +18,44 @@ from gen.langgraph.python.values import (
 )
 
 Domain = Callable[[Value], list[object] | None]  # all that a term can be, if known
+_Path = dict[Value, list[tuple[Value, bool]]]  # how each term's tests have gone
 _Test = Callable[[Any], bool]
 
 _MAX_STEPS = 2_000
 _OTHER = object()  # equal to no constant
 
 
-class Chance(IntEnum):
-    NEVER = 0
-    MAYBE = 1  # if several tests go one way, and they may cover every case between them
-    SURE = 2
+def possible(when: Condition, domain: Domain = lambda _: None) -> bool:
+    return any(True for _ in _paths(when, domain))
 
 
-def chance(when: Condition, domain: Domain = lambda _: None) -> Chance:
-    """Tries each path with sample values, which are enough to tell its tests apart."""
-    best = Chance.NEVER
-    pending: list[tuple[Value, dict[Value, list[tuple[Value, bool]]]]] = [(when, {})]
+def is_sure(when: Condition, domain: Domain) -> bool:
+    """Whether it can hold by just one test of something whose values are not known.
+
+    If it takes several, they may between them cover every case that arises.
+    """
+    return any(
+        path is not None and sum(len(path[x]) for x in path if domain(x) is None) <= 1
+        for path in _paths(when, domain)
+    )
+
+
+def _paths(when: Condition, domain: Domain) -> Iterator[_Path | None]:
+    """Those that some sample values take. None stands for the rest, if they are too many."""
+    pending: list[tuple[Value, _Path]] = [(when, {})]
     for _ in range(_MAX_STEPS):
         if not pending:
-            return best
+            return
         here, path = pending.pop()
         if here is TRUE:
-            if sum(len(path[x]) for x in path if domain(x) is None) <= 1:
-                return Chance.SURE
-            best = Chance.MAYBE
+            yield path
         elif isinstance(here, Choice):
             subject = _parts(here.test)[0]
             for side, holds in ((here.yes, True), (here.no, False)):
                 facts = [*path.get(subject, ()), (here.test, holds)]
                 if side is not FALSE and _can_hold(facts, domain(subject)):
                     pending.append((side, path | {subject: facts}))
-    return Chance.MAYBE
-
-
-def possible(when: Condition, domain: Domain = lambda _: None) -> bool:
-    return chance(when, domain) is not Chance.NEVER
+    yield None
 
 
 def _parts(test: Value) -> tuple[Value, object, _Test]:

@@ -12,6 +12,7 @@ from gen.langgraph.python.values import (
     Condition,
     Const,
     Key,
+    Setting,
     Value,
     text_of,
 )
@@ -31,7 +32,10 @@ class Domains:
         return [x for x in self.source.body.writes if x.key == key.name]
 
     def written(self, term: Value) -> list[object] | None:
-        """The constants of a key that the node always writes."""
+        """The constants of a key that the node always writes, or of a switch that is set."""
+        match term:
+            case Setting(_, Const(bool() | None as switch)):
+                return [switch]
         if not (isinstance(term, Key) and self.source):
             return None
         writes = self.writes(term)
@@ -58,11 +62,8 @@ class Domains:
         """Whether it tests the answer of a model that is held to a schema or to calling tools."""
         keys = [x for x in terms(when) if isinstance(x, Key) and not self.declared(x)]
         values = [when, *(x.value for key in keys for x in self._every_write(key))]
-        values += (
-            self.source.body.calls
-            if self.source and "messages" in [x.name for x in keys]
-            else []
-        )
+        if self.source and any(key.name == "messages" for key in keys):
+            values += self.source.body.calls
         return any(
             text_of(x) == "with_structured_output"
             or (isinstance(x, Call) and _forces_a_tool(x))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
 from gen.langgraph.bodies import definition
-from gen.langgraph.checks.conditions import Chance, Domain, chance, possible, terms
+from gen.langgraph.checks.conditions import Domain, is_sure, possible, terms
 from gen.langgraph.checks.domains import Domains
 from gen.langgraph.checks.reporting import finding
 from gen.langgraph.checks.state import State
@@ -104,8 +104,9 @@ def _of_none(domains: Domains, route: Route, body: Body) -> Iterator[Label]:
     checks_a_type = any(
         isinstance(x, Operation) and x.operator == "isinstance" for x in tests(when)
     )
-    is_sure = chance(when, domains.declared) is Chance.SURE and not checks_a_type
-    yield Label(None, route.place, is_sure)
+    yield Label(
+        None, route.place, is_sure(when, domains.declared) and not checks_a_type
+    )
 
 
 def _of_key(domains: Domains, route: Route, key: Key, body: Body) -> Iterator[Label]:

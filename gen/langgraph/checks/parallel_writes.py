@@ -26,6 +26,7 @@ from gen.langgraph.python.values import (
 )
 from gen.names import listing
 
+_MAX_SHOWN = 5
 _MAX_PAIRS = 200  # of one key's writers in one step
 
 
@@ -166,38 +167,38 @@ def _tests_equality(when: Condition) -> bool:
 
 
 def _finding(graph: Graph, clashes: list[Clash]) -> Finding:
+    """It points at a key that is written on purpose, if there is one."""
     first = min(clashes, key=lambda x: sum(y.echoed for y in x.updates))
     keys = list(dict.fromkeys([first.key, *(x.key for x in clashes)]))
-    nodes, can = first.nodes, "" if first.certain else "may "
-    if nodes[1:]:
-        who = f"{listing(nodes)} run in the same step and {can}{'each' if nodes[2:] else 'both'} write"
-    else:
-        who = f"`Send` runs `{nodes[0]}` several times in one step, and the runs {can}each write"
+    who = f"{listing(first.nodes)} run in the same step"
+    if len(first.nodes) == 1:
+        who = f"`Send` runs {listing(first.nodes)} several times in one step"
+    does = "writes" if first.certain else "may write"
     what = f"{listing(keys)}, which {'have' if keys[1:] else 'has'} no reducer"
-    advice = f"give `{keys[0]}` a reducer, such as `Annotated[list, operator.add]`, or let only one write it"
-    echoing = next(
-        (x.node for clash in clashes for x in clash.updates if x.echoed), None
-    )
     if first.key == WHOLE:
-        what, advice = (
-            "the state, which as a plain `dict` is one value",
-            "declare the state as a `TypedDict`",
-        )
-    elif echoing and graph.nodes[echoing].subgraph:
-        advice = f"the subgraph `{echoing}` writes back every key of its output: give it an `output_schema` with only the keys that it changes"
-    elif echoing:
-        advice = (
-            f"`{echoing}` returns the whole state: return only the keys that it changes"
-        )
-    if echoing and not any(x.echoed for x in first.updates):
-        advice += f", and give `{first.key}` a reducer"
+        what = "the state, which as a plain `dict` is one value"
     *others, last = sorted(first.updates, key=lambda x: (not x.echoed, x.place.line))
     return finding(
         "parallel-write",
         last.place,
-        f"{who} {what}, so the run fails with `InvalidUpdateError`",
-        advice,
+        f"{who}, and each {does} {what}, so the run fails with `InvalidUpdateError`",
+        _help(graph, first, clashes),
         last.node,
-        also=[(f"`{x.node}` writes it too", x.place) for x in others[:5]],
+        also=[(f"`{x.node}` writes it too", x.place) for x in others[:_MAX_SHOWN]],
         warns=not first.certain,
     )
+
+
+def _help(graph: Graph, first: Clash, clashes: list[Clash]) -> str:
+    if first.key == WHOLE:
+        return "declare the state as a `TypedDict`"
+    reduce = f"give `{first.key}` a reducer, such as `Annotated[list, operator.add]`"
+    echoing = [x.node for clash in clashes for x in clash.updates if x.echoed]
+    if not echoing:
+        return f"{reduce}, or let only one write it"
+    if graph.nodes[name := echoing[0]].subgraph:
+        advice = f"`{name}` writes back its whole output: give that subgraph an `output_schema` with"
+    else:
+        advice = f"`{name}` returns the whole state: return"
+    advice += " only the keys that it changes"
+    return advice if any(x.echoed for x in first.updates) else f"{advice}, and {reduce}"
