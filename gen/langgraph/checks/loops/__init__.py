@@ -17,42 +17,39 @@ from gen.langgraph.checks.loops.cycles import loops_in, nodes_of
 from gen.langgraph.checks.loops.moves import Explorer, Move, relevant
 from gen.langgraph.checks.loops.steps import steps_of
 from gen.langgraph.checks.loops.ways import Way
-from gen.langgraph.model import Graph
-from gen.langgraph.python.effort import TooMuchWork, meter
+from gen.langgraph.model import Edge, Graph
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.values import FALSE
 
-_MAX_WORK = 300_000
+_MAX_WORK = 500_000
 
 
 def check(graph: Graph) -> list[Finding]:
-    if not _has_cycle(graph):
+    if not _has_cycle(graph.edges):
         return []
-    try:
-        return _findings(graph, learns=True)
-    except TooMuchWork:
-        return _findings(graph, learns=False)
-
-
-def _has_cycle(graph: Graph) -> bool:
-    after = {x: [edge.target for edge in edges] for x, edges in graph.leaving.items()}
-    return any(
-        len(members) > 1 or members[0] in after[members[0]]
-        for members in components(after, after.__getitem__)
-    )
-
-
-def _findings(graph: Graph, learns: bool) -> list[Finding]:
     with meter.allowing(_MAX_WORK):
         steps = list(steps_of(graph))
+        if not _has_cycle(step.edge for step in steps if step.is_resolved):
+            return []
         about = relevant(steps)
         caps = caps_of(graph, about)
         counts = [Counting(graph, about, cap) for cap in caps]
-        moves = Explorer(steps, about, learns).moves()
+        moves = Explorer(steps, about).moves()
         doubtful = branches.held_back(graph, steps, about, caps)
         sure = [x for x in moves if x.step.is_resolved and x.step not in doubtful]
         loops = list(bounds.endless(bounds.unattended(sure), counts))
         causes = _one_for_each(_causes(loops, moves, counts))
         return [messages.report(graph, cause) for cause in causes]
+
+
+def _has_cycle(edges: Iterable[Edge]) -> bool:
+    after: dict[str, list[str]] = {}
+    for edge in edges:
+        after.setdefault(edge.source, []).append(edge.target)
+    return any(
+        len(members) > 1 or members[0] in after[members[0]]
+        for members in components(after, after.__getitem__)
+    )
 
 
 def _causes(

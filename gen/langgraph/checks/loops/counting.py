@@ -55,6 +55,11 @@ class Counting:
     def setbacks(self, part: Part) -> list[tuple[Change, Condition]]:
         if self.cap.way is Way.EITHER:
             return []
+        counts = self._counts(part)
+        if counts not in (TRUE, FALSE) and self._may_leave_when_idle(
+            part, counts, True
+        ):
+            return []  # as when success gives a result, and clears the retries
         return [
             (change, both(change.when, negated(self._is_unset(part))))
             for change in part.lasting(self.cap.slot)
@@ -96,9 +101,12 @@ class Counting:
                 found.append(unset)
         return any_of(found)
 
+    def _counts(self, part: Part) -> Condition:
+        changes = part.lasting(self.cap.slot)
+        return any_of(change.when for change in changes if self._is_forward(change))
+
     def _part_advances(self, part: Part, is_command: bool) -> Condition:
-        changes = [x for x in part.lasting(self.cap.slot) if self._is_forward(x)]
-        when = any_of(change.when for change in changes)
+        when = self._counts(part)
         if when in (TRUE, FALSE):
             return when
         if self.cap.way is Way.EITHER or (
@@ -113,13 +121,17 @@ class Counting:
         failed = any_of(truth(x) for x in tests(when) if is_exception(x))
         return either(when, both(failed, part.body.returns_state))
 
-    def _may_leave_when_idle(self, part: Part, counts: Condition) -> bool:
+    def _may_leave_when_idle(
+        self, part: Part, counts: Condition, but_messages: bool = False
+    ) -> bool:
         """Whether the paths that do not count may be just those that end the loop.
 
         So it is with `if reply.tool_calls: count += 1`, before a router that asks the same.
         """
         sources = {x for atom in tests(counts) for x in _sources(atom)}
         for slot in self.about.slots - {self.cap.slot}:
+            if but_messages and holds_messages(self.graph, slot):
+                continue
             for change in part.lasting(slot):
                 if self._is_vague(slot, change) and change.value is not None:
                     only_idle = both(change.when, counts) is FALSE
@@ -181,7 +193,11 @@ class Counting:
 
         for slot in self.about.slots:
             changes = part.lasting(slot)
-            if slot == self.cap.slot and not holds_messages(self.graph, slot):
+            # To trim or to sum up a long conversation does not end it.
+            if slot == self.cap.slot and not (
+                holds_messages(self.graph, slot)
+                and all(x.way is Way.UP for x in changes)
+            ):
                 continue
             unchanged = negated(any_of([part.stops, *(x.when for x in changes)]))
             if any(

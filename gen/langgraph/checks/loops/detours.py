@@ -4,7 +4,7 @@ That is a defect only if the cap is there to end this loop. It is none when the 
 an inner loop and hands back to this one, or when this is a tool loop that runs beside it.
 """
 
-from gen.langgraph.checks.loops.bounds import cut_by, only
+from gen.langgraph.checks.loops.bounds import cut_by, only, past
 from gen.langgraph.checks.loops.caps import Test
 from gen.langgraph.checks.loops.causes import Cause, Explained, Kind
 from gen.langgraph.checks.loops.changes import Change
@@ -19,9 +19,19 @@ from gen.langgraph.checks.loops.cycles import (
     search,
 )
 from gen.langgraph.checks.loops.moves import Move, Position
-from gen.langgraph.checks.loops.slots import parts
+from gen.langgraph.checks.loops.questions import question_of
+from gen.langgraph.checks.loops.slots import Slot, parts
+from gen.langgraph.checks.loops.ways import Way
+from gen.langgraph.model import Graph
 from gen.langgraph.python.choices import given, implies, negated, tests, truth
-from gen.langgraph.python.values import FALSE, Operation, Value, text_of
+from gen.langgraph.python.values import (
+    FALSE,
+    Operation,
+    Unknown,
+    Value,
+    last_name,
+    text_of,
+)
 
 
 def explain(
@@ -32,8 +42,9 @@ def explain(
     inside = parts_of(whole)
     limits = [x for x in cap.tests if x.limit and cap.is_limit(x) and x.part in inside]
     counts = [x for y in inside for x in y.lasting(cap.slot) if x.way is cap.way]
-    outcomes = [x for x in moves if _is_outcome(x, count)]
-    if not (limits and counts and outcomes) or any(x.of_size for x in limits):
+    if not (limits and counts) or any(x.of_size for x in limits):
+        return None
+    if not (outcomes := _outcomes(whole, moves, count)):
         return None
     test = next((x for x in limits if x.part in parts_of(loop)), limits[0])
     if all(_returns(x.target, moves, endless) for x in outcomes):
@@ -41,6 +52,15 @@ def explain(
     if only(loop, count.sets_back):
         return None
     return _goes_round(loop, whole, count, test, counts[0])
+
+
+def _outcomes(whole: list[Move], moves: list[Move], count: Counting) -> list[Move]:
+    """The moves that reaching the cap leads to."""
+    if found := [move for move in moves if _is_outcome(move, count)]:
+        return found
+    # It sets a label that a model can choose too, so the rest of the choice is its outcome.
+    sources = {move.source for move in cut_by(whole, count)}
+    return past([move for move in moves if move.source in sources], count)
 
 
 def _is_outcome(move: Move, count: Counting) -> bool:
@@ -85,22 +105,32 @@ def _stays(
 def _goes_round(
     loop: list[Move], whole: list[Move], count: Counting, test: Test, change: Change
 ) -> Explained | None:
-    # A tool loop that counts and passes the test's own router is one that the cap is for.
-    is_own = test.part in parts_of(loop) and bool(only(loop, count.advances))
+    # A tool loop whose own turns are counted is one that the cap is for.
+    tools = {move.step: move for move in loop if _calls_tools(move)}
+    counted = [
+        x for x in tools.values() if only(cycle_through(x, loop), count.advances)
+    ]
     capped = _capped(whole, count)
     steps = {move.step for move in capped}
-    cycles = loops_in(x for x in loop if is_own or not _calls_tools(x))
+    cycles = loops_in(
+        move
+        for move in loop
+        if (counted or move.step not in tools)
+        and not _awaits_a_result(count.graph, move, loop)
+    )
     for cycle in cycles:
         counting, shared = only(cycle, count.advances), nodes_of(cycle) & nodes_of(
             capped
         )
         is_tested = test.part in parts_of(cycle)
         if counting or is_tested or len(shared) > 1 or shared == nodes_of(cycle):
-            detours = (
+            detours = [
                 x for x in cycle if x.source.node in shared and x.step not in steps
+            ]
+            closing = next(
+                (x for x in [*detours, *cycle] if x in counted), detours[0] if detours else decisive(cycle)
             )
             kind: Kind = "skips test" if counting else "skips count"
-            closing = next(detours, decisive(cycle))
             cause = Cause(kind, cycle, closing, count.cap, test, change)
             return Explained(cause, [move for move in loop if move not in cycle])
     return None
@@ -111,6 +141,32 @@ def _capped(whole: list[Move], count: Counting) -> list[Move]:
     key_moves = [*cut_by(whole, count), *only(whole, count.advances)]
     once = {move.step: move for move in key_moves}.values()
     return [x for move in once for x in cycle_through(move, whole)]
+
+
+def _awaits_a_result(graph: Graph, move: Move, loop: list[Move]) -> bool:
+    """Whether it is taken only while a slot that the loop fills is empty, which is seldom twice."""
+    for atom in tests(move.chosen):
+        question, holds = question_of(atom) or (None, True)
+        if (
+            not question
+            or question.constant not in (None, "")
+            or _is_flag(graph, question.slot)
+        ):
+            continue
+        is_empty = (
+            truth(atom) if holds == (question.test == "==") else negated(truth(atom))
+        )
+        changes = (x for each in parts_of(loop) for x in each.lasting(question.slot))
+        if implies(move.chosen, is_empty) and any(x.way is Way.FRESH for x in changes):
+            return True
+    return False
+
+
+def _is_flag(graph: Graph, slot: Slot) -> bool:
+    fields = filter(None, (schema.fields.get(str(slot)) for schema in graph.schemas))
+    return any(
+        last_name(x) == "bool" for field in fields for x in parts(field.annotation)
+    )
 
 
 def _calls_tools(move: Move) -> bool:

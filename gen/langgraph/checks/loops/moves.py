@@ -73,8 +73,7 @@ def relevant(steps: list[Step]) -> Relevant:
 class Explorer:
     """Finds every move that a run can reach."""
 
-    def __init__(self, steps: list[Step], about: Relevant, learns: bool) -> None:
-        """With `learns`, a test that a run has passed is remembered, as a write is."""
+    def __init__(self, steps: list[Step], about: Relevant) -> None:
         self._leaving: dict[str, list[Step]] = {}
         for step in steps:
             self._leaving.setdefault(step.edge.source, []).append(step)
@@ -96,7 +95,8 @@ class Explorer:
         self._questions: dict[Slot, list[Question]] = {}
         for question in askers:
             self._questions.setdefault(question.slot, []).append(question)
-        self._learned = {x for x, count in askers.items() if learns and count > 1}
+        # A test that a run has passed is remembered, if another function makes it too.
+        self._learned = {x for x, count in askers.items() if count > 1}
         self._live = self._find_live(steps)
 
     def _find_live(self, steps: list[Step]) -> dict[str, set[Question]]:

@@ -17,8 +17,17 @@ from gen.langgraph.checks.loops.slots import (
 from gen.langgraph.checks.loops.ways import Way
 from gen.langgraph.model import Body, Edge, Graph, Node, Route
 from gen.langgraph.python.calls import is_argument
-from gen.langgraph.python.choices import any_of, both, leaves, negated, tests, truth
+from gen.langgraph.python.choices import (
+    any_of,
+    both,
+    either,
+    leaves,
+    negated,
+    tests,
+    truth,
+)
 from gen.langgraph.python.values import (
+    FALSE,
     TRUE,
     Call,
     Condition,
@@ -147,16 +156,29 @@ class Part:
 
 
 def _is_unread(body: Body, term: Value) -> bool:
-    """A decision that is left to code which may hold a cap. A model is not such code."""
-    return isinstance(term, Undefined) or (
-        isinstance(term, Call)
-        and not invoked(term)
-        and (
-            term in body.unfollowed
-            or any(map(is_argument, term.arguments.values))
-            and api_name(term.function) != "tools_condition"
-        )
-    )
+    """A decision that is left to code which may hold a cap.
+
+    A model is not such code, and neither is a helper that only parses a model's answer.
+    """
+    if not isinstance(term, Call) or invoked(term):
+        return isinstance(term, Undefined)
+    given = term.arguments.values
+    if any(map(is_argument, given)):
+        return api_name(term.function) != "tools_condition"
+    is_parser = any(isinstance(x, Call) for value in given for x in parts(value))
+    return term in body.unfollowed and not is_parser
+
+
+def _one_at_most(atoms: list[Value]) -> Condition:
+    """That no term equals two different constants."""
+    found, earlier = TRUE, dict[Value, Condition]()
+    for atom in atoms:
+        match atom:
+            case Operation("==", (term, Const(str()))):
+                before = earlier.get(term, FALSE)
+                found = both(found, negated(both(before, truth(atom))))
+                earlier[term] = either(before, truth(atom))
+    return found
 
 
 def _changes_an_object(body: Body) -> bool:
@@ -219,6 +241,7 @@ def steps_of(graph: Graph) -> Iterator[Step]:
             if chooser and edge.kind in ("router", "command") and chooser.body.followed:
                 labels = _labels(edge)
                 when = any_of(chooser.takes(route, labels) for route in edge.routes)
+            when = both(when, _one_at_most(tests(when)))
             step = Step(edge, node, router, when)
             for part in step.parts:
                 step.when = both(step.when, negated(part.stops))
