@@ -431,3 +431,37 @@ def test_a_cycle_of_plain_edges_is_an_error(found, beside, why):
         """)
     assert finding.severity == "error" and why in finding.message
     assert finding.source.line(finding.span.line) == 'g.add_edge("count", "ask")'
+
+
+def test_a_tool_loop_that_counts_but_skips_the_test_is_an_error(found):
+    (finding,) = found(f"""
+        g.add_node(count).add_node(ToolNode([])).add_node(ask).add_edge(START, "count")
+        g.add_conditional_edges("count", tools_condition, {{"tools": "tools", END: "ask"}})
+        g.add_edge("tools", "count")
+        g.add_conditional_edges("ask", lambda state: END if {AT_CAP} else "count")
+        """)
+    assert (finding.severity, finding.path) == ("error", ("count", "tools", "count"))
+
+
+def test_waiting_for_a_result_beside_a_cap_is_a_warning(found):
+    route = f"if not state['status']:\n    return 'other'\n{CAPPED}"
+    more = f"g.add_node('other', lambda s: {{'status': {MODEL}}}).add_edge('other', 'draft')"
+    (finding,) = found(revising(route, more))
+    assert finding.severity == "warning"
+
+
+def test_a_result_may_clear_the_retries(found):
+    work = (
+        f"try:\n    return {{'status': {MODEL}, 'n': 0}}\nexcept OSError:\n    {RISE}"
+    )
+    assert not found(one_loop(work, f"state['status'] or {AT_CAP}"))
+
+
+def test_a_cap_that_sets_a_label_which_a_model_also_chooses(found):
+    boss = SUPERVISOR.replace(
+        "return {", f"return {{'status': END}} if {AT_CAP} else {{"
+    )
+    (finding,) = found("WORKERS = ['ask', 'count']" + boss + """
+g.add_node(ask).add_node(count).add_edge("ask", "boss").add_edge("count", "boss")
+""")
+    assert (finding.severity, finding.path) == ("error", ("boss", "ask", "boss"))

@@ -39,6 +39,7 @@ from gen.langgraph.python.values import (
 )
 
 MAX_STEPS = 400_000
+MANY = "one of many values"  # the name of the `Unknown` that stands for more cases
 _MAX_CASES = 64
 _MAX_TEST_SIZE = 60
 _MAX_VALUE_SIZE = 120
@@ -182,7 +183,7 @@ class Trace:
         if not isinstance(value, Choice):
             return work(value)
         if len(leaves(value)) > _MAX_CASES:
-            return work(Unknown("one of many values"))
+            return work(Unknown(MANY))
         result: Value | None = None
         for leaf, when in cases(value):
             with self.only_if(when) as possible:

@@ -14,7 +14,7 @@ from gen.langgraph.checks.loops.caps import caps_of
 from gen.langgraph.checks.loops.causes import Cause, Explained
 from gen.langgraph.checks.loops.counting import Counting
 from gen.langgraph.checks.loops.cycles import loops_in, nodes_of
-from gen.langgraph.checks.loops.moves import Explorer, Move, relevant
+from gen.langgraph.checks.loops.moves import Move, moves_of, relevant
 from gen.langgraph.checks.loops.steps import steps_of
 from gen.langgraph.checks.loops.ways import Way
 from gen.langgraph.model import Edge, Graph
@@ -34,7 +34,7 @@ def check(graph: Graph) -> list[Finding]:
         about = relevant(steps)
         caps = caps_of(graph, about)
         counts = [Counting(graph, about, cap) for cap in caps]
-        moves = Explorer(steps, about).moves()
+        moves = moves_of(steps, about)
         doubtful = branches.held_back(graph, steps, about, caps)
         sure = [x for x in moves if x.step.is_resolved and x.step not in doubtful]
         loops = list(bounds.endless(bounds.unattended(sure), counts))

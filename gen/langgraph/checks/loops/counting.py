@@ -196,7 +196,10 @@ class Counting:
             # To trim or to sum up a long conversation does not end it.
             if slot == self.cap.slot and not (
                 holds_messages(self.graph, slot)
-                and all(x.way is Way.UP for x in changes)
+                and all(
+                    x.way is Way.UP and slot not in slots_in(x.value or TRUE)
+                    for x in changes
+                )
             ):
                 continue
             unchanged = negated(any_of([part.stops, *(x.when for x in changes)]))

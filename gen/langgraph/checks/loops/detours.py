@@ -27,7 +27,6 @@ from gen.langgraph.python.choices import given, implies, negated, tests, truth
 from gen.langgraph.python.values import (
     FALSE,
     Operation,
-    Unknown,
     Value,
     last_name,
     text_of,
@@ -128,7 +127,8 @@ def _goes_round(
                 x for x in cycle if x.source.node in shared and x.step not in steps
             ]
             closing = next(
-                (x for x in [*detours, *cycle] if x in counted), detours[0] if detours else decisive(cycle)
+                (x for x in [*detours, *cycle] if x in counted),
+                detours[0] if detours else decisive(cycle),
             )
             kind: Kind = "skips test" if counting else "skips count"
             cause = Cause(kind, cycle, closing, count.cap, test, change)

@@ -29,9 +29,10 @@ from gen.langgraph.python.choices import (
     tests,
     truth,
 )
-from gen.langgraph.python.effort import meter
+from gen.langgraph.python.effort import TooMuchWork, meter
 from gen.langgraph.python.values import FALSE, TRUE, Condition, Const, Opaque, Value
 
+_MAX_WORK = 100_000
 _Known = dict[Question, bool]
 
 
@@ -70,20 +71,31 @@ def relevant(steps: list[Step]) -> Relevant:
     return Relevant({part: list(each) for part, each in atoms.items()}, slots)
 
 
-class Explorer:
+def moves_of(steps: list[Step], about: Relevant) -> list[Move]:
+    """If there are too many positions, only what routers test directly is kept track of."""
+    try:
+        with meter.allowing(_MAX_WORK):
+            return _Explorer(steps, about.atoms).moves()
+    except TooMuchWork:
+        direct = {x: [*x.deciding, *tests(x.waits)] for x in about.atoms}
+        return _Explorer(steps, direct).moves()
+
+
+class _Explorer:
     """Finds every move that a run can reach."""
 
-    def __init__(self, steps: list[Step], about: Relevant) -> None:
+    def __init__(self, steps: list[Step], atoms: dict[Part, list[Value]]) -> None:
+        """It keeps track of the answers to these tests, and of no others."""
         self._leaving: dict[str, list[Step]] = {}
         for step in steps:
             self._leaving.setdefault(step.edge.source, []).append(step)
         self._asks = {
             part: [
                 (asked[0], truth(atom) if asked[1] else negated(truth(atom)))
-                for atom in atoms
+                for atom in own
                 if (asked := question_of(atom))
             ]
-            for part, atoms in about.atoms.items()
+            for part, own in atoms.items()
         }
         askers = Counter(x for asks in self._asks.values() for x in dict(asks))
         self._flags = {

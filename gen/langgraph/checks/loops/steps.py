@@ -26,10 +26,12 @@ from gen.langgraph.python.choices import (
     tests,
     truth,
 )
+from gen.langgraph.python.trace import MANY
 from gen.langgraph.python.values import (
     FALSE,
     TRUE,
     Call,
+    Choice,
     Condition,
     Const,
     Items,
@@ -37,6 +39,7 @@ from gen.langgraph.python.values import (
     Operation,
     Setting,
     Undefined,
+    Unknown,
     Value,
     library_name,
 )
@@ -90,7 +93,7 @@ class Part:
             not atoms
             or atoms[-1] in self._guards
             or any(slot.in_state for slot in slots_in(atoms[-1]))
-            or any(getattr(x, "operator", "") == "<" and slots_in(x) for x in atoms)
+            or any(map(_compares_a_slot, atoms))
         )
 
     @cached_property
@@ -155,13 +158,21 @@ class Part:
         )
 
 
+def _compares_a_slot(atom: Value) -> bool:
+    return getattr(atom, "operator", "") == "<" and bool(slots_in(atom))
+
+
 def _is_unread(body: Body, term: Value) -> bool:
     """A decision that is left to code which may hold a cap.
 
     A model is not such code, and neither is a helper that only parses a model's answer.
     """
+    if isinstance(term, Choice):  # it had too many cases to be compared one by one
+        return any(map(_compares_a_slot, tests(term)))
+    if isinstance(term, Unknown):
+        return isinstance(term, Undefined) or term.name == MANY
     if not isinstance(term, Call) or invoked(term):
-        return isinstance(term, Undefined)
+        return False
     given = term.arguments.values
     if any(map(is_argument, given)):
         return api_name(term.function) != "tools_condition"
