@@ -30,7 +30,15 @@ from gen.langgraph.python.choices import (
     truth,
 )
 from gen.langgraph.python.effort import TooMuchWork, meter
-from gen.langgraph.python.values import FALSE, TRUE, Condition, Const, Opaque, Value
+from gen.langgraph.python.values import (
+    FALSE,
+    TRUE,
+    Choice,
+    Condition,
+    Const,
+    Opaque,
+    Value,
+)
 
 _MAX_WORK = 100_000
 _Known = dict[Question, bool]
@@ -160,22 +168,25 @@ class _Explorer:
     def _through(
         self, part: Part, path: "_Path", wanted: set[Question]
     ) -> list["_Path"]:
-        facts, when = dict(path.facts), path.when
+        facts, assumed, unsettled = dict(path.facts), TRUE, []
         meter.spend(1 + len(facts))
         for question, yes in self._asks[part]:
             if (holds := known(path.facts, question)) is not None:
-                when = both(when, yes if holds else negated(yes))
-        if when is FALSE:
+                assumed = both(yes if holds else negated(yes), assumed)
+            elif question in self._learned:
+                unsettled.append((question, yes))
+        if (when := both(path.when, assumed)) is FALSE:
             return []
-        for question, yes in self._asks[part]:
+        tested = set(tests(when))
+        for question, yes in unsettled:
             for holds, then in ((True, yes), (False, negated(yes))):
-                if question in self._learned and implies(when, then):
+                if tested.issuperset(tests(yes)) and implies(when, then):
                     facts[question] = holds
         paths = [_Path(facts, path.chosen, when)]
         for slot, every in self._questions.items():
             changes = [x for x in part.changes(slot) if self._is_felt(x, slot)]
-            if changes:
-                questions = [x for x in every if x in wanted]
+            questions = [x for x in every if x in wanted]
+            if changes and questions:
                 paths = [x for y in paths for x in _after(y, slot, changes, questions)]
         return paths
 
@@ -228,7 +239,7 @@ def _answers(
     splits: list[tuple[Facts, Condition]] = [(frozenset(), change.when)]
     for question in questions:
         yes, no = answer(question, change)
-        if isinstance(change.value, Opaque):
+        if isinstance(change.value, Opaque) and isinstance(yes, Choice):
             # It is known to be true or false only if this path has tested it.
             here = both(change.when, so_far)
             yes, no = (TRUE if implies(here, x) else FALSE for x in (yes, no))
