@@ -16,7 +16,7 @@ from gen.langgraph.guesses import call_callers, called_name
 from gen.langgraph.model import Gap, Graph
 from gen.langgraph.python import names
 from gen.langgraph.python.files import Definition, File, Files, PassedOver, Place
-from gen.langgraph.python.trace import Program
+from gen.langgraph.python.trace import MAX_STEPS, Program
 from gen.langgraph.python.values import Value
 from gen.langgraph.runnables import attribute_for
 
@@ -139,7 +139,9 @@ def _add_recursion_limits(
     ]
     for file in running:
         names.run_module(program, file)
-    call_callers(program, running, _RUNNING, steps=_RUNNING_STEPS)
+    # With one such file there is time to build the graph anew, however long that takes.
+    steps = MAX_STEPS if len(running) == 1 else _RUNNING_STEPS
+    call_callers(program, running, _RUNNING, steps=steps)
     limits: dict[Place, list[Value]] = {}
     for builder in library.builders:
         for compiled in builder.compiled:
