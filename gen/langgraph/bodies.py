@@ -44,6 +44,7 @@ from gen.langgraph.python.values import (
     Scope,
     Unknown,
     Value,
+    unbound,
 )
 from gen.langgraph.targets import equalities
 
@@ -74,7 +75,7 @@ def read_node(program: Program, body: Body, state: Schema | None) -> None:
 
 def read_router(program: Program, body: Body, state: Schema | None) -> None:
     trace = _trace(program, body.place)
-    if api_name(_plain(body.function)) == "tools_condition":
+    if api_name(unbound(body.function)) == "tools_condition":
         last = Operation("item", (Key("messages"), Const(-1)), body.place)
         asks = truth(Operation("attribute", (last, Const("tool_calls")), body.place))
         body.routes = [
@@ -121,14 +122,8 @@ def _trace(program: Program, place: Place) -> Trace:
     )
 
 
-def _plain(function: Value) -> Value:
-    while isinstance(function, Partial):
-        function = function.function
-    return function
-
-
 def definition(function: Value, otherwise: Place) -> Place:
-    function = _plain(leaves(function)[0])
+    function = unbound(leaves(function)[0])
     return (
         (function.wraps or function).place
         if isinstance(function, Function)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -103,30 +104,27 @@ def _find_arguments(assembler: Assembler, library: Library) -> None:
 
     A class's graph may also depend on its subclasses.
     """
-    program = assembler.program
+    program, wanted = assembler.program, set(_BUILDING)
+    marks: dict[str, File] = {}  # text that its users have, for the file that builds it
+    files: dict[File, None] = {}
     for file, builds in library.by_file().items():
         for place, builders in builds.items():
-            top = _top_statement(place)
-            if not isinstance(top, Definition):
+            if not isinstance(top := _top_statement(place), Definition):
                 continue
-            is_open = all(assembler.wiring_of(x).gaps for x in builders)
-            if is_open:
-                call_callers(program, [file], _BUILDING, with_defaults=True)
-            marks = [f"{top.name}("] * is_open + [f"({top.name})"] * isinstance(
-                top, ast.ClassDef
-            )
-            users = [
-                x
-                for mark in marks
-                for x in program.files.listed
-                if mark in x.source.text and x is not file and not _is_test(x)
-            ][:_MAX_USERS]
-            for user in users:
-                names.run_module(program, user)
-            if users:
-                inner = [x.name for x in top.body if isinstance(x, Definition)]
-                wanted = [top.name, *inner, *_BUILDING]
-                call_callers(program, [file, *users], wanted, with_defaults=True)
+            if all(assembler.wiring_of(x).gaps for x in builders):
+                marks[f"{top.name}("], files[file] = file, None
+                wanted |= {
+                    x.name for x in (top, *top.body) if isinstance(x, Definition)
+                }
+            if isinstance(top, ast.ClassDef):
+                marks[f"({top.name})"] = file
+    others = [x for x in program.files.listed if not _is_test(x)]
+    for mark, file in marks.items():
+        users = (x for x in others if mark in x.source.text and x is not file)
+        for user in islice(users, _MAX_USERS):
+            names.run_module(program, user)
+            files |= {file: None, user: None}
+    call_callers(program, files, wanted, with_defaults=True)
 
 
 def _add_recursion_limits(
@@ -169,7 +167,11 @@ def _best(assembler: Assembler, place: Place, builders: list[Builder]) -> Graph:
 
     ranked, graphs = sorted(builders, key=rank), []
     largest = shapes[ranked[0]]
-    for builder in [x for x in ranked if shapes[x] == largest][:_MAX_BUILDS]:
+    by_code: dict[object, Builder] = {}
+    for builder in ranked:
+        if shapes[builder] == largest:
+            by_code.setdefault(assembler.wiring_of(builder).code, builder)
+    for builder in [*by_code.values()][:_MAX_BUILDS]:
         graphs.append(assembler.graph_of(builder))
         if all(gap.hides == "nothing" for gap in graphs[-1].gaps):
             break

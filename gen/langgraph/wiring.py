@@ -34,6 +34,7 @@ from gen.langgraph.python.values import (
     Unknown,
     Value,
     text_of,
+    unbound,
 )
 from gen.langgraph.runnables import node_name, unwrapped
 
@@ -98,6 +99,13 @@ class Wiring:
                 ("router", source, name) for name in (None, *map(text_of, targets))
             }
         return found
+
+    @property
+    def code(self) -> tuple[object, ...]:
+        """The source of each body, or else what kind of thing it is."""
+        functions = [x.function for x in self.nodes.values()]
+        functions += [x.function for x in self.routers.values()]
+        return tuple(getattr(x, "node", type(x)) for x in map(unbound, functions))
 
     def is_certain(self, fact: Fact) -> bool:
         return implies(self._finished, self._facts[fact][0])

@@ -280,6 +280,13 @@ class Native(Value):
         return False
 
 
+def unbound(function: Value) -> Value:
+    """The function itself, of a method or a `functools.partial`."""
+    while isinstance(function, Partial):
+        function = function.function
+    return function
+
+
 def library_name(value: Value | None) -> str:
     """`operator.add` for that function, and empty for anything that is not a library's."""
     return value.name if isinstance(value, External) else ""
