@@ -28,6 +28,7 @@ from gen.langgraph.python.values import (
     Choice,
     Condition,
     Const,
+    Function,
     Items,
     Mapping,
     Partial,
@@ -164,7 +165,8 @@ class Wiring:
         """Gives its name."""
         if getattr(action, "value", action) is None and step.arguments.unread:
             action = Unknown("action")
-        if getattr(action, "value", action) is None:
+        # LangGraph ignores the second argument, if the first is not a name.
+        if getattr(action, "value", action) is None or isinstance(first, Function):
             action, first = first, mapped(first, lambda x: Const(node_name(x)))
         for name, (_, arguments, place, when) in self._names(first, step, "nodes"):
             function = mapped(given(action, when), unwrapped)

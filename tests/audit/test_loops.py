@@ -465,3 +465,26 @@ def test_a_cap_that_sets_a_label_which_a_model_also_chooses(found):
 g.add_node(ask).add_node(count).add_edge("ask", "boss").add_edge("count", "boss")
 """)
     assert (finding.severity, finding.path) == ("error", ("boss", "ask", "boss"))
+
+
+def supervising(tail):
+    """A model picks a worker, and the supervisor counts the visits to each."""
+    return f"""
+        visits = {{"a": 0, "b": 0}}
+        def boss(state) -> Command[Literal["a", "b", "__end__"]]:
+            if visits["a"] == 3 or visits["b"] == 3:
+                return Command(goto=END)
+            goto = model.invoke("who?")
+            if goto == "a":
+                visits["a"] += 1
+            {tail}
+            return Command(goto=goto)
+        g.add_node(boss).add_node("a", nothing).add_node("b", nothing)
+        g.add_edge(START, "boss").add_edge("a", "boss").add_edge("b", "boss")
+    """
+
+
+def test_a_count_that_depends_on_a_computed_target_bounds_that_target(found):
+    assert found(supervising('if goto == "b": visits["b"] += 1')) == []
+    (finding,) = found(supervising("").replace(' or visits["b"] == 3', ""))
+    assert "b" in finding.path and "a" not in finding.path

@@ -366,3 +366,11 @@ def test_a_name_that_is_partly_known_may_be_any_node_that_fits(read):
         g.add_conditional_edges("a", lambda s: f"on_{s['kind']}")
     """)
     assert after_a(graph) == "on_x on_y" and not graph.complete
+
+
+def test_a_name_after_the_function_is_ignored_as_in_langgraph(read):
+    (graph,) = read("""
+        def work(state): return {}
+        StateGraph(MessagesState).add_node(work, "other").add_edge(START, "work")
+    """)
+    assert graph.complete and list(graph.nodes) == ["work"]

@@ -243,3 +243,12 @@ def test_a_default_label_that_the_map_lacks_is_a_warning(audit):
 def test_a_label_behind_a_switch_counts_only_if_that_is_on(audit, is_on):
     code = f"EXTRA = {is_on}\ndef route(s): return 'c' if EXTRA and s['x'] else 'b'"
     assert len(audit(program(AB, "START>a a?route,['b']", code))) == is_on
+
+
+@pytest.mark.parametrize("table", ["", ",['b']"])
+def test_a_command_from_a_router_leads_nowhere(audit, table):
+    code = "def route(state): return Command(goto='b')"
+    source = program("a=idle b=set_x", f"START>a a?route{table}", code)
+    (finding,) = of_rule("unknown-node", audit(source))
+    assert finding.is_error and "can return a `Command`" in finding.message
+    assert fails(source) or run(source)["graph"].invoke({"x": 0})["x"] == 0

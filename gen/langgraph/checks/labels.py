@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
+from gen.langgraph.api import is_call_of
 from gen.langgraph.bodies import definition
 from gen.langgraph.checks.conditions import Domain, is_sure, possible, terms
 from gen.langgraph.checks.domains import Domains
@@ -13,6 +14,7 @@ from gen.langgraph.model import END, Body, Graph, Route, Router
 from gen.langgraph.python.choices import any_of, both, cases, negated, tests
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.values import (
+    Call,
     Const,
     Key,
     Operation,
@@ -22,6 +24,7 @@ from gen.langgraph.python.values import (
 )
 from gen.names import nearest
 
+_COMMAND = object()  # stands for any `Command` that a router returns
 _NEVER_RETURN = ("assert_never", "exit", "_exit", "abort")
 
 
@@ -85,6 +88,8 @@ def _labels(domains: Domains, body: Body) -> Iterator[Label]:
             continue
         if isinstance(route.label, Key):
             yield from _of_key(domains, route, route.label, body)
+        elif isinstance(route.label, Call) and is_call_of(route.label, "Command"):
+            yield Label(_COMMAND, route.label.place)
         elif not isinstance(route.label, Const):
             yield from (
                 Label(x.value, x.place or route.place, False) for x in body.hint
@@ -146,6 +151,8 @@ def _near(label: object, choices: Iterable[object]) -> str | None:
 def _shown(label: object) -> str:
     if label == END:
         return "`END`"
+    if label is _COMMAND:
+        return "a `Command`"
     return f'`"{label}"`' if isinstance(label, str) else f"`{label!r}`"
 
 
@@ -159,6 +166,9 @@ def _finding(router: Router, label: Label) -> Finding:
     if label.value is None:
         fault = "leads nowhere, so the run fails"
         advice = "return a label on every path, such as `END` to stop"
+    elif label.value is _COMMAND:
+        fault = "only a node may return, so LangGraph does not follow it"
+        advice = "return the target's name, and make any update in a node"
     elif table is None:
         fault = "is not a node, so that branch ends"
         advice = "pass a path map that gives it a node"

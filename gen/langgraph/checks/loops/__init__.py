@@ -75,7 +75,9 @@ def _explain(
     for cycle in loops_in(filter(_is_forced, loop)):
         yield Explained(Cause("plain", cycle), [])
     yield from (dead_caps.explain(loop, moves, count) for count in counts)
-    yield from (detours.explain(loop, moves, count, endless) for count in counts)
+    # A cycle that counts and tests for itself is not one that another's cap is for.
+    own = [x for x in counts if detours.is_own(loop, x)]
+    yield from (detours.explain(loop, moves, count, endless) for count in own or counts)
 
 
 def _is_forced(move: Move) -> bool:

@@ -4,7 +4,7 @@ That is a defect only if the cap is there to end this loop. It is none when the 
 an inner loop and hands back to this one, or when this is a tool loop that runs beside it.
 """
 
-from gen.langgraph.checks.loops.bounds import cut_by, only, past
+from gen.langgraph.checks.loops.bounds import cut_by, only, past, without
 from gen.langgraph.checks.loops.caps import Test
 from gen.langgraph.checks.loops.causes import Cause, Explained, Kind
 from gen.langgraph.checks.loops.changes import Change
@@ -51,6 +51,12 @@ def explain(
     if only(loop, count.sets_back):
         return None
     return _goes_round(loop, whole, count, test, counts[0])
+
+
+def is_own(loop: list[Move], count: Counting) -> bool:
+    """Whether each turn of the loop counts, and the loop tests that count."""
+    is_tested = any(test.part in parts_of(loop) for test in count.cap.tests)
+    return is_tested and not loops_in(without(loop, count.advances))
 
 
 def _outcomes(whole: list[Move], moves: list[Move], count: Counting) -> list[Move]:

@@ -43,6 +43,7 @@ from gen.langgraph.python.values import (
     Value,
     library_name,
 )
+from gen.langgraph.targets import equalities
 from gen.langgraph.tools import invoked
 
 _EXITS = ("sys.exit", "os._exit", "builtins.exit", "builtins.quit")
@@ -120,13 +121,23 @@ class Part:
 
     def takes(self, route: Route, labels: list[object]) -> Condition:
         """When the route has one of these labels, as in `lambda state: state["next"]`."""
-        if slot_of(route.label) is None:
+        if isinstance(route.label, Const):
             return route.when
+        if slot_of(route.label) is None:
+            return both(route.when, self._agrees(route.label, labels))
         for label in labels:
             atom = Operation("==", (route.label, Const(label)), route.place)
             self._labels.setdefault((route.label, label), atom)
         atoms = [self._labels[route.label, label] for label in labels]
         return both(route.when, any_of(map(truth, atoms)))
+
+    def _agrees(self, label: Value, labels: list[object]) -> Condition:
+        """What `if goto == "a": count += 1` has found, given where the run then goes."""
+        asked = [x for atom in self._guards for x in equalities(label, truth(atom))]
+        others = any_of(test for x, test in asked if x.value not in labels)
+        own = {x.value: test for x, test in asked if x.value in labels}
+        is_one = any_of(own.values()) if own.keys() >= set(labels) else TRUE
+        return both(is_one, negated(others))
 
     @cached_property
     def deciding(self) -> list[Value]:
