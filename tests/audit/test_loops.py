@@ -370,6 +370,7 @@ g.add_conditional_edges("count", lambda state: "boss" if {AT_CAP} else "count")
 def test_flags_can_force_every_cycle_through_the_count(found):
     assert not found("""
         def boss(state):
+            global to_a, to_b
             if state["n"] >= 3:
                 return Command(goto=END)
             return Command(goto="edit" if state["status"] == "written" else "write")
@@ -472,11 +473,12 @@ def supervising(tail):
     return f"""
         visits = {{"a": 0, "b": 0}}
         def boss(state) -> Command[Literal["a", "b", "__end__"]]:
-            if visits["a"] == 3 or visits["b"] == 3:
+            global to_a, to_b
+            if to_a == 3 or to_b == 3:
                 return Command(goto=END)
             goto = model.invoke("who?")
             if goto == "a":
-                visits["a"] += 1
+                to_a += 1
             {tail}
             return Command(goto=goto)
         g.add_node(boss).add_node("a", nothing).add_node("b", nothing)
@@ -485,6 +487,6 @@ def supervising(tail):
 
 
 def test_a_count_that_depends_on_a_computed_target_bounds_that_target(found):
-    assert found(supervising('if goto == "b": visits["b"] += 1')) == []
-    (finding,) = found(supervising("").replace(' or visits["b"] == 3', ""))
+    assert found(supervising('if goto == "b": to_b += 1')) == []
+    (finding,) = found(supervising("").replace(" or to_b == 3", ""))
     assert "b" in finding.path and "a" not in finding.path
