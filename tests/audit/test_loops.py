@@ -471,7 +471,7 @@ g.add_node(ask).add_node(count).add_edge("ask", "boss").add_edge("count", "boss"
 def supervising(tail):
     """A model picks a worker, and the supervisor counts the visits to each."""
     return f"""
-        visits = {{"a": 0, "b": 0}}
+        to_a = to_b = 0
         def boss(state) -> Command[Literal["a", "b", "__end__"]]:
             global to_a, to_b
             if to_a == 3 or to_b == 3:
