@@ -22,6 +22,7 @@ _COMMANDS = (
     "run",
     "runs",
     "worker",
+    "ui",
     "audit",
     "import",
     "explain",

@@ -1,0 +1,1 @@
+"""`gen ui`: pages made on the server, with an address for every view."""
