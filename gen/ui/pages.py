@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from gen.emit.templating import templates_folder
-from gen.ui import addresses
+from gen.ui import addresses, showing
 from gen.ui.site import site_of
 
 
@@ -45,6 +45,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals["to"] = addresses
+    environment.globals["show"] = showing
     environment.filters["prose"] = prose
     return environment
 

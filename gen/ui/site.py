@@ -6,6 +6,8 @@ from starlette.requests import Request
 
 from gen.operate.catalog import Catalog
 from gen.operate.saved_runs import Db
+from gen.operate.shared_store import SharedStore
+from gen.runtime.durable.store import Store
 
 
 @dataclass
@@ -14,6 +16,13 @@ class Site:
     db: Db
     nodes: str | None = None  # `module:object`
     read_only: bool = False
+
+    def __post_init__(self) -> None:
+        self._shared = SharedStore(self.db)
+
+    def store(self) -> Store:
+        """Ask once for each request. Raises `NoRunsYet` or `StorageError`."""
+        return self._shared.get()
 
 
 def site_of(request: Request) -> Site:
