@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint soak mutants bench docs
+.PHONY: demo ui test lint soak mutants bench docs
 
 demo: $(VENV)/installed
 	$(BIN)/gen build specs/
@@ -11,6 +11,10 @@ demo: $(VENV)/installed
 	$(BIN)/python -m examples.retrieval
 	$(BIN)/python -m examples.chat_agent
 	$(BIN)/python -m examples.order
+
+ui: $(VENV)/installed-ui
+	$(BIN)/python -m examples.showroom
+	$(BIN)/gen ui specs/ --db .showroom/showroom.db --nodes examples.showroom:Nodes --open
 
 test: $(VENV)/installed-dev tests/mermaid/node_modules
 	$(BIN)/pytest -n auto
@@ -40,6 +44,10 @@ mutants: $(VENV)/installed-dev
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-ui: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable '.[ui]'
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed

@@ -17,8 +17,14 @@ from gen.operate.saved_runs import Db
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="By default, a free one."
 )
+@click.option("--open", "opens", is_flag=True, help="Open the address in a browser.")
 def command(
-    paths: tuple[Path, ...], db: Db, nodes: str | None, read_only: bool, port: int
+    paths: tuple[Path, ...],
+    db: Db,
+    nodes: str | None,
+    read_only: bool,
+    port: int,
+    opens: bool,
 ) -> None:
     """See the designs, walk them, and operate their runs in a browser."""
     from gen.ui.serving import Server
@@ -26,4 +32,6 @@ def command(
 
     server = Server(Site(Catalog(paths), db, nodes, read_only), port)
     common.say(server.address)
+    if opens:
+        click.launch(server.address)
     server.run()
