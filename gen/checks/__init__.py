@@ -3,7 +3,7 @@
 A check is a function that yields findings, or a `WaiverUse` in place of a waived one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -50,12 +50,18 @@ _BEAR_ON_WAIVERS = {
 _LOOP_RULES = (loops.LOOP, loops.WAIT)
 
 T = TypeVar("T")
+Check = Callable[[Facts, list[Finding]], Verdict]
 
 
 def check_all(
-    read: Sequence[tuple[Graph, list[Finding]]], all_read: bool
+    read: Sequence[tuple[Graph, list[Finding]]],
+    all_read: bool,
+    check: Check | None = None,
 ) -> list[Verdict]:
-    """A verdict on each graph of a build, given with the findings of its reader."""
+    """A verdict on each graph of a build, given with the findings of its reader.
+
+    `check` stands in for `check_graph`, which is the slow part.
+    """
     graphs = [graph for graph, _ in read]
     by_name = {graph.name: graph for graph in reversed(graphs)}
     between: dict[str, list[Finding]] = {}
@@ -66,7 +72,7 @@ def check_all(
     ):
         between.setdefault(finding.source.path, []).append(finding)
     verdicts = [
-        _check(
+        (check or check_graph)(
             analyse(graph, by_name),
             [
                 *findings,
@@ -84,7 +90,8 @@ def check_all(
     ]
 
 
-def _check(facts: Facts, findings: list[Finding]) -> Verdict:
+def check_graph(facts: Facts, findings: list[Finding]) -> Verdict:
+    """It depends only on the graph, the graphs that it calls and the findings so far."""
     graph = facts.graph
     flow = Flow(facts, [] if graph.start is None else [graph.start])
     results: list[object] = [*findings, *_check_structure(facts, flow)]

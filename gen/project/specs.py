@@ -1,11 +1,11 @@
 """Finding specs on disk, and taking them through the reader and the checks."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gen.checks import check_all
+from gen.checks import Check, check_all
 from gen.checks.calls import check_calls
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding
@@ -15,7 +15,7 @@ from gen.spec import limits
 from gen.spec.reader import read_spec
 
 SPEC_SUFFIXES = (".yaml", ".yml", ".json")
-_Read = tuple[Graph | None, list[Finding]]
+Read = tuple[Graph | None, list[Finding]]
 
 
 class Project(NamedTuple):
@@ -78,9 +78,14 @@ def _neighbours(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]:
     return within_reach(files, elsewhere)[len(files) :]
 
 
-def _read(file: Path) -> _Read:
+def bytes_of(file: Path) -> bytes:
+    """Of a file that is too large, enough for the reader to say so."""
     with file.open("rb") as stream:
-        return read_spec(file.as_posix(), stream.read(limits.FILE_BYTES + 1))
+        return stream.read(limits.FILE_BYTES + 1)
+
+
+def _read(file: Path) -> Read:
+    return read_spec(file.as_posix(), bytes_of(file))
 
 
 def name_of(file: Path) -> str:
@@ -89,12 +94,17 @@ def name_of(file: Path) -> str:
     return graph.name if graph else file.stem
 
 
-def load(files: Sequence[Path], elsewhere: Sequence[Path] = ()) -> Project:
+def load(
+    files: Sequence[Path],
+    elsewhere: Sequence[Path] = (),
+    reader: Callable[[Path], Read] = _read,
+    check: Check | None = None,
+) -> Project:
     """Check these specs. A graph they call is looked for beside them, then elsewhere."""
-    asked = [_read(file) for file in files]
-    read = asked + _called(files, asked, elsewhere)
+    asked = [reader(file) for file in files]
+    read = asked + _called(files, asked, elsewhere, reader)
     graphs = [(graph, findings) for graph, findings in read if graph is not None]
-    verdicts = check_all(graphs, len(graphs) == len(read))
+    verdicts = check_all(graphs, len(graphs) == len(read), check)
     checked = iter(verdicts)
     findings = [f for g, own in read for f in (next(checked).findings if g else own)]
     count = sum(graph is not None for graph, _ in asked)
@@ -102,16 +112,19 @@ def load(files: Sequence[Path], elsewhere: Sequence[Path] = ()) -> Project:
 
 
 def _called(
-    files: Sequence[Path], asked: list[_Read], elsewhere: Sequence[Path]
-) -> list[_Read]:
+    files: Sequence[Path],
+    asked: list[Read],
+    elsewhere: Sequence[Path],
+    reader: Callable[[Path], Read],
+) -> list[Read]:
     graphs = [graph for graph, _ in asked if graph is not None]
     known = {graph.name for graph in graphs}
     wanted = [call.graph.name for graph in graphs for call in graph.calls]
     if known.issuperset(wanted):
         return []
-    neighbours: dict[str, _Read] = {}
+    neighbours: dict[str, Read] = {}
     for file in _neighbours(files, elsewhere):
-        graph, findings = _read(file)
+        graph, findings = reader(file)
         neighbours.setdefault(graph.name if graph else file.stem, (graph, findings))
     found = []
     for name in wanted:  # the list grows as we go, since called graphs call others
