@@ -5,7 +5,6 @@ A choice that may go unsaid, such as that a body succeeds, must name its node.
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -16,8 +15,9 @@ from gen.model.node import Goto, Irreversible, Node, Row
 from gen.names import listing, suggest
 from gen.operate import questions
 from gen.operate.choices import Choice, in_words
+from gen.operate.compiling import Compiled, compile_sketch
 from gen.operate.keeping import kept_in_replay
-from gen.operate.sketch import Fork, Sketch, sketch
+from gen.operate.sketch import Fork
 from gen.operate.stepping import Cancel, Pause, Stop
 from gen.operate.walking import Position, Walk, Walker
 from gen.operate.watching import Broken
@@ -38,16 +38,16 @@ class Replay(Walk):
         self.left, self._assume = deque(choices), assume
         super().__init__(graph, texts)
 
-    def _sketch(self, graph: Graph, texts: Mapping[str, str]) -> Sketch:
+    def _compile(self, graph: Graph, texts: Mapping[str, str]) -> Compiled:
         assumes = self._assume is not None
         kept = kept_in_replay(graph, texts, assumes)
-        return sketch(graph, kept, every_row=True, enforces=not assumes)
+        return compile_sketch(graph, kept, every_row=True, enforces=not assumes)
 
     def replayed(self) -> Iterator[Position]:
         """From the start, until the run ends or the choices do."""
         assumes, shown = self._assume is not None, set()
-        make = partial(_Replayer, self.facts, self.sketch, self.left, assumes)
-        for position in self._follow(make):
+        walker = _Replayer(self.facts, self.compiled, self.left, assumes)
+        for position in self.follow(walker):
             shown |= {x.rule for x in position.happened if isinstance(x, Broken)}
             yield position
         if self._assume in self.facts.graph.rules.keys() - shown and not self.left:
@@ -58,14 +58,9 @@ class Replay(Walk):
 
 class _Replayer(Walker):
     def __init__(
-        self,
-        facts: Facts,
-        sketched: Sketch,
-        left: deque[Choice],
-        assumes: bool,
-        exits: ExitStack,
+        self, facts: Facts, compiled: Compiled, left: deque[Choice], assumes: bool
     ) -> None:
-        super().__init__(facts, sketched, lambda _: None, exits)
+        super().__init__(facts, compiled, lambda _: None)
         self.left, self.assumes = left, assumes
         self.skipped: str | None = None  # the step that its guard is skipping
         self.used: dict[tuple[str, str], object] = {}  # approvals, by step and field
@@ -148,12 +143,9 @@ class _Replayer(Walker):
 
     def work(self, node: Node) -> None:
         self._cancel_if(node, self._take(node, self._cancel_words(node), False))
-        step, state = node.irreversible, self.stepper.frame.state
-        if step and step.guard and getattr(state, step.guard.name):
+        if self.note_if_skipped(node):
             self.skipped = node.name
-            already = f"`{step.guard.name}` is already true"
-            self.stepper.note(f"`{node.name}` is skipped, since {already}")
-        elif step:
+        elif step := node.irreversible:
             self._doubt_approvals(node, step)
         super().work(node)
         self.skipped = None

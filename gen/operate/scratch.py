@@ -1,28 +1,48 @@
-"""Compiling a graph into a temporary package, and importing it."""
+"""Importing generated code that has not been built: in memory, or as a temporary package."""
 
+import ast
 import importlib.util
+import secrets
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from gen.analysis.facts import analyse
-from gen.emit import shared_files
 from gen.emit.python.module import python
-from gen.emit.runtime import features_used_in
 from gen.model.graph import Graph
+from gen.names import RUNTIME_FOLDER
 from gen.project.writing import write_all
 
 
-@contextmanager
-def compiled(graph: Graph) -> Iterator[Any]:
-    """The graph's module, in a temporary package with a name of its own."""
-    files = {"graph.py": python(analyse(graph))}
-    files |= shared_files(features_used_in(files))
-    with package_of_files(files) as package:
-        yield importlib.import_module(f"{package}.graph")
+def compiled(graph: Graph) -> Any:
+    """The module of a graph that calls no other. It has no file, and nothing else holds it.
+
+    It imports `gen.runtime`, of which a build's `_runtime` is a copy.
+    """
+    tree = ast.parse(python(analyse(graph), runner=False))
+    for statement in tree.body:
+        if isinstance(statement, ast.ImportFrom) and statement.level:
+            _point_at_our_runtime(statement)
+    module = ModuleType(f"_gen_walk_{secrets.token_hex(8)}")
+    sys.modules[module.__name__] = module  # `dataclass` looks for it there
+    try:
+        code = compile(tree, f"<{graph.name}>", "exec")
+        exec(code, vars(module))  # noqa: S102 - gen has just written it
+    finally:
+        del sys.modules[module.__name__]
+    return module
+
+
+def _point_at_our_runtime(statement: ast.ImportFrom) -> None:
+    statement.level = 0
+    if statement.module:
+        statement.module = statement.module.replace(RUNTIME_FOLDER, "gen.runtime", 1)
+    else:  # `from . import _runtime as _rt`
+        statement.module, statement.names[0].name = "gen", "runtime"
 
 
 @contextmanager

@@ -2,11 +2,11 @@
 
 import ast
 from collections.abc import Callable, Generator, Iterator, Mapping
-from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
 from gen.analysis.facts import Facts, analyse
+from gen.analysis.successors import Edge
 from gen.emit.called import graphs_with
 from gen.emit.wording import time_of
 from gen.errors import CannotRun
@@ -16,10 +16,10 @@ from gen.names import listing
 from gen.operate import questions
 from gen.operate.choices import Choice
 from gen.operate.failures import FailureLog
+from gen.operate.compiling import Compiled, compile_sketch
 from gen.operate.keeping import kept_in_walk, limit_fields
 from gen.operate.questions import Chooser, Question
-from gen.operate.scratch import compiled
-from gen.operate.sketch import Fork, Sketch, sketch, stand_in, unused
+from gen.operate.sketch import Fork, stand_in, unused
 from gen.operate.stepping import Cancel, Pause, Stepper, Stop, endless
 from gen.operate.values import check_fields, initial_state
 from gen.operate.watching import Broken, Watcher
@@ -54,21 +54,21 @@ class Walk:
     ) -> None:
         """`texts` are starting values. Those in `ignored` are asked about instead."""
         check_fields(texts, graph.fields)
-        self.facts, self.sketch = analyse(graph, callees), self._sketch(graph, texts)
-        self.ignored = sorted(texts.keys() - self.sketch.kept.fields.keys())
+        self.facts, self.compiled = analyse(graph, callees), self._compile(graph, texts)
+        self.ignored = sorted(texts.keys() - self.compiled.sketch.kept.fields.keys())
         self._texts = {k: text for k, text in texts.items() if k not in self.ignored}
 
-    def _sketch(self, graph: Graph, texts: Mapping[str, str]) -> Sketch:
-        return sketch(graph, kept_in_walk(graph, texts))
+    def _compile(self, graph: Graph, texts: Mapping[str, str]) -> Compiled:
+        return compile_sketch(graph, kept_in_walk(graph, texts))
 
     def positions(self, choose: Chooser) -> Iterator[Position]:
         """From the start, until the run ends or waits for an event that is not chosen."""
-        return self._follow(partial(Walker, self.facts, self.sketch, choose))
+        return self.follow(Walker(self.facts, self.compiled, choose))
 
-    def _follow(self, make: Callable[[ExitStack], "Walker"]) -> Iterator[Position]:
-        with ExitStack() as exits, FailureLog():
+    def follow(self, walker: "Walker") -> Iterator[Position]:
+        with FailureLog():
             try:
-                yield from make(exits).walk("", self._texts, {})
+                yield from walker.walk("", self._texts, {})
             except Stop as stop:
                 raise stop.args[0] from None
 
@@ -78,12 +78,9 @@ class Walker:
 
     stepper: Stepper
 
-    def __init__(
-        self, facts: Facts, sketched: Sketch, choose: Chooser, exits: ExitStack
-    ) -> None:
-        self.facts, self.sketch = facts, sketched
-        self.choose, self.exits = choose, exits
-        self.module = exits.enter_context(compiled(sketched.graph))
+    def __init__(self, facts: Facts, compiled: Compiled, choose: Chooser) -> None:
+        self.facts, self.choose = facts, choose
+        self.sketch, self.module = compiled
         self.waiting = set(graphs_with(facts, lambda node: node.waits))
         graphs = [facts.graph, *facts.callees.values()]
         nodes = [node for graph in graphs for node in graph.nodes.values()]
@@ -208,8 +205,8 @@ class Walker:
             if call.name not in self.children:
                 graph = self.facts.callees[call.graph.name]
                 facts = analyse(graph, self.facts.callees)
-                sketched = sketch(graph, kept_in_walk(graph, values, hidden))
-                child = Walker(facts, sketched, self.choose, self.exits)
+                kept = kept_in_walk(graph, values, hidden)
+                child = self.walker_for(facts, compile_sketch(graph, kept))
                 child.taken, child.root = self.taken, self.root
                 self.children[call.name] = child
             child = self.children[call.name]
@@ -228,6 +225,10 @@ class Walker:
                 self.child_error = f"`{call.graph.name}` ended at `{ended.current}`"
                 break
         return True
+
+    def walker_for(self, facts: Facts, compiled: Compiled) -> "Walker":
+        """For a graph that this one calls."""
+        return Walker(facts, compiled, self.choose)
 
     def _calls(self, node: Node, state: object) -> list[tuple[str, Call]]:
         """Those that can wait, by path. A list that the walk lacks has one item."""
@@ -263,6 +264,16 @@ class Walker:
     def work(self, node: Node) -> None:
         self.stepper.work(partial(self._body, node))
 
+    def note_if_skipped(self, node: Node) -> bool:
+        """Whether the node is a step that its guard is about to skip."""
+        guard = node.irreversible and node.irreversible.guard
+        if not (guard and getattr(self.stepper.frame.state, guard.name)):
+            return False
+        self.stepper.note(
+            f"`{node.name}` is skipped, since `{guard.name}` is already true"
+        )
+        return True
+
     def _body(self, node: Node) -> tuple[str | None, dict[str, object]]:
         if objection := self.stepper.objection():
             stopped = f"a real run would not call `{node.name}`, since {objection}"
@@ -289,13 +300,17 @@ class Walker:
         walked = sum(call.graph.name in self.waiting for call in calls)
         settled = error == "" and walked == len(node.tasks)
         wins = [] if error else endings.wins
-        # With one route for every error, a body is taken to succeed.
-        fails = endings.fails if error or (routes[1:] and not settled) else []
+        may_fail = error or (self.offers_failure(routes) and not settled)
+        fails = endings.fails if may_fail else []
         hints = tuple(f"{x}: to {edge.to.name}" for x, edge in zip(fails, routes))
         default = fails[-1] if fails and not wins else None
         default = wins[0] if len(wins) == 1 else default
         question = Question(self.within + node.name, wins + fails, hints, default)
         return Choice(self._ask(question, self._choose_or_cancel)), endings
+
+    def offers_failure(self, routes: list[Edge]) -> bool:
+        """With one route for every error, a body is taken to succeed."""
+        return len(routes) > 1
 
     def _ask(self, question: Question, choose: Chooser) -> str:
         """Ask from inside a body or a condition, which cannot go on without an answer."""
