@@ -88,3 +88,7 @@ def quoted(text: str, quote: str) -> str:
     """A Python string literal."""
     body = printable(text.replace("\\", "\\\\")).replace(quote, f"\\{quote}")
     return f"{quote}{body}{quote}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -7,6 +7,7 @@ from gen.analysis.flow import Flow
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Ref
 from gen.diagnostics.rules import RULES
+from gen.model.node import Limit
 from gen.names import listing
 
 _MOST_SHOWN = 8  # of limits and of waivers. Every irreversible step is shown.
@@ -118,16 +119,17 @@ def _assumed(verdict: Verdict, by_values: bool) -> list[str]:
     return [EXACT_DECIMALS] if by_values and verdict.assumes_exact_decimals else []
 
 
+def limit_in_words(name: str, limit: Limit) -> str:
+    most = f"`{limit.max.name}`" if isinstance(limit.max, Ref) else limit.max
+    times = "once" if most == 1 else f"{most} times"
+    resets = listing([ref.name for ref in limit.reset], "or")
+    per = f" for each entry of {resets}" if resets else ""
+    return f"`{name}` is entered at most {times}{per}, then `{limit.otherwise.name}`"
+
+
 def _limits(verdict: Verdict) -> list[str]:
-    found = []
-    for name, node in verdict.graph.nodes.items():
-        if (limit := node.limit) is not None:
-            most = f"`{limit.max.name}`" if isinstance(limit.max, Ref) else limit.max
-            times = "once" if most == 1 else f"{most} times"
-            resets = listing([ref.name for ref in limit.reset], "or")
-            per = f" for each entry of {resets}" if resets else ""
-            then = f"then `{limit.otherwise.name}`"
-            found.append(f"`{name}` is entered at most {times}{per}, {then}")
+    nodes = verdict.graph.nodes.values()
+    found = [limit_in_words(x.name, x.limit) for x in nodes if x.limit]
     once = Flow(verdict.facts, []).deadlines.values() if verdict.graph.groups else ()
     found += [f"the deadline of `{x}` fires once for each entry of it" for x in once]
     ended = [

@@ -5,7 +5,7 @@ from typing import NamedTuple, assert_never
 
 from gen.analysis.facts import Facts, callees_of
 from gen.analysis.waits import endless_waits
-from gen.checks.promises import EXACT_DECIMALS, Status, joined
+from gen.checks.promises import EXACT_DECIMALS, Promise, Status, joined, promises
 from gen.checks.verdict import RuleResult, Verdict
 from gen.model.graph import Graph
 from gen.model.rules import Always, Eventually, Moments, Never, UserRule
@@ -22,6 +22,17 @@ class Statement(NamedTuple):
     status: Status
     words: str
     notes: str
+
+
+def results(verdict: Verdict) -> list[Promise]:
+    """The four promises, then the user's rules in the same form."""
+    found = promises(verdict)
+    for rule in statements(verdict, "`{}`".format):
+        where = f" in each call of `{rule.called}`" if rule.called else ""
+        notes = f" ({rule.notes})" if rule.notes else ""
+        claim = f"the rule `{rule.name}`{where}"
+        found.append(Promise(claim, rule.status, rule.words + notes))
+    return found
 
 
 def statements(verdict: Verdict, quote: Quote) -> Iterator[Statement]:

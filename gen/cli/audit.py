@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gen.cli.common import count, format_option, paths_argument, say
+from gen.cli.common import format_option, paths_argument, say
 from gen.cli.printers import (
     annotation,
     as_annotation,
@@ -17,7 +17,7 @@ from gen.cli.printers import (
 )
 from gen.langgraph.audit import Audit, audit
 from gen.langgraph.model import Graph
-from gen.names import printable
+from gen.names import count, printable
 
 _MOST_GAPS = 5  # of one graph, in text
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from gen.cli.common import PATH, count, db_option, say
-from gen.names import printable
+from gen.cli.common import PATH, db_option, say
+from gen.names import count, printable
 from gen.operate.backup import back_up
 from gen.operate.saved_runs import Db
 

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import click
 
-from gen.cli.common import count, out_option, paths_argument, say
-from gen.cli.printers import print_findings, tally
+from gen.cli.common import out_option, paths_argument, say
+from gen.cli.printers import print_findings
 from gen.cli.projects import no_specs
-from gen.cli.stories import stories
+from gen.diagnostics.findings import tally
 from gen.emit.diagram.mermaid import too_large
-from gen.names import RUNTIME_FOLDER, listing, printable
+from gen.names import RUNTIME_FOLDER, count, listing, printable
+from gen.operate.stories import stories
 from gen.project.build import Plan, plan
 from gen.project.output import Change, apply, clean_up
 from gen.project.selection import Selection, select

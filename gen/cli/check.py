@@ -6,14 +6,14 @@ from pathlib import Path
 
 import click
 
-from gen.checks.promises import Status, length_in_words, promises
-from gen.checks.statements import statements
+from gen.checks.promises import Status, length_in_words
+from gen.checks.statements import results
 from gen.checks.verdict import Verdict
-from gen.cli.common import count, format_option, paths_argument, say
+from gen.cli.common import format_option, paths_argument, say
 from gen.cli.printers import as_annotation, as_data, print_summary
 from gen.cli.projects import load_projects, print_faults
-from gen.cli.stories import stories
-from gen.names import printable
+from gen.names import count, printable
+from gen.operate.stories import stories
 from gen.project.specs import Project
 
 _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}
@@ -56,14 +56,8 @@ def _print_verdict(verdict: Verdict) -> None:
     length = length_in_words(verdict) if verdict.passed else "refused"
     name = click.style(printable(graph.name), bold=True)
     say(f"{name} ({printable(graph.source.path)}): {length}")
-    for claim, status, evidence in promises(verdict):
+    for claim, status, evidence in results(verdict):
         _print_result(status, f"{claim}: {evidence}")
-    for rule in statements(verdict, "`{}`".format):
-        where = f" in each call of `{rule.called}`" if rule.called else ""
-        notes = f" ({rule.notes})" if rule.notes else ""
-        _print_result(
-            rule.status, f"the rule `{rule.name}`{where}: {rule.words}{notes}"
-        )
     say()
 
 

@@ -80,7 +80,3 @@ def say(text: str = "", err: bool = False) -> None:
 
 def on_a_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

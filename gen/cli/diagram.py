@@ -20,11 +20,10 @@ from gen.errors import CannotRun
 from gen.names import listing
 from gen.operate.saved_runs import Db, find_run, open_store
 from gen.project.selection import settings_for
-from gen.project.specs import SPEC_SUFFIXES
+from gen.project.specs import SPEC_SUFFIXES, is_code
 from gen.project.writing import write_all
 
 _SUFFIXES = {"mermaid": ".mmd", "dot": ".dot", "svg": ".svg", "png": ".png"}
-_CODE_SUFFIXES = (".py", ".pyw", ".ipynb")
 _TEXT_SUFFIXES = ("", ".txt", ".md", ".mermaid")
 
 
@@ -60,7 +59,7 @@ def command(
 
     PATHS are specs, folders of specs, or Python files that build LangGraph graphs.
     """
-    code = [x for x in paths if x.suffix.lower() in _CODE_SUFFIXES and not x.is_dir()]
+    code = list(filter(is_code, paths))
     specs = tuple(path for path in paths if path not in code)
     if code and run_id is not None:
         raise CannotRun(f"--run needs the run's spec, and {code[0]} is not one")

@@ -10,16 +10,15 @@ from typing import TYPE_CHECKING
 
 from click import style
 
-from gen.cli.common import count, say
-from gen.diagnostics.findings import Finding, Source, Span, in_brief
+from gen.cli.common import say
+from gen.diagnostics.excerpts import excerpts
+from gen.diagnostics.findings import Finding, in_brief, route, tally
 from gen.names import printable
 
 if TYPE_CHECKING:  # `gen audit` need not wait for the checker to be imported
-    from gen.cli.stories import Story
+    from gen.operate.stories import Story
 
 _COLOURS = {"error": "red", "warning": "yellow"}
-_WINDOW = 120  # of a very long line, such as minified JSON
-_PATH_ENDS = 12
 
 
 def print_findings(
@@ -41,29 +40,22 @@ def print_summary(done: str, findings: Sequence[Finding], more: str = "") -> Non
         say(f"For more on a rule, run `gen explain {findings[0].rule}`.")
 
 
-def tally(findings: Sequence[Finding]) -> str:
-    errors = sum(finding.is_error for finding in findings)
-    warnings = len(findings) - errors
-    return count(errors, "error") + (
-        f", {count(warnings, 'warning')}" if warnings else ""
-    )
-
-
 def _text(finding: Finding, story: Story | None) -> Iterator[str]:
     colour, span = _COLOURS[finding.severity], finding.span
-    places = sorted([(span, ""), *((ref.span, ref.name) for ref in finding.also)])
-    margin = " " * max(2, len(str(places[-1][0].line)))
+    places = excerpts(finding)
+    margin = " " * max(2, len(str(places[-1].number)))
     head = style(f"{finding.severity}[{finding.rule}]", fg=colour, bold=True)
     yield head + style(f": {printable(finding.message)}", bold=True)
     where = f"{printable(finding.source.path)}:{span.line}:{span.column}"
     yield f"{margin}{_blue('-->')} {where}"
     yield f"{margin} {_blue('|')}"
     shown = None
-    for place, remark in places:
-        line, indent, length = _excerpt(finding.source, place)
-        if shown != (place.line, line):
-            yield f"{_blue(f'{place.line:>{len(margin)}} |')} {line}".rstrip()
-        shown = place.line, line
+    for number, before, inside, after, remark in places:
+        line = before + inside + after
+        indent, length = width(before), max(width(inside), 1)
+        if shown != (number, line):
+            yield f"{_blue(f'{number:>{len(margin)}} |')} {line}".rstrip()
+        shown = number, line
         mark = (
             _blue(f"{'-' * length} {remark}")
             if remark
@@ -76,7 +68,7 @@ def _text(finding: Finding, story: Story | None) -> Iterator[str]:
 
 def _remarks(finding: Finding, story: Story | None) -> list[str]:
     """What follows the message. The lines of an example are indented."""
-    lines = [f"path: {_route(finding)}"] if finding.path else []
+    lines = [f"path: {route(finding)}"] if finding.path else []
     if story and (steps := [f"  {line}" for line in story.lines()]):
         lines += ["for example:", *steps]
     if story and (assumed := story.assumed()):
@@ -88,30 +80,6 @@ def _remarks(finding: Finding, story: Story | None) -> list[str]:
 
 def _blue(text: str) -> str:
     return style(text, fg="blue", bold=True)
-
-
-def _route(finding: Finding) -> str:
-    path, at = list(finding.path), finding.cancelled_at
-    if at is not None:
-        path[at] += " (cancelled)"
-    if (skipped := len(path) - 2 * _PATH_ENDS) > 1:
-        hides = at is not None and 0 <= at - _PATH_ENDS < skipped
-        path[_PATH_ENDS:-_PATH_ENDS] = [f"({skipped} more{', with a cancel' * hides})"]
-    return " -> ".join(path)
-
-
-def _excerpt(source: Source, span: Span) -> tuple[str, int, int]:
-    """The line as it is shown, and the indent and width of the marks under it."""
-    line, at = source.line(span.line), span.column - 1
-    first = max(0, at - _WINDOW // 2) if len(line) > _WINDOW else 0
-    last = first + _WINDOW
-    end = min(at + span.length, last)
-    before, inside, after = (
-        printable(part.replace("\t", "    "))
-        for part in (line[first:at], line[at:end], line[end:last])
-    )
-    before, after = "..." * (first > 0) + before, after + "..." * (last < len(line))
-    return before + inside + after, width(before), max(width(inside), 1)
 
 
 def width(text: str) -> int:

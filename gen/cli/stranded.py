@@ -8,10 +8,10 @@ from pathlib import Path
 import click
 
 from gen.cli import common
-from gen.cli.common import count, db_option, json_option, say
+from gen.cli.common import db_option, json_option, say
 from gen.cli.projects import load_paths, require_passed
 from gen.errors import CannotRun
-from gen.names import printable, suggest
+from gen.names import count, printable, suggest
 from gen.operate.compatibility import stranded_runs
 from gen.operate.saved_runs import Db, open_store
 from gen.project.selection import settings_for

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from gen.diagnostics.counterexample import Counterexample
 from gen.diagnostics.rules import RULES
+from gen.names import count
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
 _MOST_IN_FULL = 10
+_PATH_ENDS = 12
 
 
 class Span(NamedTuple):
@@ -86,3 +88,22 @@ def in_brief(findings: Iterable[Finding]) -> set[int]:
         if seen[kind] > _MOST_IN_FULL:
             found.add(id(finding))
     return found
+
+
+def route(finding: Finding) -> str:
+    """Its path in words, less the middle of a long one."""
+    path, at = list(finding.path), finding.cancelled_at
+    if at is not None:
+        path[at] += " (cancelled)"
+    if (skipped := len(path) - 2 * _PATH_ENDS) > 1:
+        hides = at is not None and 0 <= at - _PATH_ENDS < skipped
+        path[_PATH_ENDS:-_PATH_ENDS] = [f"({skipped} more{', with a cancel' * hides})"]
+    return " -> ".join(path)
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    errors = sum(finding.is_error for finding in findings)
+    warnings = len(findings) - errors
+    return count(errors, "error") + (
+        f", {count(warnings, 'warning')}" if warnings else ""
+    )

@@ -28,6 +28,7 @@ class Audit(NamedTuple):
     findings: list[Reported]
     waived: list[Waived]
     passed_over: list[PassedOver]
+    read: list[Path]  # the files at the paths, and those that they import
 
     @property
     def passed(self) -> bool:
@@ -65,7 +66,8 @@ def audit(paths: Sequence[Path]) -> Audit:
         for finding in check(graph)
     ]
     standing, waived = waive(found.graphs, findings, found.program.files)
-    return Audit(found.graphs, standing, waived, found.passed_over)
+    read = [file.path for file in found.program.files.known]
+    return Audit(found.graphs, standing, waived, found.passed_over, read)
 
 
 def require_python(paths: Iterable[Path]) -> None:

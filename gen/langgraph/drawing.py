@@ -22,12 +22,20 @@ _MOST_GAPS = 3
 
 def pictures(audit: Audit) -> list[Picture]:
     """One for each graph. Their names differ, and are safe as the names of files."""
-    drawn = []
-    for graph, name in zip(audit.graphs, _names(audit.graphs), strict=True):
-        picture = Picture(name, [], [], [], Marks().colour)
-        _Drawing(audit, picture, graph, {}).draw()
-        drawn.append(picture)
-    return drawn
+    named = zip(audit.graphs, _names(audit.graphs), strict=True)
+    return [picture_of(audit, graph, name) for graph, name in named]
+
+
+def picture_of(audit: Audit, graph: Graph, name: str) -> Picture:
+    picture = Picture(name, [], [], [], Marks().colour)
+    _Drawing(audit, picture, graph, {}).draw()
+    return picture
+
+
+def box_id(name: str, prefix: str = "") -> str:
+    """`prefix` is that of a subgraph's frame."""
+    ends = {START: f"{prefix}start", END: f"{prefix}finish"}
+    return ends.get(name) or id_of(name, f"{prefix}n")
 
 
 def _names(graphs: list[Graph]) -> Iterator[str]:
@@ -57,8 +65,7 @@ class _Drawing:
         self.moves = {move for f in self.findings for move in pairwise(f.path)}
 
     def id(self, name: str) -> str:
-        ends = {START: f"{self.prefix}start", END: f"{self.prefix}finish"}
-        return ends.get(name) or id_of(name, f"{self.prefix}n")
+        return box_id(name, self.prefix)
 
     def box(self, id: str, lines: list[str], role: str, marked: bool = False) -> None:
         self.picture.boxes.append(Box(id, lines, role, marked, self.frame))

@@ -74,7 +74,10 @@ def find_graphs(paths: Iterable[Path]) -> Found:
 
 
 def _may_build(file: File) -> bool:
-    text = file.source.text
+    return may_build_graph(file.source.text)
+
+
+def may_build_graph(text: str) -> bool:
     return "StateGraph" in text or bool(
         _EXTENDS.search(text) and "networkx" not in text
     )

@@ -37,7 +37,7 @@ def select(paths: Sequence[Path], out: Path | None = None) -> list[Selection]:
     if paths:
         selections = _by_project(paths)
     else:
-        projects = [load_settings()] if out else _default_projects()
+        projects = [load_settings()] if out else default_projects()
         selections = [_selection(settings, settings.specs) for settings in projects]
     if out is None:
         return selections
@@ -96,7 +96,7 @@ def _project_at(root: Path) -> Settings | None:
     return read_settings(root) or (defaults if built else None)
 
 
-def _default_projects() -> list[Settings]:
+def default_projects() -> list[Settings]:
     """The working folder's project or, if it has none, each project below it."""
     working = load_settings()
     if any(map(Path.exists, working.specs)):

@@ -62,6 +62,10 @@ def is_spec(name: str) -> bool:
     )
 
 
+def is_code(path: Path) -> bool:
+    return path.suffix.lower() in (".py", ".pyw", ".ipynb") and not path.is_dir()
+
+
 def within_reach(files: Sequence[Path], elsewhere: Sequence[Path]) -> list[Path]:
     """The files, then the specs they could call: in their folders, or at `elsewhere`."""
     folders = dict.fromkeys(file.parent for file in files)

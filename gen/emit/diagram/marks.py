@@ -33,11 +33,14 @@ class Move(NamedTuple):
 
 
 def fault_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
-    errors = [finding for finding in findings if finding.is_error]
-    notes = {(node, _label(f)): None for f in errors for node in f.nodes}
-    nodes = {name for f in errors for name in f.path} | {name for name, _ in notes}
+    return finding_marks(facts, [finding for finding in findings if finding.is_error])
+
+
+def finding_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
+    notes = {(node, _label(f)): None for f in findings for node in f.nodes}
+    nodes = {name for f in findings for name in f.path} | {name for name, _ in notes}
     edges: set[Edge] = set()
-    for finding in errors:
+    for finding in findings:
         edges.update((_taken if finding.example else _likely)(facts, finding))
     return Marks(_FAULT, nodes, edges, tuple(notes))
 

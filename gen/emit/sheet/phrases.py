@@ -14,6 +14,7 @@ from gen.model.node import (
     Call,
     Each,
     Group,
+    Irreversible,
     Node,
     Parallel,
     Retry,
@@ -39,24 +40,28 @@ def does(graph: Graph, node: Node) -> Iterator[str]:
         yield f"gate for {code(node.gate.field.name)}, covering {covered}"
     elif node.waits:
         yield "waits"
-    if step := node.irreversible:
-        yield "irreversible, idempotent" if step.idempotent else "irreversible"
-        if plain := [x for x in step.approval if x.name not in step.needed_when]:
-            yield f"needs {names(plain)}"
-        for field, when in step.needed_when.items():
-            yield f"needs {code(field)} when {code(when.text)}"
-        if step.key:
-            yield f"key from {code(step.key.text)}"
-        if step.reset:
-            yield f"due again after {names(step.reset)}"
+    if node.irreversible:
+        yield from safeguards(node.irreversible)
     if node.work:
-        yield from _work(node.work)
+        yield from work_done(node.work)
     yield from on_entry_and_exit(node)
     if node.terminal:
         yield f"ends in {node.terminal}"
 
 
-def _work(work: Work) -> Iterator[str]:
+def safeguards(step: Irreversible) -> Iterator[str]:
+    yield "irreversible, idempotent" if step.idempotent else "irreversible"
+    if plain := [x for x in step.approval if x.name not in step.needed_when]:
+        yield f"needs {names(plain)}"
+    for field, when in step.needed_when.items():
+        yield f"needs {code(field)} when {code(when.text)}"
+    if step.key:
+        yield f"key from {code(step.key.text)}"
+    if step.reset:
+        yield f"due again after {names(step.reset)}"
+
+
+def work_done(work: Work) -> Iterator[str]:
     match work:
         case Body():
             if work.timeout is not None:
@@ -65,20 +70,20 @@ def _work(work: Work) -> Iterator[str]:
             yield f"calls {code(work.graph.name)}"
         case Each(field, _, concurrency, task):
             yield f"for each of {code(field.name)}, {concurrency} at once"
-            yield from _work(task)
+            yield from work_done(task)
             return
         case Parallel(branches):
             yield f"in parallel: {', '.join(code(b.name) for b in branches)}"
             for branch in branches:
-                shared = list(_attempts(work.retry))
-                if own := [text for text in _work(branch) if text not in shared]:
+                shared = list(attempts(work.retry))
+                if own := [text for text in work_done(branch) if text not in shared]:
                     yield f"{code(branch.name)}: {', '.join(own)}"
         case _:
             assert_never(work)
-    yield from _attempts(work.retry)
+    yield from attempts(work.retry)
 
 
-def _attempts(retry: Retry) -> Iterator[str]:
+def attempts(retry: Retry) -> Iterator[str]:
     if retry.attempts > 1:
         limits = (("only", retry.only), ("never", retry.never))
         classes = "".join(
@@ -102,8 +107,13 @@ def _sets(assignments: Assignments) -> str:
 def way(edge: Edge, siblings: Sequence[Edge]) -> str:
     """`siblings` are all the edges of its node."""
     target = "stays" if edge.stays else code(edge.to.name)
+    return target + how(edge, siblings)
+
+
+def how(edge: Edge, siblings: Sequence[Edge]) -> str:
+    """What follows its target's name: when it is taken, and what it sets."""
     sets = f", setting {_sets(edge.sets)}" if edge.sets else ""
-    return f"{target}{_cause(edge, siblings)}{sets}"
+    return _cause(edge, siblings) + sets
 
 
 def _cause(edge: Edge, siblings: Sequence[Edge]) -> str:

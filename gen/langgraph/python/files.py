@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from glob import glob
@@ -138,9 +138,7 @@ class Files:
         if not os.path.isdir(path):
             yield path
             return
-        for folder, folders, names in os.walk(path, onerror=self._cannot_list):
-            folders[:] = sorted(x for x in folders if _holds_source(Path(folder, x)))
-            yield from (Path(folder, x) for x in sorted(names) if x.endswith(".py"))
+        yield from python_files(path, self._cannot_list)
 
     def _cannot_list(self, error: OSError) -> None:
         self.passed_over.append(PassedOver(error.filename, str(error.strerror)))
@@ -197,6 +195,14 @@ class Files:
             path = file.path.parent if file.path.stem == "__init__" else file.path
             modules.setdefault(path.stem, []).append(path)
         return modules
+
+
+def python_files(
+    top: Path, onerror: Callable[[OSError], None] | None = None
+) -> Iterator[Path]:
+    for folder, folders, names in os.walk(top, onerror=onerror):
+        folders[:] = sorted(x for x in folders if _holds_source(Path(folder, x)))
+        yield from (Path(folder, x) for x in sorted(names) if x.endswith(".py"))
 
 
 def module_at(path: Path) -> Path | None:

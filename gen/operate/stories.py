@@ -8,7 +8,7 @@ from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
 from gen.checks.verdict import Verdict
 from gen.diagnostics.counterexample import Step
-from gen.diagnostics.findings import in_brief
+from gen.diagnostics.findings import Finding, in_brief
 from gen.emit.wording import time_of
 from gen.names import listing
 from gen.operate.choices import in_words
@@ -24,7 +24,7 @@ class Story(NamedTuple):
     steps: tuple[Step, ...]
     command: str
 
-    def _edge(self, step: Step) -> Edge | None:
+    def edge(self, step: Step) -> Edge | None:
         if step.node is None or step.edge is None:
             return None
         return self.facts.edges[step.node][step.edge]
@@ -49,7 +49,7 @@ class Story(NamedTuple):
         for number in numbers:
             if skipped := number - told - 1:
                 yield f"{'':{width}}  ({skipped} more)"
-            yield f"{number + 1:{width}}. {self._sentence(self.steps[number])}"
+            yield f"{number + 1:{width}}. {self.sentence(self.steps[number])}"
             told = number
 
     def assumed(self) -> str:
@@ -58,8 +58,8 @@ class Story(NamedTuple):
         cause = f"the checker cannot work out {listing(texts)}"
         return f"{cause}, and took the results that lead here" if texts else ""
 
-    def _sentence(self, step: Step) -> str:
-        edge, values = self._edge(step), in_words(step.values)
+    def sentence(self, step: Step) -> str:
+        edge, values = self.edge(step), in_words(step.values)
         if len(values) > _WIDEST_VALUES:
             values = values[: _WIDEST_VALUES - 3] + "..."
         text = _what_happens(step, edge)
@@ -81,7 +81,7 @@ class Story(NamedTuple):
         del numbers[_ENDS_AS_DATA:-_ENDS_AS_DATA]
         for number in numbers:
             step = self.steps[number]
-            edge = self._edge(step)
+            edge = self.edge(step)
             data: dict[str, object] = {
                 "step": number + 1,
                 "kind": step.kind,
@@ -117,6 +117,11 @@ def _what_happens(step: Step, edge: Edge | None) -> str:
     }[step.kind]
 
 
+def story(facts: Facts, examples: Examples, finding: Finding) -> Story:
+    words = examples.arguments(finding.example, finding.user_rule or finding.rule)
+    return Story(facts, finding.example, shlex.join(["gen", "run", *words]))
+
+
 def stories(verdicts: Iterable[Verdict]) -> dict[int, Story]:
     """By the `id` of each finding that has an example, and is not told in brief."""
     found = {}
@@ -126,9 +131,5 @@ def stories(verdicts: Iterable[Verdict]) -> dict[int, Story]:
         examples = Examples(verdict.facts) if findings else None
         for finding in findings:
             assert examples is not None
-            words = examples.arguments(
-                finding.example, finding.user_rule or finding.rule
-            )
-            command = shlex.join(["gen", "run", *words])
-            found[id(finding)] = Story(verdict.facts, finding.example, command)
+            found[id(finding)] = story(verdict.facts, examples, finding)
     return found
