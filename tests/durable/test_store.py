@@ -187,6 +187,7 @@ def test_details_are_read_only_with_the_history(store):
     head = store.find("g", "1")
     for skip in range(5):
         assert store.history("g", "1", skip) == (head, entries[skip:])
+        assert store.history("g", "1", skip, 2) == (head, entries[skip : skip + 2])
     assert store.load("g", "1", 0).history == [entry.record for entry in entries]
     assert store.history("g", "2", 0) is store.history("h", "1", 0) is None
 

@@ -68,11 +68,11 @@ def from_entry(id: str, number: int, entry: Entry) -> Record:
 
 
 def read_records(
-    store: Store, graph: str, id: str, after: int | None = None
+    store: Store, graph: str, id: str, after: int | None = None, most: int | None = None
 ) -> tuple[Head, list[Record]]:
     """The records after that number. It needs none of the graph's code."""
     skip = check_after(after)
-    found = store.history(graph, id, skip) if isinstance(id, str) else None
+    found = store.history(graph, id, skip, most) if isinstance(id, str) else None
     if found is None:
         raise unknown(store, graph, id)
     head, entries = found

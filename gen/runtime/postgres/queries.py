@@ -22,7 +22,8 @@ LOAD = f"""
     FROM {{schema}}.runs WHERE {_BY_ID}
 """
 HISTORY = f"""
-    SELECT {_HEAD}, ARRAY(SELECT record {_RECORDS}), ARRAY(SELECT details {_RECORDS})
+    SELECT {_HEAD}, ARRAY(SELECT record {_RECORDS} LIMIT %(most)s),
+        ARRAY(SELECT details {_RECORDS} LIMIT %(most)s)
     FROM {{schema}}.runs WHERE {_BY_ID}
 """
 DUE = f"""

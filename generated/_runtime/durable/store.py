@@ -97,9 +97,9 @@ class Store(Protocol):
         ...
 
     def history(
-        self, graph: str, id: str, skip: int
+        self, graph: str, id: str, skip: int, most: int | None = None
     ) -> tuple[Head, list[Entry]] | None:
-        """The head and its history at one moment, less the first `skip` records."""
+        """The head and its history at one moment: `most` records after `skip`, or all."""
         ...
 
     def scan(

@@ -69,9 +69,10 @@ class PostgresStore:
         return _stored(rows[0]) if rows else None
 
     def history(
-        self, graph: str, id: str, skip: int
+        self, graph: str, id: str, skip: int, most: int | None = None
     ) -> tuple[Head, list[Entry]] | None:
-        rows = self._ask(queries.HISTORY, graph=graph, id=_bytes(id), skip=skip)
+        page = {"skip": skip, "most": most}
+        rows = self._ask(queries.HISTORY, graph=graph, id=_bytes(id), **page)
         return (_head(rows[0]), list(map(Entry, *rows[0][8:]))) if rows else None
 
     def scan(

@@ -69,12 +69,14 @@ class SqliteStore:
         return found[1] if found else None
 
     def history(
-        self, graph: str, id: str, skip: int
+        self, graph: str, id: str, skip: int, most: int | None = None
     ) -> tuple[Head, list[Entry]] | None:
+        limit = -1 if most is None else most
+
         def work(db: sqlite3.Connection) -> tuple[Head, list[Entry]] | None:
             if (row := self._row(db, graph, id)) is None:
                 return None
-            rows = db.execute(f"SELECT * {_RECORDS}", (row[0], skip))
+            rows = db.execute(f"SELECT * {_RECORDS} LIMIT ?", (row[0], skip, limit))
             return _head(row), [Entry(*columns[2:]) for columns in rows]
 
         return self.database.read(work)
