@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gen.errors import INTERRUPTED, CannotRun
+from gen.errors import INTERRUPTED, CannotRun, is_runtime_error
 from gen.names import identifier
 
 # Each is a module here with a `command`, imported only when it is asked for.
@@ -68,15 +68,9 @@ class _Commands(click.Group):
             place = f"{error.filename}: " if error.filename else ""
             raise _Failed(f"{place}{error.strerror or error}") from None
         except Exception as error:
-            if not _is_runtime_error(error):
+            if not is_runtime_error(error):
                 raise
             raise _Failed(str(error)) from None
-
-
-def _is_runtime_error(error: Exception) -> bool:
-    """Judged by module name, since each output folder has its own exception classes."""
-    ours = ("runtime.contract", "values.wording")
-    return any(kind.__module__.endswith(ours) for kind in type(error).__mro__)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

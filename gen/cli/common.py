@@ -2,8 +2,11 @@
 
 import getpass
 import os
+import signal
 import sys
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
@@ -76,6 +79,17 @@ def say(text: str = "", err: bool = False) -> None:
     """Print, in colour if this is a terminal and `NO_COLOR` is not set."""
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     click.echo(text, err=err, color=False if plain else None)
+
+
+@contextmanager
+def sets(stop: threading.Event, number: int) -> Iterator[None]:
+    """The signal of this number sets the event."""
+    old = signal.signal(number, lambda *_: None if stop.is_set() else stop.set())
+    try:
+        yield
+    finally:
+        if not stop.is_set():  # a signal that is sent twice must not spoil the exit
+            signal.signal(number, old)
 
 
 def on_a_terminal() -> bool:

@@ -1,12 +1,28 @@
 """`gen ui`: serve the designs and their runs to a browser."""
 
+import os
+import signal
+import sys
+import threading
+import webbrowser
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from gen.cli import common
+from gen.errors import CannotRun
 from gen.operate.catalog import Catalog
-from gen.operate.saved_runs import Db
+from gen.operate.importing import import_nodes
+from gen.operate.saved_runs import Db, open_store
+from gen.project.selection import select
+
+_EXTRA = ("pygraphviz", "python_multipart", "starlette", "uvicorn")
+_INSTALL = """\
+`gen ui` needs the extra `ui`. gen is not on PyPI, so install it from where you got it:
+  pip install 'PATH[ui]'                  # a clone
+  pip install 'gen-graph[ui] @ git+URL'   # a git URL"""
 
 
 @click.command("ui")
@@ -27,11 +43,40 @@ def command(
     opens: bool,
 ) -> None:
     """See the designs, walk them, and operate their runs in a browser."""
+    if nodes is not None and read_only:
+        raise click.UsageError("--read-only calls no bodies: leave out --nodes")
+    if not all(map(find_spec, _EXTRA)):
+        raise CannotRun(_INSTALL)
     from gen.ui.serving import Server
     from gen.ui.site import Site
 
+    _check_options(paths, db, nodes)
+    stop = threading.Event()
     server = Server(Site(Catalog(paths), db, nodes, read_only), port)
-    common.say(server.address)
-    if opens:
-        click.launch(server.address)
-    server.run()
+    with common.sets(stop, signal.SIGTERM), common.sets(stop, signal.SIGINT), server:
+        common.say(server.address)
+        common.say("Open that address in a browser. Ctrl-C stops gen ui.", err=True)
+        if opens:
+            _open_browser(server.address)
+        while not stop.wait(0.5):  # on Windows, Ctrl-C does not end a wait
+            pass
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # to stop at once
+
+
+def _check_options(paths: tuple[Path, ...], db: Db, nodes: str | None) -> None:
+    """A mistake is told now, and not by some page later."""
+    projects = select(paths)
+    source = click.get_current_context().get_parameter_source("db")
+    is_unused = isinstance(db, Path) and not (db.exists() and db.stat().st_size)
+    if not (is_unused and source is ParameterSource.DEFAULT):
+        open_store(db).graphs()
+    if nodes is not None:
+        import_nodes(nodes, projects[0].settings)
+
+
+def _open_browser(address: str) -> None:
+    # With no desktop, `webbrowser` would start a text browser in this terminal.
+    signs = ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")
+    if sys.platform in ("darwin", "win32") or any(map(os.environ.get, signs)):
+        # It may not return until the browser is closed.
+        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()

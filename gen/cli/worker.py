@@ -6,8 +6,7 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
@@ -59,26 +58,16 @@ def command(
         raise click.BadParameter("nan is not a number of seconds", param_hint="--drain")
     stop = threading.Event()
     with ExitStack() as handlers:
-        handlers.enter_context(_sets(stop, signal.SIGTERM))
+        handlers.enter_context(common.sets(stop, signal.SIGTERM))
         loaded = _load(nodes, db, graph, spec, out)
         runner = new_runner(loaded.module, loaded.bodies, db)
-        handlers.enter_context(_sets(stop, signal.SIGINT))
+        handlers.enter_context(common.sets(stop, signal.SIGINT))
         if not LOGGER.hasHandlers():  # the user's code has not set up logging
             LOGGER.addHandler(handler := logging.StreamHandler())
             handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
         say(f"Working on the runs of `{loaded.graph.name}` in {db}.", err=True)
         options = {"concurrency": concurrency, "drain": drain, "until_idle": until_idle}
         working.work(runner, **options, stop=stop)
-
-
-@contextmanager
-def _sets(stop: threading.Event, number: int) -> Iterator[None]:
-    old = signal.signal(number, lambda *_: None if stop.is_set() else stop.set())
-    try:
-        yield
-    finally:
-        if not stop.is_set():  # a signal that is sent twice must not spoil the exit
-            signal.signal(number, old)
 
 
 def _load(

@@ -61,3 +61,8 @@ def page(request: Request, name: str, status: int = 200, **values: object) -> Re
     # A browser logs a script's request as an error unless it succeeds.
     is_script = "gen-seen" in request.headers
     return HTMLResponse(body, 200 if is_script else status, {"gen-tag": tag})
+
+
+def refusal(why: str, status: int) -> Response:
+    template = _environment().get_template("refusal.html.jinja")
+    return HTMLResponse(template.render(why=why), status)

@@ -1,7 +1,11 @@
 """Serving the pages on loopback."""
 
+import errno
+import os
 import secrets
 import socket
+import threading
+from typing import Self
 
 import uvicorn
 
@@ -11,27 +15,50 @@ from gen.ui.guard import Guard
 from gen.ui.site import Site
 
 _HOST = "127.0.0.1"
+_TIME_TO_ANSWER = 2.0  # seconds for the requests under way, once it is told to stop
 
 
 class Server:
-    """It listens as soon as it is made, so its address works once it is printed."""
+    """It listens as soon as it is made, and answers within a `with` block."""
 
     def __init__(self, site: Site, port: int = 0) -> None:
-        try:
-            self._socket = socket.create_server((_HOST, port))
-        except OSError as error:
-            raise CannotRun(f"port {port}: {error.strerror}") from None
-        port, token = self._socket.getsockname()[1], secrets.token_urlsafe(24)
+        self._listener = _listen(port)
+        port, token = self._listener.getsockname()[1], secrets.token_urlsafe(24)
         self.address = f"http://{_HOST}:{port}/?token={token}"
-        app = Guard(make_app(site), token, port, site.read_only)
         config = uvicorn.Config(
-            app, log_level="warning", lifespan="off", ws="none", proxy_headers=False
+            Guard(make_app(site), token, port, site.read_only),
+            log_config=None,  # logging is for the user's code to set up
+            log_level="error",
+            access_log=False,  # which would hold the token
+            lifespan="off",
+            ws="none",
+            proxy_headers=False,
         )
-        self._server = uvicorn.Server(config)
+        self._site, self._server = site, uvicorn.Server(config)
+        # Off the main thread, uvicorn leaves signals alone, and a slow page delays no exit.
+        self._thread = threading.Thread(target=self.run, daemon=True)
 
     def run(self) -> None:
-        """Until `stop`, or on the main thread until a signal."""
-        self._server.run([self._socket])
+        self._server.run([self._listener])
 
     def stop(self) -> None:
         self._server.should_exit = True
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+        self._thread.join(_TIME_TO_ANSWER)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        why = os.strerror(error.errno or errno.EINVAL).lower()
+        raise CannotRun(f"port {port}: {why}; give another --port, or none") from None
+    # Or each small answer would wait 40 ms for the browser to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -7,6 +7,8 @@ import pytest
 
 from tests.audit.test_command import SPLIT
 from tests.support import CAPSTONE, ROOT, commit_all, edit, need, run, succeed, write
+from tests.ui.conftest import client_of
+from tests.ui.test_command import gen_ui
 
 
 @pytest.fixture
@@ -41,6 +43,21 @@ def test_it_builds_when_installed_outside_the_checkout(source, project, origin):
     pinned = f"{what}@{commit}" if origin == "git" else ""
     workflow = (project / "new/.github/workflows/gen.yml").read_text()
     assert f'GEN_SOURCE: "{pinned}"' in workflow
+    if origin == "wheel":
+        check_the_ui_extra(project, what)
+
+
+def check_the_ui_extra(project, wheel):
+    gen = project / "env/bin/gen"
+    assert "ui " in succeed(gen, "--help")
+    refused = run(gen, "ui", cwd=project)
+    assert refused.returncode == 2 and "pip install 'PATH[ui]'" in refused.stderr
+    succeed(project / "env/bin/pip", "install", "-q", f"{wheel}[ui]")
+    with gen_ui(project, program=gen) as (_, address):
+        client = client_of(address)
+        assert "<svg" in client.get("/design?graph=capstone").text
+        for file in (ROOT / "gen/ui/static").iterdir():
+            assert client.get(f"/static/{file.name}").content == file.read_bytes()
 
 
 def hook_config(source, hooks):

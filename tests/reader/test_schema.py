@@ -14,7 +14,8 @@ from tests.reader.test_fuzz import TEXTS
 from tests.support import CAPSTONE, check, edit, rules
 
 FIXED = [
-    re.findall(r"```yaml\n(.*?)```", explanation(rule), re.DOTALL)[1] for rule in SPEC_RULES
+    re.findall(r"```yaml\n(.*?)```", explanation(rule), re.DOTALL)[1]
+    for rule in SPEC_RULES
 ]
 MORE = [test_irreversible.IDEMPOTENT, test_subgraphs.PARENT, test_user_types.SPEC]
 MORE += [

@@ -1,6 +1,5 @@
 """A real server and a real Chromium. Any error in the browser's console fails the test."""
 
-import threading
 from contextlib import ExitStack, chdir
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from gen.operate.catalog import Catalog
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.support import need
+from tests.ui.toy import toy  # noqa: F401 - a fixture
 
 QUIET = ["--disable-background-networking", "--disable-component-update"]
 
@@ -22,23 +22,19 @@ def serve(tmp_path):
     with ExitStack() as exits:
         exits.enter_context(chdir(tmp_path))
 
-        def start(*paths, db=Path("runs.db"), **options):
-            server = Server(Site(Catalog([*map(Path, paths)]), db, **options))
-            thread = threading.Thread(target=server.run)
-            thread.start()
-            exits.callback(thread.join)
-            exits.callback(server.stop)
-            return server.address
+        def start(*paths, db=Path("runs.db"), port=0, **options):
+            site = Site(Catalog([*map(Path, paths)]), db, **options)
+            return exits.enter_context(Server(site, port)).address
 
         yield start
 
 
 def client_of(address):
     """An HTTP client that has been let in, for tests that need no browser."""
-    origin = address.partition("/?")[0]
+    origin, _, token = address.partition("/?token=")
     client = httpx.Client(
         base_url=origin,
-        headers={"origin": origin},
+        headers={"origin": origin, "gen-token": token},
         follow_redirects=True,
         trust_env=False,
         timeout=60,

@@ -1,0 +1,88 @@
+"""`gen ui` at a terminal: how it starts, what it refuses, and how it stops."""
+
+import signal
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+
+import pytest
+
+from tests.support import ENV, succeed, write
+from tests.ui.conftest import client_of
+
+
+@contextmanager
+def gen_ui(folder, *arguments, program="gen", env=None):
+    """The process, and the address that it printed to a pipe."""
+    with subprocess.Popen(
+        [program, "ui", *arguments],
+        cwd=folder,
+        env=ENV | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            address = process.stdout.readline().strip()
+            assert address.startswith("http://127.0.0.1:"), process.stderr.read()
+            yield process, address
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_it_cleanly_with_connections_open(project, number):
+    with gen_ui(project) as (process, address):
+        client = client_of(address)  # which keeps its connection
+        assert client.get("/static/base.css").status_code == 200
+        with socket.create_connection(("127.0.0.1", client.base_url.port)) as garbled:
+            garbled.sendall(b"\x16\x03\x01 not HTTP\r\n\r\n")
+            assert b" 400 " in garbled.recv(100)
+        process.send_signal(number)
+        out, err = process.communicate(timeout=60)
+    assert (process.returncode, out) == (0, "")
+    assert err == "Open that address in a browser. Ctrl-C stops gen ui.\n"
+    assert not (project / "runs.db").exists()
+
+
+def test_it_opens_the_address_in_the_chosen_browser(project):
+    write(project, {"browser": '#!/bin/sh\necho "opened $1"\n'})
+    (project / "browser").chmod(0o755)
+    env = {"BROWSER": str(project / "browser")}
+    with gen_ui(project, "--open", env=env) as (process, address):
+        assert process.stdout.readline() == f"opened {address}\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("nowhere", "nowhere does not exist"),
+        ("--db runs.db", "runs.db does not exist"),
+        ("--db specs", "specs: the file cannot be opened"),
+        ("--db specs/capstone.yaml", "the file is not a database"),
+        ("--db other.db", "belongs to another program"),
+        ("--nodes no_such_bodies:nodes", "cannot load --nodes no_such_bodies:nodes"),
+        ("--nodes json:nothing", "has no attribute 'nothing'"),
+        ("--nodes json --read-only", "leave out --nodes"),
+        ("--port {taken}", "port {taken}: address already in use"),
+    ],
+)
+def test_a_mistake_is_told_at_the_start(project, gen, monkeypatch, arguments, words):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    with closing(sqlite3.connect(project / "other.db")) as other:
+        other.execute("CREATE TABLE theirs (x)")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        taken = listener.getsockname()[1]
+        result = gen("ui", *arguments.format(taken=taken).split())
+    assert (result.code, result.out) == (2, "")
+    assert words.format(taken=taken) in result.err
+
+
+def test_the_help_imports_nothing_of_the_extra():
+    program = (
+        "import sys; from gen.cli import main; main(['--help'], standalone_mode=False);"
+        "print({'gen.ui', 'starlette', 'uvicorn', 'pygraphviz'} & {*sys.modules})"
+    )
+    assert succeed(sys.executable, "-c", program).endswith("set()\n")
