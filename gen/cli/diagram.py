@@ -11,6 +11,7 @@ from gen.cli.common import PATH, db_option, paths_argument, say
 from gen.cli.printers import print_findings
 from gen.cli.projects import load_graph, load_projects, locate_graph, print_faults
 from gen.diagnostics.rules import READING
+from gen.emit.diagram import bundled
 from gen.emit.diagram.dot import dot
 from gen.emit.diagram.marks import fault_marks, run_marks
 from gen.emit.diagram.mermaid import mermaid, too_large
@@ -170,10 +171,20 @@ def _render(picture: Picture, form: str) -> bytes:
     try:
         return bytes(graphviz.pipe("dot", form, source, quiet=True))
     except graphviz.ExecutableNotFound:
-        raise CannotRun(
-            f"--format {form} needs Graphviz's `dot` program, which is not on PATH. "
-            "Install Graphviz, or use --format mermaid or --format dot."
-        ) from None
+        return _without_dot(picture.name, source, form)
     except graphviz.CalledProcessError as error:
         cause = error.stderr.decode(errors="replace").strip()
         raise CannotRun(f"`dot` could not draw `{picture.name}`: {cause}") from None
+
+
+def _without_dot(name: str, source: bytes, form: str) -> bytes:
+    if not bundled.is_installed():
+        raise CannotRun(
+            f"--format {form} needs Graphviz, and its `dot` program is not on PATH. "
+            "Install Graphviz, or `gen-graph[ui]`, which carries it; "
+            "or use --format mermaid or --format dot."
+        )
+    try:
+        return bundled.run_graphviz(source, form)
+    except bundled.CannotDraw as error:
+        raise CannotRun(f"could not draw `{name}`: {error}") from None

@@ -1,18 +1,49 @@
-"""A picture as SVG for a page. `templates/ui/diagram.html.jinja` has the pane round it."""
+"""A picture as SVG for a page. `templates/ui/diagram.html.jinja` has the pane round it.
 
-import threading
-from collections.abc import Callable
-from functools import lru_cache
-from xml.etree import ElementTree
+The picture is laid out without its marks, which are then put on top. So nothing moves
+when a node is selected, a path is marked or a run goes on.
+"""
 
-import pygraphviz
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
 from markupsafe import Markup
 
-from gen.emit.diagram.dot import dot
-from gen.emit.diagram.shapes import Picture
+from gen.emit.diagram.bundled import CannotDraw
+from gen.emit.diagram.detours import detour
+from gen.emit.diagram.dot import arrow_id
+from gen.emit.diagram.layout import Layout, Placed
+from gen.emit.diagram.lettering import Label, label_of
+from gen.emit.diagram.marks import Marks
+from gen.emit.diagram.shapes import MEANINGS, Arrow, Box, Picture
+from gen.names import printable
+from gen.ui.layouts import Layouts
+from gen.ui.pages import fragment
 
 Link = Callable[[str], str | None]
-_LOCK = threading.Lock()
+_LAYOUTS = Layouts()
+_MOST_LISTED = 500
+
+
+class _Part(NamedTuple):
+    """A box or a frame, as it is shown."""
+
+    id: str
+    role: str
+    placed: Placed
+    spoken: str
+    address: str | None
+    marked: bool = False
+    note: Label | None = None  # what the marks add to its label
+    leads_to: str | None = None  # a connector's other end
+
+
+class _Line(NamedTuple):
+    arrow: Arrow
+    placed: Placed
+    marked: bool
+    is_added: bool = False
 
 
 def diagram(
@@ -23,22 +54,93 @@ def diagram(
     `selected` is the id of the box that is selected, or where a run or a walk is.
     A box's element has the id `box-ID`, and `aria-current` if it is selected.
     """
-    root = ElementTree.fromstring(_laid_out(dot(picture)))
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2]
-    for group in root.findall(".//g[@class='node']"):
-        id = group.findtext("title", "")
-        group.set("id", f"box-{id}")
-        if id == selected:
-            group.set("aria-current", "true")
-        if address := link and link(id):
-            group.tag = "a"
-            group.attrib |= {"href": address, "data-soft": ""}
-    root.attrib = {"viewBox": root.attrib["viewBox"]}
-    return Markup(ElementTree.tostring(root, "unicode"))
+    link = link or (lambda id: None)
+    try:
+        layout = _LAYOUTS.get(_plain(picture))
+    except CannotDraw as error:
+        links = [(x, address) for x in picture.boxes if (address := link(x.id))]
+        listed = links[:_MOST_LISTED]
+        more = len(links) - len(listed)
+        return fragment(
+            "undrawn", why=str(error), links=listed, more=more, selected=selected
+        )
+    if layout is None:
+        return fragment("undrawn", why=None)
+    lines = list(_lines(picture, layout))
+    boxes = list(_boxes(picture, layout, lines, link))
+    frames = [
+        _Part(x.id, x.role, layout.parts[x.id], printable(x.title), link(x.id))
+        for x in picture.frames
+        if x.id in layout.parts  # Graphviz leaves out an empty one
+    ]
+    # The box to bring into view is the first of these.
+    notable = [x for x in boxes + frames if x.id == selected]
+    notable += [x for x in boxes if x.note] + [x for x in boxes if x.marked]
+    return fragment(
+        "drawing",
+        name=printable(picture.name),
+        layout=layout,
+        frames=frames,
+        lines=sorted(lines, key=lambda line: line.marked),
+        boxes=boxes,
+        selected=selected,
+        notable=notable[0].id if notable else None,
+        tone="fault" if picture.mark_colour == Marks().colour else "taken",
+    )
 
 
-@lru_cache(32)
-def _laid_out(source: str) -> bytes:
-    with _LOCK:
-        return bytes(pygraphviz.AGraph(string=source).draw(format="svg", prog="dot"))
+def _plain(picture: Picture) -> Picture:
+    return picture.unmarked or picture._replace(
+        boxes=[x._replace(marked=False) if x.marked else x for x in picture.boxes],
+        arrows=[x._replace(marked=False) if x.marked else x for x in picture.arrows],
+        mark_colour=Marks().colour,
+    )
+
+
+def _lines(picture: Picture, layout: Layout) -> Iterator[_Line]:
+    """The layout's arrows in their order, then those that only the marks have."""
+    waiting: dict[Arrow, list[bool]] = defaultdict(list)  # two arrows may be alike
+    for arrow in reversed(picture.arrows):
+        waiting[arrow._replace(marked=False)].append(arrow.marked)
+    marks = [bool(waiting[x]) and waiting[x].pop() for x in _plain(picture).arrows]
+    for arrow in layout.picture.arrows[len(marks) :]:
+        marks.append(any(marks[i] for i in layout.connectors[arrow.source].arrows))
+    for index, arrow in enumerate(layout.picture.arrows):
+        yield _Line(arrow, layout.parts[arrow_id(index)], marks[index])
+    for arrow, left in waiting.items():
+        if any(left):
+            yield _Line(arrow, detour(layout, arrow), marked=True, is_added=True)
+
+
+def _boxes(
+    picture: Picture, layout: Layout, lines: list[_Line], link: Link
+) -> Iterator[_Part]:
+    with_marks = {box.id: box for box in picture.boxes}
+    for plain in layout.picture.boxes:
+        id, placed = plain.id, layout.parts[plain.id]
+        if connector := layout.connectors.get(id):
+            marked = any(lines[index].marked for index in connector.arrows)
+            end = connector.other_end
+            yield _Part(id, plain.role, placed, _spoken(plain), None, marked, None, end)
+            continue
+        box = with_marks.get(id, plain)
+        added = _added(plain.lines, box.lines)
+        note = label_of(added) if added else None
+        yield _Part(id, box.role, placed, _spoken(box), link(id), box.marked, note)
+
+
+def _added(plain: list[str], lines: list[str]) -> list[str]:
+    """The lines that are left when the plain ones are taken out, in their order."""
+    added, kept = [], 0
+    for line in lines:
+        if plain[kept : kept + 1] == [line]:
+            kept += 1
+        else:
+            added.append(line)
+    return added
+
+
+def _spoken(box: Box) -> str:
+    name, *details = box.lines
+    words = [name, MEANINGS.get(box.role), " ".join(details), box.marked and "marked"]
+    return printable(", ".join(word for word in words if word))

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from gen.emit.diagram.shapes import MEANINGS
 from gen.emit.templating import templates_folder
 from gen.ui import addresses, showing
 from gen.ui.site import site_of
@@ -46,8 +47,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.globals["to"] = addresses
     environment.globals["show"] = showing
+    environment.globals["shape_meanings"] = MEANINGS
     environment.filters["prose"] = prose
     return environment
+
+
+def fragment(name: str, /, **values: object) -> Markup:
+    """A template that is only a part of a page."""
+    return Markup(_environment().get_template(f"{name}.html.jinja").render(values))
 
 
 def page(request: Request, name: str, status: int = 200, **values: object) -> Response:

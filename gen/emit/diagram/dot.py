@@ -1,5 +1,7 @@
 """A picture in Graphviz's DOT language."""
 
+from collections.abc import Callable, Mapping, Sequence
+
 import graphviz
 
 from gen.emit.diagram.shapes import STYLES, TEXT, Picture
@@ -18,6 +20,7 @@ _SHAPES = {
     "remark": {"shape": "note", "style": "filled,dashed", "fontsize": "10"},
     "any_wait": {"style": "filled,rounded,dashed", "fontsize": "10"},
     "note": {"shape": "note", "fontsize": "10"},
+    "connector": {"style": "filled,rounded", "height": "0.3"},
 }
 _FRAMES = {"group": "filled,rounded", "called": "filled,dashed"}
 _LINES = {
@@ -28,6 +31,7 @@ _LINES = {
     "after": {"color": STYLES["waiting"].stroke},
     "call": {"style": "dashed", "arrowhead": "none"},
     "routed": {"style": "dashed"},
+    "tie": {"style": "invis"},  # it only keeps two boxes near each other
 }
 
 
@@ -37,7 +41,20 @@ def _label(*lines: str) -> str:
     return label
 
 
-def dot(picture: Picture) -> str:
+def arrow_id(index: int) -> str:
+    return f"arrow{index}"
+
+
+def _words(id: str, lines: Sequence[str]) -> dict[str, str]:
+    return {"label": _label(*lines)} if lines else {}
+
+
+def dot(
+    picture: Picture,
+    labelled: Callable[[str, Sequence[str]], dict[str, str]] = _words,
+    settings: Mapping[str, str] | None = None,
+) -> str:
+    """`labelled` gives the attributes that label a part, from its id and its lines."""
     # The background is opaque, so that lines and labels show on a dark page too.
     drawing = graphviz.Digraph(
         _label(picture.name),
@@ -55,18 +72,21 @@ def dot(picture: Picture) -> str:
             labeljust="l",
             **_FONT,
         )
+    drawing.graph_attr.update(settings or {})
     holders: dict[str | None, graphviz.Digraph] = {None: drawing}
     for frame in picture.frames:
         fill, stroke = STYLES[frame.role]
         look = {"fillcolor": fill, "color": stroke, "style": _FRAMES[frame.role]}
         holders[frame.id] = graphviz.Digraph(
-            f"cluster_{frame.id}", graph_attr={"label": _label(frame.title), **look}
+            f"cluster_{frame.id}", graph_attr=labelled(frame.id, [frame.title]) | look
         )
     for box in picture.boxes:
         fill, stroke = STYLES[box.role]
         look = {"fillcolor": fill, "color": stroke, **_SHAPES[box.role]}
         holders[box.within].node(
-            box.id, _label(*box.lines), **(look | mark if box.marked else look)
+            box.id,
+            **labelled(box.id, box.lines),
+            **(look | mark if box.marked else look),
         )
     # A called graph's boxes have no arrows, and would otherwise stand in a row.
     called: dict[str | None, list[str]] = {
@@ -79,10 +99,10 @@ def dot(picture: Picture) -> str:
             above.append(box.id)
     for frame in reversed(picture.frames):
         holders[frame.within].subgraph(holders[frame.id])
-    for arrow in picture.arrows:
+    for index, arrow in enumerate(picture.arrows):
         look = _LINES.get(arrow.kind, {}) | (mark if arrow.marked else {})
-        label, target = _label(*arrow.lines) if arrow.lines else None, arrow.target
+        label, target = labelled(arrow_id(index), arrow.lines), arrow.target
         if target in called:  # DOT joins only boxes, and can cut the arrow at a frame
             look, target = look | {"lhead": f"cluster_{target}"}, called[target][0]
-        drawing.edge(arrow.source, target, label, **look)
+        drawing.edge(arrow.source, target, **label, **look)
     return str(drawing.source)

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import assert_never
 
 from gen.analysis.successors import Edge
@@ -34,7 +35,8 @@ def wrapped(texts: Iterable[str]) -> list[str]:
     return lines
 
 
-def _between_words(text: str) -> list[str]:
+@lru_cache(4096)  # an open page draws its picture again and again
+def _between_words(text: str) -> tuple[str, ...]:
     """As few lines as will do, of about one length."""
 
     def wrap(width: int) -> list[str]:
@@ -44,7 +46,7 @@ def _between_words(text: str) -> list[str]:
 
     tries = [wrap(width) for width in range(_WIDTH - 10, _WIDTH + 1, 2)]
     lines = min(tries, key=len)
-    return [part for line in lines for part in textwrap.wrap(line, _LONGEST_WORD)]
+    return tuple(x for line in lines for x in textwrap.wrap(line, _LONGEST_WORD))
 
 
 def details(node: Node) -> Iterator[str]:
@@ -146,11 +148,11 @@ def scope(shared: Shared) -> list[str]:
     if not shared.exceptions:
         return []
     if len(heirs) < len(shared.exceptions):
-        return [f"(only at {_some(heirs)})"]
-    return [f"(not at {_some(shared.exceptions)})"]
+        return [f"(only at {some(heirs)})"]
+    return [f"(not at {some(shared.exceptions)})"]
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     more = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
     return ", ".join(names[:_MOST_NAMES]) + more
 

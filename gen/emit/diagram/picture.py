@@ -32,6 +32,8 @@ def draw(facts: Facts, marks: Marks = _UNMARKED, errors: bool = False) -> Pictur
     drawing.add_any_failure()
     drawing.add_any_cancel()
     drawing.add_called_graphs()
+    if marks.notes or marks.edges:
+        return drawing.picture._replace(unmarked=draw(facts, errors=errors))
     return drawing.picture
 
 

@@ -24,8 +24,20 @@ STYLES = {
     "remark": Style("#ffffff", "#cf222e"),
     "any_wait": Style("#ffffff", "#0969da"),
     "note": Style("#ffffff", "#8c959f"),
+    "connector": Style("#ffffff", "#8c959f"),
     "group": Style("#f6f8fa", "#8c959f"),
     "called": Style("#ffffff", "#8c959f"),
+}
+# What a shape means: for a page's legend, and for those who cannot see it.
+MEANINGS = {
+    "work": "step",
+    "assigns": "sets state",
+    "choice": "choice",
+    "waiting": "wait",
+    "gate": "approval",
+    "irreversible": "irreversible",
+    "success": "success",
+    "failure": "failure",
 }
 
 
@@ -60,3 +72,5 @@ class Picture(NamedTuple):
     boxes: list[Box]
     arrows: list[Arrow]
     mark_colour: str
+    # Marks can add lines and arrows. A page lays this out, so that they move nothing.
+    unmarked: "Picture | None" = None

@@ -1,0 +1,153 @@
+"""Where a picture's parts go on a page, as Graphviz lays them out.
+
+Graphviz is given a blank of the right size for each label, and never the words, so it
+cannot read them as its own escapes. Only shapes and their coordinates are kept of its SVG.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from xml.etree import ElementTree
+
+from gen.emit.diagram.bundled import CannotDraw, run_graphviz
+from gen.emit.diagram.connectors import Connector, with_connectors
+from gen.emit.diagram.dot import arrow_id, dot
+from gen.emit.diagram.lettering import Label, label_of
+from gen.emit.diagram.shapes import Arrow, Picture
+
+MOST_BOXES, MOST_ARROWS, MOST_SECONDS = 2000, 4000, 20
+_LARGE = 150  # arrows; past this, Graphviz spends less effort on straightening them
+_SETTINGS = {"pad": "0", "ranksep": "0.36", "nodesep": "0.35"}
+_HASTY = {"nslimit": "2", "mclimit": "0.5"}
+_UNNAMED = (
+    "begin",
+    "remark",
+    "any_wait",
+    "note",
+    "connector",
+)  # roles that are no node
+_BLANK = "#010203"  # the colour by which a label's blank is known
+_GEOMETRY = {
+    "path": ("d",),
+    "polygon": ("points",),
+    "polyline": ("points",),
+    "ellipse": ("cx", "cy", "rx", "ry"),
+}
+_NUMBER = re.compile(r"-?[\d.]+")
+
+
+class Rect(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def middle(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+
+class Shape(NamedTuple):
+    tag: str  # a key of _GEOMETRY
+    geometry: dict[str, str]
+
+
+class Placed(NamedTuple):
+    shapes: list[Shape]
+    bounds: Rect
+    label: Label
+    label_at: tuple[float, float]  # the middle of its top
+
+
+class Layout(NamedTuple):
+    picture: Picture  # with its connectors
+    connectors: dict[str, Connector]
+    parts: dict[str, Placed]  # by the id of a frame or a box, or by `arrow_id`
+    width: float
+    height: float  # Graphviz's y runs from minus this, at the top, to 0
+
+
+def lay_out(picture: Picture) -> Layout:
+    """Marks make no difference. Raises `CannotDraw`."""
+    for what, count, most in (
+        ("boxes", len(picture.boxes), MOST_BOXES),
+        ("arrows", len(picture.arrows), MOST_ARROWS),
+    ):
+        if count > most:
+            raise CannotDraw(
+                f"it has {count:,} {what}, and a page shows up to {most:,}"
+            )
+    picture, connectors = with_connectors(picture._replace(name="picture"))
+    named = {box.id for box in picture.boxes if box.role not in _UNNAMED}
+    named |= {frame.id for frame in picture.frames}
+    labels: dict[str, Label] = {}
+
+    def blank(id: str, lines: Sequence[str]) -> dict[str, str]:
+        label = labels[id] = label_of(lines, id in named)
+        return {
+            "id": id,
+            "label": _blank(label, id.startswith("arrow")) if lines else "",
+        }
+
+    settings = _SETTINGS | (_HASTY if len(picture.arrows) > _LARGE else {})
+    tied = picture._replace(arrows=[*picture.arrows, *_ties(picture)])
+    source = dot(tied, blank, settings).encode()
+    root = ElementTree.fromstring(run_graphviz(source, "svg", MOST_SECONDS))
+    parts = {
+        id: _placed(group, labels[id])
+        for group in root.iterfind(".//{*}g")
+        if (id := group.get("id", "")) in labels
+    }
+    # A diagram that lacks an arrow would mislead.
+    wanted = [x.id for x in picture.boxes] + [
+        *map(arrow_id, range(len(picture.arrows)))
+    ]
+    if not all(id in parts for id in wanted):
+        raise CannotDraw("Graphviz left out a part of it")
+    _, _, width, height = map(float, root.attrib["viewBox"].split())
+    return Layout(picture, connectors, parts, width, height)
+
+
+def _ties(picture: Picture) -> Iterator[Arrow]:
+    """A group's own boxes go by its first node, or they would stretch it to the top."""
+    nodes = (x for x in reversed(picture.boxes) if x.role not in _UNNAMED)
+    first = {box.within: box.id for box in nodes if box.within}
+    sources = {arrow.source for arrow in picture.arrows}
+    for box in picture.boxes:
+        if box.role in ("note", "any_wait", "remark") and box.within in first:
+            pair = (box.id, first[box.within])
+            yield Arrow(*(pair[::-1] if box.id in sources else pair), kind="tie")
+
+
+def _blank(label: Label, is_beside_a_line: bool) -> str:
+    width = math.ceil(label.width) + (10 if is_beside_a_line else 1)
+    size = f'FIXEDSIZE="TRUE" WIDTH="{width}" HEIGHT="{label.height}"'
+    look = f'BGCOLOR="{_BLANK}" BORDER="0" CELLPADDING="0" CELLSPACING="0"'
+    return f"<<TABLE {size} {look}><TR><TD></TD></TR></TABLE>>"
+
+
+def _placed(group: ElementTree.Element, label: Label) -> Placed:
+    shapes, label_at = [], (0.0, 0.0)
+    for element in group:
+        if (tag := element.tag.rpartition("}")[2]) not in _GEOMETRY:
+            continue
+        shape = Shape(tag, {name: element.attrib[name] for name in _GEOMETRY[tag]})
+        if element.get("fill") == _BLANK:
+            room = _bounds([shape])
+            label_at = (round(room.middle[0], 1), room.top)
+        else:
+            shapes.append(shape)
+    return Placed(shapes, _bounds(shapes), label, label_at)
+
+
+def _bounds(shapes: list[Shape]) -> Rect:
+    numbers: list[float] = []
+    for tag, geometry in shapes:
+        own = [float(x) for x in _NUMBER.findall(" ".join(geometry.values()))]
+        if tag == "ellipse":
+            x, y, across, down = own
+            own = [x - across, y - down, x + across, y + down]
+        numbers += own
+    xs, ys = numbers[::2] or [0], numbers[1::2] or [0]
+    return Rect(min(xs), min(ys), max(xs), max(ys))
