@@ -5,17 +5,17 @@ when a node is selected, a path is marked or a run goes on.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from markupsafe import Markup
 
 from gen.emit.diagram.bundled import CannotDraw
-from gen.emit.diagram.detours import detour
 from gen.emit.diagram.dot import arrow_id
-from gen.emit.diagram.layout import Layout, Placed
-from gen.emit.diagram.lettering import Label, label_of
+from gen.emit.diagram.layout import MOST_ARROWS, MOST_BOXES, Layout, Placed
 from gen.emit.diagram.marks import Marks
+from gen.emit.diagram.overlays import detour, tag
 from gen.emit.diagram.shapes import MEANINGS, Arrow, Box, Picture
 from gen.names import printable
 from gen.ui.layouts import Layouts
@@ -35,7 +35,6 @@ class _Part(NamedTuple):
     spoken: str
     address: str | None
     marked: bool = False
-    note: Label | None = None  # what the marks add to its label
     leads_to: str | None = None  # a connector's other end
 
 
@@ -43,7 +42,6 @@ class _Line(NamedTuple):
     arrow: Arrow
     placed: Placed
     marked: bool
-    is_added: bool = False
 
 
 def diagram(
@@ -66,16 +64,39 @@ def diagram(
         )
     if layout is None:
         return fragment("undrawn", why=None)
-    lines = list(_lines(picture, layout))
-    boxes = list(_boxes(picture, layout, lines, link))
+    return _drawn(picture, layout, link, selected)
+
+
+def _drawn(
+    picture: Picture, layout: Layout, link: Link, selected: str | None
+) -> Markup:
+    marks, added = _arrow_marks(picture, layout)
+    lines = [
+        _Line(arrow, layout.parts[arrow_id(index)], marks[index])
+        for index, arrow in enumerate(layout.picture.arrows)
+    ]
     frames = [
         _Part(x.id, x.role, layout.parts[x.id], printable(x.title), link(x.id))
         for x in picture.frames
         if x.id in layout.parts  # Graphviz leaves out an empty one
     ]
-    # The box to bring into view is the first of these.
-    notable = [x for x in boxes + frames if x.id == selected]
-    notable += [x for x in boxes if x.note] + [x for x in boxes if x.marked]
+    boxes, tags = [], {}
+    with_marks = {box.id: box for box in picture.boxes}
+    for plain in layout.picture.boxes:
+        id, placed = plain.id, layout.parts[plain.id]
+        box = with_marks.get(id, plain)
+        if connector := layout.connectors.get(id):
+            marked, end = any(marks[x] for x in connector.arrows), connector.other_end
+            boxes.append(_Part(id, box.role, placed, _spoken(box), None, marked, end))
+        else:
+            boxes.append(
+                _Part(id, box.role, placed, _spoken(box), link(id), box.marked)
+            )
+        if notes := _added(plain.lines, box.lines):
+            tags[id] = tag(placed.bounds, notes)
+    # The pane brings the first of these into view.
+    notable = [x.id for x in boxes + frames if x.id == selected]
+    notable += [*tags, *(x.id for x in boxes if x.marked)]
     return fragment(
         "drawing",
         name=printable(picture.name),
@@ -83,10 +104,18 @@ def diagram(
         frames=frames,
         lines=sorted(lines, key=lambda line: line.marked),
         boxes=boxes,
+        detours=[_Line(arrow, detour(layout, arrow), True) for arrow in added],
+        tags=tags.values(),
+        inside=_inside,
         selected=selected,
-        notable=notable[0].id if notable else None,
+        notable=notable[0] if notable else None,
         tone="fault" if picture.mark_colour == Marks().colour else "taken",
     )
+
+
+@lru_cache(2 * (MOST_BOXES + MOST_ARROWS))
+def _inside(placed: Placed, has_ring: bool = False) -> Markup:
+    return fragment("drawn_part", placed=placed, has_ring=has_ring)
 
 
 def _plain(picture: Picture) -> Picture:
@@ -97,36 +126,15 @@ def _plain(picture: Picture) -> Picture:
     )
 
 
-def _lines(picture: Picture, layout: Layout) -> Iterator[_Line]:
-    """The layout's arrows in their order, then those that only the marks have."""
-    waiting: dict[Arrow, list[bool]] = defaultdict(list)  # two arrows may be alike
+def _arrow_marks(picture: Picture, layout: Layout) -> tuple[list[bool], list[Arrow]]:
+    """Whether each of the layout's arrows is marked, and the marked ones that it lacks."""
+    left: dict[Arrow, list[bool]] = defaultdict(list)  # two arrows may be alike
     for arrow in reversed(picture.arrows):
-        waiting[arrow._replace(marked=False)].append(arrow.marked)
-    marks = [bool(waiting[x]) and waiting[x].pop() for x in _plain(picture).arrows]
+        left[arrow._replace(marked=False)].append(arrow.marked)
+    marks = [bool(left[x]) and left[x].pop() for x in _plain(picture).arrows]
     for arrow in layout.picture.arrows[len(marks) :]:
-        marks.append(any(marks[i] for i in layout.connectors[arrow.source].arrows))
-    for index, arrow in enumerate(layout.picture.arrows):
-        yield _Line(arrow, layout.parts[arrow_id(index)], marks[index])
-    for arrow, left in waiting.items():
-        if any(left):
-            yield _Line(arrow, detour(layout, arrow), marked=True, is_added=True)
-
-
-def _boxes(
-    picture: Picture, layout: Layout, lines: list[_Line], link: Link
-) -> Iterator[_Part]:
-    with_marks = {box.id: box for box in picture.boxes}
-    for plain in layout.picture.boxes:
-        id, placed = plain.id, layout.parts[plain.id]
-        if connector := layout.connectors.get(id):
-            marked = any(lines[index].marked for index in connector.arrows)
-            end = connector.other_end
-            yield _Part(id, plain.role, placed, _spoken(plain), None, marked, None, end)
-            continue
-        box = with_marks.get(id, plain)
-        added = _added(plain.lines, box.lines)
-        note = label_of(added) if added else None
-        yield _Part(id, box.role, placed, _spoken(box), link(id), box.marked, note)
+        marks.append(any(marks[x] for x in layout.connectors[arrow.source].arrows))
+    return marks, [arrow for arrow, marked in left.items() if any(marked)]
 
 
 def _added(plain: list[str], lines: list[str]) -> list[str]:

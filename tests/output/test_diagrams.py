@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import Counter
 from itertools import pairwise
 
@@ -228,11 +229,22 @@ def test_the_command_prints_mermaid_and_writes_pictures(project, gen):
     assert (gen("diagram").code, gen("diagram").out) == (1, "")
 
 
-def test_without_dot_the_message_says_what_to_do(project, gen):
+def test_without_dot_the_extras_graphviz_draws(project, gen, monkeypatch):
+    monkeypatch.setenv("PATH", str(BIN))
+    write(project, {"pygraphviz.py": "raise SystemExit('not this one')"})
+    result = gen("diagram", "specs/capstone.yaml", "--format", "svg")
+    assert ">review</text>" in result.out and (result.code, result.err) == (0, "")
+    assert gen("diagram", "specs/capstone.yaml", "-o", "one.png").code == 0
+    assert (project / "one.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_without_any_graphviz_the_message_says_what_to_do(project, gen, monkeypatch):
+    monkeypatch.setenv("PATH", str(BIN))
+    monkeypatch.setitem(sys.modules, "pygraphviz", None)
     arguments = ("diagram", "specs/capstone.yaml", "--format")
-    result = gen(*arguments, "svg", process=True, env={"PATH": str(BIN)})
-    assert result.code == 2 and "Install Graphviz" in result.err
-    assert gen(*arguments, "dot", process=True, env={"PATH": str(BIN)}).code == 0
+    result = gen(*arguments, "svg")
+    assert result.code == 2 and "Install Graphviz, or `gen-graph[ui]`" in result.err
+    assert gen(*arguments, "dot").code == 0
 
 
 @pytest.mark.parametrize("edges", [500, 501])

@@ -49,12 +49,12 @@ class Rect(NamedTuple):
 
 
 class Shape(NamedTuple):
-    tag: str  # a key of _GEOMETRY
-    geometry: dict[str, str]
+    tag: str  # an SVG element
+    geometry: tuple[tuple[str, str], ...]  # its attributes
 
 
 class Placed(NamedTuple):
-    shapes: list[Shape]
+    shapes: tuple[Shape, ...]
     bounds: Rect
     label: Label
     label_at: tuple[float, float]  # the middle of its top
@@ -66,6 +66,7 @@ class Layout(NamedTuple):
     parts: dict[str, Placed]  # by the id of a frame or a box, or by `arrow_id`
     width: float
     height: float  # Graphviz's y runs from minus this, at the top, to 0
+    detours: dict[Arrow, Placed]  # those that have been asked for so far
 
 
 def lay_out(picture: Picture) -> Layout:
@@ -106,7 +107,7 @@ def lay_out(picture: Picture) -> Layout:
     if not all(id in parts for id in wanted):
         raise CannotDraw("Graphviz left out a part of it")
     _, _, width, height = map(float, root.attrib["viewBox"].split())
-    return Layout(picture, connectors, parts, width, height)
+    return Layout(picture, connectors, parts, width, height, {})
 
 
 def _ties(picture: Picture) -> Iterator[Arrow]:
@@ -132,19 +133,19 @@ def _placed(group: ElementTree.Element, label: Label) -> Placed:
     for element in group:
         if (tag := element.tag.rpartition("}")[2]) not in _GEOMETRY:
             continue
-        shape = Shape(tag, {name: element.attrib[name] for name in _GEOMETRY[tag]})
+        shape = Shape(tag, tuple((x, element.attrib[x]) for x in _GEOMETRY[tag]))
         if element.get("fill") == _BLANK:
             room = _bounds([shape])
             label_at = (round(room.middle[0], 1), room.top)
         else:
             shapes.append(shape)
-    return Placed(shapes, _bounds(shapes), label, label_at)
+    return Placed(tuple(shapes), _bounds(shapes), label, label_at)
 
 
 def _bounds(shapes: list[Shape]) -> Rect:
     numbers: list[float] = []
     for tag, geometry in shapes:
-        own = [float(x) for x in _NUMBER.findall(" ".join(geometry.values()))]
+        own = [float(x) for _, text in geometry for x in _NUMBER.findall(text)]
         if tag == "ellipse":
             x, y, across, down = own
             own = [x - across, y - down, x + across, y + down]

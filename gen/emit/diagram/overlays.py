@@ -1,4 +1,4 @@
-"""A curve for an arrow that is added to a finished layout, so that no box has to move."""
+"""What marks add to a finished layout, placed so that no box has to move."""
 
 import math
 from typing import NamedTuple
@@ -32,8 +32,25 @@ class _Curve(NamedTuple):
         return x, y
 
 
+def tag(box: Rect, lines: list[str]) -> Placed:
+    """More lines for a box. They stand on its top, beside where arrows come in."""
+    label = label_of(lines)
+    width, height = round(label.width) + 14, label.height + 4
+    x, y = round(box.middle[0]) + 14, round(box.top) + 3 - height
+    sizes = {"x": x, "y": y, "width": width, "height": height, "rx": 6}
+    shape = Shape("rect", tuple((name, str(size)) for name, size in sizes.items()))
+    bounds = Rect(x, y, x + width, y + height)
+    return Placed((shape,), bounds, label, (bounds.middle[0], y + 2))
+
+
 def detour(layout: Layout, arrow: Arrow) -> Placed:
     """Of a few curves, the one that passes over the fewest boxes and labels."""
+    if (known := layout.detours.get(arrow)) is None:
+        known = layout.detours[arrow] = _detour(layout, arrow)
+    return known
+
+
+def _detour(layout: Layout, arrow: Arrow) -> Placed:
     source, target = (layout.parts[id].bounds for id in (arrow.source, arrow.target))
     top = min(source.top, target.top) - _BOWS[-1]
     bottom = max(source.bottom, target.bottom) + _BOWS[-1]
@@ -56,8 +73,8 @@ def detour(layout: Layout, arrow: Arrow) -> Placed:
     curve, label = min(_curves(source, target), key=crossings), label_of(arrow.lines)
     spots = [(round(x), round(y - label.height / 2)) for x, y in curve.samples()]
     spot = min(spots, key=lambda at: sum(_overlap(_room(label, at), x) for x in taken))
-    path = Shape("path", {"d": f"M{_text(curve.start)}C{_text(*curve[1:])}"})
-    return Placed([path, _head(curve)], source, label, spot)
+    path = Shape("path", (("d", f"M{_text(curve.start)}C{_text(*curve[1:])}"),))
+    return Placed((path, _head(curve)), source, label, spot)
 
 
 def _curves(source: Rect, target: Rect) -> list[_Curve]:
@@ -96,7 +113,7 @@ def _head(curve: _Curve) -> Shape:
         (x + length * math.cos(angle + turn), y + length * math.sin(angle + turn))
         for length, turn in ((_HEAD, 0), (4, math.pi / 2), (4, -math.pi / 2))
     )
-    return Shape("polygon", {"points": _text(*corners)})
+    return Shape("polygon", (("points", _text(*corners)),))
 
 
 def _room(label: Label, at: Point) -> Rect:
