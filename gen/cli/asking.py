@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gen.cli.common import say
 from gen.errors import CannotRun
 from gen.names import listing, printable, suggest
+from gen.operate.choices import match_word, read_words, take_word
 from gen.operate.values import Json
 
 
@@ -13,7 +14,7 @@ class Answers:
     """The choices from `--choose` if it was given, or else from standard input."""
 
     def __init__(self, script: str | None, may_ask: bool) -> None:
-        self.script = None if script is None else [x for x in script.split(",") if x]
+        self.script = None if script is None else read_words(script)
         self.may_ask = may_ask and script is None
 
     def line(self, prompt: str) -> str | None:
@@ -38,7 +39,7 @@ class Answers:
         choice is meant for a later question.
         """
         if self.script:
-            chosen = _take(self.script, options)
+            chosen = take_word(self.script, options)
             if chosen is None and default is None:
                 raise CannotRun(_not_an_option(self.script[0], node, options))
             return chosen
@@ -46,7 +47,7 @@ class Answers:
             f"[{default}] " if default else ""
         )
         while (text := self.line(prompt)) is not None:
-            if (chosen := _match(text, options)) is not None:
+            if (chosen := match_word(text, options)) is not None:
                 return chosen
             if default and not text.strip():
                 return None
@@ -63,18 +64,6 @@ def report_unused(choices: Sequence[str]) -> None:
     if choices:
         unused = printable(", ".join(choices))
         say(f"The run stopped before these choices: {unused}", err=True)
-
-
-def _take(script: list[str], options: Sequence[str]) -> str | None:
-    for words in range(1, len(script) + 1):  # a name may itself hold commas
-        if (chosen := _match(",".join(script[:words]), options)) is not None:
-            del script[:words]
-            return chosen
-    return None
-
-
-def _match(text: str, options: Sequence[str]) -> str | None:
-    return next((x for x in (text, text.strip()) if x in options), None)
 
 
 def _not_an_option(text: str, node: str, options: Sequence[str]) -> str:

@@ -17,6 +17,7 @@ from gen.errors import CannotRun
 from gen.operate.loading import OutputFolder
 from gen.operate.operator import Operator, Run
 from gen.operate.saved_runs import Db
+from gen.operate.walking import prevents_walk
 from gen.project.selection import settings_for
 from gen.project.specs import Project
 
@@ -87,9 +88,8 @@ def command(
 
 
 def _walkable(project: Project) -> Facts:
-    """A walk watches the user's rules, so a design that fails only those will do."""
     print_faults(project)
-    if any(x.is_error and x.user_rule is None for x in project.findings):
+    if any(map(prevents_walk, project.findings)):
         sys.exit(1)
     return project.asked[0].facts
 

@@ -1,8 +1,8 @@
-"""The choices of a replay as text: `[NODE=]WORD[{"FIELD": VALUE}]`, with commas between."""
+"""`--choose` as text: a walk's words, or a replay's `[NODE=]WORD[{"FIELD": VALUE}]`."""
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gen.errors import CannotRun
@@ -38,6 +38,27 @@ def in_words(values: Mapping[str, object]) -> str:
 def _spelt(name: str) -> str:
     is_bare = _BARE.fullmatch(name) and name == printable(name).strip()
     return name if is_bare else to_json(name)
+
+
+def read_words(script: str) -> list[str]:
+    """The choices of a plain walk, for `take_word`."""
+    return [word for word in script.split(",") if word]
+
+
+def take_word(script: list[str], options: Sequence[str]) -> str | None:
+    """Remove and give the next choice, if it is one of the options."""
+    longest = max((option.count(",") for option in options), default=0) + 1
+    for words in range(
+        1, min(len(script), longest) + 1
+    ):  # a name may itself hold commas
+        if (chosen := match_word(",".join(script[:words]), options)) is not None:
+            del script[:words]
+            return chosen
+    return None
+
+
+def match_word(text: str, options: Sequence[str]) -> str | None:
+    return next((x for x in (text, text.strip()) if x in options), None)
 
 
 def write_choices(choices: Iterable[Choice]) -> str:

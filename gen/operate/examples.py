@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gen.analysis.facts import Facts
 from gen.diagnostics.counterexample import Counterexample, Step
 from gen.model import datatypes as t
-from gen.model.graph import Field
+from gen.model.graph import Field, Graph
 from gen.model.node import Node
 from gen.model.rules import Always
 from gen.names import printable
@@ -45,8 +45,7 @@ class Examples:
         if isinstance(broken := graph.rules.get(rule), Always):
             assumes = assumes or not self._keep(given, False).can_read(broken.condition)
         kept = self._keep(given, assumes)
-        path = graph.source.path
-        words = [f"./{path}" if path.startswith("-") else path, "--replay"]
+        words = [spec_word(graph), "--replay"]
         for name, field in graph.fields.items():
             if (
                 name in given
@@ -55,8 +54,8 @@ class Examples:
             ):
                 words += ["--set", _pair(field, given[name])]
         if choices := write_choices(_said(list(self._answers(example, kept)))):
-            words += _option("--choose", choices)
-        return words + (_option("--assume", rule) if assumes else [])
+            words += option_words("--choose", choices)
+        return words + (option_words("--assume", rule) if assumes else [])
 
     def _keep(self, given: Collection[str], assumes: bool) -> Kept:
         key = frozenset(x for x in given if not self._graph.fields[x].default), assumes
@@ -164,5 +163,10 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _option(name: str, value: str) -> list[str]:
+def option_words(name: str, value: str) -> list[str]:
     return [f"{name}={value}"] if value.startswith("-") else [name, value]
+
+
+def spec_word(graph: Graph) -> str:
+    path = graph.source.path
+    return f"./{path}" if path.startswith("-") else path

@@ -46,7 +46,8 @@ class _Transitions(dict[Any, Any]):
         return super().__getitem__(row)
 
     def get(self, row: Any, default: Any = None) -> Any:
-        return self[row] if row in self else default
+        self.last = row
+        return super().get(row, default)
 
 
 class Stepper:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from gen.analysis.facts import Facts, analyse
 from gen.analysis.successors import Edge
+from gen.diagnostics.findings import Finding
 from gen.emit.called import graphs_with
 from gen.emit.wording import time_of
 from gen.errors import CannotRun
@@ -15,8 +16,8 @@ from gen.model.node import Call, Each, Goto, Node, Parallel
 from gen.names import listing
 from gen.operate import questions
 from gen.operate.choices import Choice
-from gen.operate.failures import FailureLog
 from gen.operate.compiling import Compiled, compile_sketch
+from gen.operate.failures import FailureLog
 from gen.operate.keeping import kept_in_walk, limit_fields
 from gen.operate.questions import Chooser, Question
 from gen.operate.sketch import Fork, stand_in, unused
@@ -43,6 +44,11 @@ class Position(NamedTuple):
     @property
     def at(self) -> str:
         return f"{self.within}{self.run.current}"
+
+
+def prevents_walk(finding: Finding) -> bool:
+    """A walk watches the user's rules, so a design that fails only those will do."""
+    return finding.is_error and finding.user_rule is None
 
 
 class Walk:
@@ -99,8 +105,8 @@ class Walker:
         self, within: str, texts: Mapping[str, str], values: Mapping[str, object]
     ) -> Generator[Position, None, Any]:
         """Returns the run as the walk left it."""
-        graph, module, self.within = self.facts.graph, self.module, within
-        self.stepper = stepper = Stepper(self.facts, self.sketch, module)
+        self.begin(within)
+        graph, module, stepper = self.facts.graph, self.module, self.stepper
         watcher = Watcher(graph, stepper)
         state = initial_state(texts, module, {**values, self.sketch.walker: self})
         move: Callable[[], None] | None = partial(stepper.start, state)
@@ -132,6 +138,11 @@ class Walker:
             except Cancel:
                 move = self._cancel
         return run
+
+    def begin(self, within: str) -> None:
+        """A called graph's walker begins again for each call."""
+        self.within = within
+        self.stepper = Stepper(self.facts, self.sketch, self.module)
 
     def cancel_to(self) -> str | None:
         """Where a cancel would now lead, if it would move the run."""

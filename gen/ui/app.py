@@ -5,13 +5,15 @@ from pathlib import Path
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.routing import BaseRoute, Mount
+from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gen.ui import walk
 from gen.ui.failures import Failures, failure_page
 from gen.ui.site import Site
 
 _ROUTES: list[BaseRoute] = [
+    Route("/walk", walk.show),
     Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
 ]
 

@@ -99,6 +99,13 @@ def run_marks(
     return Marks(_TAKEN, set(map(now, visited)), edges, (note,))
 
 
+def walk_marks(
+    nodes: Collection[str], edges: Collection[Edge], called: Collection[tuple[str, str]]
+) -> Marks:
+    """They add no note, which would move the boxes about at every step."""
+    return Marks(_TAKEN, nodes, edges, called=called)
+
+
 def _edges_of(facts: Facts, move: Move) -> list[Edge]:
     """The edge taken. Format 1 left out a limit's `else`, so any that is needed follows."""
     if move.source not in facts.edges:
