@@ -35,3 +35,33 @@ def excerpts(finding: Finding) -> list[Excerpt]:
     """Its own place and the others that it names, in the order of the file."""
     places = [(finding.span, ""), *((ref.span, ref.name) for ref in finding.also)]
     return [excerpt(finding.source, *place) for place in sorted(places)]
+
+
+class Stretch(NamedTuple):
+    """The lines from a span's own to `last`."""
+
+    source: Source
+    span: Span
+    last: int
+
+    def lines(self, most: int) -> list[Excerpt]:
+        first = self.span.line
+        rest = range(first + 1, min(self.last + 1, first + most))
+        return [
+            excerpt(self.source, x) for x in (self.span, *(Span(n, 1, 0) for n in rest))
+        ]
+
+
+def block(source: Source, span: Span) -> Stretch:
+    """A key of a spec, and the lines below it that are indented further."""
+
+    def indent(line: str) -> int:
+        return len(line) - len(line.lstrip())
+
+    own, last = indent(source.line(span.line)), span.line
+    for number, line in enumerate(source.lines[span.line :], span.line + 1):
+        if line.strip() and not line.lstrip().startswith("#"):
+            if indent(line) <= own:
+                break
+            last = number
+    return Stretch(source, span, last)

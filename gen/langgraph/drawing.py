@@ -95,15 +95,15 @@ class _Drawing:
         return [*{x.rule + " (warning)" * (not x.is_error): None for x in own}]
 
     def add_node(self, node: Node) -> None:
-        name, pauses = node.name, list(_pauses(self.graph, node))
-        texts = [*_details(self.graph, node), *pauses]
+        name, stops = node.name, list(pauses(self.graph, node))
+        texts = [*details(self.graph, node), *stops]
         lines = [_title(name), *wrapped(texts), *self.faults(name)]
-        role = "waiting" if pauses else "work"
+        role = "waiting" if stops else "work"
         self.box(self.id(name), lines, role, name in self.marked)
 
     def arrow(self, edge: Edge) -> Arrow:
         kind = {"plain": "next", "error": "error"}.get(edge.kind, "routed")
-        texts = [*_label(edge), *([] if edge.certain else ["(in some builds)"])]
+        texts = [*label(edge), *([] if edge.certain else ["(in some builds)"])]
         marked = (edge.source, edge.target) in self.moves
         source, target = self.id(edge.source), self.id(edge.target)
         return Arrow(source, target, tuple(wrapped(texts)), kind, marked)
@@ -166,7 +166,7 @@ def _title(name: str) -> str:
     return printable(_short(name)) or '""'
 
 
-def _details(graph: Graph, node: Node) -> Iterator[str]:
+def details(graph: Graph, node: Node) -> Iterator[str]:
     if node.subgraph or node.tool_node:
         yield "subgraph" if node.subgraph else "ToolNode"
     if node.body.leaves_graph is not FALSE:
@@ -175,7 +175,7 @@ def _details(graph: Graph, node: Node) -> Iterator[str]:
         yield "no edge out"
 
 
-def _pauses(graph: Graph, node: Node) -> Iterator[str]:
+def pauses(graph: Graph, node: Node) -> Iterator[str]:
     if node.name in graph.interrupt_before:
         yield "pauses before"
     if any(is_call_of(call, "interrupt") for call in node.body.calls):
@@ -184,7 +184,7 @@ def _pauses(graph: Graph, node: Node) -> Iterator[str]:
         yield "pauses after"
 
 
-def _label(edge: Edge) -> Iterator[str]:
+def label(edge: Edge) -> Iterator[str]:
     sends = [route for route in edge.routes if route.payload is not None]
     if sends:
         yield "Send, for each" if any(route.repeated for route in sends) else "Send"

@@ -1,23 +1,28 @@
 """The designs at some paths, as they are on disk now. Any thread may ask, and often."""
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
+from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
 
-from gen.analysis.facts import Facts
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.rules import READING
 from gen.errors import CannotRun
+from gen.operate.audits import Audits
 from gen.operate.checking import Round, sources_of
-from gen.operate.stamps import Stamps
-from gen.project.selection import Selection, select
+from gen.operate.spec_files import Listing, SpecFiles, in_words
+from gen.operate.spec_state import Spec
+from gen.project.selection import Selection
 from gen.project.settings import Settings
-from gen.project.specs import Read, load
+from gen.project.specs import load
+
+_Wanted = Callable[[Spec], bool]
 
 
 class Design(NamedTuple):
@@ -32,23 +37,9 @@ class Design(NamedTuple):
     settings: Settings  # of its project
 
 
-class Spec(NamedTuple):
-    """A spec's file in whatever state: checked, being checked, or broken."""
-
-    key: str
-    path: Path
-    settings: Settings
-    name: str
-    findings: tuple[
-        Finding, ...
-    ]  # of the present text; while it is checked, those so far
-    facts: Facts | None  # of the present text; None if that is broken
-    verdict: Verdict | None  # on the present text; None if broken or being checked
-    last_good: Verdict | None  # on the latest text that was not broken
-
-    @property
-    def is_being_checked(self) -> bool:
-        return self.facts is not None and self.verdict is None
+class Contents(NamedTuple):
+    specs: Sequence[Spec]
+    listing: Listing
 
 
 class Catalog:
@@ -56,88 +47,128 @@ class Catalog:
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = paths
-        self._lock = Lock()
-        self._round, self._stamps = Round(), Stamps()
-        self._specs: dict[Path, Spec] = {}
+        self.audits = Audits(paths)
+        self._files, self._lock = SpecFiles(paths), Lock()
+        self._round = Round()
+        self._listing: Listing | None = None  # that the round was made from
+        self._contents = Contents((), Listing())
+        # Both outlive a file, which an editor may remove for a moment as it saves.
         self._last_good: dict[Path, Verdict] = {}
-        self._selections: list[Selection] | None = None
+        self._paths_by_key: dict[str, Path] = {}
 
     def designs(self) -> dict[str, Design]:
         """By key. It waits for every check; `design` and `of_graph` wait only for one."""
-        return {x.key: x for x in self._designs(lambda spec: True)}
+        specs = self.contents(lambda spec: True).specs
+        return {x.key: design for x in specs if (design := _design(x))}
 
     def design(self, key: str) -> Design | None:
-        return next(self._designs(lambda spec: spec.key == key), None)
+        spec = self.spec(key)
+        return _design(spec) if spec else None
 
-    def of_graph(self, name: str) -> Design | None:
-        """The spec that a saved run of this graph follows. None if several have the name."""
-        found = list(self._designs(lambda spec: spec.name == name))
-        return found[0] if len(found) == 1 else None
+    def of_graph(self, name: str, db: object = None) -> Design | None:
+        """The spec that a saved run of this graph follows.
 
-    def _designs(self, is_wanted: Callable[[Spec], bool]) -> Iterator[Design]:
-        for x in filter(is_wanted, self.specs(is_wanted)):
-            if x.last_good:
-                yield Design(x.key, x.path, x.last_good, bool(x.verdict), x.settings)
+        Of several with the name, that of the innermost project whose folder holds `db`.
+        """
+        specs = self.contents(lambda spec: spec.name == name).specs
+        found = [x for x in specs if x.name == name and x.last_good]
+        if found[1:] and isinstance(db, Path):
+            roots = [x.settings.root.resolve() for x in found]
+            inner = max(filter(db.resolve().is_relative_to, roots), default=None)
+            found = [x for x, root in zip(found, roots, strict=True) if root == inner]
+        return _design(found[0]) if len(found) == 1 else None
 
-    def specs(
-        self, wait_for: Callable[[Spec], bool], seconds: float = 1e6
-    ) -> list[Spec]:
-        """All of them, once those to wait for are checked or the time is up."""
-        deadline = time.monotonic() + seconds
+    def spec(self, key: str, seconds: float | None = None) -> Spec | None:
+        """An address with an earlier key still works, as after the graph is renamed."""
+
+        def has_key(spec: Spec) -> bool:
+            return spec.path == self._paths_by_key.get(key)
+
+        return next(filter(has_key, self.contents(has_key, seconds).specs), None)
+
+    def contents(self, wait_for: _Wanted, seconds: float | None = None) -> Contents:
+        """Every spec, once those to wait for are checked or the seconds are up."""
+        deadline = None if seconds is None else time.monotonic() + seconds
         while True:
+            listing = self._files.listing(seconds)
             with self._lock:
-                self._refresh()
-                specs, jobs = [*self._specs.values()], self._round.unfinished.values()
-            left = deadline - time.monotonic()
-            if left <= 0 or not any(x.is_being_checked and wait_for(x) for x in specs):
-                return specs
-            wait(jobs, left, FIRST_COMPLETED)
+                self._refresh(listing)
+                contents, jobs = self._contents, self._round.unfinished.values()
+            seconds = deadline and max(0, deadline - time.monotonic())
+            awaited = (x for x in contents.specs if x.is_being_checked and wait_for(x))
+            if seconds == 0 or not any(awaited):
+                return contents
+            wait(jobs, seconds, FIRST_COMPLETED)
 
-    def _refresh(self) -> None:
-        try:
-            selections = select(self.paths)
-        except (CannotRun, OSError):
-            selections = []
-        jobs = self._round.unfinished.values()
-        if selections == self._selections and not (
-            any(job.done() for job in jobs) or self._stamps.have_changed()
-        ):
+    def _refresh(self, listing: Listing) -> None:
+        if listing == self._listing and not self._round.is_out_of_date():
             return
-        round, self._stamps = Round(self._round), Stamps()
-        specs = {x.path: x for each in selections for x in self._load(each, round)}
+        round, problems = Round(self._round), [*listing.problems]
+        specs: dict[Path, Spec] = {}
+        for selection in listing.selections:
+            try:
+                for spec in self._load(selection, round):
+                    # A spec that another project calls is shown as its own project sees it.
+                    if spec.path not in specs or spec.path in selection.files:
+                        specs[spec.path] = spec
+            except (CannotRun, OSError) as error:
+                problems.append(in_words(error))
         round.finish()
+        self._round, self._listing = round, listing
+        self._contents = Contents(
+            self._with_keys(specs), listing._replace(problems=problems)
+        )
+
+    def _with_keys(self, specs: dict[Path, Spec]) -> list[Spec]:
+        """One that has not changed stays the same object, with all that it has worked out."""
         uses = Counter(x.name for x in specs.values())
-        for path, spec in specs.items():
-            spec = spec._replace(key=spec.name) if uses[spec.name] == 1 else spec
-            specs[path] = self._specs[path] if self._specs.get(path) == spec else spec
-        self._specs, self._round, self._selections = specs, round, selections
+        old = {x: x for x in self._contents.specs}
+        keyed = [
+            replace(x, key=x.name) if uses[x.name] == 1 else x for x in specs.values()
+        ]
+        self._paths_by_key |= {x.path.as_posix(): x.path for x in keyed}
+        self._paths_by_key |= {x.key: x.path for x in keyed}
+        return [old.get(x, x) for x in keyed]
 
     def _load(self, selection: Selection, round: Round) -> Iterator[Spec]:
-        settings, _, files = selection
-
-        def read(file: Path) -> Read:
-            self._stamps.watch(file, file.parent)
-            return round.read(file)
-
-        project = load(files, settings.specs, read, round.check)
+        settings, files = selection.settings, [
+            *filter(os.path.lexists, selection.files)
+        ]
+        round.stamps.watch(*selection.files, *settings.specs)
+        project = load(files, settings.specs, round.read, round.check)
         verdicts = {Path(x.graph.source.path): x for x in project.verdicts}
         findings: dict[Path, list[Finding]] = {x: [] for x in (*files, *verdicts)}
         for finding in project.findings:
             findings.setdefault(Path(finding.source.path), []).append(finding)
         for path, own in findings.items():
-            verdict, facts = verdicts.get(path), None
-            if verdict and not any(x.is_error and x.rule in READING for x in own):
-                facts = verdict.facts
-            sources = sources_of(facts) if facts else ()
-            if verdict and facts and round.unfinished.keys().isdisjoint(sources):
-                if self._last_good.get(path) != verdict:
-                    self._last_good[path] = verdict
-                checked = self._last_good[path]
-            else:
-                checked = None
-            good = self._last_good.get(path)
-            named = verdict if facts else good or verdict
+            yield self._spec(path, settings, tuple(own), verdicts.get(path), round)
+
+    def _spec(
+        self,
+        path: Path,
+        settings: Settings,
+        findings: tuple[Finding, ...],
+        verdict: Verdict | None,
+        round: Round,
+    ) -> Spec:
+        """`verdict` is a stand-in if the round could not finish its check."""
+        good, key = self._last_good.get(path), path.as_posix()
+        if not verdict or any(x.is_error and x.rule in READING for x in findings):
+            named = good or verdict
             name = named.graph.name if named else path.stem
-            yield Spec(
-                path.as_posix(), path, settings, name, tuple(own), facts, checked, good
-            )
+            return Spec(key, path, settings, name, findings, None, None, good)
+        facts, sources = verdict.facts, sources_of(verdict.facts)
+        spec = Spec(key, path, settings, facts.graph.name, findings, facts, None, good)
+        if failure := next(filter(None, map(round.failures.get, sources)), None):
+            return replace(spec, failure=failure)
+        if any(source in round.unfinished for source in sources):
+            return spec
+        good = self._last_good[path] = good if good and good == verdict else verdict
+        return replace(spec, verdict=good, last_good=good)
+
+
+def _design(spec: Spec) -> Design | None:
+    if spec.last_good is None:
+        return None
+    is_current = spec.verdict is not None
+    return Design(spec.key, spec.path, spec.last_good, is_current, spec.settings)

@@ -10,6 +10,7 @@ from gen.analysis.facts import Facts
 from gen.checks import check_graph
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding, Source, Span
+from gen.operate.stamps import Stamps
 from gen.project.specs import Read, bytes_of
 from gen.spec.reader import read_spec
 
@@ -25,8 +26,15 @@ class Round:
         self._reads: dict[tuple[Path, bytes], Read] = {}
         self._checks: dict[object, Future[Verdict]] = {}
         self.unfinished: dict[Source, Future[Verdict]] = {}
+        self.failures: dict[Source, str] = {}  # why the checker gave up on each
+        self.stamps = Stamps()
+
+    def is_out_of_date(self) -> bool:
+        jobs = self.unfinished.values()
+        return any(job.done() for job in jobs) or self.stamps.have_changed()
 
     def read(self, file: Path) -> Read:
+        self.stamps.watch(file, file.parent)
         try:
             key = file, bytes_of(file)
         except OSError as error:
@@ -42,16 +50,19 @@ class Round:
         return self._reads[key]
 
     def check(self, facts: Facts, findings: list[Finding]) -> Verdict:
-        """It does not wait. For a graph that it adds to `unfinished`, it gives a stand-in."""
+        """It does not wait. For a graph in `unfinished` or `failures`, it gives a stand-in."""
         key = *sources_of(facts), *findings
         job = self._checks.get(key) or self._old_checks.get(key)
         if job is None:
             job = Future()
             _jobs().put((job, partial(check_graph, facts, findings)))
         self._checks[key] = job
-        if job.done():
+        if not job.done():
+            self.unfinished[facts.graph.source] = job
+        elif error := job.exception():
+            self.failures[facts.graph.source] = str(error) or type(error).__name__
+        else:
             return job.result()
-        self.unfinished[facts.graph.source] = job
         return Verdict(
             facts, tuple(sorted(findings, key=lambda x: x.span)), frozenset()
         )
@@ -81,5 +92,5 @@ def _work(jobs: SimpleQueue[_Job]) -> None:
         if job.set_running_or_notify_cancel():
             try:
                 job.set_result(check())
-            except Exception as error:  # noqa: BLE001 - raised where it is asked for
+            except Exception as error:  # noqa: BLE001 - the page says why
                 job.set_exception(error)

@@ -24,7 +24,6 @@ def stamp(path: Path) -> object:
 
 class Stamps(dict[Path, object]):
     def watch(self, *paths: Path) -> None:
-        """Call it before reading them, or a save in between would be missed."""
         for path in paths:
             if path not in self:
                 self[path] = stamp(path)

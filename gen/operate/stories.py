@@ -58,14 +58,14 @@ class Story(NamedTuple):
         cause = f"the checker cannot work out {listing(texts)}"
         return f"{cause}, and took the results that lead here" if texts else ""
 
-    def sentence(self, step: Step) -> str:
+    def sentence(self, step: Step, with_values: bool = True) -> str:
         edge, values = self.edge(step), in_words(step.values)
         if len(values) > _WIDEST_VALUES:
             values = values[: _WIDEST_VALUES - 3] + "..."
         text = _what_happens(step, edge)
         if step.timer is not None:
             text += ", since the `set` of a timer raises"
-        if values:
+        if values and with_values:
             text += f"{', leaving' if step.kind == 'work' else ' with'} {values}"
         if step.node is None:
             text += f" -> {self.facts.graph.start}"

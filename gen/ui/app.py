@@ -9,11 +9,15 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from gen.ui import walk
+from gen.ui.design import design
+from gen.ui.designs import designs
 from gen.ui.failures import Failures, failure_page
 from gen.ui.site import Site
 
 _ROUTES: list[BaseRoute] = [
     Route("/walk", walk.show),
+    Route("/", designs),
+    Route("/design", design),
     Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
 ]
 
