@@ -58,7 +58,7 @@ class Catalog:
 
     def designs(self) -> dict[str, Design]:
         """By key. It waits for every check; `design` and `of_graph` wait only for one."""
-        specs = self.contents(lambda spec: True).specs
+        specs = self.specs(lambda spec: True)
         return {x.key: design for x in specs if (design := _design(x))}
 
     def design(self, key: str) -> Design | None:
@@ -70,7 +70,7 @@ class Catalog:
 
         Of several with the name, that of the innermost project whose folder holds `db`.
         """
-        specs = self.contents(lambda spec: spec.name == name).specs
+        specs = self.specs(lambda spec: spec.name == name)
         found = [x for x in specs if x.name == name and x.last_good]
         if found[1:] and isinstance(db, Path):
             roots = [x.settings.root.resolve() for x in found]
@@ -84,7 +84,10 @@ class Catalog:
         def has_key(spec: Spec) -> bool:
             return spec.path == self._paths_by_key.get(key)
 
-        return next(filter(has_key, self.contents(has_key, seconds).specs), None)
+        return next(filter(has_key, self.specs(has_key, seconds)), None)
+
+    def specs(self, wait_for: _Wanted, seconds: float | None = None) -> Sequence[Spec]:
+        return self.contents(wait_for, seconds).specs
 
     def contents(self, wait_for: _Wanted, seconds: float | None = None) -> Contents:
         """Every spec, once those to wait for are checked or the seconds are up."""

@@ -12,9 +12,9 @@ from gen.diagnostics.findings import Finding, Source
 from gen.emit.diagram.picture import draw
 from gen.errors import CannotRun
 from gen.names import printable
-from gen.operate.catalog import Spec
 from gen.operate.checking import sources_of
 from gen.operate.repeating import command_for
+from gen.operate.spec_state import Spec
 from gen.operate.starting import starting_values
 from gen.operate.touring import Tour
 from gen.operate.walking import Walk, prevents_walk
