@@ -18,7 +18,7 @@ from gen.emit.diagram.shapes import Arrow, Picture
 
 MOST_BOXES, MOST_ARROWS, MOST_SECONDS = 2000, 4000, 20
 _LARGE = 150  # arrows; past this, Graphviz spends less effort on straightening them
-_SETTINGS = {"pad": "0", "ranksep": "0.36", "nodesep": "0.35"}
+_SETTINGS = {"pad": "0", "ranksep": "0.3", "nodesep": "0.3"}
 _HASTY = {"nslimit": "2", "mclimit": "0.5"}
 _UNNAMED = (
     "begin",
@@ -104,21 +104,22 @@ def lay_out(picture: Picture) -> Layout:
     wanted = [x.id for x in picture.boxes] + [
         *map(arrow_id, range(len(picture.arrows)))
     ]
-    if not all(id in parts for id in wanted):
+    if not all(id in parts and parts[id].shapes for id in wanted):
         raise CannotDraw("Graphviz left out a part of it")
     _, _, width, height = map(float, root.attrib["viewBox"].split())
     return Layout(picture, connectors, parts, width, height, {})
 
 
 def _ties(picture: Picture) -> Iterator[Arrow]:
-    """A group's own boxes go by its first node, or they would stretch it to the top."""
-    nodes = (x for x in reversed(picture.boxes) if x.role not in _UNNAMED)
-    first = {box.within: box.id for box in nodes if box.within}
-    sources = {arrow.source for arrow in picture.arrows}
-    for box in picture.boxes:
-        if box.role in ("note", "any_wait", "remark") and box.within in first:
-            pair = (box.id, first[box.within])
-            yield Arrow(*(pair[::-1] if box.id in sources else pair), kind="tie")
+    """A group's own boxes go by its nodes, or they would stretch its frame to the top."""
+    nodes = [x for x in picture.boxes if x.within and x.role not in _UNNAMED]
+    first = {box.within: box.id for box in reversed(nodes)}
+    last = {box.within: box.id for box in nodes}
+    for box in (x for x in picture.boxes if x.within in first):
+        if box.role == "note":
+            yield Arrow(box.id, first[box.within], kind="tie")
+        elif box.role in ("any_wait", "remark"):
+            yield Arrow(last[box.within], box.id, kind="tie")
 
 
 def _blank(label: Label, is_beside_a_line: bool) -> str:

@@ -1,7 +1,7 @@
 // Which part of a drawing is shown, and the pointers and wheel that move it.
 
 const MARGIN = 28; // pixels
-const LARGEST = 3, LARGEST_FIT = 1.25, SMALLEST_READABLE = 0.55, READABLE = 0.85;
+const LARGEST = 3, LARGEST_FIT = 1.25, SMALLEST_READABLE = 0.5, READABLE = 0.85;
 const DRAG = 5; // a press that moves fewer pixels is a click
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
