@@ -48,17 +48,17 @@ start: review
 on_error: failed
 on_cancel: failed
 nodes:
-  review: {{each: items, call: child, next: both}}
+  review: {{each: {{in: items}}, call: {{graph: child}}, next: both}}
   both:
     parallel:
-      left: {{call: child}}
+      left: {{call: {{graph: child}}}}
       right: {{}}
     next: done
   done: {{terminal: success, body: false}}
 {FAILED}"""
 CHILD = f"""
 name: child
-state: {{ok: bool}}
+state: {{ok: bool, sent: bool}}
 start: draft
 on_error: failed
 nodes:
@@ -69,7 +69,7 @@ nodes:
   send:
     irreversible: {{guard: sent, approval: ok}}
     terminal: success
-{FAILED}""".replace("{ok: bool}", "{ok: bool, sent: bool}")
+{FAILED}"""
 POLL = f"""
 name: poll
 start: ask
@@ -127,12 +127,17 @@ def words(markup):
 
 @pytest.fixture
 def walk(serve, tmp_path):
+    clients = []
+
     def begin(*specs, **query):
         names = [re.search(r"name: (\w+)", spec)[1] for spec in specs]
         write(tmp_path, {f"specs/{k}.yaml": x for k, x in zip(names, specs)})
-        return Walker(client_of(serve("specs")), names[0], **query)
+        clients.append(client_of(serve("specs")))
+        return Walker(clients[-1], names[0], **query)
 
-    return begin
+    yield begin
+    for client in clients:
+        client.close()
 
 
 def test_each_kind_of_option_says_where_it_leads(walk):
@@ -368,7 +373,7 @@ def test_a_person_walks_undoes_and_goes_back(serve, page, tmp_path):
 def test_the_form_of_starting_values_keeps_what_was_typed(serve, page, tmp_path):
     write(tmp_path, {"specs/tries.yaml": TRIES})
     page.goto(serve("specs").replace("/?", "/walk?graph=tries&"))
-    most, fast = page.get_by_label("most"), page.get_by_label("fast")
+    most, fast = (page.get_by_role("textbox", name=x) for x in ("most", "fast"))
     fast.fill("false")
     for text, error in (('"><b>two', "expected int"), ("0", "must be at least 1")):
         most.fill(text)
