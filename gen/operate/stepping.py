@@ -14,7 +14,7 @@ from gen.runtime.execute import answers, drive, effects, sync_driver
 from gen.runtime.machine import approvals, core, frames
 from gen.runtime.run import to_run
 
-_LONGEST_LOG = 1_000_000
+_LONGEST_LOG = 1_500_000
 
 
 class Stop(BaseException):

@@ -41,16 +41,20 @@ def show(request: Request) -> Response:
     if spec is None:
         raise NotFound(f"There is no design `{printable(key)}` to walk.")
     shared = {"key": key, "graph": spec.name, "printable": printable}
-    if (errors := _errors(spec)) or spec.facts is None:
+    if (errors := _errors(spec, specs)) or spec.facts is None:
         return page(request, "walk_refused", 200, errors=errors, **shared)
     wanted = _Wanted(spec.facts, tuple(sources_of(spec.facts)), tuple(asked.items()))
     return page(request, "walk", 200, **_contents(wanted), **shared)
 
 
-def _errors(spec: Spec) -> list[Finding]:
+def _errors(spec: Spec, specs: list[Spec]) -> list[Finding]:
     """What would stop `gen run`, in this spec or in one that it calls."""
     callees = spec.verdict.callees if spec.verdict else ()
     findings = [*spec.findings, *(x for callee in callees for x in callee.findings)]
+    if facts := spec.facts:
+        graphs = (facts.graph, *facts.callees.values())
+        unread = {x.graph.name for graph in graphs for x in graph.calls} - {*facts.callees}
+        findings += [x for each in specs if each.name in unread for x in each.findings]
     return [*filter(prevents_walk, findings)]
 
 

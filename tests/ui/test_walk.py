@@ -80,6 +80,11 @@ nodes:
   rest: {{goto: [ask, done]}}
   done: {{terminal: success, body: false}}
 {FAILED}"""
+ENDLESS = edit(
+    POLL,
+    *("goto: [ask, done]", "next: [{when: stop, to: done}, {to: ask}]"),
+    *("start:", "state: {stop: {type: bool, default: false, reducer: const}}\nstart:"),
+)
 
 
 class Walker:
@@ -300,10 +305,16 @@ def test_a_design_that_only_breaks_a_rule_is_walked_until_it_does(walk):
 
 
 def test_an_endless_loop_of_bodies_goes_a_lap_at_a_time(walk):
-    spec = edit(POLL, "goto: [ask, done]", "next: ask, on_error: done")
-    walker = walk(spec).click("Continue round the loop", "Continue round the loop")
+    walker = walk(ENDLESS).click("Continue round the loop", "Continue round the loop")
     assert walker.path == ["ask", "rest", "ask", "rest", "ask"]
-    assert "success at done" in walker.click("Succeeds", "Any error").part("ending")
+    assert "failure at failed" in walker.click("Succeeds", "Any error").part("ending")
+
+
+def test_an_endless_loop_with_no_body_is_reported(walk, monkeypatch):
+    monkeypatch.setattr("gen.operate.stepping._LONGEST_LOG", 100)
+    spec = edit(ENDLESS, "rest: {", "rest: {body: false, ", "{to: ask}", "{to: rest}")
+    ending = walk(spec).click("Succeeds").part("ending")
+    assert "loops through rest with no choice" in ending
 
 
 def test_a_walk_of_a_thousand_steps_has_a_short_address_and_a_small_page(walk):
