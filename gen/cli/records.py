@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from gen.operate.records import in_words, values_of
 from gen.runtime.machine.records import Record
 
 _LONGEST_VALUE = 70
@@ -10,16 +11,15 @@ _LONGEST_VALUE = 70
 
 def history_lines(record: Record, tracebacks: bool) -> Iterator[str]:
     when = record.time.astimezone().isoformat(" ", "milliseconds")
+    is_work = record.kind in ("node", "part")
+    took = f" took {(record.seconds or 0) * 1000:.1f} ms" if is_work else ""
     by = f" by {record.by}" if record.by is not None else ""
     error = f"; {record.error}" if record.error else ""
     onward = "".join(f" -> {name}" for name in record.entered)
-    yield f"  {when}  {_in_words(record)}{by}{error}{onward}"
-    for label, values in (
-        ("wrote", record.changes if record.kind != "start" else {}),
-        ("approved", record.covered),
-        ("given", record.values),
-        ("noted", record.notes),
-    ):
+    yield f"  {when}  {in_words(record)}{took}{by}{error}{onward}"
+    for label, values in values_of(record).items():
+        if label == "began with":
+            continue
         added = record.appended if label == "wrote" else ()
         if words := [write_in_words(k, x, k in added) for k, x in values.items()]:
             yield f"    {label} {'  '.join(words)}"
@@ -31,29 +31,3 @@ def write_in_words(name: str, data: object, is_added: bool) -> str:
     text = json.dumps(data, ensure_ascii=False)
     rest = "..." * (len(text) > _LONGEST_VALUE)
     return f"{name}{'+=' if is_added else '='}{text[:_LONGEST_VALUE]}{rest}"
-
-
-def _in_words(record: Record) -> str:
-    node = record.place or record.node
-    match record.kind:
-        case "node" | "part":
-            return f"{node} took {(record.seconds or 0) * 1000:.1f} ms"
-        case "event":
-            values = f" with {', '.join(record.fields)}" if record.fields else ""
-            return f"event {record.event} at {node}{values}"
-        case "timer":
-            timer = f"deadline of {record.group}" if record.group else "timer"
-            return f"{timer} fired at {node}"
-        case "resolve":
-            outcome = "happened" if record.happened else "did not happen"
-            again = ", and is due again" * bool(record.retry)
-            return f"resolved: {node} {outcome}{again}"
-        case "cancel":
-            return f"cancelled at {node}"
-        case "late_cancel":
-            return "the run ended before a cancel"
-        case "manual_retry":
-            return f"{node} made due again"
-        case "start":
-            return "start"
-    return f"{record.kind}: {node}"

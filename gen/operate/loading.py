@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from gen.emit import emit_code
 from gen.errors import CannotRun
 from gen.model.graph import Graph
+from gen.model.node import Body
 from gen.operate.importing import import_graph, import_nodes
 from gen.project.output import compare
 from gen.project.selection import settings_for
@@ -22,6 +23,26 @@ class LoadedGraph(NamedTuple):
     module: Any
     bodies: object | None  # None if the user named none
     callees: Mapping[str, Graph]
+
+    @property
+    def can_advance(self) -> bool:
+        """Whether it has bodies, or needs none."""
+        nodes = (x for g in (self.graph, *self.callees.values()) for x in g.nodes.values())
+        has_bodies = any(isinstance(task, Body) for x in nodes for task in x.tasks)
+        return self.bodies is not None or not has_bodies
+
+
+class NoBodies:
+    """Passes a runner's check that every body exists, where none will be called."""
+
+    def __getattr__(self, name: str) -> "NoBodies":
+        # `inspect` would follow these attributes forever.
+        if name.startswith("__") or name == "_partialmethod":
+            raise AttributeError(name)
+        return self
+
+    def __call__(self, *args: object) -> None:
+        raise AssertionError("no body is called without --nodes")
 
 
 class OutputFolder:

@@ -3,21 +3,20 @@
 import asyncio
 import inspect
 import json
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self
 
 from gen.errors import CannotRun
-from gen.model.node import Body
-from gen.names import listing, suggest
+from gen.names import listing
 from gen.operate.failures import FailureLog
-from gen.operate.loading import LoadedGraph, new_runner
+from gen.operate.loading import LoadedGraph, NoBodies, new_runner
 from gen.operate.saved_runs import Db
-from gen.operate.values import initial_state, parse_values
-from gen.operate.waits import OpenWait
-from gen.runtime.machine.graph import graph_of
+from gen.operate.store_views import IfUnchanged, put_between
+from gen.operate.values import initial_state, parse_answer
+from gen.operate.waits import OpenWait, open_waits
+from gen.runtime.durable.store import Head
 from gen.runtime.machine.records import Record
 
 Run = Any  # each output folder has a `Run` class of its own
@@ -46,30 +45,19 @@ class Step(NamedTuple):
     kind: Literal["node", "timer", "pause"] = "node"  # a pause: a called graph waits
 
 
-class _NoBodies:
-    """Passes a runner's check that every body exists, where none will be called."""
-
-    def __getattr__(self, name: str) -> "_NoBodies":
-        # `inspect` would follow these attributes forever.
-        if name.startswith("__") or name == "_partialmethod":
-            raise AttributeError(name)
-        return self
-
-    def __call__(self, *args: object) -> None:
-        raise AssertionError("no body is called without --nodes")
-
-
 class Operator:
     """Use it in a `with` block, from one thread. Only `advance` calls bodies."""
 
-    def __init__(self, loaded: LoadedGraph, db: Db, by: str | None = None) -> None:
-        """`by` is who the history says acted."""
+    def __init__(self, loaded: LoadedGraph, db: Db, by: str | None = None, seen: Head | None = None) -> None:
+        """`by` is who the history says acted.
+
+        With `seen`, the first change raises `Changed` unless the run is still just so.
+        """
+        self._seen = seen
         self._acting = {"by": by, "advance": False}
         self.graph, self.module, self._bodies, callees = loaded
         self._graphs, self._db = {**callees, self.graph.name: self.graph}, db
-        nodes = (x for graph in self._graphs.values() for x in graph.nodes.values())
-        has_bodies = any(isinstance(task, Body) for x in nodes for task in x.tasks)
-        self.can_advance = self._bodies is not None or not has_bodies
+        self.can_advance = loaded.can_advance
 
     def __enter__(self) -> Self:
         self._exits, self._loop = ExitStack(), asyncio.Runner()
@@ -127,22 +115,7 @@ class Operator:
     def parse(
         self, wait: OpenWait | None, event: str | None, texts: Texts
     ) -> Mapping[str, object]:
-        """The values of an answer, by the types of its event and of its wait's graph."""
-        if wait is None or (event is not None and event not in (wait.events or ())):
-            return texts  # the runner will refuse the answer, and say why
-        compiled = self._module_of(wait.graph)._GRAPH
-        declared = compiled.nodes[wait.node].event_values.get(event)
-        if event is None or declared is None:
-            return parse_values(texts, compiled.schema.kinds)
-        names = [value.name for value in (wait.events or {})[event]]
-        for name in (name for name in texts if name not in names):
-            help = suggest(name, names, f"it takes {listing(names) or 'none'}")
-            raise CannotRun(f"`{event}` has no value `{name}`; {help}")
-        return parse_values(texts, {**compiled.schema.kinds, **declared.fields})
-
-    def _module_of(self, graph: str) -> Any:
-        """A called graph's module is beside its caller's, which has imported it."""
-        return sys.modules[f"{self.module.__package__}.{graph}"]
+        return parse_answer(self.module, wait, event, texts)
 
     def resume(self, id: str) -> Run:
         """The run to pass to `advance`. Refuses one that cannot be driven from here."""
@@ -193,7 +166,11 @@ class Operator:
         return timed and any(wait.is_due for wait in self.waits(run))
 
     def _fire(self, id: str) -> Iterator[Run]:
-        yield self._await(self._runner.resume(id, advance=False))
+        yield self.fire(id)
+
+    def fire(self, id: str) -> Run:
+        """Fire the timers that are due, if any."""
+        return self._await(self._runner.resume(id, advance=False))
 
     def data(self, run: Run) -> dict[str, Any]:
         """The run as JSON data."""
@@ -201,14 +178,7 @@ class Operator:
         return data
 
     def waits(self, run: Run) -> list[OpenWait]:
-        found = []
-        for at, node, status, _, state, due_at, since in run.waits:
-            compiled = graph_of(state)
-            kinds = compiled.schema.kinds.items()
-            data = {name: kind.encode(getattr(state, name)) for name, kind in kinds}
-            wait = OpenWait(at, compiled.name, node, status, due_at, since, data)
-            found.append(wait.explained(self._graphs))
-        return found
+        return open_waits(run, self._graphs)
 
     def covered(self, run: Run) -> Mapping[str, object]:
         """The values that an approval would cover, if its only wait is at a gate."""
@@ -250,8 +220,11 @@ class Operator:
     @cached_property
     def _runner(self) -> Any:
         """Made on first use, so that a bad starting value leaves no empty database."""
-        bodies = _NoBodies() if self._bodies is None else self._bodies
-        return new_runner(self.module, bodies, self._db, observe=self._records.append)
+        bodies = NoBodies() if self._bodies is None else self._bodies
+        runner = new_runner(self.module, bodies, self._db, observe=self._records.append)
+        if (seen := self._seen) is not None:
+            put_between(runner, lambda store: IfUnchanged(store, seen))
+        return runner
 
     def _await(self, result: Any) -> Any:
         if not inspect.iscoroutine(result):

@@ -1,7 +1,7 @@
 """Reading and deleting saved runs, without their spec or their generated code."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,7 +29,11 @@ class Details(NamedTuple):
 
     @property
     def visited(self) -> list[str]:
-        names: list[str] = []
+        return self.visited_after(())
+
+    def visited_after(self, earlier: Iterable[str]) -> list[str]:
+        """`earlier` is what was visited before the first of these records."""
+        names = list(earlier)
         for record in self.history:
             names[len(names) - record.undone :] = record.entered
         return names

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from gen.model.graph import Field, Graph
+from gen.runtime.machine.graph import graph_of
 
 
 class Value(NamedTuple):
@@ -72,6 +73,18 @@ class OpenWait(NamedTuple):
         if self.events is not None:
             data |= {"events": list(self.events), "covered": self.covered}
         return data
+
+
+def open_waits(run: Any, graphs: Mapping[str, Graph]) -> list[OpenWait]:
+    """Those of a `Run` that generated code has read, so with the present names and types."""
+    found = []
+    for at, node, status, _, state, due_at, since in run.waits:
+        compiled = graph_of(state)
+        kinds = compiled.schema.kinds.items()
+        data = {name: kind.encode(getattr(state, name)) for name, kind in kinds}
+        wait = OpenWait(at, compiled.name, node, status, due_at, since, data)
+        found.append(wait.explained(graphs))
+    return found
 
 
 def earliest(waits: list[OpenWait]) -> datetime | None:

@@ -23,3 +23,7 @@ def runs(**query: object) -> str:
 
 def run(graph: str, id: str, **query: object) -> str:
     return address("/run", graph=graph, id=id, **query)
+
+
+def run_value(graph: str, id: str, **query: object) -> str:
+    return address("/run/value", graph=graph, id=id, **query)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from starlette.requests import Request
 
 from gen.operate.catalog import Catalog
+from gen.operate.desk import Desk
 from gen.operate.saved_runs import Db
 from gen.operate.shared_store import SharedStore
 from gen.runtime.durable.store import Store
+from gen.ui.receipts import Receipts
 
 
 @dataclass
@@ -19,6 +21,12 @@ class Site:
 
     def __post_init__(self) -> None:
         self._shared = SharedStore(self.db)
+        self.desk = Desk(self.catalog, self.db, self.nodes, self.read_only)
+        self.receipts = Receipts()
+
+    def close(self) -> None:
+        """Waits until each step under way has ended and is saved."""
+        self.desk.drivers.close()
 
     def store(self) -> Store:
         """Ask once for each request. Raises `NoRunsYet` or `StorageError`."""

@@ -1,0 +1,153 @@
+"""The page of one run: its path, its waits, its state and its history."""
+
+import shlex
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import Response
+
+from gen.emit.diagram.marks import run_marks
+from gen.emit.diagram.picture import draw, id_of
+from gen.operate.offers import Case
+from gen.operate.records import values_of
+from gen.operate.shared_store import NoRunsYet
+from gen.runtime.contract import UnknownRun
+from gen.runtime.durable.history import read_records
+from gen.runtime.durable.store import Store
+from gen.ui import run_forms
+from gen.ui.diagram import diagram
+from gen.ui.exact import exact
+from gen.ui.pages import NotFound, page, query
+from gen.ui.receipts import Receipt
+from gen.ui.run_actions import remembered_name
+from gen.ui.site import Site, site_of
+from gen.ui.timeline import lines, plain, timeline
+
+# The costly parts of the page that was last made of each case, and its `until`.
+_made: WeakKeyDictionary[Case, tuple[int | None, dict[str, Any]]] = WeakKeyDictionary()
+
+
+def run_page(request: Request) -> Response:
+    site, asked = site_of(request), query(request)
+    graph, id = _named(asked)
+    receipt = site.receipts.get(asked.get("receipt"), graph, id)
+    common = {"graph": graph, "id": id, "receipt": receipt, "label": run_forms.label}
+    try:
+        store = site.store()
+        case = site.desk.case(store, graph, id)
+        parts = _parts(store, case, _number(asked, "until"))
+    except (NoRunsYet, UnknownRun):
+        return page(request, "run_missing", 404, **common)
+    is_driven = site.desk.drivers.has(graph, id)
+    commands = case.commands(is_driven)
+    # A poll leaves the forms alone, so it need not carry what they show.
+    is_poll = "gen-seen" in request.headers
+    return page(
+        request,
+        "run",
+        **common,
+        **parts,
+        case=case,
+        asked={name: asked.get(name) for name in ("do", "at", "receipt", "until")},
+        is_driven=is_driven,
+        commands={verb: run_forms.LABELS[verb][0] for verb in commands},
+        worker=_worker_command(site, case),
+        answers=None if is_poll else _answers(request, case, is_driven, receipt),
+    )
+
+
+def _answers(
+    request: Request, case: Case, is_driven: bool, receipt: Receipt | None
+) -> dict[str, Any]:
+    asked, refused = query(request), receipt if receipt and receipt.refusal else None
+    verb = asked.get("do", refused and refused.verb)
+    offer = next((x for x in case.commands(is_driven).values() if x.verb == verb), None)
+    waits = case.open_waits
+    first = run_forms.page_of(waits, asked.get("at", receipt and receipt.at))
+    end = first + run_forms.PAGE
+    cards = [run_forms.card(case, x, receipt) for x in waits[first:end] if not offer]
+    command = offer and run_forms.form(case, offer, receipt)
+    kept = {x.field.name for y in cards for z in y.forms if z.refused for x in z.inputs}
+    typed = refused.texts if refused else {}
+    return {
+        "name": refused.by if refused else remembered_name(request),
+        "command": command,
+        "is_gone": "do" in asked and not offer,
+        "cards": cards,
+        "range": (first + 1, min(end, len(waits)), len(waits)),
+        "earlier": waits[first - 1].at if first else None,
+        "later": waits[end].at if waits[end:] else None,
+        "lost": {name: text for name, text in typed.items() if name not in kept},
+    }
+
+
+def _parts(store: Store, case: Case, until: int | None) -> dict[str, Any]:
+    if (made := _made.get(case)) is None or made[0] != until:
+        snapshot, facts = case.snapshot, case.code.facts
+        parts = {
+            "drawing": _drawing(case),
+            "state": lines(case, snapshot.state, facts and facts.graph),
+            "history": timeline(store, case, until),
+            "error": plain(snapshot.now.error[:1000]),
+        }
+        made = _made[case] = until, parts
+    return made[1]
+
+
+def _drawing(case: Case) -> Markup | None:
+    snapshot, facts = case.snapshot, case.code.facts
+    if facts is None or not snapshot.visited:
+        return None
+    marks = run_marks(facts, snapshot.moves, snapshot.visited, snapshot.status)
+    called = {(wait.graph, wait.node) for wait in case.waits}
+    # With no note in a box, the layout holds still as the run moves.
+    picture = draw(facts, marks._replace(called=called, notes=()))
+    return diagram(picture, selected=id_of(marks.notes[0][0]))
+
+
+def _worker_command(site: Site, case: Case) -> str:
+    loaded, facts = case.code.loaded, case.code.facts
+    fits = site.nodes and not (loaded and loaded.bodies is None)
+    words = ["gen", "worker", "--nodes", str(site.nodes) if fits else "MODULE:OBJECT"]
+    words += ["--spec", facts.graph.source.path] if facts else []
+    return shlex.join([*words, "--db", str(site.db)])
+
+
+def value_page(request: Request) -> Response:
+    """All of a value that the run's page folds."""
+    site, asked = site_of(request), query(request)
+    graph, id = _named(asked)
+    name, part, number = asked.get("name"), asked.get("part"), _number(asked, "record")
+    try:
+        store = site.store()
+        case = site.desk.case(store, graph, id)
+        if number is None:
+            states = {None: case.snapshot.state} | {x.at: x.state for x in case.waits}
+            whole = exact(states[asked.get("at")][name or ""])
+        else:
+            record = read_records(store, graph, id, number - 1, 1)[1][0]
+            if part == "failure":
+                whole = Markup("{}").format(plain(f"{record.error}\n\n{record.traceback or ''}"))
+            else:
+                whole = exact(values_of(record)[part or ""][name or ""])
+    except (NoRunsYet, LookupError):
+        raise NotFound("The run has no such value now.") from None
+    where = f"at version {case.version}" if number is None else f"in record {number}"
+    values = {"name": name or "The failure", "where": where, "whole": whole}
+    return page(request, "run_value", graph=graph, id=id, **values)
+
+
+def _named(asked: dict[str, str]) -> tuple[str, str]:
+    if "graph" not in asked or "id" not in asked:
+        raise NotFound("The address of a run needs its `graph` and its `id`.")
+    return asked["graph"], asked["id"]
+
+
+def _number(asked: dict[str, str], name: str) -> int | None:
+    if (text := asked.get(name)) is None:
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < 18 and int(text)):
+        raise NotFound(f"`{name}` is the number of a record, from 1.")
+    return int(text)
