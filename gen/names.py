@@ -75,6 +75,11 @@ def listing(names: Sequence[str], last: str = "and", most: int = 6) -> str:
     )
 
 
+def sentence(text: str) -> str:
+    """A message with a capital and a full stop."""
+    return text and f"{text[0].upper()}{text[1:].removesuffix('.')}."
+
+
 def printable(text: str) -> str:
     """The text on one line, with what cannot be seen written as an escape."""
     masked = characters.masked(text)

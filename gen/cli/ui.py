@@ -13,8 +13,8 @@ from click.core import ParameterSource
 
 from gen.cli import common
 from gen.errors import CannotRun
+from gen.names import listing, printable
 from gen.operate.catalog import Catalog
-from gen.operate.importing import import_nodes
 from gen.operate.saved_runs import Db, open_store
 from gen.project.selection import select
 
@@ -50,9 +50,11 @@ def command(
     from gen.ui.serving import Server
     from gen.ui.site import Site
 
-    _check_options(paths, db, nodes)
+    _check_options(paths, db)
+    site = Site(Catalog(paths), db, nodes, read_only)
+    site.desk.codebase.import_bodies()
     stop = threading.Event()
-    server = Server(Site(Catalog(paths), db, nodes, read_only), port)
+    server = Server(site, port)
     with common.sets(stop, signal.SIGTERM), common.sets(stop, signal.SIGINT), server:
         common.say(server.address)
         common.say("Open that address in a browser. Ctrl-C stops gen ui.", err=True)
@@ -61,17 +63,18 @@ def command(
         while not stop.wait(0.5):  # on Windows, Ctrl-C does not end a wait
             pass
         signal.signal(signal.SIGINT, signal.default_int_handler)  # to stop at once
+        if busy := site.desk.drivers.busy():
+            steps = f"Waiting for the steps under way in {printable(listing(busy))}."
+            common.say(f"{steps} Ctrl-C again ends them at once.", err=True)
 
 
-def _check_options(paths: tuple[Path, ...], db: Db, nodes: str | None) -> None:
+def _check_options(paths: tuple[Path, ...], db: Db) -> None:
     """A mistake is told now, and not by some page later."""
-    projects = select(paths)
+    select(paths)
     source = click.get_current_context().get_parameter_source("db")
     is_unused = isinstance(db, Path) and not (db.exists() and db.stat().st_size)
     if not (is_unused and source is ParameterSource.DEFAULT):
         open_store(db).graphs()
-    if nodes is not None:
-        import_nodes(nodes, projects[0].settings)
 
 
 def _open_browser(address: str) -> None:

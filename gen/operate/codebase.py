@@ -21,6 +21,7 @@ from gen.operate.catalog import Catalog, Spec
 from gen.operate.importing import import_nodes
 from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
 from gen.operate.stamps import Stamps
+from gen.project.selection import select
 from gen.project.specs import Project
 
 # What each generated file held when it was last known not to have been imported.
@@ -31,7 +32,9 @@ _IMPORTING = threading.Lock()
 class Code(NamedTuple):
     """What there is for one graph."""
 
-    facts: Facts | None = None  # of its spec, or if that is broken, of the last good one
+    facts: Facts | None = (
+        None  # of its spec, or if that is broken, of the last good one
+    )
     key: str | None = None  # of its design
     problem: str = ""  # why its runs cannot be changed from here
     loaded: LoadedGraph | None = None  # unless there is a problem, or it is read-only
@@ -60,6 +63,15 @@ class Codebase:
         self._catalog, self._nodes, self._read_only = catalog, nodes, read_only
         self._bodies: object | None = None
         self._known: dict[str, tuple[list[Spec], Stamps, Code]] = {}
+
+    def import_bodies(self) -> None:
+        """Now, and not when they are first needed. Raises `CannotRun`."""
+        if self._nodes is not None:
+            projects = [x.settings for x in select(self._catalog.paths)]
+            with _IMPORTING:
+                for settings in projects:
+                    _note_sources(settings.out.resolve())
+                self._bodies = import_nodes(self._nodes, projects[0])
 
     def code(self, graph: str) -> Code:
         """The same object, until a spec or a generated file changes."""
@@ -134,10 +146,10 @@ def _note_sources(folder: Path) -> None:
     """Call it before anything that may import from the folder."""
     sources = {file: _read(file) for file in folder.rglob("*.py")}
     names = {file.name for file in sources}
-    paths = (getattr(x, "__dict__", {}).get("__file__") for x in [*sys.modules.values()])
-    imported = {
-        Path(x).resolve() for x in paths if x and os.path.basename(x) in names
-    }
+    paths = (
+        getattr(x, "__dict__", {}).get("__file__") for x in [*sys.modules.values()]
+    )
+    imported = {Path(x).resolve() for x in paths if x and os.path.basename(x) in names}
     for file, source in sources.items():
         if file not in imported or file not in _sources:
             _sources[file] = source

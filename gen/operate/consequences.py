@@ -34,8 +34,10 @@ def of_not_happened(graph: Graph, node: Node) -> list[str]:
 def of_calling_again(node: Node) -> list[str]:
     return [
         f"The body of `{node.name}` is called again, with the same key.",
-        "If it did happen, or is still under way, it may happen twice: only a receiver "
-        "that drops a repeated key prevents that.",
+        (
+            "If it did happen, or is still under way, it may happen twice: only a receiver "
+            "that drops a repeated key prevents that."
+        ),
     ]
 
 
@@ -64,8 +66,10 @@ def of_unfit_cancel() -> list[str]:
 
 def of_retry(node: Node) -> list[str]:
     words = [
-        f"The run goes back to just before `{node.name}` failed, and `{node.name}` runs "
-        "again, with all its attempts.",
+        (
+            f"The run goes back to just before `{node.name}` failed, and `{node.name}` runs "
+            "again, with all its attempts."
+        ),
         "Whatever it did before it failed may be done again.",
     ]
     if node.irreversible:
@@ -88,7 +92,9 @@ def _going(graph: Graph, targets: Iterable[str], more: str = "") -> list[str]:
     words = [f"The run goes to {listing(names, 'or')}{more}."]
     for name in names:
         if limit := graph.nodes[name].limit:
-            words.append(f"Past its limit, `{name}` gives way to `{limit.otherwise.name}`.")
+            words.append(
+                f"Past its limit, `{name}` gives way to `{limit.otherwise.name}`."
+            )
     return words + _warnings(graph, names)
 
 

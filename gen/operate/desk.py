@@ -93,14 +93,20 @@ class Desk:
                 if not is_runtime_error(error):
                     raise
                 is_busy = type(error).__name__ == "Busy"
-                why = "a step of this run is under way; send it again when that has ended"
+                why = (
+                    "a step of this run is under way; send it again when that has ended"
+                )
                 raise CannotRun(why if is_busy else str(error)) from None
 
-    def _carry_out(self, case: Case, offer: Offer, choice: Choice, texts: Texts) -> None:
+    def _carry_out(
+        self, case: Case, offer: Offer, choice: Choice, texts: Texts
+    ) -> None:
         loaded, head = case.code.loaded, case.snapshot.head
         assert loaded is not None
         id, wait = head.id, Wait(choice.at, choice.version)
-        with Operator(loaded._replace(bodies=None), self._db, choice.by, head) as operator:
+        with Operator(
+            loaded._replace(bodies=None), self._db, choice.by, head
+        ) as operator:
             match offer.verb:
                 case "send":
                     run = operator.send(id, offer.event or "", texts, wait)
@@ -125,7 +131,11 @@ def _read(seat: _Seat, store: Store, snapshot: Snapshot, code: Code) -> tuple[An
     if code.loaded is None or snapshot.damage or (is_moot and not snapshot.now.waits):
         return None, ""
     module, archive = code.loaded.module, seat.archive
-    if archive is None or archive.graph is not module._GRAPH or archive.store is not store:
+    if (
+        archive is None
+        or archive.graph is not module._GRAPH
+        or archive.store is not store
+    ):
         archive = code.runtime("durable.archive").Archive(module._GRAPH, store)
         seat.archive = archive  # it reads a long history only once
     try:

@@ -94,7 +94,7 @@ class _Driver:
             has_failed = False
             try:
                 self._work_until_stopped()
-            except Exception:
+            except Exception:  # noqa: BLE001 - nobody else would hear of it
                 LOGGER.exception("the runs of `%s` are left to a worker", self._graph)
                 has_failed = True
             with self._drivers.mutex:  # a run may have been added as it stopped

@@ -27,7 +27,9 @@ class LoadedGraph(NamedTuple):
     @property
     def can_advance(self) -> bool:
         """Whether it has bodies, or needs none."""
-        nodes = (x for g in (self.graph, *self.callees.values()) for x in g.nodes.values())
+        nodes = (
+            x for g in (self.graph, *self.callees.values()) for x in g.nodes.values()
+        )
         has_bodies = any(isinstance(task, Body) for x in nodes for task in x.tasks)
         return self.bodies is not None or not has_bodies
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from gen.errors import CannotRun
 from gen.model.graph import Graph
+from gen.names import sentence
 from gen.operate import consequences
 from gen.operate.codebase import Code
 from gen.operate.following import Snapshot
@@ -52,15 +53,17 @@ class Case:
     def problem(self) -> str:
         """Why it cannot be answered from here, if it cannot."""
         reason = self.snapshot.damage or self.unfit
-        return self.code.problem or (reason and f"{reason[0].upper()}{reason[1:]}.")
+        return self.code.problem or sentence(reason)
 
     @cached_property
     def marks(self) -> dict[str, str]:
         """By the path of each wait. One in a called graph outlasts changes elsewhere."""
         return {
-            x.at: self._mark(x.at, x.status, x.since, x.state)
-            if x.is_called
-            else self._mark(x.at, x.status, self.version, x.covered)
+            x.at: (
+                self._mark(x.at, x.status, x.since, x.state)
+                if x.is_called
+                else self._mark(x.at, x.status, self.version, x.covered)
+            )
             for x in self.open_waits
         }
 

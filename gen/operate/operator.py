@@ -48,7 +48,13 @@ class Step(NamedTuple):
 class Operator:
     """Use it in a `with` block, from one thread. Only `advance` calls bodies."""
 
-    def __init__(self, loaded: LoadedGraph, db: Db, by: str | None = None, seen: Head | None = None) -> None:
+    def __init__(
+        self,
+        loaded: LoadedGraph,
+        db: Db,
+        by: str | None = None,
+        seen: Head | None = None,
+    ) -> None:
         """`by` is who the history says acted.
 
         With `seen`, the first change raises `Changed` unless the run is still just so.

@@ -12,12 +12,17 @@ from gen.ui import walk
 from gen.ui.design import design
 from gen.ui.designs import designs
 from gen.ui.failures import Failures, failure_page
+from gen.ui.run import run_page, value_page
+from gen.ui.run_actions import act
 from gen.ui.site import Site
 
 _ROUTES: list[BaseRoute] = [
     Route("/walk", walk.show),
     Route("/", designs),
     Route("/design", design),
+    Route("/run", run_page),
+    Route("/run", act, methods=["POST"]),
+    Route("/run/value", value_page),
     Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
 ]
 

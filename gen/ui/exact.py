@@ -19,7 +19,9 @@ _BLANK = re.compile(
 _ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|&#34;|.)")
 # A stretch of a script that is written from right to left. Unless it is set apart,
 # a browser moves the digits and the punctuation beside it.
-_LEFTWARD = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_LEFTWARD = (
+    "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+)
 _LEFTWARD_WORDS = re.compile(f"[{_LEFTWARD}]+(?: [{_LEFTWARD}]+)*")
 
 

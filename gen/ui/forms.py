@@ -83,9 +83,15 @@ def inputs(offer: Offer, graphs: Mapping[str, Graph]) -> list[Input]:
         is_replaced = own is not None and own.reducer == "last"
         if declared is None:
             data = wait.state[name] if is_replaced else _NOTHING
-            hint = "" if is_replaced else f"Its reducer is `{field.reducer}`. Leave it empty to write nothing."
+            hint = (
+                ""
+                if is_replaced
+                else f"Its reducer is `{field.reducer}`. Leave it empty to write nothing."
+            )
             found.append(_input(field, data, hint, False, None))
-        elif is_replaced and _holds_now(declared, name in (wait.covered or ()), wait.state):
+        elif is_replaced and _holds_now(
+            declared, name in (wait.covered or ()), wait.state
+        ):
             data = wait.state[name]
             found.append(_input(field, data, "", False, json.dumps(data)))
         else:
@@ -137,7 +143,9 @@ def touched(form: Mapping[str, str]) -> dict[str, Entry]:
     entries = {}
     for key in (x.removeprefix("value:") for x in form if x.startswith("value:")):
         text = form[f"value:{key}"].replace("\r\n", "\n")
-        if (entry := Entry(text, f"null:{key}" in form)).digest != form.get(f"was:{key}"):
+        if (entry := Entry(text, f"null:{key}" in form)).digest != form.get(
+            f"was:{key}"
+        ):
             entries[unquote(key, errors="replace")] = entry
     return entries
 
@@ -165,7 +173,9 @@ def texts(given: Sequence[Input], entries: Mapping[str, Entry]) -> dict[str, str
 
 
 def _text(each: Input, entry: Entry) -> str:
-    if each.widget == "text" and (entry.text or each.is_optional or not each.is_required):
+    if each.widget == "text" and (
+        entry.text or each.is_optional or not each.is_required
+    ):
         return Json(json.dumps(entry.text or (None if entry.is_null else "")))
     if not entry.text.strip():
         if each.is_optional and each.widget != "choice":

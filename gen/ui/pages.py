@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse, Response
 
 from gen.emit.diagram.shapes import MEANINGS
 from gen.emit.templating import templates_folder
-from gen.names import printable
+from gen.names import printable, sentence
 from gen.ui import addresses, showing
 from gen.ui.site import site_of
 
@@ -51,6 +51,7 @@ def _environment() -> jinja2.Environment:
     environment.globals["shape_meanings"] = MEANINGS
     environment.filters["prose"] = prose
     environment.filters["printable"] = printable
+    environment.filters["sentence"] = sentence
     return environment
 
 

@@ -33,7 +33,12 @@ def run_page(request: Request) -> Response:
     site, asked = site_of(request), query(request)
     graph, id = _named(asked)
     receipt = site.receipts.get(asked.get("receipt"), graph, id)
-    common = {"graph": graph, "id": id, "receipt": receipt, "label": run_forms.label}
+    common: dict[str, Any] = {
+        "graph": graph,
+        "id": id,
+        "receipt": receipt,
+        "label": run_forms.label,
+    }
     try:
         store = site.store()
         case = site.desk.case(store, graph, id)
@@ -129,14 +134,18 @@ def value_page(request: Request) -> Response:
         else:
             record = read_records(store, graph, id, number - 1, 1)[1][0]
             if part == "failure":
-                whole = Markup("{}").format(plain(f"{record.error}\n\n{record.traceback or ''}"))
+                whole = Markup("{}").format(
+                    plain(f"{record.error}\n\n{record.traceback or ''}")
+                )
             else:
                 whole = exact(values_of(record)[part or ""][name or ""])
     except (NoRunsYet, LookupError):
         raise NotFound("The run has no such value now.") from None
     where = f"at version {case.version}" if number is None else f"in record {number}"
-    values = {"name": name or "The failure", "where": where, "whole": whole}
-    return page(request, "run_value", graph=graph, id=id, **values)
+    name = name or "The failure"
+    return page(
+        request, "run_value", graph=graph, id=id, name=name, where=where, whole=whole
+    )
 
 
 def _named(asked: dict[str, str]) -> tuple[str, str]:

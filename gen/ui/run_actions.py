@@ -82,7 +82,9 @@ def _is_name(text: str) -> bool:
     return 0 < len(letters) <= _LONGEST_NAME and printable(letters) == letters
 
 
-def _texts(typed: Mapping[str, forms.Entry], case: Case, offer: Offer) -> dict[str, str]:
+def _texts(
+    typed: Mapping[str, forms.Entry], case: Case, offer: Offer
+) -> dict[str, str]:
     texts = forms.texts(forms.inputs(offer, case.code.graphs), typed)
     if errors := case.faults_in(offer, texts):
         raise forms.BadValues(errors)

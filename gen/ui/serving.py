@@ -51,6 +51,7 @@ class Server:
     def __exit__(self, *exception: object) -> None:
         self.stop()
         self._thread.join(_TIME_TO_ANSWER)
+        self._site.close()
 
 
 def _listen(port: int) -> socket.socket:

@@ -61,11 +61,12 @@ def lines(
     case: Case, values: Mapping[str, object], graph: Graph | None, **place: object
 ) -> list[Line]:
     """`place` is where the values are, for the address of each."""
+    head = case.snapshot.head
     return [
         Line(
             name,
             folded(data, type_of(graph, name)),
-            addresses.run_value(*case.snapshot.head[:2], name=name, **place),
+            addresses.run_value(head.graph, head.id, name=name, **place),
         )
         for name, data in values.items()
     ]

@@ -79,7 +79,9 @@ def read_records(
     return head, from_entries(store, id, skip, entries)
 
 
-def from_entries(store: Store, id: str, skip: int, entries: Iterable[Entry]) -> list[Record]:
+def from_entries(
+    store: Store, id: str, skip: int, entries: Iterable[Entry]
+) -> list[Record]:
     try:
         return [from_entry(id, *each) for each in enumerate(entries, skip + 1)]
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -2,7 +2,7 @@
 """A run's records as JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..contract import StorageError
@@ -77,8 +77,14 @@ def read_records(
     if found is None:
         raise unknown(store, graph, id)
     head, entries = found
+    return head, from_entries(store, id, skip, entries)
+
+
+def from_entries(
+    store: Store, id: str, skip: int, entries: Iterable[Entry]
+) -> list[Record]:
     try:
-        return head, [from_entry(id, *each) for each in enumerate(entries, skip + 1)]
+        return [from_entry(id, *each) for each in enumerate(entries, skip + 1)]
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise _damaged(store, id) from error
 
