@@ -112,7 +112,7 @@ def open_file(path: Path) -> SqliteStore:
     if not path.exists() or not path.stat().st_size:
         fault = "is empty" if path.exists() else "does not exist"
         raise CannotRun(f"{path} {fault}: name the file of saved runs with --db")
-    return SqliteStore(path)
+    return SqliteStore(path, create=False)
 
 
 def list_runs(

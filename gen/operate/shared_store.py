@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gen.errors import CannotRun
 from gen.operate.saved_runs import Db, open_store
-from gen.runtime.durable.store import Store
+from gen.runtime.durable.store import NothingSaved, Store
 from gen.runtime.sqlite.files import Identity, identify
 
 
@@ -33,5 +33,5 @@ class SharedStore:
     def _open(self) -> Store:
         try:
             return open_store(self._db)
-        except CannotRun:
+        except (CannotRun, NothingSaved):
             raise NoRunsYet(f"No runs have been saved in `{self._db}` yet.") from None

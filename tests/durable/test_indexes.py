@@ -3,13 +3,14 @@
 import itertools
 
 from generated._runtime.durable.opening import open_store
-from tests.durable.test_store import change, create, ids
+from generated._runtime.durable.store import Wait
+from tests.durable.test_store import FIRST, LAST, change, create, ids
 from tests.postgres.admin import execute, schema_of, until
 
 FILL = """
-    INSERT INTO {{runs}} (graph, id, status, records, document, node, due)
+    INSERT INTO {{runs}} (graph, id, status, records, document, node, due, queue, since)
     WITH RECURSIVE x (n) AS (SELECT 100000 UNION ALL SELECT n + 1 FROM x WHERE n < 199999)
-    SELECT 'g', {id}, 'waiting', 0, '', 'many', n FROM x
+    SELECT 'g', {id}, 'waiting', 0, '', 'many', n, 'many', n / 199000 FROM x
 """
 
 
@@ -55,8 +56,24 @@ def test_no_search_reads_the_runs_that_it_is_not_after(where):
             assert next(store.scan("g", status, "199995", node)).id == "199996"
         assert store.find("g", "z") == store.history("g", "z", 99)[0]
 
+    def lists():
+        assert store.graphs() == ["g"] and store.queues(5) == {"few": 1, "many": 5}
+        assert [x.id for x in store.queued(["few"], FIRST, 5)] == ["z"]
+        deep = FIRST._replace(since=0, key=50_000)  # among the 99,000 that share a time
+        for turn, backwards in (
+            (FIRST, False),
+            (LAST, True),
+            (deep, False),
+            (deep, True),
+        ):
+            assert len(store.queued(["many"], turn, 3, backwards)) == 3
+        assert ids(store.scan("g", "done", None, "many")) == []
+        assert ids(store.scan("g", "waiting", None, "none", True)) == []
+        for status, node in itertools.product((None, "waiting"), (None, "many")):
+            assert next(store.scan("g", status, "100002", node, True)).id == "100001"
+
     store, is_url = open_store(where), isinstance(where, str)
-    last = {"status": "waiting", "node": "few", "due": 5}
+    last = {"status": "waiting", "node": "few", "due": 5, "waits": {"": Wait("few", 0)}}
     create(store, "z", **last)
     store.request_cancel("g", "z", "stop")
     if is_url:  # whose own reads would be counted
@@ -68,8 +85,8 @@ def test_no_search_reads_the_runs_that_it_is_not_after(where):
     execute(where, FILL.format(id="n::text::bytea" if is_url else "CAST(n AS TEXT)"))
     meter = (postgres_meter if is_url else sqlite_meter)(store, where)
     for _ in ("before the planner has statistics", "and after"):
-        for _ in range(12):
+        for search in (searches, lists) * 12:
             before = meter()
-            searches()
+            search()
             assert 0 < meter() - before < 500
         execute(where, "ANALYZE {runs}")

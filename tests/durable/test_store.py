@@ -11,7 +11,7 @@ import pytest
 
 from generated._runtime.contract import ENDED, Busy, RunExists, Status, StorageError
 from generated._runtime.durable.opening import open_store
-from generated._runtime.durable.store import Change, Entry, Head, Stored
+from generated._runtime.durable.store import Change, Entry, Head, Stored, Turn, Wait
 from tests.durable import processes as p
 from tests.postgres.admin import execute, until
 from tests.support import DATA
@@ -311,12 +311,89 @@ def test_a_file_of_format_1_answers_the_same_before_and_after_its_upgrade(tmp_pa
             store.cancel_requests(graph),
             confirmed,
             store.history(graph, "done", 1),
+            store.queued(list(store.queues(9)), FIRST, 9),
         )
 
     before = answers()
     assert before[:5] == (["waiting"], ["done"], ["ready"], [], None)
     assert before[5][1] == [*map(Entry, store.load(graph, "done", 1).history)] != []
+    assert [(x.id, x.queue) for x in before[6]] == [
+        ("waiting", "capstone waiting capstone approval"),
+        ("crashed", "capstone in_doubt capstone publish"),
+    ]
     create(store, "1")
     assert answers() == before
     store.request_cancel(graph, "waiting", "stop")
     assert answers()[3:5] == (["waiting"], "stop")
+
+
+def test_a_scan_goes_backwards_from_any_id(store):
+    everyone = [*ODD, *(f"n{number}" for number in range(230))]
+    for index, id in enumerate(everyone):
+        create(store, id, status="done" if index % 9 else "ready")
+    for before, node in itertools.product((None, *ODD), (None, "node")):
+        expected = [id for id in everyone if before is None or id < before]
+        assert ids(store.scan("g", None, before, node, True)) == sorted(expected)[::-1]
+    assert sorted(store.ids("g", "ready")) == sorted(everyone[::9])
+    assert [len([*store.ids("g", "ready", x)]) for x in ("node", "other")] == [27, 0]
+
+
+FIRST, LAST = Turn(-(2**63), 0, ""), Turn(2**63 - 1, 0, "")
+
+
+def test_a_head_or_a_part_stands_in_its_queue_until_it_is_next_saved(store):
+    def waits():
+        found = store.queued(["a", "é"], FIRST, 9)
+        return [(x.queue, x.turn.since, x.turn.part) for x in found]
+
+    lock, parts = store.lock("g", "1"), dict.fromkeys("xyz", "{}")
+    first = {"": Wait("a", 4), "x": Wait("a", 3), "y": Wait("é", 2**60)}
+    lock.create(change(parts=parts, waits=first))
+    assert waits() == [("a", 3, "x"), ("a", 4, ""), ("é", 2**60, "y")]
+    assert (store.queues(9), store.queues(1)) == ({"a": 2, "é": 1}, {"a": 1, "é": 1})
+    lock.update(change(waits={"": Wait("é", 1)}))
+    assert waits() == [("é", 1, ""), ("a", 3, "x"), ("é", 2**60, "y")]
+    lock.update(change(parts=parts | {"y": None}, waits={"z": Wait("a", 5)}))
+    assert waits() == [("a", 5, "z")] and store.queues(9) == {"a": 1}
+    assert lock.delete() and waits() == [] and store.queues(9) == {}
+    lock.release()
+
+
+def test_queues_are_read_in_turn_from_any_wait_either_way(store):
+    for index, id in enumerate(ODD):
+        waits = {
+            x: Wait("abc"[(index + len(x)) % 3], index % 2)
+            for x in ("", "B", "a", "é!")
+        }
+        create(store, id, parts=dict.fromkeys(waits.keys() - {""}, ""), waits=waits)
+    whole = store.queued(["a", "b", "c"], FIRST, 99)
+    assert whole == sorted(whole) == store.queued(["a", "b", "c"], LAST, 99, True)[::-1]
+    assert sorted(x.id for x in whole) == sorted(ODD * 4)
+    some = [x for x in whole if x.queue != "b"]
+    for turn, *_ in whole:
+        assert (
+            store.queued(["c", "a"], turn, 3) == [x for x in some if x.turn > turn][:3]
+        )
+        earlier = [x for x in reversed(some) if x.turn < turn]
+        assert store.queued(["c", "a"], turn, 3, True) == earlier[:3]
+    assert store.queued([], FIRST, 9) == store.queued(["none"], FIRST, 9) == []
+
+
+def test_the_locked_are_found_among_many_whoever_holds_them(store, opener):
+    many, held = [*ODD, *map(str, range(500))], p.CONTEXT.Event()
+    assert store.locked("g", many) == set()
+    process = p.spawn(hold, opener, held)
+    try:
+        assert held.wait(60) and store.locked("g", iter(many)) == {"1"}
+        locks = [
+            opener().lock("g", "\ud800"),
+            store.lock("g", "7"),
+            store.lock("h", "8"),
+        ]
+        assert store.locked("g", many) == {"1", "7", "\ud800"}
+        assert store.locked("g", ["2"]) == store.locked("g", []) == set()
+        for lock in locks:
+            lock.release()
+    finally:
+        process.kill()
+        process.join()

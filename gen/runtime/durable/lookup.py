@@ -2,8 +2,8 @@
 
 import heapq
 import time
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple, get_args
 
 from ..contract import Busy, RunExists, Status, UnknownRun
 from .store import Head, Lock, Store
@@ -82,15 +82,44 @@ def scan(
     status: str | None,
     after: str | None,
     nodes: Collection[str] | None = None,
+    backwards: bool = False,
 ) -> Iterator[Seen]:
     """The runs in order of id. With `nodes`, only those saved at one of them."""
-    saved = _DRIVABLE if status == "running" else (status,)
     at: Collection[str | None] = nodes or (None,)
-    pages = (store.scan(graph, each, after, node) for each in saved for node in at)
-    for head in heapq.merge(*pages, key=lambda head: head.id):
+    if status == "running":
+        heads = _driven(store, graph, after, at, backwards)
+    else:
+        pages = (store.scan(graph, status, after, node, backwards) for node in at)
+        heads = heapq.merge(*pages, key=lambda head: head.id, reverse=backwards)
+    for head in heads:
         seen = observe(store, head)
         if seen is not None and status in (None, seen.status):
             yield seen
+
+
+def _driven(
+    store: Store,
+    graph: str,
+    after: str | None,
+    nodes: Collection[str | None],
+    backwards: bool,
+) -> Iterator[Head]:
+    """It starts from the locks, since few of the runs that are ready may have one."""
+    ids = (id for x in _DRIVABLE for node in nodes for id in store.ids(graph, x, node))
+    for id in sorted(store.locked(graph, ids), reverse=backwards):
+        is_next = after is None or (id < after if backwards else id > after)
+        if is_next and (head := store.find(graph, id)):
+            yield head
+
+
+def each_status(
+    scan: Callable[[str], Iterator[Head]], status: str | None, backwards: bool
+) -> Iterator[Head]:
+    """For a store whose index is by status: the scan of one, or of all as one."""
+    statuses = [status] if status else [x for x in get_args(Status) if x != "running"]
+    return heapq.merge(
+        *map(scan, statuses), key=lambda head: head.id, reverse=backwards
+    )
 
 
 def delete(store: Store, graph: str, id: str) -> None:

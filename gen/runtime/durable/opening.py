@@ -18,12 +18,12 @@ _NO_DRIVER = 'the Postgres store needs psycopg 3: pip install "psycopg[binary]"'
 def open_store(where: str | os.PathLike[str], create: bool = True) -> Store:
     """Postgres for a `postgresql://` or `postgres://` URL, and otherwise a SQLite file.
 
-    Without `create`, a database that lacks the schema is refused.
+    Without `create`, a file or a schema with no tables is refused.
     """
     # By name, since an output holds only the stores that it was built for.
     if not is_url(text := os.fsdecode(where)):
         module = import_module("..sqlite.store", __package__)
-        return cast(Store, module.SqliteStore(where))
+        return cast(Store, module.SqliteStore(where, create))
     url = parse(text)
     try:
         module = import_module("..postgres.store", __package__)

@@ -5,10 +5,14 @@ each of which stays as it is until a save names it. Any method may raise `Storag
 """
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from ..contract import Status
+from ..contract import Status, StorageError
+
+
+class NothingSaved(StorageError):
+    """The place has no tables, and was opened without leave to make them."""
 
 
 class Head(NamedTuple):
@@ -36,6 +40,30 @@ class Stored(NamedTuple):
     history: list[str]  # from the record that was asked for
 
 
+class Wait(NamedTuple):
+    """The queue that a head or a part stands in, until it is next saved."""
+
+    queue: str
+    since: int
+
+
+NO_WAIT = None, None  # in the columns of a `Wait`
+
+
+class Turn(NamedTuple):
+    """A wait's place in the order of all waits."""
+
+    since: int
+    key: int  # the store's own number for the run
+    part: str  # "" for the head
+
+
+class Queued(NamedTuple):
+    turn: Turn
+    queue: str
+    id: str
+
+
 class Change(NamedTuple):
     """One save."""
 
@@ -46,6 +74,7 @@ class Change(NamedTuple):
     records: Sequence[Entry]  # to add to the history
     parts: Mapping[str, str | None]  # None removes the part
     clears_cancel: bool = False
+    waits: Mapping[str, Wait] = {}  # of those of `parts` that wait; "" is the head
 
 
 class Lock(Protocol):
@@ -89,6 +118,10 @@ class Store(Protocol):
         """Asking never makes another caller's `lock` fail."""
         ...
 
+    def locked(self, graph: str, ids: Iterable[str]) -> set[str]:
+        """`is_locked` for many. It need not read `ids` if no run at all is locked."""
+        ...
+
     def find(self, graph: str, id: str) -> Head | None: ...
 
     def load(self, graph: str, id: str, skip: int) -> Stored | None:
@@ -102,9 +135,28 @@ class Store(Protocol):
         ...
 
     def scan(
-        self, graph: str, status: str | None, after: str | None, node: str | None = None
+        self,
+        graph: str,
+        status: str | None,
+        after: str | None,
+        node: str | None = None,
+        backwards: bool = False,
     ) -> Iterator[Head]:
-        """In order of id, as Python orders text."""
+        """In order of id, as Python orders text. `after` is in the scan's own direction."""
+        ...
+
+    def ids(self, graph: str, status: str, node: str | None = None) -> Iterator[str]:
+        """In any order. Nothing is read until the first is asked for."""
+        ...
+
+    def queues(self, most: int) -> dict[str, int]:
+        """The length of each queue that has a wait in it, counted no further than `most`."""
+        ...
+
+    def queued(
+        self, queues: Sequence[str], after: Turn, limit: int, backwards: bool = False
+    ) -> list[Queued]:
+        """The next waits of these queues, in turn. The others cost nothing."""
         ...
 
     def due(self, graph: str, now: int) -> Iterator[Head]:

@@ -1,12 +1,12 @@
 """The store protocol, on Postgres. A run's lock is an advisory lock of one session."""
 
-import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
 from ..contract import Busy, RunExists, StorageError
-from ..durable.store import Change, Entry, Head, Lock, Stored
+from ..durable.lookup import each_status
+from ..durable.store import NO_WAIT, Change, Entry, Head, Lock, Queued, Stored, Turn
 from ..durable.urls import Url
 from . import formats, queries
 from .connecting import POOLED, Sql, read_options
@@ -59,6 +59,11 @@ class PostgresStore:
         key = formats.lock_key(self._schema, graph, id)
         return bool(self._ask(queries.IS_LOCKED, key=key))
 
+    def locked(self, graph: str, ids: Iterable[str]) -> set[str]:
+        if not (keys := {key for (key,) in self._ask(queries.LOCKS)}):
+            return set()
+        return {id for id in ids if formats.lock_key(self._schema, graph, id) in keys}
+
     def find(self, graph: str, id: str) -> Head | None:
         rows = self._ask(queries.FIND, graph=graph, id=_bytes(id))
         return _head(rows[0]) if rows else None
@@ -75,28 +80,53 @@ class PostgresStore:
         return (_head(rows[0]), list(map(Entry, *rows[0][8:]))) if rows else None
 
     def scan(
-        self, graph: str, status: str | None, after: str | None, node: str | None = None
+        self,
+        graph: str,
+        status: str | None,
+        after: str | None,
+        node: str | None = None,
+        backwards: bool = False,
     ) -> Iterator[Head]:
-        def pages(*conditions: str) -> Iterator[Head]:
-            query = queries.scan([*conditions, *["status = %(status)s"] * bool(status)])
+        def pages(status: str | None, *conditions: str) -> Iterator[Head]:
             values = {"graph": graph, "status": status, "node": _bytes(node or "")}
-            # The least id above another is that one with a NUL added.
-            first = b"" if after is None else _bytes(after) + b"\0"
+            last = None if after is None else _bytes(after)
             while True:
-                page = self._ask(query, first=first, **values)
+                query = queries.scan([*conditions], last is not None, backwards)
+                page = self._ask(query, after=last, **values)
                 yield from map(_head, page)
                 if len(page) < queries.PAGE:
                     return
-                first = page[-1][2] + b"\0"
+                last = page[-1][2]
+
+        def at_node(status: str) -> Iterator[Head]:
+            # Only runs that are not ready are indexed by node.
+            if status == "ready":
+                return pages(status, "status = 'ready'", "node = %(node)s")
+            return pages(status, "status = %(status)s", "rests_at = %(node)s")
 
         if node is None:
-            return pages()
-        # Only runs that are not ready are indexed by node.
-        ready = pages("status = 'ready'", "node = %(node)s")
-        others = pages("rests_at = %(node)s")
-        if status:
-            return ready if status == "ready" else others
-        return heapq.merge(ready, others, key=lambda head: head.id)
+            return pages(status, *["status = %(status)s"] * bool(status))
+        return each_status(at_node, status, backwards)
+
+    def ids(self, graph: str, status: str, node: str | None = None) -> Iterator[str]:
+        query = queries.IDS if node is None else queries.IDS_AT_NODE
+        values = {"graph": graph, "status": status, "node": _bytes(node or "")}
+        for (id,) in self._ask(query, **values):
+            yield _text(id)
+
+    def queues(self, most: int) -> dict[str, int]:
+        found: dict[str, int] = {}
+        for table in ("runs", "parts"):
+            for name, count in self._ask(queries.queues(table), most=most):
+                found[name] = min(found.get(name, 0) + count, most)
+        return found
+
+    def queued(
+        self, queues: Sequence[str], after: Turn, limit: int, backwards: bool = False
+    ) -> list[Queued]:
+        query = queries.queued(backwards)
+        rows = self._ask(query, queues=list(queues), limit=limit, **after._asdict())
+        return [Queued(Turn(*row[:3]), row[3], _text(row[4])) for row in rows]
 
     def due(self, graph: str, now: int) -> Iterator[Head]:
         due, key = -(2**63), 0
@@ -162,6 +192,8 @@ class _Lock:
     def _save(self, change: Change, is_new: bool) -> Rows:
         seen, parts = 0 if is_new else self._records, change.parts
         count = seen + len(change.records)
+        queue, since = change.waits.get("", NO_WAIT)
+        waits = [change.waits.get(name, NO_WAIT) for name in parts]
         rows = self._ask(
             queries.save(is_new, count > seen, bool(parts)),
             seen=seen,
@@ -175,6 +207,10 @@ class _Lock:
             details=[entry.details for entry in change.records],
             names=list(parts),
             parts=list(parts.values()),
+            queue=queue,
+            since=since,
+            queues=[wait[0] for wait in waits],
+            sinces=[wait[1] for wait in waits],
         )
         if rows:
             self._key, self._records = rows[0][0], count

@@ -5,8 +5,10 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
+from ..durable.store import NothingSaved
 from . import formats
 from .files import Identity, identify
 from .guard import PATIENCE, Guard, Unusable
@@ -20,17 +22,27 @@ class Connection:
     """For one thread at a time. It raises `Unusable`, `sqlite3.Error` or `OSError`."""
 
     def __init__(
-        self, path: str, name: str, writes: bool, patience: float = PATIENCE
+        self,
+        path: str,
+        name: str,
+        writes: bool,
+        patience: float = PATIENCE,
+        create: bool = True,
     ) -> None:
         self._path, self._name = os.fsencode(path), name  # bytes are quicker to look up
         self._log_path = self._path + b"-wal"
+        self._create = create
         self._guard: Guard | None = None
         self._upgraded = False  # the file has been seen in the present format
         self.identity: Identity | None = None
         # False for a backup or a restored dump, until the first write to it.
         self.has_log = False
         self.sql = sqlite3.connect(
-            path, timeout=patience, isolation_level=None, check_same_thread=False
+            path if create else f"{Path(path).as_uri()}?mode=rw",
+            timeout=patience,
+            isolation_level=None,
+            check_same_thread=False,
+            uri=not create,
         )
         try:
             self._open(path, writes, patience)
@@ -63,6 +75,8 @@ class Connection:
             # On macOS, a plain fsync leaves the data in the drive's cache.
             sql.execute("PRAGMA fullfsync = ON")
             is_new = not formats.read_format(sql, self._name)
+            if is_new and not self._create:
+                raise NothingSaved(f"{self._name}: no runs have been saved in the file")
             if is_new or writes:
                 sql.execute("PRAGMA journal_mode = WAL")
                 with sql:

@@ -80,8 +80,8 @@ class _Slot:
 class Database:
     """One connection, which threads take turns to use."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.name = os.fspath(path)
+    def __init__(self, path: str | os.PathLike[str], create: bool = True) -> None:
+        self.name, self._create = os.fspath(path), create
         if self.name == ":memory:":
             raise StorageError("a runner needs a file; without one, use `advance`")
         self.path = os.path.realpath(path)
@@ -149,7 +149,9 @@ class Database:
             other = slot.connection
             if other is not None and slot.path == self.path and not other.is_in_place():
                 slot.close_if_idle()
-        connection = Connection(self.path, self.name, begin is WRITE, patience)
+        connection = Connection(
+            self.path, self.name, begin is WRITE, patience, self._create
+        )
         self._identity = connection.identity
         return connection
 

@@ -15,6 +15,13 @@ _APPLICATION_ID = 0x67656E21  # "gen!"
 # What the columns that format 2 added hold for a run of format 1.
 _NODE = "CASE WHEN json_valid(document) THEN json_extract(document, '$.current') END"
 _DUE = "CASE status WHEN 'ready' THEN 0 END"
+# Of a run that waits. Format 1 dates no wait, so it counts from the last record.
+OLD_WAITS = "status IN ('waiting', 'in_doubt')"
+OLD_QUEUE = f"graph || ' ' || status || ' ' || graph || ' ' || coalesce({_NODE}, '')"
+OLD_SINCE = """coalesce((
+    SELECT CAST(json_extract(record, '$.at') * 1e6 AS INTEGER) FROM history
+    WHERE run = key AND number = records - 1 AND json_valid(record)
+), 0)"""
 
 # Never edit an upgrade that has been released: add another.
 _UPGRADES = (
@@ -46,14 +53,22 @@ _UPGRADES = (
         "ALTER TABLE runs ADD COLUMN node TEXT",
         "ALTER TABLE runs ADD COLUMN due INTEGER",
         "ALTER TABLE runs ADD COLUMN cancel TEXT",
+        "ALTER TABLE runs ADD COLUMN queue TEXT",
+        "ALTER TABLE runs ADD COLUMN since INTEGER",
         f"UPDATE runs SET node = {_NODE}, due = {_DUE}",
+        f"UPDATE runs SET queue = {OLD_QUEUE}, since = {OLD_SINCE} WHERE {OLD_WAITS}",
+        "CREATE INDEX runs_by_queue ON runs (queue, since) WHERE queue IS NOT NULL",
         "CREATE INDEX runs_by_due ON runs (graph, due) WHERE due IS NOT NULL",
         # A save between two bodies, which is the commonest, leaves this one as it is.
-        "CREATE INDEX runs_by_node ON runs (graph, node, id) WHERE status != 'ready'",
+        """CREATE INDEX runs_by_node ON runs (graph, node, status, id)
+            WHERE status != 'ready'""",
         "CREATE INDEX runs_to_cancel ON runs (graph) WHERE cancel IS NOT NULL",
         "ALTER TABLE history ADD COLUMN details TEXT",
         "ALTER TABLE parts RENAME COLUMN address TO name",
         "ALTER TABLE parts RENAME COLUMN outcome TO data",
+        "ALTER TABLE parts ADD COLUMN queue TEXT",
+        "ALTER TABLE parts ADD COLUMN since INTEGER",
+        "CREATE INDEX parts_by_queue ON parts (queue, since) WHERE queue IS NOT NULL",
     ),
 )
 FORMAT = len(_UPGRADES)
@@ -81,7 +96,7 @@ def read_format(connection: sqlite3.Connection, name: str) -> int:
 
 
 def runs_table(connection: sqlite3.Connection, name: str) -> str:
-    """SQL for the table `runs` with every column of the present format."""
+    """SQL for the table `runs` with every column of the present format but a wait's."""
     if read_format(connection, name) == FORMAT:
         return "runs"
     own = "key, graph, id, status, records, document"

@@ -1,17 +1,18 @@
 """The store protocol, as SQL."""
 
-import heapq
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from ..contract import ENDED, Busy, RunExists
-from ..durable.store import Change, Entry, Head, Lock, Stored
+from ..durable.lookup import each_status
+from ..durable.store import NO_WAIT, Change, Entry, Head, Lock, Queued, Stored, Turn
 from .database import Database
 from .formats import runs_table
 from .locks import LockFile, RunLock, offset_of
+from .queues import Queues
 
 # An id may hold a NUL or a lone surrogate, so it travels to and from SQLite as bytes.
 _HEAD = (
@@ -24,8 +25,20 @@ _CHANGES = (
 )
 # Naming a column rewrites its index, even if the value is the same.
 _UPDATE = f"UPDATE runs SET {_CHANGES}"
-_UPDATE_INDEXED = f"UPDATE runs SET status = ?, due = ?, {_CHANGES}"
+_UPDATE_INDEXED = (
+    f"UPDATE runs SET status = ?, due = ?, queue = ?, since = ?, {_CHANGES}"
+)
 _RECORDS = "FROM history WHERE run = ? AND number >= ? ORDER BY number"
+# From one name to the next in the index, which `DISTINCT` would read whole.
+_GRAPHS = """
+    WITH RECURSIVE found (name) AS (
+        SELECT min(graph) FROM runs
+        UNION ALL
+        SELECT (SELECT min(graph) FROM runs WHERE graph > name)
+        FROM found WHERE name IS NOT NULL
+    )
+    SELECT name FROM found WHERE name IS NOT NULL
+"""
 _PAGE = 200
 
 
@@ -46,10 +59,11 @@ def _text(data: bytes) -> str:
 class SqliteStore:
     is_remote = False
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.database = Database(path)
+    def __init__(self, path: str | os.PathLike[str], create: bool = True) -> None:
+        self.database = Database(path, create)
         self.name = self.database.name
         self.lock_file = LockFile(self.database)
+        self._queues = Queues(self.database)
         self._table = ""
 
     def lock(self, graph: str, id: str) -> Lock | None:
@@ -58,6 +72,13 @@ class SqliteStore:
 
     def is_locked(self, graph: str, id: str) -> bool:
         return self.lock_file.is_held(offset_of(graph, id))
+
+    def locked(self, graph: str, ids: Iterable[str]) -> set[str]:
+        if self.lock_file.is_idle():
+            return set()
+        offsets = [(offset_of(graph, id), id) for id in ids]
+        held = self.lock_file.held_among(sorted(offset for offset, _ in offsets))
+        return {id for offset, id in offsets if offset in held}
 
     def find(self, graph: str, id: str) -> Head | None:
         rows = self.select(_HEAD, _BY_ID, graph, _bytes(id))
@@ -81,32 +102,61 @@ class SqliteStore:
         return self.database.read(work)
 
     def scan(
-        self, graph: str, status: str | None, after: str | None, node: str | None = None
+        self,
+        graph: str,
+        status: str | None,
+        after: str | None,
+        node: str | None = None,
+        backwards: bool = False,
     ) -> Iterator[Head]:
-        pages = partial(self._pages, graph, after)
+        pages = partial(self._pages, graph, after, backwards)
         if node is None:
             return pages("AND status = ?", status) if status else pages("")
-        # Only runs that are not ready are indexed by node. A `+` rules out other indexes.
-        at = "AND node = CAST(? AS TEXT) AND status"
-        ready = pages(f"{at} = 'ready'", _bytes(node))
-        if status == "ready":
-            return ready
-        if status:
-            return pages(f"{at} != 'ready' AND +status = ?", _bytes(node), status)
-        others = pages(f"{at} != 'ready'", _bytes(node))
-        return heapq.merge(ready, others, key=lambda head: head.id)
+
+        def at_node(status: str) -> Iterator[Head]:
+            # Only runs that are not ready are indexed by node.
+            indexed = "" if status == "ready" else "AND status != 'ready'"
+            at = f"AND node = CAST(? AS TEXT) AND status = ? {indexed}"
+            return pages(at, _bytes(node), status)
+
+        return each_status(at_node, status, backwards)
 
     def _pages(
-        self, graph: str, after: str | None, conditions: str, *given: object
+        self,
+        graph: str,
+        after: str | None,
+        backwards: bool,
+        conditions: str,
+        *given: object,
     ) -> Iterator[Head]:
+        beyond, way = ("<", "DESC") if backwards else (">", "ASC")
         while True:
-            order = f"id {'>=' if after is None else '>'} CAST(? AS TEXT) ORDER BY id"
-            rest = f"WHERE graph = ? {conditions} AND {order} LIMIT {_PAGE}"
-            page = self.select(_HEAD, rest, graph, *given, _bytes(after or ""))
+            start = "" if after is None else f"AND id {beyond} CAST(? AS TEXT)"
+            rest = (
+                f"WHERE graph = ? {conditions} {start} ORDER BY id {way} LIMIT {_PAGE}"
+            )
+            values = given if after is None else (*given, _bytes(after))
+            page = self.select(_HEAD, rest, graph, *values)
             yield from map(_head, page)
             if len(page) < _PAGE:
                 return
             after = _head(page[-1]).id
+
+    def ids(self, graph: str, status: str, node: str | None = None) -> Iterator[str]:
+        where = "WHERE graph = ? AND status = ?"
+        if node is not None:
+            where += " AND node = CAST(? AS TEXT)"
+        values = (graph, status) if node is None else (graph, status, _bytes(node))
+        for (id,) in self.select("CAST(id AS BLOB)", where, *values):
+            yield _text(id)
+
+    def queues(self, most: int) -> dict[str, int]:
+        return self._queues.lengths(most)
+
+    def queued(
+        self, queues: Sequence[str], after: Turn, limit: int, backwards: bool = False
+    ) -> list[Queued]:
+        return self._queues.page(queues, after, limit, backwards)
 
     def due(self, graph: str, now: int) -> Iterator[Head]:
         # SQLite would scan all the runs that share a `due` for `(due, key) > (?, ?)`.
@@ -135,7 +185,7 @@ class SqliteStore:
         return [_text(id) for (id,) in self.select("CAST(id AS BLOB)", where, graph)]
 
     def graphs(self) -> list[str]:
-        return [name for (name,) in self.select("DISTINCT graph", "")]
+        return self.database.query(lambda db: [x for (x,) in db.execute(_GRAPHS)])
 
     def select(self, columns: str, rest: str, *values: object) -> list[Any]:
         return self.database.query(
@@ -160,7 +210,7 @@ class SqliteStore:
         key, head, parts, history = row[0], _head(row), {}, []
         if head.has_parts:
             rows = db.execute("SELECT * FROM parts WHERE run = ?", (key,))
-            parts = {name: data for _, name, data in rows}
+            parts = {name: data for _, name, data, *_ in rows}
         if skip < head.records:
             rows = db.execute(f"SELECT record {_RECORDS}", (key, skip))
             history = [text for (text,) in rows]
@@ -174,7 +224,7 @@ class _Lock:
         # The run's row as this lock last saw it.
         self._key: int | None = None
         self._records = 0
-        self._indexed: tuple[str, int | None] | None = None  # `status` and `due`
+        self._indexed: tuple[object, ...] | None = None
 
     def load(self, skip: int) -> Stored | None:
         # Nobody else changes a locked run, so its queries need no common snapshot.
@@ -191,10 +241,10 @@ class _Lock:
         def work(db: sqlite3.Connection) -> int | None:
             query = (
                 "INSERT INTO runs VALUES"
-                " (NULL, ?, CAST(? AS TEXT), ?, ?, ?, CAST(? AS TEXT), ?, NULL)"
+                " (NULL, ?, CAST(? AS TEXT), ?, ?, ?, CAST(? AS TEXT), ?, NULL, ?, ?)"
             )
             values = (self._graph, _bytes(self._id), change.status, len(change.records))
-            rest = (change.document, _bytes(change.node), change.due)
+            rest = (change.document, _bytes(change.node), *indexed[1:])
             try:
                 key = db.execute(query, values + rest).lastrowid
             except sqlite3.IntegrityError:
@@ -203,12 +253,13 @@ class _Lock:
             _write_rest(db, key, 0, change)
             return key
 
+        indexed = _indexed(change)
         self._key = self._database().write(work)
-        self._indexed, self._records = (change.status, change.due), len(change.records)
+        self._indexed, self._records = indexed, len(change.records)
 
     def update(self, change: Change) -> str | None:
         key, records = self._key, self._records + len(change.records)
-        indexed = change.status, change.due
+        indexed = _indexed(change)
 
         def work(db: sqlite3.Connection) -> str | None:
             query, cancel = _UPDATE, None
@@ -262,6 +313,10 @@ class _Lock:
         return self._store.database
 
 
+def _indexed(change: Change) -> tuple[object, ...]:
+    return change.status, change.due, *change.waits.get("", NO_WAIT)
+
+
 def _write_rest(
     db: sqlite3.Connection, key: int | None, first: int, change: Change
 ) -> None:
@@ -271,6 +326,5 @@ def _write_rest(
         if data is None:
             db.execute("DELETE FROM parts WHERE run = ? AND name = ?", (key, name))
         else:
-            db.execute(
-                "INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", (key, name, data)
-            )
+            row = key, name, data, *change.waits.get(name, NO_WAIT)
+            db.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?, ?)", row)

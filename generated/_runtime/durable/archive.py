@@ -201,7 +201,7 @@ class Archive:
         if (stored := lock.load(0)) is None:
             raise lookup.unknown(self.store, self.graph.name, id)
         document = read_parts(stored)[0].assemble(read_head(stored.head))
-        root = unfit.cancel(self.graph, lock, stored.head, document, entry)
+        root = unfit.cancel(self.graph, lock, stored, document, entry)
         trail = self._trail(stored, document, None)
         root.trail = (None, self.graph.was_nodes.get(root.current, root.current))
 

@@ -15,6 +15,7 @@ from ..machine.places import Path, due_of, is_at_rest, places, standing
 from ..machine.rewinding import keep_retry_point
 from ..values.encoding import to_text
 from .parts import Parts
+from .queues import after_crash, waits_in
 from .store import Change, Entry
 
 # The `due` of a run with a body due. It is constant, so that no index changes at each node.
@@ -90,7 +91,7 @@ class Saver:
         )
         self._version = root.version
         self._note((), root)
-        return self._change(_after_crash(root), text, records, root)
+        return self._change(after_crash(root), text, records, root)
 
     def child_change(
         self, part: SavePart, head: Change, records: list[Entry]
@@ -128,7 +129,8 @@ class Saver:
         elif saved is None and len(self._rests) == self._count_parts():
             due = min(filter(None, self._rests.values()), default=AT_ONCE)
         parts, self.staged = self.staged, {}
-        return Change(status, root.trail[1], due, text, records, parts)
+        waits = waits_in(graph.name, None if root.children else root, parts)
+        return Change(status, root.trail[1], due, text, records, parts, False, waits)
 
     def _may_rest(self) -> bool:
         """False while parts are yet to start, which spares each a look at all the rest."""
@@ -148,11 +150,7 @@ def _due(graph: AnyGraph, status: Status, frame: Frame) -> int | None:
     return due_of(graph, frame) if status == "waiting" else None
 
 
-def _after_crash(frame: Frame) -> Status:
-    return "in_doubt" if attempts.crash_leaves_doubt(frame) else frame.status
-
-
 def _snapshot(frame: Frame) -> Frame:
     saved = copy(frame)
-    saved.status = _after_crash(frame)
+    saved.status = after_crash(frame)
     return saved

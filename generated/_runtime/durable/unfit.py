@@ -17,18 +17,18 @@ from ..machine.rewriting import (
 )
 from ..values.encoding import to_text
 from ..values.wording import Refused
-from .store import Change, Entry, Head, Lock
+from .store import Change, Entry, Lock, Stored
 
 
 def cancel(
     graph: AnyGraph,
     lock: Lock,
-    head: Head,
+    stored: Stored,
     document: Document,  # with its children
     entry: Callable[[str], Entry],
 ) -> Frame:
     """Save the run as `cancelled`, with all its data. Gives its root, with no state."""
-    root = bare_frame(document)
+    root, head = bare_frame(document), stored.head
     if root.status == "cancelled":
         return root
     if root.status in ENDED:
@@ -51,7 +51,10 @@ def cancel(
     ended = {"status": root.status, "version": root.version, "cancelled": True}
     ended |= {"timers": {}, "due": None, "since": None}
     text, node = to_text(json.loads(head.document) | ended), root.current
-    lock.update(Change(root.status, node, None, text, [entry(node)], {}, True))
+    # Its parts are saved again as they are, which takes them out of their queues.
+    lock.update(
+        Change(root.status, node, None, text, [entry(node)], stored.parts, True)
+    )
     return root
 
 

@@ -36,7 +36,9 @@ class Writer:
             if (waiting := self._waiting) is not None:
                 records = [*waiting.records, *change.records]
                 parts = {**waiting.parts, **change.parts}
-                change = change._replace(records=records, parts=parts)
+                kept = waiting.waits.keys() - change.parts.keys() - {""}
+                waits = {name: waiting.waits[name] for name in kept} | {**change.waits}
+                change = change._replace(records=records, parts=parts, waits=waits)
                 if waiting.clears_cancel:
                     change = change._replace(clears_cancel=True)
             self._waiting, commit = change, self._begun + 1

@@ -35,6 +35,7 @@ _SETTINGS = {
     "default_transaction_isolation": "read committed",
     # Every query has an index, and a plan is kept while its table grows.
     "enable_seqscan": "off",
+    "enable_bitmapscan": "off",  # it reads every match before it gives the first
     "jit": "off",
 }
 # By way of `pg_settings`, since an older server lacks some.

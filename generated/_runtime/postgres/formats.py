@@ -6,6 +6,7 @@ import hashlib
 from psycopg.sql import Identifier
 
 from ..contract import StorageError
+from ..durable.store import NothingSaved
 from ..durable.urls import Url
 from .connecting import Sql
 
@@ -27,11 +28,15 @@ _UPGRADES = (
         rests_at bytea GENERATED ALWAYS AS (CASE WHEN status <> 'ready' THEN node END) STORED,
         due bigint,
         cancel text,
+        queue text COLLATE "C",
+        since bigint,
         document text NOT NULL,
         UNIQUE (graph, id)
     ) WITH (fillfactor = 80);
     CREATE INDEX runs_by_status ON {schema}.runs (status, graph, id);
-    CREATE INDEX runs_by_node ON {schema}.runs (rests_at, graph, id) WHERE rests_at IS NOT NULL;
+    CREATE INDEX runs_by_node ON {schema}.runs (rests_at, status, graph, id)
+        WHERE rests_at IS NOT NULL;
+    CREATE INDEX runs_by_queue ON {schema}.runs (queue, since, key) WHERE queue IS NOT NULL;
     CREATE INDEX runs_by_due ON {schema}.runs (graph, due, key) WHERE due IS NOT NULL;
     CREATE INDEX runs_to_cancel ON {schema}.runs (graph) WHERE cancel IS NOT NULL;
     CREATE TABLE {schema}.history (
@@ -45,8 +50,12 @@ _UPGRADES = (
         run bigint,
         name text COLLATE "C",
         data text NOT NULL,
+        queue text COLLATE "C",
+        since bigint,
         PRIMARY KEY (run, name)
     );
+    CREATE INDEX parts_by_queue ON {schema}.parts (queue, since, run, name)
+        WHERE queue IS NOT NULL;
     """,
 )
 _TABLES = """
@@ -74,7 +83,7 @@ def prepare(sql: Sql, url: Url, create: bool) -> None:
     if found == len(_UPGRADES):
         return
     if not (found or create):
-        raise StorageError(f"{url}: no runs have been saved in the schema {schema}")
+        raise NothingSaved(f"{url}: no runs have been saved in the schema {schema}")
     with sql.transaction():
         sql.execute("SELECT pg_advisory_xact_lock(%s)", (lock_key(url.schema),))
         if (found := _read_format(sql, url)) is None:

@@ -50,17 +50,61 @@ GRAPHS = """
     SELECT name FROM found WHERE name IS NOT NULL
 """
 # Trying the lock would make another caller's `lock` fail.
-IS_LOCKED = """
-    SELECT FROM pg_locks
+_LOCK_KEY = "(classid::bigint << 32 | objid::bigint)"
+LOCKS = f"""
+    SELECT {_LOCK_KEY} FROM pg_locks
     WHERE locktype = 'advisory' AND objsubid = 1 AND granted
-    AND (classid::bigint << 32 | objid::bigint) = %(key)s
     AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
 """
+IS_LOCKED = f"{LOCKS} AND {_LOCK_KEY} = %(key)s"
+IDS = "SELECT id FROM {schema}.runs WHERE status = %(status)s AND graph = %(graph)s"
+IDS_AT_NODE = f"{IDS} AND node = %(node)s"
 
 
-def scan(conditions: list[str]) -> str:
-    where = " AND ".join(["graph = %(graph)s", "id >= %(first)s", *conditions])
-    return f"SELECT {_HEAD} FROM {{schema}}.runs WHERE {where} ORDER BY id LIMIT {PAGE}"
+def scan(conditions: list[str], has_start: bool, backwards: bool) -> str:
+    beyond, way = _direction(backwards)
+    start = [f"id {beyond} %(after)s"] * has_start
+    where = " AND ".join(["graph = %(graph)s", *start, *conditions])
+    return f"SELECT {_HEAD} FROM {{schema}}.runs WHERE {where} ORDER BY id {way} LIMIT {PAGE}"
+
+
+def queues(table: str) -> str:
+    """As `GRAPHS` does. Each `ORDER BY` keeps the planner to the queue's index."""
+    source = f"FROM {{schema}}.{table} WHERE queue"
+    return f"""
+        WITH RECURSIVE found (title) AS (
+            SELECT '' COLLATE "C"
+            UNION ALL
+            SELECT (SELECT queue {source} > title ORDER BY queue LIMIT 1)
+            FROM found WHERE title IS NOT NULL
+        )
+        SELECT title, (
+            SELECT count(*) FROM (SELECT {source} = title ORDER BY since LIMIT %(most)s) AS x
+        ) FROM found WHERE title > ''
+    """
+
+
+def queued(backwards: bool) -> str:
+    beyond, way = _direction(backwards)
+    turn = "(%(since)s::bigint, %(key)s::bigint, %(part)s::text)"
+    return f"""
+        SELECT since, run, name, title, (SELECT id FROM {{schema}}.runs WHERE key = run)
+        FROM unnest(%(queues)s::text[]) AS title, LATERAL ((
+            SELECT since, key AS run, '' COLLATE "C" AS name FROM {{schema}}.runs
+            WHERE queue = title AND (since, key) {beyond}= (%(since)s, %(key)s)
+            AND (since, key, '' COLLATE "C") {beyond} {turn}
+            ORDER BY since {way}, key {way} LIMIT %(limit)s
+        ) UNION ALL (
+            SELECT since, run, name FROM {{schema}}.parts
+            WHERE queue = title AND (since, run, name) {beyond} {turn}
+            ORDER BY since {way}, run {way}, name {way} LIMIT %(limit)s
+        )) AS found
+        ORDER BY since {way}, run {way}, name {way} LIMIT %(limit)s
+    """
+
+
+def _direction(backwards: bool) -> tuple[str, str]:
+    return ("<", "DESC") if backwards else (">", "ASC")
 
 
 # It does not compare `records`, since another thread of the driver may be saving.
@@ -75,13 +119,14 @@ DELETE = f"""
 """
 
 _INSERT = f"""
-    INSERT INTO {{schema}}.runs (graph, id, status, records, node, due, document)
-    SELECT %(graph)s, %(id)s, %(status)s, %(count)s, %(node)s, %(due)s, %(document)s
+    INSERT INTO {{schema}}.runs (graph, id, status, records, node, due, document, queue, since)
+    SELECT %(graph)s, %(id)s, %(status)s, %(count)s, %(node)s, %(due)s, %(document)s,
+        %(queue)s, %(since)s
     WHERE {_OURS} ON CONFLICT (graph, id) DO NOTHING
 """
 _UPDATE = f"""
     UPDATE {{schema}}.runs SET status = %(status)s, records = %(count)s, node = %(node)s,
-        due = %(due)s, document = %(document)s,
+        due = %(due)s, document = %(document)s, queue = %(queue)s, since = %(since)s,
         cancel = CASE WHEN NOT %(clears_cancel)s THEN cancel END
     WHERE key = %(key)s AND records = %(seen)s AND {_OURS}
 """
@@ -91,13 +136,16 @@ _ADD_RECORDS = """, history AS (
         WITH ORDINALITY AS added (record, details, place)
 )"""
 _CHANGE_PARTS = """, given AS (
-    SELECT * FROM unnest(%(names)b::text[], %(parts)b::text[]) AS given (name, data)
+    SELECT * FROM unnest(
+        %(names)b::text[], %(parts)b::text[], %(queues)b::text[], %(sinces)s::bigint[]
+    ) AS given (name, data, queue, since)
 ), removed AS (
     DELETE FROM {schema}.parts WHERE run = (SELECT key FROM run)
     AND name = ANY (ARRAY(SELECT name FROM given WHERE data IS NULL))
 ), written AS (
-    INSERT INTO {schema}.parts SELECT key, name, data FROM run, given WHERE data IS NOT NULL
-    ON CONFLICT (run, name) DO UPDATE SET data = excluded.data
+    INSERT INTO {schema}.parts SELECT key, given.* FROM run, given WHERE data IS NOT NULL
+    ON CONFLICT (run, name) DO UPDATE
+    SET data = excluded.data, queue = excluded.queue, since = excluded.since
 )"""
 
 

@@ -22,6 +22,8 @@ Places = list[tuple[File, int]]
 # its own users apart. Every copy of this module shares it. A signal handler may come here
 # at any moment, so `setdefault` stands in for a mutex.
 _held: dict[tuple[str, int], object] = sys.__dict__.setdefault("_gen_held_runs", {})
+_OFFSETS = 1 << 40
+_TESTS_STRETCHES = sys.platform != "win32"  # where asking about a byte takes its lock
 _process = object()  # replaced in a forked child, which has none of its parent's locks
 
 
@@ -85,11 +87,36 @@ class LockFile:
                 lock.release()
 
     def is_held(self, offset: int) -> bool:
-        if (self._path, offset) in _held:
-            return True
+        return (self._path, offset) in _held or self._meets(offset, 1)
+
+    def is_idle(self) -> bool:
+        """True only if no run is locked."""
+        return not (self._ours() or self._may_meet(0, _OFFSETS - 1))
+
+    def held_among(self, offsets: list[int]) -> set[int]:
+        """They are sorted, so that one question rules out a whole stretch."""
+        held, stretches = self._ours(), [offsets]
+        while stretches:
+            some = stretches.pop()
+            if some and self._may_meet(some[0], some[-1]):
+                if some[0] == some[-1]:
+                    held.add(some[0])
+                else:
+                    stretches += some[: len(some) // 2], some[len(some) // 2 :]
+        return held
+
+    def _ours(self) -> set[int]:
+        return {offset for path, offset in list(_held) if path == self._path}
+
+    def _may_meet(self, first: int, last: int) -> bool:
+        return (first < last and not _TESTS_STRETCHES) or self._meets(
+            first, last - first + 1
+        )
+
+    def _meets(self, offset: int, length: int) -> bool:
         try:
             places = self._open(create=False)
-            return any(file.is_locked(first + offset) for file, first in places)
+            return any(file.is_locked(first + offset, length) for file, first in places)
         except OSError as error:
             raise StorageError(f"{self._path}: {error.strerror}") from error
 
