@@ -12,16 +12,20 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import NamedTuple
 
+from gen.errors import CannotRun
+from gen.langgraph.audit import require_python
 from gen.langgraph.finding import may_build_graph
 from gen.langgraph.python.files import MAX_BYTES, PassedOver, python_files
 from gen.operate.audited import Audited, Report
 from gen.operate.background import Background
+from gen.operate.spec_files import in_words
 from gen.operate.stamps import stamp
 from gen.project.specs import is_code
 
 _PROGRAM = "from gen.operate.audited import main; main()"
 _MANY_FILES = 100  # with more, a saved file is audited alone before all of them are
 _LEAST_REST, _REST_FOR_EACH_SECOND = 0.2, 10
+_REST_AFTER_A_FAILURE = 5
 
 
 class Findings(NamedTuple):
@@ -47,8 +51,9 @@ class Audits:
         self._findings = Findings()
         self._files: dict[Path, _File] = {}
         self._audited: dict[Path, bytes] | None = None  # the digests that it is about
+        self._faults: dict[Path, str] = {}  # why each path cannot be audited, if so
         self._imported: list[Path] = []  # from outside the paths
-        self._background = Background(self._look)
+        self._background = Background(self._try_look)
 
     def findings(self, seconds: float | None = 0) -> Findings:
         """What is known, after waiting at most so long for a look that is under way."""
@@ -80,16 +85,27 @@ class Audits:
             )
         return known
 
+    def _try_look(self) -> float:
+        try:
+            return self._look()
+        except OSError as error:
+            problem = f"the Python files cannot be audited: {in_words(error)}"
+            self._findings, self._audited = Findings((), (), [problem], True), None
+            return _REST_AFTER_A_FAILURE
+
     def _look(self) -> float:
         began = time.monotonic()
-        paths = [x for x in self._paths if x.is_dir() or is_code(x)]
-        missing = [f"{x} does not exist" for x in paths if not x.exists()]
-        paths = [x for x in paths if x.exists()]
+        faults = {x: _fault(x) for x in self._paths if x.is_dir() or is_code(x)}
+        paths = [path for path, fault in faults.items() if not fault]
         listed = [*_code_at(paths)]
         digests = {x: self._file(x).digest for x in (*listed, *self._imported)}
         rest = max(_LEAST_REST, (time.monotonic() - began) * _REST_FOR_EACH_SECOND)
-        if digests == self._audited and self._findings.is_current:
+        if (digests, faults) == (
+            self._audited,
+            self._faults,
+        ) and self._findings.is_current:
             return rest
+        self._faults = faults
         self._findings = self._findings._replace(is_current=False)
         building = [x for x in listed if self._files[x].may_build]
         if len(listed) > _MANY_FILES:
@@ -104,7 +120,7 @@ class Audits:
             x: digests.get(x) or self._file(x).digest
             for x in (*listed, *self._imported)
         }
-        problems = [*missing, *filter(None, [report.problem])]
+        problems = list(filter(None, [*faults.values(), report.problem]))
         self._findings = Findings(
             self._kept(report), report.passed_over, problems, True
         )
@@ -113,7 +129,8 @@ class Audits:
     def _preview(self, saved: list[Path], digests: dict[Path, bytes]) -> None:
         if saved and (report := self._audit(saved, digests)):
             others = [x for x in self._findings.graphs if Path(x.path) not in saved]
-            graphs = sorted([*others, *self._kept(report)], key=lambda x: x.path)
+            fresh = [x for x in self._kept(report) if Path(x.path) in saved]
+            graphs = sorted([*others, *fresh], key=lambda x: x.path)
             self._findings = self._findings._replace(graphs=graphs)
 
     def _kept(self, report: Report) -> list[Audited]:
@@ -139,6 +156,14 @@ class Audits:
                 child.kill()
                 atexit.unregister(child.kill)
         return None
+
+
+def _fault(path: Path) -> str:
+    try:
+        require_python([path])
+    except CannotRun as error:
+        return str(error)
+    return "" if path.exists() else f"{path} does not exist"
 
 
 def _code_at(paths: list[Path]) -> Iterator[Path]:

@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from typing import NamedTuple
@@ -67,7 +68,12 @@ class SpecFiles:
         folders = {Path(), *(file.parent for file in files)}
         stamps = Stamps()
         stamps.watch(*self._paths, *folders, *(p for x in kept for p in x.paths))
-        stamps.watch(*(r / PYPROJECT for x in folders for r in pyproject_folders(x)))
+        with suppress(
+            OSError
+        ):  # the working folder is gone, which is among the problems
+            stamps.watch(
+                *(r / PYPROJECT for x in folders for r in pyproject_folders(x))
+            )
         others = len({file for x in found for file in x.files} - files)
         self._listing = Listing(kept, list(dict.fromkeys(problems)), others)
         self._stamps, self._is_quick = stamps, time.thread_time() - work < _QUICK

@@ -16,6 +16,7 @@ from gen.emit.diagram.shapes import Picture
 from gen.langgraph.drawing import box_id
 from gen.operate.audited import Audited, Marked
 from gen.operate.spec_state import Spec
+from gen.operate.walking import prevents_walk
 from gen.ui import addresses, design_nodes, designs
 from gen.ui.design_findings import Listed, Trail, listed, trail
 from gen.ui.design_nodes import Detail
@@ -62,6 +63,7 @@ def design(request: Request) -> Response:
             and spec.verdict.passed
             and length_in_words(spec.verdict),
             graphs={name: (key, name) for name, key in callees.items()},
+            can_walk=spec.facts and not any(map(prevents_walk, spec.findings)),
             callers=list(_callers(spec, specs)),
             problems=listing.problems,
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gen.analysis.facts import Facts
 from gen.diagnostics.excerpts import Excerpt, excerpts
-from gen.diagnostics.findings import Finding, route
+from gen.diagnostics.findings import Finding
 from gen.langgraph.model import END, START
 from gen.operate.examples import Examples
 from gen.operate.stories import story
@@ -21,7 +21,6 @@ class Listed(NamedTuple):
     id: str  # in an address. It stays the same as lines and other findings come and go
     finding: Finding
     lines: list[Excerpt]
-    route: str
 
 
 class Stop(NamedTuple):
@@ -56,7 +55,7 @@ def listed(findings: Iterable[Finding]) -> dict[str, Listed]:
         said = ascii((finding.node, finding.message)).encode()
         uses[id := f"{finding.rule}-{hashlib.sha256(said).hexdigest()[:6]}"] += 1
         id += f"-{uses[id]}" * (uses[id] > 1)
-        found[id] = Listed(id, finding, excerpts(finding), route(finding))
+        found[id] = Listed(id, finding, excerpts(finding))
     return found
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
@@ -17,6 +17,7 @@ from gen.emit.wording import time_of
 from gen.langgraph.model import END
 from gen.model.graph import Graph
 from gen.model.node import Call, Group, Node, Parallel, Task
+from gen.names import printable
 from gen.operate.audited import Audited
 from gen.ui.pages import prose
 
@@ -53,21 +54,20 @@ def of_spec(facts: Facts, name: str) -> Detail | None:
 def of_audited(graph: Audited, name: str) -> Detail | None:
     if (node := graph.nodes.get(name)) is None:
         return None
-    exits = [
-        (
-            Item(prose(words), target)
-            if target in graph.nodes
-            else Item(prose(f"{'the end' if target == END else f'`{target}`'} {words}"))
-        )
-        for target, words in node.exits
-    ]
     rows = {
         "Notes": [Item(prose(text)) for text in node.details],
         "Runs": [Item(graph=node.subgraph)] if node.subgraph else [],
         "Seen to write": _names(node.writes),
-        "Leads to": exits,
+        "Leads to": [_arrow(graph, *exit) for exit in node.exits],
     }
     return Detail(name, "node", "", rows, [*filter(None, (node.added, node.function))])
+
+
+def _arrow(graph: Audited, target: str, label: str) -> Item:
+    words = f"({printable(label)})" if label else ""
+    if target in graph.nodes:
+        return Item(escape(words), target)
+    return Item(escape(f"{'the end' if target == END else printable(target)} {words}"))
 
 
 def _kind(node: Node) -> str:
@@ -100,7 +100,7 @@ def _node_rows(facts: Facts, node: Node) -> dict[str, list[Item]]:
             else []
         ),
         "Safeguards": _items([*phrases.safeguards(step), *guard] if step else []),
-        "Limit": [Item(prose(text)) for text in limit],
+        "Limit": [Item(prose(printable(text))) for text in limit],
         "Timers": _items(_timers(graph.levels(node) if node.waits else [])),
         "Retry": _items(filter(None, (_retry(node, task) for task in node.tasks))),
         "Leads to": [_exit(edge, edges, _whence(edge)) for edge in edges],
@@ -173,7 +173,9 @@ def _not_at(names: Sequence[str]) -> str:
 
 def _waivers(graph: Graph, name: str) -> list[Item]:
     return [
-        Item(prose(f"`{x.rule}`: {x.reason}")) for x in graph.waivers if x.node == name
+        Item(prose(printable(f"`{x.rule}`: {x.reason.strip()}")))
+        for x in graph.waivers
+        if x.node == name
     ]
 
 

@@ -1,12 +1,13 @@
-// Brings a new selection into view, since it is shown at the top of the side.
+// Brings a new selection, or what has just broken the spec, into view in the side.
 
 let selected = document.getElementById("selection")?.dataset.selects;
 
 document.addEventListener("gen:updated", ({ target }) => {
+  const side = target.closest(".side");
+  if (target.id === "faults") side.scrollTop = 0;
   if (target.id !== "selection" || target.dataset.selects === selected) return;
   selected = target.dataset.selects;
-  const side = target.closest(".side");
-  side.scrollTop = 0;
+  side.scrollTop += target.getBoundingClientRect().top - side.getBoundingClientRect().top;
   // Someone who chose it in the diagram keeps their place there.
   if (!side.contains(document.activeElement)) return;
   document.getElementById("selected")?.focus({ preventScroll: true });
