@@ -6,7 +6,7 @@ when a node is selected, a path is marked or a run goes on.
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -44,6 +44,15 @@ class _Line(NamedTuple):
     marked: bool
 
 
+class _Pending(Markup):
+    """Says that the layout is being made. A view may keep it, so each page tries again."""
+
+    attempt: Callable[[], Markup | None]
+
+    def __html__(self) -> Markup:  # type: ignore[override]
+        return self.attempt() or Markup(str(self))
+
+
 def diagram(
     picture: Picture, link: Link | None = None, selected: str | None = None
 ) -> Markup:
@@ -52,7 +61,14 @@ def diagram(
     `selected` is the id of the box that is selected, or where a run or a walk is.
     A box's element has the id `box-ID`, and `aria-current` if it is selected.
     """
-    link = link or (lambda id: None)
+    attempt = partial(_if_ready, picture, link or (lambda id: None), selected)
+    if (drawing := attempt()) is None:
+        drawing = pending = _Pending(fragment("undrawn", why=None))
+        pending.attempt = attempt
+    return drawing
+
+
+def _if_ready(picture: Picture, link: Link, selected: str | None) -> Markup | None:
     try:
         layout = _LAYOUTS.get(_plain(picture))
     except CannotDraw as error:
@@ -62,9 +78,7 @@ def diagram(
         return fragment(
             "undrawn", why=str(error), links=listed, more=more, selected=selected
         )
-    if layout is None:
-        return fragment("undrawn", why=None)
-    return _drawn(picture, layout, link, selected)
+    return None if layout is None else _drawn(picture, layout, link, selected)
 
 
 def _drawn(

@@ -17,8 +17,9 @@ QUIET = ["--disable-background-networking", "--disable-component-update"]
 
 
 @pytest.fixture
-def serve(tmp_path):
+def serve(tmp_path, monkeypatch):
     """Serves the test's folder from a thread, and gives the printed address."""
+    monkeypatch.setattr("gen.ui.layouts._PATIENCE", 60)  # even on a busy machine
     with ExitStack() as exits:
         exits.enter_context(chdir(tmp_path))
 

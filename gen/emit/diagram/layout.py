@@ -6,6 +6,7 @@ cannot read them as its own escapes. Only shapes and their coordinates are kept 
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -27,6 +28,8 @@ _UNNAMED = (
     "note",
     "connector",
 )  # roles that are no node
+_BAND, _NUDGES = 128, (0, 8, -8, 16, -16, 24, -24, 32, -32)
+_INCOMPLETE = "Graphviz left out a part of it"
 _BLANK = "#010203"  # the colour by which a label's blank is known
 _GEOMETRY = {
     "path": ("d",),
@@ -47,6 +50,10 @@ class Rect(NamedTuple):
     def middle(self) -> tuple[float, float]:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
 
+    def overlaps(self, other: "Rect") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
 
 class Shape(NamedTuple):
     tag: str  # an SVG element
@@ -58,6 +65,11 @@ class Placed(NamedTuple):
     bounds: Rect
     label: Label
     label_at: tuple[float, float]  # the middle of its top
+
+
+def room_for(label: Label, at: tuple[float, float]) -> Rect:
+    x, y = at
+    return Rect(x - label.width / 2, y, x + label.width / 2, y + label.height)
 
 
 class Layout(NamedTuple):
@@ -94,18 +106,21 @@ def lay_out(picture: Picture) -> Layout:
     settings = _SETTINGS | (_HASTY if len(picture.arrows) > _LARGE else {})
     tied = picture._replace(arrows=[*picture.arrows, *_ties(picture)])
     source = dot(tied, blank, settings).encode()
-    root = ElementTree.fromstring(run_graphviz(source, "svg", MOST_SECONDS))
+    try:
+        root = ElementTree.fromstring(run_graphviz(source, "svg", MOST_SECONDS))
+    except ElementTree.ParseError:
+        raise CannotDraw(_INCOMPLETE) from None
     parts = {
         id: _placed(group, labels[id])
         for group in root.iterfind(".//{*}g")
         if (id := group.get("id", "")) in labels
     }
     # A diagram that lacks an arrow would mislead.
-    wanted = [x.id for x in picture.boxes] + [
-        *map(arrow_id, range(len(picture.arrows)))
-    ]
-    if not all(id in parts and parts[id].shapes for id in wanted):
-        raise CannotDraw("Graphviz left out a part of it")
+    arrows = [arrow_id(index) for index in range(len(picture.arrows))]
+    boxes = [box.id for box in picture.boxes]
+    if not all(id in parts and parts[id].shapes for id in boxes + arrows):
+        raise CannotDraw(_INCOMPLETE)
+    _part_labels(parts, boxes, arrows)
     _, _, width, height = map(float, root.attrib["viewBox"].split())
     return Layout(picture, connectors, parts, width, height, {})
 
@@ -141,6 +156,21 @@ def _placed(group: ElementTree.Element, label: Label) -> Placed:
         else:
             shapes.append(shape)
     return Placed(tuple(shapes), _bounds(shapes), label, label_at)
+
+
+def _part_labels(parts: dict[str, Placed], boxes: list[str], arrows: list[str]) -> None:
+    """Graphviz can put an arrow's label on another's. It moves a little, if that helps."""
+    taken: dict[int, list[Rect]] = defaultdict(list)  # by the band that each starts in
+    for id in boxes:
+        taken[int(parts[id].bounds.top // _BAND)].append(parts[id].bounds)
+    for id in (id for id in arrows if parts[id].label.lines):
+        label, (x, y) = parts[id].label, parts[id].label_at
+        band = int(y // _BAND)
+        near = [*taken[band - 1], *taken[band], *taken[band + 1]]
+        rooms = [room_for(label, (x, y + step)) for step in _NUDGES]
+        room = next((r for r in rooms if not any(map(r.overlaps, near))), rooms[0])
+        parts[id] = parts[id]._replace(label_at=(x, room.top))
+        taken[band].append(room)
 
 
 def _bounds(shapes: list[Shape]) -> Rect:

@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from gen.emit.diagram.layout import Layout, Placed, Rect, Shape
-from gen.emit.diagram.lettering import Label, label_of
+from gen.emit.diagram.layout import Layout, Placed, Rect, Shape, room_for
+from gen.emit.diagram.lettering import label_of
 from gen.emit.diagram.shapes import Arrow
 
 Point = tuple[float, float]
@@ -56,7 +56,7 @@ def _detour(layout: Layout, arrow: Arrow) -> Placed:
     bottom = max(source.bottom, target.bottom) + _BOWS[-1]
     taken = [layout.parts[box.id].bounds for box in layout.picture.boxes]
     taken += [
-        _room(x.label, x.label_at) for x in layout.parts.values() if x.label.lines
+        room_for(x.label, x.label_at) for x in layout.parts.values() if x.label.lines
     ]
     taken = [x for x in taken if x.bottom >= top and x.top <= bottom]
 
@@ -64,7 +64,7 @@ def _detour(layout: Layout, arrow: Arrow) -> Placed:
 
     def crossings(curve: _Curve) -> int:
         points = curve.samples()
-        return sum(not _overlap(page, Rect(*x, *x)) for x in points) + sum(
+        return sum(not page.overlaps(Rect(*x, *x)) for x in points) + sum(
             left <= across <= right and top <= down <= bottom
             for across, down in points
             for left, top, right, bottom in taken
@@ -72,7 +72,9 @@ def _detour(layout: Layout, arrow: Arrow) -> Placed:
 
     curve, label = min(_curves(source, target), key=crossings), label_of(arrow.lines)
     spots = [(round(x), round(y - label.height / 2)) for x, y in curve.samples()]
-    spot = min(spots, key=lambda at: sum(_overlap(_room(label, at), x) for x in taken))
+    spot = min(
+        spots, key=lambda at: sum(x.overlaps(room_for(label, at)) for x in taken)
+    )
     path = Shape("path", (("d", f"M{_text(curve.start)}C{_text(*curve[1:])}"),))
     return Placed((path, _head(curve)), source, label, spot)
 
@@ -114,17 +116,6 @@ def _head(curve: _Curve) -> Shape:
         for length, turn in ((_HEAD, 0), (4, math.pi / 2), (4, -math.pi / 2))
     )
     return Shape("polygon", (("points", _text(*corners)),))
-
-
-def _room(label: Label, at: Point) -> Rect:
-    x, y = at
-    return Rect(x - label.width / 2, y, x + label.width / 2, y + label.height)
-
-
-def _overlap(a: Rect, b: Rect) -> bool:
-    return (
-        a.left < b.right and b.left < a.right and a.top < b.bottom and b.top < a.bottom
-    )
 
 
 def _text(*points: Point) -> str:

@@ -95,6 +95,7 @@ export class Camera {
 export function followPointers(camera) {
   const { canvas } = camera, pointers = new Map();
   let dragged = false;
+  const pageScrolls = () => getComputedStyle(canvas).touchAction !== "none";
   const spread = () => {
     const [a, b = a] = pointers.values();
     return { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2, gap: Math.hypot(a.x - b.x, a.y - b.y) };
@@ -109,7 +110,9 @@ export function followPointers(camera) {
   addEventListener("pointermove", (event) => {
     const last = pointers.get(event.pointerId), now = { x: event.clientX, y: event.clientY };
     if (!last || !camera.svg) return;
-    if (!dragged && Math.hypot(now.x - last.x, now.y - last.y) < DRAG) return;
+    const across = Math.abs(now.x - last.x), down = Math.abs(now.y - last.y);
+    const isScroll = event.pointerType === "touch" && down > across && pageScrolls();
+    if (!dragged && (Math.hypot(across, down) < DRAG || isScroll)) return;
     dragged = true;
     canvas.classList.add("dragging");
     canvas.setPointerCapture(event.pointerId); // the drawing under it may be replaced
@@ -131,8 +134,7 @@ export function followPointers(camera) {
 
   const wheel = (event) => {
     // Where the page scrolls, the wheel is left to it. A touchpad's pinch comes with Ctrl.
-    const pageScrolls = getComputedStyle(canvas).touchAction !== "none";
-    if (!camera.svg || (pageScrolls && !event.ctrlKey)) return;
+    if (!camera.svg || (pageScrolls() && !event.ctrlKey)) return;
     event.preventDefault();
     const unit = event.deltaMode ? 30 : 1, [right, down] = [event.deltaX * unit, event.deltaY * unit];
     if (Math.abs(right) > Math.abs(down)) return camera.pan(right, 0);
