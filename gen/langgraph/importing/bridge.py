@@ -8,7 +8,7 @@ in `then` or `goto`: a node, `a|b` for two at once, `send:a` for `Send`s to `a`,
 """
 
 import pickle
-from collections.abc import Callable, Collection, Generator, Iterable, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import is_dataclass, replace
@@ -32,9 +32,9 @@ from pydantic import BaseModel
 START, END, INTERRUPT, PARENT = "__start__", "__end__", "__interrupt__", "__parent__"
 
 Data = dict[str, Any]
-# Work yields each runnable with its input, and is sent the output. So one definition
-# serves both sync and async graphs.
-Work = Generator[tuple[Any, Any], Any, Any]
+# Work is given a config. It is async so that one definition serves both kinds of graph:
+# under a plain `Bridge`, it never has to wait.
+Work = Callable[[Any], Coroutine[Any, Any, Any]]
 
 
 class NotImported(Exception):
@@ -97,12 +97,12 @@ class Bridge:
     def begin(self, state: Any, then: str = END, goto: Data | None = None) -> Any:
         """Puts the input through the reducers, and calls any router of `START`."""
 
-        def work(config: Any) -> Work:
+        async def work(config: Any) -> Any:
             channels, task = _Channels(self, state), getattr(state, "task", None)
             given = self._accepted(task["input"] if task else channels.stored)
             channels.empty()
             result = self._result(START, given)
-            return (yield from self._finish(channels, [result], config, then, goto))
+            return await self._finish(channels, [result], config, then, goto)
 
         return self._drive("start", work)
 
@@ -118,13 +118,13 @@ class Bridge:
     ) -> Any:
         """Calls a node and its routers, and gives what the body should return."""
 
-        def work(config: Any) -> Work:
+        async def work(config: Any) -> Any:
             channels = _Channels(self, state)
             answers = [*state.resume_values, state.resume_value] if resumed else []
             config["configurable"]["__pregel_scratchpad"].resume.extend(answers)
             try:
-                result = yield from self._call(node, channels, item, config)
-                done = yield from self._finish(channels, [result], config, then, goto)
+                result = await self._call(node, channels, item, config)
+                done = await self._finish(channels, [result], config, then, goto)
             except ParentCommand as signal:
                 if not (goto and PARENT in goto and state.task):
                     raise
@@ -147,9 +147,9 @@ class Bridge:
         """Calls one of several concurrent nodes, and keeps its result for `gather`."""
         node, sent = (item, None) if isinstance(item, str) else (item["node"], item)
 
-        def work(config: Any) -> Work:
+        async def work(config: Any) -> Any:
             channels = _Channels(self, state)
-            result = yield from self._call(node, channels, sent, config)
+            result = await self._call(node, channels, sent, config)
             if edited := channels.edited():
                 raise NotImported(f"`{node}` edited {edited} in place, beside others")
             return {"results": [result]}
@@ -159,10 +159,10 @@ class Bridge:
     def gather(self, state: Any, then: str = END, goto: Data | None = None) -> Any:
         """Applies the kept results as LangGraph would, and calls their routers."""
 
-        def work(config: Any) -> Work:
+        async def work(config: Any) -> Any:
             channels = _Channels(self, state)
             results = [self._with_messages(x) for x in _copy(state.results)]
-            done = yield from self._finish(channels, results, config, then, goto)
+            done = await self._finish(channels, results, config, then, goto)
             (done.update if goto else done)["results"] = self.spec.Replace([])
             return done
 
@@ -199,22 +199,24 @@ class Bridge:
                 pair[1] = [_message(item) for item in items]
         return result
 
-    def _call(self, name: str, channels: "_Channels", item: Any, config: Any) -> Work:
+    async def _call(
+        self, name: str, channels: "_Channels", item: Any, config: Any
+    ) -> Data:
         node = self.builder.nodes[name]
         channels.limit = config["recursion_limit"]
         # A `ToolNode` that is sent a bare tool call reads the state through this.
         config["configurable"]["__pregel_read_state"] = lambda: channels.read()
         given = _copy(item["input"]) if item else channels.view(node.input_schema)
-        return self._result(name, (yield node.runnable, given))
+        return self._result(name, await self._invoke(node.runnable, given, config))
 
-    def _finish(
+    async def _finish(
         self,
         channels: "_Channels",
         results: list[Data],
         config: Any,
         then: str,
         goto: Data | None,
-    ) -> Work:
+    ) -> Any:
         """Writes one step's results, and follows its edges, commands and routers."""
         nodes, sends = set[str](), list[Data]()
         if len(results) == 1:
@@ -225,7 +227,7 @@ class Bridge:
                 seen = _Channels(self, channels.state)  # without the others' updates
                 seen.write(_copy(result["writes"]))
             seen.limit = config["recursion_limit"]
-            for target in (yield from self._targets(result, seen)):
+            for target in await self._targets(result, seen, config):
                 if isinstance(target, dict):
                     sends.append(target)
                 elif target != END:
@@ -242,7 +244,9 @@ class Bridge:
             )
         return self.spec.Command(goto=goto[chosen], update=update) if goto else update
 
-    def _targets(self, result: Data, channels: "_Channels") -> Work:
+    async def _targets(
+        self, result: Data, channels: "_Channels", config: Any
+    ) -> list[Any]:
         source = result["node"]
         found = [end for start, end in self.builder.edges if start == source]
         found += result["goto"]
@@ -253,7 +257,7 @@ class Bridge:
             if isinstance(given, dict) and result["is_dict"]:
                 extra = {} if router.input_schema else dict(result["writes"])
                 given = extra | given
-            labels = yield router.path, given
+            labels = await self._invoke(router.path, given, config)
             for x in labels if isinstance(labels, (list, tuple)) else [labels]:
                 is_mapped = router.ends and not isinstance(x, Send)
                 found.append(_target(router.ends[x] if is_mapped else x))
@@ -274,10 +278,10 @@ class Bridge:
         config, modes = merge_configs(thread, self.config), ["custom", "values"]
         return {"config": config, "context": self.context, "stream_mode": modes}
 
-    def _guarded(self, name: str, work: Callable[[Any], Work]) -> "_Job":
-        def guarded(config: Any) -> Work:
+    def _guarded(self, name: str, work: Work) -> "_Job":
+        async def guarded(config: Any) -> Data:
             try:
-                return (yield from work(config))
+                return {"done": await work(config)}
             except GraphBubbleUp as signal:
                 what = f"`{name}` raised {type(signal).__name__}"
                 raise NotImported(f"{what}, which the spec has no edge for") from None
@@ -289,7 +293,10 @@ class Bridge:
 
         return {"work": guarded, "done": None}
 
-    def _drive(self, name: str, work: Callable[[Any], Work]) -> Any:
+    async def _invoke(self, runnable: Any, given: Any, config: Any) -> Any:
+        return runnable.invoke(given, config)
+
+    def _drive(self, name: str, work: Work) -> Any:
         stream = self._host(name).stream(self._guarded(name, work), **self._options())
         return [self._receive(*chunk) for chunk in stream][-1]
 
@@ -301,7 +308,10 @@ class Bridge:
 class AsyncBridge(Bridge):
     """For a graph with async nodes: await `begin`, `run`, `collect` and `gather`."""
 
-    async def _drive(self, name: str, work: Callable[[Any], Work]) -> Any:
+    async def _invoke(self, runnable: Any, given: Any, config: Any) -> Any:
+        return await runnable.ainvoke(given, config)
+
+    async def _drive(self, name: str, work: Work) -> Any:
         stream = self._host(name).astream(self._guarded(name, work), **self._options())
         return [self._receive(*chunk) async for chunk in stream][-1]
 
@@ -311,32 +321,15 @@ class _Job(TypedDict):
     done: Any
 
 
-def _do(job: _Job, config: Any) -> Data:
-    work = job["work"](config)
-    resume, value = work.send, None
-    while True:
-        try:
-            runnable, given = resume(value)
-        except StopIteration as stop:
-            return {"done": stop.value}
-        try:
-            resume, value = work.send, runnable.invoke(given, config)
-        except Exception as error:  # noqa: BLE001 - the work raises it again
-            resume, value = work.throw, error
+def _do(job: _Job, config: Any) -> Any:
+    try:
+        job["work"](config).send(None)  # which runs it to its end
+    except StopIteration as stop:
+        return stop.value
 
 
-async def _do_async(job: _Job, config: Any) -> Data:
-    work = job["work"](config)
-    resume, value = work.send, None
-    while True:
-        try:
-            runnable, given = resume(value)
-        except StopIteration as stop:
-            return {"done": stop.value}
-        try:
-            resume, value = work.send, await runnable.ainvoke(given, config)
-        except Exception as error:  # noqa: BLE001 - the work raises it again
-            resume, value = work.throw, error
+async def _do_async(job: _Job, config: Any) -> Any:
+    return await job["work"](config)
 
 
 class _Channels:
