@@ -141,6 +141,10 @@ def _write(texts: dict[Path, bytes], bridge: Path) -> None:
 
 
 def _report(imported: list[Imported]) -> None:
+    if imported[1:]:
+        names = listing([each.name for each in imported])
+        say(f"\n{names} stand alone. If a node invokes one of these graphs, LangGraph")
+        say("runs it, and what is proved of its spec does not hold there.")
     _list("To decide:", [note for each in imported for note in each.decisions])
     _list("Not imported:", [note for each in imported for note in each.problems])
 

@@ -180,7 +180,8 @@ def test_a_computed_target_is_a_decision(imported):
 
 
 def test_an_imported_project_is_clean_and_runs_without_gen(tmp_path):
-    """In a package, and from a file that no `import` statement can name."""
+    """In a package that hides the module behind its graph, and from a file that no
+    `import` statement can name."""
     asking = edit(programs.ASKING, "def review", "async def review")
     sources = {
         "app/nested.py": programs.NESTED,
@@ -188,9 +189,8 @@ def test_an_imported_project_is_clean_and_runs_without_gen(tmp_path):
         "asking.py": asking,
         "unbuilt.py": TWO.replace("first =", "def f(x): return").split("second")[0],
     }
-    write(
-        tmp_path, {x: IMPORTS + y for x, y in sources.items()} | {"app/__init__.py": ""}
-    )
+    package = {"app/__init__.py": "from app.nested import graph as nested"}
+    write(tmp_path, {x: IMPORTS + y for x, y in sources.items()} | package)
     for name in sources:
         succeed("gen", "import", name, cwd=tmp_path)
     succeed("gen", "build", cwd=tmp_path)

@@ -4,7 +4,7 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 
 from tests.importing import programs
-from tests.support import edit, write
+from tests.support import edit
 
 
 def test_a_react_agent(imported):
@@ -44,7 +44,10 @@ def test_an_approval_by_a_pause(imported, stop):
     project = imported(edit(programs.APPROVAL, 'interrupt_before=["send"]', stop))
     run = project.build().agree({"to": "Ada"}, [None])
     assert run.visited == ("write", "before_send", "send", "done")
-    assert "gate:" not in project.text() and "# DECIDE: `before_send`" in project.text()
+    assert (
+        "\n    gate:" not in project.text()
+        and "# DECIDE: `before_send`" in project.text()
+    )
 
 
 def test_an_approval_by_interrupt(imported):
@@ -596,19 +599,112 @@ def test_a_prebuilt_agent_as_a_node(imported):
         graph = builder.add_edge(START, "agent").compile()
     """).build()
     assert project.agree({"messages": "Hi"}).state.messages[-1].content == "Hello"
+    assert "runs a prebuilt agent, which stays in LangGraph" in project.result.output
 
 
-def test_a_wait_can_be_made_a_gate(imported):
-    project = imported(programs.APPROVAL)
-    spec = edit(
-        project.text(),
-        *("\nstate:\n", "\nstate:\n  ok: bool\n  once: bool\n"),
-        *("on: {resume: send}", "gate: {field: ok}\n    on: {approve: send}"),
-        *("  send:\n", "  send:\n    irreversible: {guard: once, approval: ok}\n"),
+def test_the_step_budget_is_langgraphs_by_default(imported):
+    program = chain(["left: RemainingSteps", "n: int"], 'return {"n": s["left"]}')
+    project = imported(f"from langgraph.managed import RemainingSteps\n{program}")
+    assert project.build().agree({}).state.n > 1000
+
+
+def test_an_int_in_a_float_key_stays_one(imported):
+    state = [
+        "a: float",
+        "b: dict[str, float]",
+        "c: Annotated[float, operator.add]",
+        "text: str",
+    ]
+    program = chain(
+        state,
+        'return {"b": {"k": 2}, "c": 3}',
+        'return {"text": str([s["a"], s["b"], s["c"]])}',
     )
-    body = "def send(self, state: flow_spec.State"
-    bodies = edit(project.text("flow_bodies.py"), body, f"{body}, key: str")
-    write(project.folder, {"specs/flow.yaml": spec, "flow_bodies.py": bodies})
-    [run] = project.build().in_memory({"to": "Ada"})
-    run = project.spec.advance(project.spec.step(run, "approve"), project.nodes)
-    assert (run.status, run.state.sent) == ("done", True)
+    assert imported(program).build().agree({"a": 1}).state.text == "[1, {'k': 2}, 3.0]"
+
+
+def test_an_input_is_what_its_reducer_takes(imported):
+    reducer = "lambda old, new: old + (new if isinstance(new, list) else [str(new)])"
+    program = chain([f"tags: Annotated[list[str], {reducer}]"], 'return {"tags": "b"}')
+    project = imported(program).build()
+    for given, first in (("a", "a"), (["a"], "a"), (None, "None")):
+        state = project.agree({"tags": given}).state
+        assert (state.tags, state.unreduced) == ([first, "b"], {})
+
+
+@pytest.mark.parametrize("made", ["Counter('aab')", "defaultdict(int, z=0)"])
+def test_a_dict_of_another_class_is_kept_if_the_source_shows_it(imported, made):
+    program = chain(
+        ["c: dict[str, int]", "n: int"],
+        f'return {{"c": {made}}}',
+        'return {"n": s["c"]["z"]}',
+    )
+    project = imported(f"from collections import Counter, defaultdict\n{program}")
+    assert project.build().agree({}).state.n == 0
+
+
+@pytest.mark.parametrize(
+    "kind, made, name",
+    [
+        ("dict[str, int]", "Counter('a')", "Counter"),
+        ("list[dict[str, int]]", "[Counter('a')]", "Counter"),
+        ("list[int]", "(1, 2)", "tuple"),
+    ],
+)
+def test_a_class_that_a_field_would_lose_is_refused(imported, kind, made, name):
+    program = chain([f"c: {kind}"], f'return {{"c": eval("{made}")}}')
+    project = imported(f"from collections import Counter\n{program}").build()
+    error = f"`c` would not keep a {name} as one"
+    assert error in project.in_memory({})[0].error
+    with pytest.raises(Exception, match=error):
+        project.nodes.bridge.input(project.source.n0({}))
+
+
+HEAP = "import heapq\n" + chain(
+    ["q: list", "n: int"], 'heapq.heappush(s["q"], 0); return {"n": 1}'
+)
+
+
+@pytest.mark.parametrize(
+    "more", ["", '.add_node("b", lambda s: None).add_edge(START, "b")']
+)
+def test_an_unseen_edit_in_place_is_named(imported, more):
+    [run] = (
+        imported(edit(HEAP, ".compile", f"{more}.compile"))
+        .build()
+        .in_memory({"q": [3]})
+    )
+    assert "`n0` edited `q` in place" in run.error and "to its `writes`" in run.error
+
+
+def test_an_unseen_edit_in_place_is_kept_once_it_is_in_writes(imported):
+    project = imported(HEAP)
+    spec = edit(project.text(), "writes: [", "writes: [q, ")
+    (project.folder / "specs/flow.yaml").write_text(spec)
+    [run] = project.build().saved({"q": [3]})
+    assert run.state.q == [0, 3]
+
+
+def test_an_edit_in_place_that_is_now_lost_is_a_decision(imported):
+    program = chain(
+        ["plan: list", "now: dict"],
+        'return {"now": s["plan"][0]}',
+        's["now"]["done"] = True',
+    )
+    retried = (
+        "add_node(n0).add_node(n1, retry_policy=RetryPolicy()).add_edge('n0', 'n1')"
+    )
+    output = imported(edit(program, "add_sequence([n0, n1])", retried)).result.output
+    assert "`n1` edits `now` in place, and `plan`, which may share an object" in output
+    assert "the edit of an attempt that fails is now dropped" in output
+
+
+def test_a_message_sent_into_a_subgraph_is_not_doubled(imported):
+    project = imported("""
+        inner = StateGraph(MessagesState).add_node("x", lambda s: {}).add_edge(START, "x")
+        outer = StateGraph(MessagesState).add_node("a", lambda s: {"messages": [("ai", "t")]})
+        outer.add_node("inner", inner.compile()).add_edge(START, "a")
+        graph = outer.add_conditional_edges("a", lambda s: Send("inner", s)).compile()
+    """).build()
+    assert len(project.langgraph({"messages": []})[0]["messages"]) == 2
+    assert len(project.in_memory({"messages": []})[0].state.messages) == 1

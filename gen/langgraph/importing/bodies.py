@@ -61,15 +61,16 @@ def bodies_text(
     ]
     options = [x for spec in specs for y in spec.layout.methods for _, x in y.options]
     used = {_CONSTANTS.get(x) for y in options if isinstance(y, dict) for x in y}
+    used |= {_CONSTANTS.get(x) for x in options if isinstance(x, str)}
     lines = [
         f"from {imports.generated} import {x.name} as {alias(x.name)}" for x in specs
     ]
     wanted = [*sorted(filter(None, used)), bridge]
     lines.append(f"from {imports.bridge} import {', '.join(wanted)}")
-    can_name = all(map(is_plain_identifier, imports.source.split(".")))
+    # `import a.b as source` would give what `a` calls `b`, which is often the graph.
+    can_name = is_plain_identifier(imports.source)
     if isinstance(way, str) and can_name:
-        package, _, module = imports.source.rpartition(".")
-        lines.append(f"{f'from {package} ' * bool(package)}import {module} as source")
+        lines.append(f"import {imports.source} as source")
     text = render(
         "import/bodies.py",
         name=specs[-1].name,
@@ -99,9 +100,10 @@ def _method(method: Method, is_async: bool) -> tuple[str, str, str, bool]:
     arguments = [string(method.node)] if method.node is not None else []
     arguments += ["state", *["item"] * method.takes_item, *map(string, method.others)]
     arguments += (f"{name}={_literal(value)}" for name, value in method.options)
+    arguments += ["key=key"] * method.takes_key
     return (
         identifier(method.name),
-        ", item: object" * method.takes_item,
+        ", item: object" * method.takes_item + ', key: str = ""' * method.takes_key,
         call(f"self.bridge.{method.action}", *arguments),
         is_async and method.action not in _AT_ONCE,
     )
@@ -115,4 +117,6 @@ def _literal(value: object) -> str:
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(string, value))}]"
-    return string(value) if isinstance(value, str) else repr(value)
+    if isinstance(value, str):
+        return _CONSTANTS.get(value) or string(value)
+    return repr(value)

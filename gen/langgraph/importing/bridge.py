@@ -8,16 +8,25 @@ in `then` or `goto`: a node, `a|b` for two at once, `send:a` for `Send`s to `a`,
 """
 
 import pickle
-from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
+from collections.abc import (
+    Callable,
+    Collection,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import is_dataclass, replace
 from functools import reduce
 from types import ModuleType, SimpleNamespace
-from typing import Any, TypedDict, get_args
+from typing import Any, TypedDict, get_args, get_origin, get_type_hints
 
-from langchain_core.runnables import RunnableLambda
-from langchain_core.runnables.config import merge_configs
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.runnables import RunnableConfig, RunnableSequence
+from langgraph._internal._config import ensure_config, merge_configs
 from langgraph.channels import BinaryOperatorAggregate, LastValue
 from langgraph.errors import (
     GraphBubbleUp,
@@ -72,6 +81,7 @@ class Bridge:
         self.config = merge_configs(self.compiled.config, config)
         self.context = context
         self.store = self.compiled.store if store is None else store
+        self.hints = get_type_hints(spec.State)
         self._hosts: dict[str, Any] = {}
         if unknown := set(_features(self.compiled)) - set(expects):
             raise NotImported(f"`expects` lacks {sorted(unknown)}, which the graph has")
@@ -86,9 +96,27 @@ class Bridge:
     def input(self, values: Any) -> Any:
         """The `State` to start with, from what LangGraph's `invoke` would be given."""
         given = self._accepted(values)
-        fields = {self.fields[key]: value for key, value in given.items()}
+        fields: Data = {}
+        for key in list(given) if "unreduced" in self.hints else ():
+            # What a reducer takes need not have the type of what it gives.
+            has_reducer = isinstance(
+                self.builder.channels[key], BinaryOperatorAggregate
+            )
+            if has_reducer and key not in self.reduced:
+                fields.setdefault("unreduced", {})[key] = given.pop(key)
+        fields |= {self.fields[x]: self.storable(x, y) for x, y in given.items()}
         nones = [key for key, value in given.items() if value is None]
         return self.spec.State(**fields, holds_none=nones)
+
+    def storable(self, key: str, value: Any) -> Any:
+        """The value, unless its field would turn a part into a plain list or dict."""
+        field = self.fields[key]
+        if lost := next(_flattened(value, self.hints[field]), None):
+            raise NotImported(
+                f"`{field}` would not keep a {lost} as one: give it a plain list or "
+                "dict, or make its type `Value | None` in the spec"
+            )
+        return value
 
     def output(self, state: Any) -> Data:
         """What LangGraph's `invoke` would return, from a run's state."""
@@ -99,10 +127,14 @@ class Bridge:
 
         async def work(config: Any) -> Any:
             channels, task = _Channels(self, state), getattr(state, "task", None)
-            given = self._accepted(task["input"] if task else channels.stored)
+            stored = channels.stored | getattr(state, "unreduced", {})
+            given = self._accepted(task["input"] if task else stored)
             channels.empty()
             result = self._result(START, given)
-            return await self._finish(channels, [result], config, then, goto)
+            done = await self._finish(channels, [result], config, then, goto)
+            if "unreduced" in self.hints:
+                (done.update if goto else done)["unreduced"] = {}
+            return done
 
         return self._drive("start", work)
 
@@ -115,8 +147,12 @@ class Bridge:
         then: str = END,
         goto: Data | None = None,
         resumed: bool = False,
+        key: str = "",
     ) -> Any:
-        """Calls a node and its routers, and gives what the body should return."""
+        """Calls a node and its routers, and gives what the body should return.
+
+        An irreversible step has a `key`, which the node finds in its config.
+        """
 
         async def work(config: Any) -> Any:
             channels = _Channels(self, state)
@@ -132,16 +168,19 @@ class Bridge:
                 handed = {"result": [_as_result(state.task["node"], command)]}
                 return self.spec.Command(goto=goto[PARENT], update=handed)
             except GraphInterrupt as pause:
-                if not goto or INTERRUPT not in goto:
+                if INTERRUPT not in (goto or [then]):
                     raise
                 asked = pause.args[0][0].value
                 update = {"interrupt_value": asked, "resume_values": answers}
+                if not goto:
+                    return update
                 return self.spec.Command(goto=goto[INTERRUPT], update=update)
             if resumed:
                 (done.update if goto else done)["interrupt_value"] = None
             return done
 
-        return self._drive(node, work)
+        once = {"configurable": {"idempotency_key": key}, "callbacks": [_Once(node)]}
+        return self._drive(node, work, once if key else None)
 
     def collect(self, state: Any, item: Any) -> Any:
         """Calls one of several concurrent nodes, and keeps its result for `gather`."""
@@ -150,8 +189,7 @@ class Bridge:
         async def work(config: Any) -> Any:
             channels = _Channels(self, state)
             result = await self._call(node, channels, sent, config)
-            if edited := channels.edited():
-                raise NotImported(f"`{node}` edited {edited} in place, beside others")
+            channels.check_edits(node, ())
             return {"results": [result]}
 
         return self._drive(node, work)
@@ -203,11 +241,15 @@ class Bridge:
         self, name: str, channels: "_Channels", item: Any, config: Any
     ) -> Data:
         node = self.builder.nodes[name]
-        channels.limit = config["recursion_limit"]
+        channels.limit = ensure_config(config)["recursion_limit"]
         # A `ToolNode` that is sent a bare tool call reads the state through this.
         config["configurable"]["__pregel_read_state"] = lambda: channels.read()
         given = _copy(item["input"]) if item else channels.view(node.input_schema)
-        return self._result(name, await self._invoke(node.runnable, given, config))
+        # LangGraph takes `a | b` apart too. Whole, it would set a recursion limit of 25.
+        is_chain = isinstance(node.runnable, RunnableSequence)
+        for step in node.runnable.steps if is_chain else [node.runnable]:
+            given = await self._invoke(step, given, config)
+        return self._result(name, given)
 
     async def _finish(
         self,
@@ -226,7 +268,7 @@ class Bridge:
             if len(results) > 1 and self.builder.branches.get(result["node"]):
                 seen = _Channels(self, channels.state)  # without the others' updates
                 seen.write(_copy(result["writes"]))
-            seen.limit = config["recursion_limit"]
+            seen.limit = ensure_config(config)["recursion_limit"]
             for target in await self._targets(result, seen, config):
                 if isinstance(target, dict):
                     sends.append(target)
@@ -234,6 +276,9 @@ class Bridge:
                     nodes.add(target)
         if len(results) > 1:
             channels.write(pair for result in results for pair in result["writes"])
+        # A branch of a `parallel` is not among these, and may edit nothing.
+        body = self.spec._BODIES.get(self.spec.context().node)
+        channels.check_edits(self.spec.context().node, body.writes if body else ())
         update = channels.update() | ({"tasks": sends} if sends else {})
         if self.builder.managed:
             update["steps_taken"] = channels.state.steps_taken + 1
@@ -268,14 +313,14 @@ class Bridge:
         if name not in self._hosts:
             host: Any = StateGraph(_Job, context_schema=self.builder.context_schema)
             metadata = getattr(self.builder.nodes.get(name), "metadata", None)
-            host.add_node(name, RunnableLambda(_do, _do_async), metadata=metadata)
+            host.add_node(name, self._do, metadata=metadata)
             host.add_edge(START, name)
             self._hosts[name] = host.compile(checkpointer=False, store=self.store)
         return self._hosts[name]
 
-    def _options(self) -> Data:
+    def _options(self, more: Any) -> Data:
         thread: Any = {"configurable": {"thread_id": self.spec.context().run_id}}
-        config, modes = merge_configs(thread, self.config), ["custom", "values"]
+        config, modes = merge_configs(thread, self.config, more), ["custom", "values"]
         return {"config": config, "context": self.context, "stream_mode": modes}
 
     def _guarded(self, name: str, work: Work) -> "_Job":
@@ -296,8 +341,15 @@ class Bridge:
     async def _invoke(self, runnable: Any, given: Any, config: Any) -> Any:
         return runnable.invoke(given, config)
 
-    def _drive(self, name: str, work: Work) -> Any:
-        stream = self._host(name).stream(self._guarded(name, work), **self._options())
+    def _do(self, job: "_Job", config: RunnableConfig) -> Any:
+        try:
+            job["work"](config).send(None)  # which runs it to its end
+        except StopIteration as stop:
+            return stop.value
+
+    def _drive(self, name: str, work: Work, config: Any = None) -> Any:
+        job, options = self._guarded(name, work), self._options(config)
+        stream = self._host(name).stream(job, **options)
         return [self._receive(*chunk) for chunk in stream][-1]
 
     def _receive(self, mode: str, data: Any) -> Any:
@@ -311,25 +363,37 @@ class AsyncBridge(Bridge):
     async def _invoke(self, runnable: Any, given: Any, config: Any) -> Any:
         return await runnable.ainvoke(given, config)
 
-    async def _drive(self, name: str, work: Work) -> Any:
-        stream = self._host(name).astream(self._guarded(name, work), **self._options())
+    async def _do(self, job: "_Job", config: RunnableConfig) -> Any:
+        return await job["work"](config)
+
+    async def _drive(self, name: str, work: Work, config: Any = None) -> Any:
+        job, options = self._guarded(name, work), self._options(config)
+        stream = self._host(name).astream(job, **options)
         return [self._receive(*chunk) async for chunk in stream][-1]
+
+
+class _Once(BaseCallbackHandler):
+    """Stops a graph that an irreversible step invokes from trying a node again."""
+
+    raise_error = run_inline = True
+
+    def __init__(self, node: str) -> None:
+        self._node, self._tasks = node, set[str]()
+
+    def on_chain_start(self, *_: Any, **run: Any) -> None:
+        if any(tag.startswith("graph:step:") for tag in run.get("tags") or ()):
+            task = run["metadata"]["langgraph_checkpoint_ns"]
+            if task in self._tasks:
+                raise NotImported(
+                    f"`{run['name']}` failed in a graph that `{self._node}` invokes, "
+                    "and an irreversible step may not retry it"
+                )
+            self._tasks.add(task)
 
 
 class _Job(TypedDict):
     work: Any
     done: Any
-
-
-def _do(job: _Job, config: Any) -> Any:
-    try:
-        job["work"](config).send(None)  # which runs it to its end
-    except StopIteration as stop:
-        return stop.value
-
-
-async def _do_async(job: _Job, config: Any) -> Any:
-    return await job["work"](config)
 
 
 class _Channels:
@@ -406,6 +470,14 @@ class _Channels:
             and not _equal(value, getattr(self.state, self.bridge.fields[key]))
         ]
 
+    def check_edits(self, node: str, writes: Collection[str]) -> None:
+        for field in (self.bridge.fields[key] for key in self.edited()):
+            if field not in writes:
+                raise NotImported(
+                    f"`{node}` edited `{field}` in place. Have it return a new value, "
+                    f"or, if it runs alone, add `{field}` to its `writes`"
+                )
+
     def update(self) -> Data:
         """What has changed, as gen's update."""
         bridge, edited, update, nones = self.bridge, self.edited(), {}, []
@@ -417,6 +489,7 @@ class _Channels:
                     continue
             elif not writes and key not in edited:
                 continue
+            bridge.storable(key, value)
             if key in bridge.reduced:
                 if self._is_fresh or key in edited or any(map(_overwrites, writes)):
                     value = bridge.spec.Replace(value)
@@ -481,6 +554,19 @@ def _message(item: Any) -> Any:
     # Only a `RemoveMessage` would be refused on its own.
     merge: Any = add_messages
     return item if getattr(item, "type", None) == "remove" else merge([], [item])[0]
+
+
+def _flattened(value: Any, hint: Any) -> Iterator[str]:
+    """The classes in a value that a field of this type stores as a list or a dict."""
+    origin, parts = get_origin(hint), get_args(hint)
+    if origin not in (Sequence, Mapping):
+        for part in parts:  # of `X | None`
+            yield from _flattened(value, part)
+    elif isinstance(value, Mapping if origin is Mapping else (list, tuple)):
+        if type(value) not in (list, dict, _WithOptionals):
+            yield type(value).__name__
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _flattened(item, parts[-1])
 
 
 def _overwrites(value: Any) -> bool:

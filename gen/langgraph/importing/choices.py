@@ -5,7 +5,13 @@ from typing import NamedTuple
 
 from gen.langgraph import annotations
 from gen.langgraph.importing.datatypes import LISTS
-from gen.langgraph.importing.functions import all_bodies, commanding, function_of
+from gen.langgraph.importing.functions import (
+    all_bodies,
+    bodies_of,
+    commanding,
+    function_of,
+    unasked,
+)
 from gen.langgraph.model import END, Body, Edge, Gap, Graph, Route
 from gen.langgraph.python.choices import both, negated
 from gen.langgraph.python.values import (
@@ -56,13 +62,14 @@ def repeatedly(choices: list[Choice]) -> list[Choice]:
     return together([choices, *([NOTHING, x] for x in choices)])
 
 
-def choices_after(graph: Graph, source: str) -> list[Choice]:
+def choices_after(graph: Graph, source: str, when: Condition = TRUE) -> list[Choice]:
+    """`when` is known to hold in the node's own body."""
     edges = graph.leaving[source]
     groups = [[_going(graph, x.target)] for x in edges if x.kind == "plain"]
     if node := graph.nodes.get(source):
         commands = [x for x in edges if x.kind == "command"]
         may_be_any = node.body.returns_unknown is not FALSE
-        own = _of_body(graph, node.body, commands) + [NOTHING] * may_be_any
+        own = _of_body(graph, node.body, commands, when) + [NOTHING] * may_be_any
         # A subgraph goes to at most one place, and a `ToolNode` to one for each call.
         inner = all_bodies(node.subgraph) if node.subgraph else []
         own += [_named(graph, x) for body in inner for x in body.outward]
@@ -74,6 +81,13 @@ def choices_after(graph: Graph, source: str) -> list[Choice]:
             routed = [x for x in edges if x.router is router]
             groups.append(_of_body(graph, router.body, routed))
     return together(groups)
+
+
+def choices_unasked(graph: Graph, name: str) -> list[Choice]:
+    """Those of a node that returns with no answer from `interrupt()`."""
+    own, *others = map(unasked, bodies_of(graph, name))
+    routers = others[len(graph.nodes[name].tools) :]
+    return [] if FALSE in (own, *routers) else choices_after(graph, name, own)
 
 
 def open_bodies(graph: Graph) -> dict[Body, Gap]:
@@ -94,9 +108,11 @@ def _named(graph: Graph, route: Route) -> Choice:
     return _going(graph, text_of(route.label) or END, route.payload is not None)
 
 
-def _of_body(graph: Graph, body: Body, edges: list[Edge]) -> list[Choice]:
+def _of_body(
+    graph: Graph, body: Body, edges: list[Edge], known: Condition = TRUE
+) -> list[Choice]:
     """Follows each route both ways, as far as the conditions on them allow."""
-    paths: list[tuple[Choice, Condition]] = [(NOTHING, TRUE)] if body.followed else []
+    paths: list[tuple[Choice, Condition]] = [(NOTHING, known)] if body.followed else []
     for route in body.routes:
         options = _options(graph, body, route, edges)
         after = [(x, both(when, negated(route.when))) for x, when in paths]

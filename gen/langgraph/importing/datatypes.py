@@ -60,6 +60,8 @@ class Types:
         if isinstance(hint, Class):
             return self._class(hint)
         name, parts = generic(hint)
+        if name == "float":  # gen's would turn 1 into 1.0
+            return "Value"
         if name in _SCALARS or library_name(hint) in _STANDARD:
             return name
         if name in ("Annotated", "Required", "NotRequired") and parts:
@@ -129,6 +131,8 @@ class Types:
             case Instance(of):
                 own = (x for x in of.lineage if isinstance(x, Class))
                 return kind in map(self._classes.get, own)
+            case Call(function) if library_name(function).startswith("collections."):
+                return False
             case Call(function) if api_name(function).endswith("Message"):
                 return kind == "Message"
         return not isinstance(value, (Items, Mapping))

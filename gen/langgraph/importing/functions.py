@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from gen.langgraph.api import is_call_of
 from gen.langgraph.model import Body, Graph, Node
-from gen.langgraph.python.choices import leaves
+from gen.langgraph.python.choices import any_of, leaves, negated, truth
 from gen.langgraph.python.values import (
     FALSE,
+    TRUE,
     Call,
     Class,
+    Condition,
     Function,
     Instance,
     Key,
@@ -64,6 +66,16 @@ def interrupts(bodies: list[Body]) -> list[Call]:
     return [x for body in bodies for x in body.calls if is_call_of(x, "interrupt")]
 
 
+def unasked(body: Body) -> Condition:
+    """When it may return without having called `interrupt()`."""
+    asks = [
+        call.when
+        for call in interrupts([body])
+        if all(truth(loop.over) is TRUE for loop in call.loops)
+    ]
+    return negated(any_of([*asks, *body.raises])) if asks else TRUE
+
+
 def writes_any_key(body: Body) -> bool:
     return body.returns_state is not FALSE or body.returns_unknown is not FALSE
 
@@ -75,13 +87,19 @@ def edited_keys(body: Body) -> Iterator[str]:
         match call.function:
             case Operation("attribute", (owner, method)) if text_of(method) in _EDITS:
                 changed.append(owner)
-    while changed:
-        for value in leaves(changed.pop()):
+    return keys_under(*changed)
+
+
+def keys_under(*values: Value) -> Iterator[str]:
+    """The keys whose values these are, or are parts of."""
+    todo = list(values)
+    while todo:
+        for value in leaves(todo.pop()):
             if isinstance(value, Key):
                 yield value.name
             elif isinstance(value, Operation):
                 is_part = value.operator in ("attribute", "item", "element")
-                changed += value.operands[:is_part]
+                todo += value.operands[:is_part]
 
 
 def overwrites(body: Body) -> bool:

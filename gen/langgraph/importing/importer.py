@@ -12,13 +12,14 @@ from gen.langgraph.audit import require_python
 from gen.langgraph.finding import Found, find_graphs
 from gen.langgraph.importing.bodies import Imports, alias, bodies_text
 from gen.langgraph.importing.functions import family, is_async
+from gen.langgraph.importing.inner import Inner
 from gen.langgraph.importing.layout import Layout
 from gen.langgraph.importing.notes import Names, Note
 from gen.langgraph.importing.reaching import reach
 from gen.langgraph.importing.specs import Spec
 from gen.langgraph.importing.state import State
 from gen.langgraph.model import Graph
-from gen.langgraph.python.files import File
+from gen.langgraph.python.files import File, Place
 from gen.names import is_plain_identifier, listing, printable
 
 BRIDGE = "langgraph_bridge"
@@ -54,6 +55,7 @@ def choose(found: Found, wanted: str | None) -> list[Graph]:
     """The one with this name or line, or else each that is not part of another."""
     if wanted is None:
         inner = {x.place for graph in found.graphs for x in family(graph)[:-1]}
+        inner.update(_invoked(found))
         return [x for x in found.graphs if x.place not in inner] or found.graphs
     chosen = [x for x in found.graphs if wanted in (x.name, str(x.place.line))]
     if len(chosen) != 1:
@@ -64,6 +66,18 @@ def choose(found: Found, wanted: str | None) -> list[Graph]:
             f"give --graph the name or the line of {listing(graphs, 'or', most=20)}"
         )
     return chosen
+
+
+def _invoked(found: Found) -> dict[Place, str]:
+    """Each graph that another runs in LangGraph, with a node that does so."""
+    inner = Inner(found.program)
+    return {
+        other.place: name
+        for graph in found.graphs
+        for name in graph.leaving
+        for other in inner.graphs(graph, name)
+        if other.place != graph.place
+    }
 
 
 def spec_name(text: str) -> str:
@@ -81,7 +95,8 @@ class Importer:
         self, found: Found, imports: Imports, module_of: Callable[[File], str | None]
     ) -> None:
         self._found, self._imports, self._module_of = found, imports, module_of
-        self._names = Names()
+        self._names, self._inner = Names(), Inner(found.program)
+        self._invoked = _invoked(found)
 
     def graph(self, listed: Graph, name: str, always_async: bool = False) -> Imported:
         reached = reach(listed, self._found.program, self._found.files[0])
@@ -92,7 +107,19 @@ class Importer:
             x: self._names.new(spec_name(f"{name[:20]}_{node}"))
             for x, node in nodes.items()
         }
-        specs = [self._spec(x, called.get(x, name), called) for x in graphs]
+        specs, used = list[Spec](), {graph}
+        for each in reversed(graphs):  # a spec that nothing calls would prove nothing
+            if each in used:
+                specs.insert(0, self._spec(each, called.get(each, name), called))
+                used.update(
+                    x.subgraph for _, x in specs[0].layout.children if x.subgraph
+                )
+        if caller := self._invoked.get(graph.place):
+            why = (
+                f"`{caller}` still runs this graph in LangGraph, so what is proved of "
+                "this spec does not hold there"
+            )
+            specs[-1].general.append(Note(why, graph.place))
         decisions = [note for spec in specs for note in spec.decisions]
         way: str | Note
         if reached is None:
@@ -119,5 +146,7 @@ class Importer:
         reserved = ["bridge", "Any", "object", alias(name)]
         retryable = f"{self._imports.bridge}:Retryable"
         return Spec(
-            name, Layout(graph, state, called, retryable, reserved), graph in called
+            name,
+            Layout(graph, state, called, retryable, reserved, self._inner),
+            graph in called,
         )

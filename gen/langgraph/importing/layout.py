@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gen.langgraph.importing import merging
+from gen.langgraph.importing.choices import Choice, choices_unasked
+from gen.langgraph.importing.edits import lost_edits
 from gen.langgraph.importing.functions import bodies_of, interrupts, leaves_graph
+from gen.langgraph.importing.inner import Inner
 from gen.langgraph.importing.notes import Names, Note
 from gen.langgraph.importing.problems import retry_of, timeout_of
 from gen.langgraph.importing.state import State
@@ -33,6 +36,7 @@ class Method(NamedTuple):
     takes_item: bool = False
     others: tuple[str, ...] = ()  # names of nodes, after the state
     options: tuple[tuple[str, Any], ...] = ()
+    takes_key: bool = False  # so that its node can be made `irreversible`
 
 
 class Layout:
@@ -45,13 +49,15 @@ class Layout:
         called: dict[Graph, str],
         retryable: str,
         reserved: list[str],
+        inner: Inner,
     ) -> None:
+        self._inner = inner
         self.graph, self.state, self._called = graph, state, called
         self._retryable, self._is_called = retryable, graph in called
         self.nodes: dict[str, SpecNode] = {}
         self.methods: list[Method] = []
         self.children: list[tuple[str, Node]] = []  # each subgraph, by its attribute
-        self.problems: list[Note] = []
+        self.problems = list(inner.problems(graph))
         self._names = Names(reserved)
         # The user's own names come first, so that they stay as they are if they can.
         plain_first = sorted(graph.nodes, key=lambda name: name != identifier(name))
@@ -72,7 +78,12 @@ class Layout:
             fields = self.state.fields_of(keys)
             if self._is_called and "holds_none" not in fields:
                 fields.append("holds_none")
+            if not self._is_called and any(
+                x.own_reducer for x in self.state.keys.values()
+            ):
+                fields.append("unreduced")
             self._leave(FIRST, Method(self.start, "begin"), fields)
+            self.nodes[self.start].decisions += self._inner.decisions(self.graph, START)
         else:
             self.start = self._entry(FIRST, first[1])
         for step, pauses in self._queue:  # which grows meanwhile
@@ -158,12 +169,14 @@ class Layout:
     def _pause(self, step: Step, name: str) -> None:
         after, stops = self._visit(step, False), self.graph.stop_places
         place = next((stops[x] for x in step.members if x in stops), self._place(step))
-        self._wait(name, place, after, after)
+        self._wait(name, place, after, after, "the step that it guards `irreversible`")
 
-    def _wait(self, name: str, place: Place, row: object, target: str) -> None:
+    def _wait(
+        self, name: str, place: Place, row: object, target: str, advice: str
+    ) -> None:
         text = (
-            f"`{name}` only waits for `resume`. If it is an approval, make it a `gate`, "
-            "and the step that it guards `irreversible`"
+            f"`{name}` only waits for `resume`. If it is an approval, rename that event "
+            f"`approve`, add `gate: {{field: F, covers: [...]}}`, and make {advice}"
         )
         keys = {"on": {"resume": row}}
         self.nodes[name] = SpecNode(place, keys, [target], [Note(text, place)])
@@ -182,10 +195,13 @@ class Layout:
             self._together(step, name)
         else:
             self._alone(step, name, members[0])
+        for node in members:
+            self.nodes[name].decisions += self._inner.decisions(self.graph, node.name)
+            self.nodes[name].decisions += lost_edits(self.graph, node)
 
     def _alone(self, step: Step, name: str, node: Node) -> None:
         fields = self.state.fields_of(self.state.written_by(node))
-        method, more = Method(name, "run", node.name), {}
+        method, more = Method(name, "run", node.name, takes_key=True), {}
         if self._is_called and leaves_graph(node):
             fields, more = [*fields, "result"], {PARENT: self._handed_off}
         if not (asks := interrupts(bodies_of(self.graph, node.name))):
@@ -193,15 +209,22 @@ class Layout:
             return
         wait, again = self._new(f"{name}_waits"), self._new(f"{name}_resumed")
         asking = [*fields, "interrupt_value", "resume_values"]
-        self._leave(step, method, asking, more | {INTERRUPT: wait}, node)
+        if early := choices_unasked(self.graph, node.name):
+            self._leave(step, method, asking, more | {INTERRUPT: wait}, node, early)
+        else:
+            self._leave(step, method, asking[-2:], {INTERRUPT: wait}, node, early)
         row = {"to": again, "set": {"resume_value": "event.value"}}
-        self._wait(wait, asks[0].place, row, again)
+        advice = (
+            f"the step with the effect `irreversible`. For an effect in `{name}` after its "
+            f"`interrupt()`, that step is `{again}`"
+        )
+        self._wait(wait, asks[0].place, row, again, advice)
         # A node that asks only once needs no way back to its wait, and so makes no loop.
         if asks[1:] or asks[0].loops or node.tools:
             more |= {INTERRUPT: wait}
         else:
             asking.remove("resume_values")
-        method = Method(again, "run", node.name, options=(("resumed", True),))
+        method = method._replace(name=again, options=(("resumed", True),))
         self._leave(step, method, asking, more, node)
 
     def _leave(
@@ -211,9 +234,11 @@ class Layout:
         fields: list[str],
         more: dict[str, str] | None = None,
         node: Node | None = None,
+        only: list[Choice] | None = None,
     ) -> None:
         """Adds the node whose body ends the step, and chooses the next."""
         moves = self._steps.moves[step]
+        moves = {x: y for x, y in moves.items() if only is None or x in only}
         table = {str(x): self._entry(step, after) for x, after in moves.items()}
         table |= more or {}
         fields = fields + ["tasks"] * any(choice.sends for choice in moves)

@@ -61,7 +61,8 @@ def decisions(step: Step, state: State, is_direct: bool) -> Iterator[Note]:
         if node.subgraph and step.is_mixed:
             text = (
                 f"the subgraph `{node.name}` runs among `Send`s to other nodes, so "
-                "LangGraph runs it, unchecked and unable to wait. Give it a step of its own"
+                "it stays in LangGraph, where it cannot wait. Nothing is proved of it here. "
+                "Give it a step of its own"
             )
             yield Note(text, node.place)
         if node.name in step.sends and (key := next(edited_keys(node.body), None)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gen.langgraph.api import is_call_of
-from gen.langgraph.importing.functions import all_bodies, interrupts, leaves_graph
+from gen.langgraph.importing.functions import leaves_graph
 from gen.langgraph.importing.notes import Note
 from gen.langgraph.importing.state import State
 from gen.langgraph.importing.steps import is_deferred
@@ -31,6 +31,10 @@ _MOST_ATTEMPTS, _MOST_SECONDS = 1000, 366 * 86400
 def _option(node: Node, *names: str) -> Value | None:
     given = (node.options[name] for name in names if name in node.options)
     return next((x for x in given if getattr(x, "value", x) is not None), None)
+
+
+def has_retries(node: Node) -> bool:
+    return _option(node, "retry_policy", "retry") is not None
 
 
 def retry_of(node: Node) -> dict[str, Any] | None:
@@ -60,7 +64,7 @@ def retry_of(node: Node) -> dict[str, Any] | None:
 def timeout_of(node: Node) -> float | None:
     """gen would retry no timeout, so one beside a policy is not carried over."""
     seconds = getattr(_option(node, "timeout"), "value", None)
-    if _option(node, "retry_policy", "retry") or node.subgraph:
+    if has_retries(node) or node.subgraph:
         return None
     is_number = isinstance(seconds, (int, float)) and 0 < seconds < _MOST_SECONDS
     return seconds if is_number else None
@@ -117,14 +121,9 @@ def problems(graph: Graph, state: State, is_called: bool) -> Iterator[Note]:
         yield from (Note(why, node.place) for why in _of_node(node, is_called))
 
 
-def _pauses(graph: Graph) -> bool:
-    stops = graph.interrupt_before + graph.interrupt_after
-    return bool(stops or interrupts(all_bodies(graph)))
-
-
 def _of_node(node: Node, is_called: bool) -> Iterator[str]:
     name = f"`{node.name}`"
-    if _option(node, "retry_policy", "retry") and not retry_of(node):
+    if has_retries(node) and not retry_of(node):
         yield f"only one `RetryPolicy` of written numbers on a function carries over, and {name} has another kind"
     if _option(node, "timeout") and not timeout_of(node):
         yield f"only a written `timeout` on a function with no retries carries over, and {name} has another kind"
@@ -134,7 +133,5 @@ def _of_node(node: Node, is_called: bool) -> Iterator[str]:
         yield f"{name} has an `error_handler`: give it an `on_error` in its place"
     if (defer := _option(node, "defer")) and not isinstance(defer, Const):
         yield f"whether {name} is deferred could not be worked out"
-    if any(map(_pauses, node.invokes.values())):
-        yield f"{name} invokes a graph that pauses: make that graph a node of its own"
     if not is_called and leaves_graph(node):
         yield f"{name} returns a `Command` for a parent graph, and none is imported"

@@ -26,7 +26,7 @@ class Spec:
         self.name, self.layout, self._is_called = name, layout, is_called
         graph = layout.graph
         found = list(problems(graph, layout.state, is_called))
-        self._general = [
+        self.general = [
             Note(
                 f"`{node.name}` could not be read, so it may write any field, and fails "
                 "if it pauses or goes elsewhere. Narrow its `writes`",
@@ -34,7 +34,7 @@ class Spec:
             )
             for node in unread_nodes(graph)
         ]
-        self._general += (
+        self.general += (
             Note(
                 f"{gap.why}, so its `goto` lists every node. Give the function a "
                 "`Literal` hint and import it again, or remove those that it never takes",
@@ -50,7 +50,7 @@ class Spec:
         else:
             layout.lay_out(steps)
             reached = {name for step in steps.moves for name in step.members}
-            self._general += (
+            self.general += (
                 Note(f"nothing reaches `{name}`, so it is left out", node.place)
                 for name, node in graph.nodes.items()
                 if name not in reached
@@ -62,7 +62,7 @@ class Spec:
     @property
     def decisions(self) -> list[Note]:
         nodes = self.layout.nodes.values()
-        return self._general + [note for node in nodes for note in node.decisions]
+        return self.general + [note for node in nodes for note in node.decisions]
 
     def _mark_loops(self) -> None:
         nodes = self.layout.nodes
@@ -96,7 +96,7 @@ class Spec:
             "import/spec.yaml",
             name=_scalar(self.name),
             source=printable(repr(layout.graph.place)),
-            decisions=_comments(self._general, 0),
+            decisions=_comments(self.general, 0),
             problems=[_scalar(str(note)) for note in self.problems],
             types=_lines(layout.state.types.imports(kinds)),
             events=_lines(events) if "resume_value" in own else [],

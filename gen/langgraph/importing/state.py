@@ -1,6 +1,5 @@
 """The keys of a graph's state, as the fields of a spec."""
 
-import math
 import re
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
@@ -32,11 +31,12 @@ from gen.langgraph.python.values import (
 from gen.names import identifier
 
 _ADDABLE = re.compile(r"list\[.*|(str|int|float)$")
-_SCALAR = re.compile(r"(str|int|float|bool)\b")
+_SCALAR = re.compile(r"(str|int|bool)\b")
 
 # The fields through which the bridge does what a spec has no word for.
 OWN_FIELDS: dict[str, dict[str, Any]] = {
     "holds_none": {"type": "list[str]", "reducer": "add"},
+    "unreduced": {"type": f"dict[str, {ANYTHING}]", "default": {}},
     "tasks": {"type": "list[Value]", "default": []},
     "results": {"type": "list[Value]", "reducer": "add"},
     "task": {"type": ANYTHING, "default": None},
@@ -120,6 +120,8 @@ class State:
         written = [y for x in writes if x.key == field.name for y in leaves(x.value)]
         kind = self.types.of(field.annotation)
         is_add = library_name(field.reducer) in ("operator.add", "_operator.add")
+        if is_add and library_name(field.annotation) == "builtins.float":
+            kind = "float"  # a sum that starts at 0.0 is one in LangGraph too
         if is_add and not kind.endswith(OR_NONE) and _ADDABLE.match(kind):
             kind = self.types.fitting(kind, written)
             if _ADDABLE.match(kind) and not kind.endswith(OR_NONE):
@@ -151,9 +153,7 @@ class State:
         default = _default(field.default)
         if isinstance(default, Const) and self.types.fitting(kind, [default]) == kind:
             value = default.value
-            is_plain = type(value) in (str, int, bool) or (
-                isinstance(value, float) and math.isfinite(value)
-            )
+            is_plain = type(value) in (str, int, bool)
             if is_plain and default.member is None and _SCALAR.match(kind):
                 return {"type": kind, "default": value}
         if library_name(default) == "builtins.list" and kind.startswith("list["):
