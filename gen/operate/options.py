@@ -30,6 +30,9 @@ class Option(NamedTuple):
     ways: tuple[Way, ...]
 
 
+CANCEL = Option("cancel", "cancel", "Cancel the run", ())
+
+
 class Standpoint(NamedTuple):
     """A graph, and its nodes that are at their limits now."""
 

@@ -14,7 +14,7 @@ from gen.model.node import Node
 from gen.operate import questions, safeguards
 from gen.operate.choices import Choice
 from gen.operate.compiling import Compiled
-from gen.operate.options import Option, Standpoint
+from gen.operate.options import CANCEL, Kind, Option, Standpoint
 from gen.operate.questions import Question
 from gen.operate.sketch import Fork
 from gen.operate.stepping import Entry, Pause
@@ -28,8 +28,9 @@ _MOST_REPEATS = 200  # with `goes_on`, the bodies passed beyond one for each nod
 class Made(NamedTuple):
     choice: Choice
     number: int  # of the choices before it
+    kind: Kind
+    label: str
     is_asked_by_cli: bool  # the plain walk takes some successes for granted
-    option: Option
 
 
 class Asked(NamedTuple):
@@ -120,6 +121,7 @@ class _Guide(Walker):
         super().__init__(facts, compiled, self._choose)
         self.tour, self.depth = tour, depth
         self.describe: Callable[[Standpoint], Iterable[Option]]  # the coming question
+        self.has_chosen_failure = False
         self.success: str | None = None  # its word for a body's only way to succeed
         self.is_asked_by_cli, self.is_moving = True, True
 
@@ -141,7 +143,10 @@ class _Guide(Walker):
             if value.skips_node:
                 turned = f"the run is turned away to `{value.to.name}`"
                 return [f"`{value.source}` is at its limit, so {turned}"]
-        return [value] if kind in ("note", "failed") else []
+        elif kind == "failed":  # one that was just chosen needs no remark
+            is_chosen, self.has_chosen_failure = self.has_chosen_failure, False
+            return [] if is_chosen else [value]
+        return [value] if kind == "note" else []
 
     def offers_failure(self, routes: list[Edge]) -> bool:
         return True
@@ -185,19 +190,25 @@ class _Guide(Walker):
             if word not in options and (to := self.cancel_to()):
                 assert isinstance(self.root, _Guide)
                 way = self.root._standpoint().way(to)
-                options[word] = Option(word, "cancel", "Cancel the run", (way,))
+                options[word] = CANCEL._replace(word=word, ways=(way,))
         return [options[word] for word in question.options]
 
     def _choose(self, question: Question) -> str | None:
-        tour, at, options = self.tour, question.node, self._options(question)
+        tour, at = self.tour, question.node
         word = tour.answer(at, question.options, self.success)
         if word is None:
-            tour.asked = Asked(at, options, self.success is not None)
+            tour.asked = Asked(at, self._options(question), self.success is not None)
             if self.is_moving:
                 raise Pause
             return None
-        option = options[question.options.index(word)]
-        made = Made(Choice(word, at), len(tour.made), self.is_asked_by_cli, option)
+        # Where it led is plain from the next step, so the limits need not be counted.
+        options = self.describe(Standpoint(self.facts, frozenset()))
+        option = next((x for x in options if x.word == word), CANCEL)
+        self.has_chosen_failure = option.kind == "failure"
+        number = len(tour.made)
+        made = Made(
+            Choice(word, at), number, option.kind, option.label, self.is_asked_by_cli
+        )
         tour.made.append(made)
         if any(entry.kind == "entered" for entry in self.stepper.log):
             self.stepper.log.append(Entry("note", made))  # to come after those steps

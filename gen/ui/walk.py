@@ -1,18 +1,17 @@
 """`/walk`: the walk that an address describes, replayed on the design as it is now."""
 
+import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
 
-from gen.analysis.facts import Facts
-from gen.diagnostics.findings import Finding, Source
+from gen.diagnostics.findings import Finding
 from gen.emit.diagram.picture import draw
 from gen.errors import CannotRun
-from gen.names import printable
-from gen.operate.checking import sources_of
+from gen.operate.catalog import Catalog
 from gen.operate.repeating import command_for
 from gen.operate.spec_state import Spec
 from gen.operate.starting import starting_values
@@ -26,45 +25,44 @@ from gen.ui.site import site_of
 from gen.ui.walk_address import WalkAddress, choices_in, in_query, texts_in
 
 
-@dataclass(frozen=True)
-class _Wanted:
-    facts: Facts = field(compare=False)
-    sources: tuple[Source, ...]  # which settle the facts
-    query: tuple[tuple[str, str], ...]
-
-
 def show(request: Request) -> Response:
-    asked = query(request)
+    asked, catalog = query(request), site_of(request).catalog
     key = asked.get("graph", "")
-    specs = site_of(request).catalog.specs(lambda spec: spec.key == key)
-    spec = next((x for x in specs if x.key == key), None)
-    if spec is None:
-        raise NotFound(f"There is no design `{printable(key)}` to walk.")
-    shared = {"key": key, "graph": spec.name, "printable": printable}
-    if (errors := _errors(spec, specs)) or spec.facts is None:
-        return page(request, "walk_refused", 200, errors=errors, **shared)
-    wanted = _Wanted(spec.facts, tuple(sources_of(spec.facts)), tuple(asked.items()))
-    return page(request, "walk", 200, **_contents(wanted), **shared)
+    if (spec := catalog.spec(key)) is None:
+        for graph in catalog.audits.findings(None).graphs:
+            if graph.key == key:
+                command = shlex.join(["gen", "import", graph.path])
+                return page(request, "walk_audited", graph=graph, command=command)
+        raise NotFound(f"There is no design `{key}` to walk.")
+    if (errors := _errors(spec, catalog)) or spec.verdict is None:
+        return page(request, "walk_refused", spec=spec, errors=errors)
+    contents = _contents(spec, tuple(asked.items()))
+    # Not among what is kept, since a slow layout may arrive only for a later request.
+    drawing = diagram(contents["picture"], selected=contents["selected"])
+    return page(request, "walk", spec=spec, drawing=drawing, **contents)
 
 
-def _errors(spec: Spec, specs: list[Spec]) -> list[Finding]:
+def _errors(spec: Spec, catalog: Catalog) -> list[Finding]:
     """What would stop `gen run`, in this spec or in one that it calls."""
-    callees = spec.verdict.callees if spec.verdict else ()
-    findings = [*spec.findings, *(x for callee in callees for x in callee.findings)]
-    if facts := spec.facts:
-        graphs = (facts.graph, *facts.callees.values())
-        unread = {x.graph.name for graph in graphs for x in graph.calls} - {*facts.callees}
-        findings += [x for each in specs if each.name in unread for x in each.findings]
+    findings = [*spec.findings]
+    if spec.verdict:
+        verdicts = (spec.verdict, *spec.verdict.callees)
+        findings += [x for callee in verdicts[1:] for x in callee.findings]
+        called = {call.graph.name for x in verdicts for call in x.graph.calls}
+        if unread := called - spec.verdict.facts.callees.keys():
+            others = [x for x in catalog.specs(lambda _: False) if x.name in unread]
+            findings += [x for other in others for x in other.findings]
     return [*filter(prevents_walk, findings)]
 
 
 @lru_cache(8)  # an open page asks for the same again and again
-def _contents(wanted: _Wanted) -> Mapping[str, object]:
-    facts, asked = wanted.facts, dict(wanted.query)
+def _contents(spec: Spec, pairs: tuple[tuple[str, str], ...]) -> Mapping[str, Any]:
+    facts, asked = spec.facts, dict(pairs)
+    assert facts is not None
     given, choices = dict(texts_in(asked)), choices_in(asked)
     values = starting_values(facts, given)
     texts = {x.field.name: x.text for x in values if x.text}
-    here = WalkAddress(asked["graph"], tuple(texts.items()))
+    here = WalkAddress(spec.key, tuple(texts.items()))
     contents: dict[str, object] = {
         "here": here,
         "values": values,
@@ -84,4 +82,4 @@ def _contents(wanted: _Wanted) -> Mapping[str, object]:
             command = command_for(tour, walk, texts) if tour.made else None
             described = parts.describe(tour, walk, here, asked.get("in"))
             return {**contents, **described, "tour": tour, "command": command}
-    return {**contents, "drawing": diagram(draw(facts))}
+    return {**contents, "picture": draw(facts), "selected": None}

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-from markupsafe import Markup
-
 from gen.emit.diagram.marks import walk_marks
 from gen.emit.diagram.picture import draw, id_of
 from gen.names import listing
@@ -13,7 +11,6 @@ from gen.operate.options import Kind, Option
 from gen.operate.touring import Level, Made, Tour
 from gen.operate.walking import Entered, Walk
 from gen.operate.watching import Broken
-from gen.ui.diagram import diagram
 from gen.ui.walk_address import MOST_CHOICES, WalkAddress, in_query
 
 _TITLES: dict[Kind, str] = {
@@ -56,7 +53,8 @@ def describe(
     drawn = next((x for x in levels if f"/{x.within}" == within), levels[-1])
     is_open = tour.asked is not None and len(choices) < MOST_CHOICES
     return {
-        "drawing": _drawing(tour, drawn),
+        "picture": draw(drawn.facts, walk_marks(drawn.nodes, drawn.edges, tour.called)),
+        "selected": id_of(drawn.frame.current),
         "drawn": drawn,
         "tabs": [(x, here.of(choices, **{"in": f"/{x.within}"})) for x in levels],
         "groups": _groups(tour, here) if is_open else [],
@@ -69,11 +67,6 @@ def describe(
         "broken": [x for x in tour.happened if isinstance(x, Broken)],
         "safeguards": [x for level in levels if (x := _safeguards(level))],
     }
-
-
-def _drawing(tour: Tour, level: Level) -> Markup:
-    marks = walk_marks(level.nodes, level.edges, tour.called)
-    return diagram(draw(level.facts, marks), selected=id_of(level.frame.current))
 
 
 def _groups(
@@ -96,8 +89,10 @@ def _onward(tour: Tour, walk: Walk, here: WalkAddress) -> Onward | None:
     bodies = len(ahead.made) - len(tour.made)
     if ahead.asked is None:
         stop = "to the end"
+    elif not ahead.asked.can_go_on:
+        stop = "to the next choice"
     else:
-        stop = "round the loop" if ahead.asked.can_go_on else "to the next choice"
+        stop = "round the loop" if ahead.path.count(ahead.last.at) > 1 else "further"
     onward = Onward(here.of(ahead.choices), bodies, ahead.last.at, stop)
     return onward if bodies > 1 else None
 

@@ -7,12 +7,15 @@ import shlex
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 from random import Random
 
 import pytest
 from playwright.sync_api import expect
 
 from gen.operate import compiling
+from gen.operate.catalog import Catalog
 from gen.operate.choices import Choice
 from gen.operate.repeating import command_for
 from gen.operate.touring import Tour
@@ -295,6 +298,21 @@ def test_an_error_in_a_called_graph_stops_the_walk(walk, tmp_path):
     write(tmp_path, {"specs/child.yaml": "name: ["})
     assert "cannot be walked" in walker.open(walker.address).part("refused")
     assert "specs/child.yaml, line" in words(walker.html)
+
+
+def test_langgraph_code_is_pointed_to_gen_import(serve, tmp_path):
+    code = """
+from langgraph.graph import START, StateGraph
+builder = StateGraph(dict)
+builder.add_node("a", lambda state: {})
+builder.add_edge(START, "a")
+graph = builder.compile()
+"""
+    write(tmp_path, {"my agent.py": code})
+    with closing(client_of(serve("my agent.py"))) as client:
+        [graph] = Catalog([Path("my agent.py")]).audits.findings(None).graphs
+        assert "gen import 'my agent.py'" in Walker(client, graph.key).part("audited")
+        assert client.get("/walk?graph=other").status_code == 404
 
 
 def test_a_design_that_only_breaks_a_rule_is_walked_until_it_does(walk):

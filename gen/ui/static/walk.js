@@ -1,5 +1,5 @@
 // The walk's forms change the address as its links do, without a reload. After each step,
-// the keyboard stays among the options, and a screen reader hears where the walk is.
+// the keyboard stays among the options.
 
 document.addEventListener("submit", (event) => {
   event.preventDefault();
@@ -9,9 +9,7 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("gen:updated", ({ target }) => {
-  if (target.id !== "now") return;
-  document.getElementById("announced").textContent = target.querySelector("h2").textContent;
-  if (target.contains(document.activeElement)) {
+  if (target.id === "now" && target.contains(document.activeElement)) {
     target.querySelector(".option")?.focus({ preventScroll: true });
   }
 });
