@@ -30,6 +30,7 @@ ORDER = re.sub(
     r"(?s)rules:.*?\nnodes:", "nodes:", (ROOT / "specs/order.yaml").read_text()
 )
 FAILED = "  failed: {terminal: failure, body: false}\n"
+NUMBER = "n: {type: int, reducer: const}"
 TRIES = f"""
 name: tries
 state:
@@ -328,11 +329,24 @@ def test_an_endless_loop_of_bodies_goes_a_lap_at_a_time(walk):
     assert "failure at failed" in walker.click("Succeeds", "Any error").part("ending")
 
 
-def test_an_endless_loop_with_no_body_is_reported(walk, monkeypatch):
-    monkeypatch.setattr("gen.operate.stepping._LONGEST_LOG", 100)
-    spec = edit(ENDLESS, "rest: {", "rest: {body: false, ", "{to: ask}", "{to: rest}")
-    ending = walk(spec).click("Succeeds").part("ending")
-    assert "loops through rest with no choice" in ending
+def test_a_long_stretch_with_no_choice_is_cut_short(walk):
+    spec = edit(TRIES, "  attempt:\n", "  attempt:\n    body: false\n")
+    walker = walk(spec, **{"set.most": "500", "set.fast": "false", "set.gone": "1"})
+    assert len(walker.path) == 41 and "460 more steps" in walker.part("steps")
+    assert "500 of 500" in walker.part("safeguards")
+    assert "no use for a starting value of gone" in walker.part("now")
+
+
+def test_a_called_graph_whose_limit_is_unknown_stops_the_walk(walk):
+    child = edit(CHILD, "max: 2", "max: n", "ok: bool", f"ok: bool, {NUMBER}")
+    parent = edit(PARENT, "{graph: child}", "{graph: child, input: {n: n}}")
+    parent = edit(
+        parent, "{call: {graph: child}}", "{}", "state:", f"state:\n  {NUMBER}"
+    )
+    walker = walk(parent, child)
+    assert "cannot work out n, a limit of child" in walker.part("ending")
+    assert "at least 1" in walker.open(walker.address + "&set.n=0").part("ending")
+    assert "1 of 4" in walker.open(walker.address + "4").part("safeguards")
 
 
 def test_a_walk_of_a_thousand_steps_has_a_short_address_and_a_small_page(walk):
