@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo ui test lint soak mutants bench docs
+.PHONY: demo ui test lint soak mutants bench docs screenshot
 
 demo: $(VENV)/installed
 	$(BIN)/gen build specs/
@@ -63,6 +63,9 @@ tests/mermaid/node_modules: tests/mermaid/package.json
 docs: $(VENV)/installed
 	$(BIN)/python -c 'from gen.emit.reference import reference; print(end=reference())' > docs/rules.md
 	$(BIN)/python -m tests.file_list
+
+screenshot: $(VENV)/installed-dev
+	$(BIN)/python -m tests.ui.screenshot
 
 # The peers live in an environment of their own. This rewrites docs/benchmarks.md, and
 # the table in docs/worker.md.
