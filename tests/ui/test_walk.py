@@ -346,7 +346,7 @@ def test_a_called_graph_whose_limit_is_unknown_stops_the_walk(walk):
     walker = walk(parent, child)
     assert "cannot work out n, a limit of child" in walker.part("ending")
     assert "at least 1" in walker.open(walker.address + "&set.n=0").part("ending")
-    assert "1 of 4" in walker.open(walker.address + "4").part("safeguards")
+    assert "1 of 4" in walker.open(walker.address[:-1] + "4").part("safeguards")
 
 
 def test_a_walk_of_a_thousand_steps_has_a_short_address_and_a_small_page(walk):
@@ -363,6 +363,17 @@ def test_a_walk_of_a_thousand_steps_has_a_short_address_and_a_small_page(walk):
 def test_choices_that_cannot_be_read_are_reported(walk, query):
     walker = walk(POLL, **query)
     assert "cannot be read" in walker.part("now") and walker.path == ["ask"]
+
+
+@pytest.mark.parametrize(
+    "text", ['"><script>&amp;', "\ud800\u202e\0", "9" * 5000], ids=len
+)
+def test_odd_values_and_choices_stay_text(walk, text):
+    choose = str(Choice(text, text))
+    walker = walk(TRIES, choose=choose, **{"set.most": "2", f"set.{text}": text})
+    assert "does not fit" in walker.part("misfit") and "<script>" not in walker.html
+    walker.open(addresses.walk("tries", **{"set.most": text}))
+    assert "expected int" in walker.part("starting") and "<script>" not in walker.html
 
 
 def test_walks_at_once_share_one_module_and_leave_nothing_behind(
