@@ -38,7 +38,7 @@ class Design(NamedTuple):
 
 
 class Contents(NamedTuple):
-    specs: Sequence[Spec]
+    specs: list[Spec]
     listing: Listing
 
 
@@ -51,7 +51,7 @@ class Catalog:
         self._files, self._lock = SpecFiles(paths), Lock()
         self._round = Round()
         self._listing: Listing | None = None  # that the round was made from
-        self._contents = Contents((), Listing())
+        self._contents = Contents([], Listing())
         # Both outlive a file, which an editor may remove for a moment as it saves.
         self._last_good: dict[Path, Verdict] = {}
         self._paths_by_key: dict[str, Path] = {}
@@ -86,7 +86,7 @@ class Catalog:
 
         return next(filter(has_key, self.specs(has_key, seconds)), None)
 
-    def specs(self, wait_for: _Wanted, seconds: float | None = None) -> Sequence[Spec]:
+    def specs(self, wait_for: _Wanted, seconds: float | None = None) -> list[Spec]:
         return self.contents(wait_for, seconds).specs
 
     def contents(self, wait_for: _Wanted, seconds: float | None = None) -> Contents:

@@ -17,9 +17,10 @@ from gen.analysis.facts import Facts
 from gen.errors import CannotRun
 from gen.model.graph import Graph
 from gen.names import listing
-from gen.operate.catalog import Catalog, Spec
+from gen.operate.catalog import Catalog
 from gen.operate.importing import import_nodes
 from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
+from gen.operate.spec_state import Spec
 from gen.operate.stamps import Stamps
 from gen.project.selection import select
 from gen.project.specs import Project

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from markupsafe import Markup
 from starlette.requests import Request
@@ -51,21 +51,9 @@ def design(request: Request) -> Response:
     spec = catalog.spec(key, designs.PATIENCE)
     specs, listing = catalog.contents(lambda spec: False, 0)
     if spec:
-        callees = _callees(spec, specs)
+        values = _spec_values(spec, specs, asked)
         return page(
-            request,
-            "design_spec",
-            spec=spec,
-            summary=designs.of_spec(spec),
-            asked=asked,
-            shown=_of_spec(spec, asked, tuple(callees.items())),
-            length=spec.verdict
-            and spec.verdict.passed
-            and length_in_words(spec.verdict),
-            graphs={name: (key, name) for name, key in callees.items()},
-            can_walk=spec.facts and not any(map(prevents_walk, spec.findings)),
-            callers=list(_callers(spec, specs)),
-            problems=listing.problems,
+            request, "design_spec", asked=asked, problems=listing.problems, **values
         )
     audit = catalog.audits.findings(designs.PATIENCE)
     if graph := next((x for x in audit.graphs if x.key == key), None):
@@ -89,6 +77,19 @@ def design(request: Request) -> Response:
     raise NotFound(
         f"There is no design `{key}`. Its file may have been moved or deleted."
     )
+
+
+def _spec_values(spec: Spec, specs: Sequence[Spec], asked: Asked) -> dict[str, Any]:
+    callees, verdict = _callees(spec, specs), spec.verdict
+    return {
+        "spec": spec,
+        "summary": designs.of_spec(spec),
+        "shown": _of_spec(spec, asked, tuple(callees.items())),
+        "length": verdict and verdict.passed and length_in_words(verdict),
+        "can_walk": spec.facts and not any(map(prevents_walk, spec.findings)),
+        "graphs": {name: (key, name) for name, key in callees.items()},
+        "callers": list(_callers(spec, specs)),
+    }
 
 
 def _callees(spec: Spec, specs: Sequence[Spec]) -> dict[str, str]:
