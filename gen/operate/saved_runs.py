@@ -9,7 +9,7 @@ from gen.emit.diagram.marks import Move
 from gen.errors import CannotRun
 from gen.names import listing
 from gen.operate.saved_waits import Standing, standing
-from gen.runtime.contract import ENDED, Status
+from gen.runtime.contract import ENDED, IncompatibleRun, Status
 from gen.runtime.durable import lookup, opening
 from gen.runtime.durable.archive import read_head, read_parts
 from gen.runtime.durable.history import read_records
@@ -20,6 +20,21 @@ from gen.runtime.machine.records import Record
 from gen.runtime.sqlite.store import SqliteStore
 
 Db = Path | Url  # what `--db` names; as text, neither shows a password
+# What reading a damaged run may raise, beside `IncompatibleRun`, which is a `ValueError`.
+DAMAGE = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
+)
+
+
+def damage_in_words(error: Exception) -> str:
+    return (
+        str(error) if isinstance(error, IncompatibleRun) else "the saved run is damaged"
+    )
 
 
 class Details(NamedTuple):

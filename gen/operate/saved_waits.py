@@ -8,7 +8,7 @@ from gen.runtime.machine.attempts import recover
 from gen.runtime.machine.clocks import to_datetime
 from gen.runtime.machine.documents import Document, bare_child, bare_frame
 from gen.runtime.machine.frames import Frame
-from gen.runtime.machine.places import is_at_rest
+from gen.runtime.machine.places import Path, is_at_rest
 
 
 class Standing(NamedTuple):
@@ -26,12 +26,14 @@ class _Place(NamedTuple):
     node: str
     state: Document
     frame: Frame
+    path: Path
+    is_gate: bool
 
 
 def standing(document: Document, is_driven: bool) -> Standing:
     """`document` is the root's, with its children."""
     root = bare_frame(document)
-    found = _places(document["graph"], document, root, "")
+    found = _places(document["graph"], document, root, "", ())
     for place in () if is_driven else found:
         if recover(None, place.frame) and place.frame is not root:
             root.version += 1
@@ -41,9 +43,12 @@ def standing(document: Document, is_driven: bool) -> Standing:
     return Standing(root.current, root.version, error, waits)
 
 
-def _places(graph: str, document: Document, frame: Frame, prefix: str) -> list[_Place]:
+def _places(
+    graph: str, document: Document, frame: Frame, prefix: str, path: Path
+) -> list[_Place]:
     node, state = frame.current, document.get("state", {})
-    here = _Place(prefix + node, graph, node, state, frame)
+    is_gate = node in document.get("gates", {}).values()
+    here = _Place(prefix + node, graph, node, state, frame, path, is_gate)
     return _below(here, document) if document.get("children") else [here]
 
 
@@ -51,16 +56,16 @@ def _below(parent: _Place, document: Document) -> list[_Place]:
     """The open places in its called graph, its items or its branches."""
     found, is_lost = [], False
     for key, child in document.get("children", {}).items():
-        frame = bare_child(child)
+        frame, path = bare_child(child), (*parent.path, key)
         is_lost = is_lost or frame.status == "failed"
         if frame.status in ENDED:
             continue
         if "current" in child:
-            found += _places(key, child, frame, f"{parent.at}/")
+            found += _places(key, child, frame, f"{parent.at}/", path)
         else:  # an item's key is `method[index]`, and a branch's is its method
             index = key.rpartition("[")[2].removesuffix("]")
             name = document.get("branches", {}).get(key, index)
-            part = parent._replace(at=f"{parent.at}[{name}]", frame=frame)
+            part = parent._replace(at=f"{parent.at}[{name}]", frame=frame, path=path)
             found += _below(part, child) or [part]
     # Once a part has failed, all that is left is to settle the others' effects.
     return [place for place in found if place.frame.effect_pending or not is_lost]
@@ -71,6 +76,7 @@ def _wait(place: _Place) -> OpenWait:
     timers = frame.timers.values() if frame.status == "waiting" else ()
     due = min((time for time in timers if time is not None), default=frame.due)
     times = to_datetime(due), to_datetime(frame.since)
-    return OpenWait(
+    wait = OpenWait(
         place.at, place.graph, place.node, frame.status, *times, place.state
     )
+    return wait._replace(part="/".join(place.path), is_gate=place.is_gate)

@@ -30,6 +30,9 @@ class OpenWait(NamedTuple):
     # Only the spec says these two, so they are None until `explained`.
     events: Mapping[str, list[Value]] | None = None
     covered: Mapping[str, Any] | None = None  # empty unless it waits at a gate
+    # Only a wait that was read from a store has these two.
+    part: str = ""  # the name of the part that holds it; "" for the head
+    is_gate: bool = False  # as the spec was when it was saved
 
     @property
     def is_called(self) -> bool:

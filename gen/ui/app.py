@@ -8,7 +8,7 @@ from starlette.middleware import Middleware
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from gen.ui import walk
+from gen.ui import lists, walk
 from gen.ui.design import design
 from gen.ui.designs import designs
 from gen.ui.failures import Failures, failure_page
@@ -23,6 +23,8 @@ _ROUTES: list[BaseRoute] = [
     Route("/run", run_page),
     Route("/run", act, methods=["POST"]),
     Route("/run/value", value_page),
+    Route("/inbox", lists.inbox),
+    Route("/runs", lists.runs),
     Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")),
 ]
 

@@ -24,6 +24,12 @@ def status(name: str) -> str:
     return printable(name).replace("_", " ")
 
 
+def name(text: str, most: int = 100) -> str:
+    """An id or a name, which must leave something to click on."""
+    shown = printable(text[:most]) + "…" * (len(text) > most)
+    return shown if text.strip() else f'"{shown}"'
+
+
 def time(moment: datetime) -> str:
     """In the server's zone, which on loopback is the reader's."""
     with suppress(OverflowError, ValueError):  # the calendar's very first or last day

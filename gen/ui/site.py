@@ -6,6 +6,7 @@ from starlette.requests import Request
 
 from gen.operate.catalog import Catalog
 from gen.operate.desk import Desk
+from gen.operate.inbox import Memory
 from gen.operate.saved_runs import Db
 from gen.operate.shared_store import SharedStore
 from gen.runtime.durable.store import Store
@@ -21,6 +22,7 @@ class Site:
 
     def __post_init__(self) -> None:
         self._shared = SharedStore(self.db)
+        self.inbox_memory = Memory()
         self.desk = Desk(self.catalog, self.db, self.nodes, self.read_only)
         self.receipts = Receipts()
 

@@ -12,14 +12,14 @@ from .formats import FORMAT, OLD_QUEUE, OLD_SINCE, OLD_WAITS, read_format
 
 # From one name to the next in the index, which `GROUP BY` would read whole.
 _LENGTHS = """
-    WITH RECURSIVE found (name) AS (
+    WITH RECURSIVE found (title) AS (
         SELECT ''
         UNION ALL
-        SELECT (SELECT queue FROM {table} WHERE queue > name ORDER BY queue LIMIT 1)
-        FROM found WHERE name IS NOT NULL
+        SELECT (SELECT queue FROM {table} WHERE queue > title ORDER BY queue LIMIT 1)
+        FROM found WHERE title IS NOT NULL
     )
-    SELECT name, (SELECT count(*) FROM (SELECT 1 FROM {table} WHERE queue = found.name LIMIT ?))
-    FROM found WHERE name > ''
+    SELECT title, (SELECT count(*) FROM (SELECT 1 FROM {table} WHERE queue = title LIMIT ?))
+    FROM found WHERE title > ''
 """
 # Two searches, since for `(since, key) > (?, ?)` SQLite scans all that share a `since`.
 _HEADS = """
