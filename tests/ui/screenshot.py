@@ -15,9 +15,8 @@ from tests.ui.conftest import QUIET
 
 def take(address, path):
     with sync_playwright() as playwright:
-        options = [*QUIET, "--disable-lcd-text"]  # text with no coloured fringes
         browser = playwright.chromium.launch(
-            executable_path=need("chromium"), args=options
+            executable_path=need("chromium"), args=QUIET
         )
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.goto(address.replace("/?", "/design?graph=order&"))
