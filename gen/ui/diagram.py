@@ -15,7 +15,7 @@ from gen.emit.diagram.bundled import CannotDraw
 from gen.emit.diagram.dot import arrow_id
 from gen.emit.diagram.layout import MOST_ARROWS, MOST_BOXES, Layout, Placed
 from gen.emit.diagram.marks import Marks
-from gen.emit.diagram.overlays import detour, tag
+from gen.emit.diagram.overlays import detour, far_ends, tag
 from gen.emit.diagram.shapes import MEANINGS, Arrow, Box, Picture
 from gen.names import printable
 from gen.ui.layouts import Layouts
@@ -94,6 +94,13 @@ def _drawn(
         for x in picture.frames
         if x.id in layout.parts  # Graphviz leaves out an empty one
     ]
+    detours = []
+    notes: dict[str, list[str]] = defaultdict(list)
+    for arrow in added:
+        for id, texts in (ends := far_ends(layout, arrow)).items():
+            notes[id] += texts
+        if not ends:
+            detours.append(_Line(arrow, detour(layout, arrow), True))
     boxes, tags = [], {}
     with_marks = {box.id: box for box in picture.boxes}
     for plain in layout.picture.boxes:
@@ -106,8 +113,8 @@ def _drawn(
             boxes.append(
                 _Part(id, box.role, placed, _spoken(box), link(id), box.marked)
             )
-        if notes := _added(plain.lines, box.lines):
-            tags[id] = tag(placed.bounds, notes)
+        if texts := _added(plain.lines, box.lines) + notes[id]:
+            tags[id] = tag(layout, id, texts)
     # The pane brings the first of these into view.
     notable = [x.id for x in boxes + frames if x.id == selected]
     notable += [*tags, *(x.id for x in boxes if x.marked)]
@@ -118,7 +125,7 @@ def _drawn(
         frames=frames,
         lines=sorted(lines, key=lambda line: line.marked),
         boxes=boxes,
-        detours=[_Line(arrow, detour(layout, arrow), True) for arrow in added],
+        detours=detours,
         tags=tags.values(),
         inside=_inside,
         selected=selected,
@@ -152,13 +159,11 @@ def _arrow_marks(picture: Picture, layout: Layout) -> tuple[list[bool], list[Arr
 
 
 def _added(plain: list[str], lines: list[str]) -> list[str]:
-    """The lines that are left when the plain ones are taken out, in their order."""
-    added, kept = [], 0
-    for line in lines:
-        if plain[kept : kept + 1] == [line]:
-            kept += 1
-        else:
-            added.append(line)
+    """Marks can also take a line from a group's box, to put it in a node's."""
+    added = list(lines)
+    for line in plain:
+        if line in added:
+            added.remove(line)
     return added
 
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from markupsafe import Markup, escape
 
-from gen.emit.diagram import bundled, layout
+from gen.emit.diagram import bundled, layout, overlays
 from gen.emit.diagram.marks import Marks
 from gen.emit.diagram.picture import draw
 from gen.emit.diagram.shapes import Arrow, Box, Frame, Picture
@@ -104,14 +104,15 @@ def test_every_box_and_arrow_is_drawn_with_its_words(order, made):
     )
     assert [(x.get("href"), x.get("aria-label")) for x in svg.iter("a")] == [
         ("/y", "unpaid"),
-        ("/x?a&b", "finance, approval, gate sets finance_ok"),
+        ("/x?a&b", "finance, gate, gate sets finance_ok"),
     ]
 
 
-def test_no_mark_lays_out_again_or_moves_a_box(order, made):
+def test_no_mark_lays_out_again_or_moves_a_box(order, made, monkeypatch):
     def places(svg):
         return {x.get("id"): x.find("rect").attrib for x in having(svg, "box")}
 
+    monkeypatch.setattr(overlays, "_FAR", 10_000)
     plain = parsed(diagram(draw(order)))
     for name, edges in order.edges.items():
         marks = Marks("#00f", {name}, set(edges), ((name, "run is here"),))
@@ -126,6 +127,36 @@ def test_no_mark_lays_out_again_or_moves_a_box(order, made):
         current = svg.findall(".//*[@aria-current]")
         assert [x.get("id") for x in current] == [f"box-n_{name}"]
     assert len(made) == 1
+
+
+def test_what_marks_add_covers_no_other_box(order, made):
+    plain = layout.lay_out(draw(order))
+    boxes = {box.id: plain.parts[box.id].bounds for box in plain.picture.boxes}
+    for id in boxes:
+        room = overlays.tag(plain, id, ["gate-bypass"]).bounds
+        assert [x for x in boxes if room.overlaps(boxes[x])] == [id]
+    arrow = Arrow("n_awaiting_payment", "n_release", ("abandon",), marked=True)
+    (_, head), _, label, at = overlays.detour(plain, arrow)
+    assert not any(map(layout.room_for(label, at).overlaps, boxes.values()))
+    tip = layout.bounds_of([head])
+    near = layout.Rect(tip.left - 1, tip.top - 1, tip.right + 1, tip.bottom + 1)
+    assert [x for x in boxes if near.overlaps(boxes[x])] == ["n_release"]
+
+
+def test_a_groups_event_that_was_taken_is_a_tag_on_its_node(made):
+    facts = facts_of("""
+        kind: machine
+        state: {n: {type: int, default: 0}}
+        start: inside
+        nodes:
+          group:
+            on: {one: {set: {n: 1}}, two: {set: {n: 2}}}
+            nodes: {inside: {on: {go: done}}}
+          done: {terminal: success}
+        """)
+    first = next(edge for edge in facts.edges["inside"] if edge.stays)
+    svg = parsed(diagram(draw(facts, Marks(edges={first}))))
+    assert [words(x) for x in having(svg, "tag")] == [["stays on one", "set n = 1"]]
 
 
 def test_of_two_arrows_that_are_alike_only_one_is_marked(made):
@@ -176,6 +207,10 @@ def test_a_long_arrow_is_cut_in_two_and_none_is_lost(made):
     leaving, arriving = (x for x in cuts.values() if "marked" in x.get("class"))
     assert words(leaving) == ["to failed"]
     assert " ".join(words(arriving)).startswith("from pause_0, review_0, pause_1")
+    failure = [x for x in facts.edges["store_2"] if x.is_failure]
+    svg = parsed(diagram(draw(facts, Marks(edges=failure))))
+    tags = [words(x) for x in having(svg, "tag")]
+    assert tags == [["on error", "to failed"], ["from store_2"]] and len(made) == 1
 
 
 def test_one_label_does_not_cover_another():

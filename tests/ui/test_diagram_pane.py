@@ -80,7 +80,7 @@ def test_the_mouse_and_keys_move_a_view_that_then_stays(page, show, tmp_path):
     page.get_by_role("button", name="Zoom in").click()
     assert view(page) == pytest.approx(fitted, abs=0.01)
     legend = page.get_by_role("list", name="Legend")
-    expect(legend.get_by_text("approval")).to_be_visible()
+    expect(legend.get_by_text("gate")).to_be_visible()
     expect(legend.get_by_text("cut in two")).to_be_hidden()
 
 

@@ -13,7 +13,7 @@ from gen.emit.diagram.shapes import Arrow, Box, Picture
 
 # Graphviz's work on an arrow grows with about the square of the rows that it spans.
 _MOST_WORK = 3000
-_ALWAYS_WHOLE = 3  # rows
+_ALWAYS_WHOLE, _LONG = 3, 7  # rows
 
 
 class Connector(NamedTuple):
@@ -48,14 +48,16 @@ def with_connectors(picture: Picture) -> tuple[Picture, dict[str, Connector]]:
 
 
 def _too_long(picture: Picture) -> list[int]:
-    """The indexes of the arrows to cut. Of arrows of one length, all are cut or none."""
+    """The indexes of none, or else of the long arrows and as many more as it takes."""
     rows = _rows(picture)
     spans = [abs(rows[x.source] - rows[x.target]) for x in picture.arrows]
     work = 0
     for span in sorted(span for span in spans if span > _ALWAYS_WHOLE):
         work += span**2
         if work > _MOST_WORK:
-            return [index for index, other in enumerate(spans) if other >= span]
+            return [
+                index for index, other in enumerate(spans) if other >= min(span, _LONG)
+            ]
     return []
 
 

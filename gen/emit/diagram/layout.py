@@ -78,7 +78,7 @@ class Layout(NamedTuple):
     parts: dict[str, Placed]  # by the id of a frame or a box, or by `arrow_id`
     width: float
     height: float  # Graphviz's y runs from minus this, at the top, to 0
-    detours: dict[Arrow, Placed]  # those that have been asked for so far
+    overlays: dict[object, Placed]  # those that have been placed so far
 
 
 def lay_out(picture: Picture) -> Layout:
@@ -151,11 +151,11 @@ def _placed(group: ElementTree.Element, label: Label) -> Placed:
             continue
         shape = Shape(tag, tuple((x, element.attrib[x]) for x in _GEOMETRY[tag]))
         if element.get("fill") == _BLANK:
-            room = _bounds([shape])
+            room = bounds_of([shape])
             label_at = (round(room.middle[0], 1), room.top)
         else:
             shapes.append(shape)
-    return Placed(tuple(shapes), _bounds(shapes), label, label_at)
+    return Placed(tuple(shapes), bounds_of(shapes), label, label_at)
 
 
 def _part_labels(parts: dict[str, Placed], boxes: list[str], arrows: list[str]) -> None:
@@ -173,7 +173,7 @@ def _part_labels(parts: dict[str, Placed], boxes: list[str], arrows: list[str]) 
         taken[band].append(room)
 
 
-def _bounds(shapes: list[Shape]) -> Rect:
+def bounds_of(shapes: list[Shape]) -> Rect:
     numbers: list[float] = []
     for tag, geometry in shapes:
         own = [float(x) for _, text in geometry for x in _NUMBER.findall(text)]

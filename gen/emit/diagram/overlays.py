@@ -3,13 +3,14 @@
 import math
 from typing import NamedTuple
 
-from gen.emit.diagram.layout import Layout, Placed, Rect, Shape, room_for
-from gen.emit.diagram.lettering import label_of
+from gen.emit.diagram.dot import arrow_id
+from gen.emit.diagram.layout import Layout, Placed, Rect, Shape, bounds_of, room_for
+from gen.emit.diagram.lettering import Label, label_of
 from gen.emit.diagram.shapes import Arrow
 
 Point = tuple[float, float]
 _BOWS = (40, 90, 160, 260, 400)
-_SAMPLES = 32
+_FAR, _SAMPLES = 900, 32
 _HEAD, _MARGIN = 11, 24
 
 
@@ -32,34 +33,63 @@ class _Curve(NamedTuple):
         return x, y
 
 
-def tag(box: Rect, lines: list[str]) -> Placed:
-    """More lines for a box. They stand on its top, beside where arrows come in."""
-    label = label_of(lines)
-    width, height = round(label.width) + 14, label.height + 4
-    x, y = round(box.middle[0]) + 14, round(box.top) + 3 - height
-    sizes = {"x": x, "y": y, "width": width, "height": height, "rx": 6}
-    shape = Shape("rect", tuple((name, str(size)) for name, size in sizes.items()))
-    bounds = Rect(x, y, x + width, y + height)
-    return Placed((shape,), bounds, label, (bounds.middle[0], y + 2))
+def tag(layout: Layout, id: str, lines: list[str]) -> Placed:
+    """More lines for a box, at whichever of its corners they cover least."""
+    if (key := (id, *lines)) not in layout.overlays:
+        layout.overlays[key] = _tag(layout, layout.parts[id].bounds, label_of(lines))
+    return layout.overlays[key]
 
 
 def detour(layout: Layout, arrow: Arrow) -> Placed:
     """Of a few curves, the one that passes over the fewest boxes and labels."""
-    if (known := layout.detours.get(arrow)) is None:
-        known = layout.detours[arrow] = _detour(layout, arrow)
-    return known
+    if arrow not in layout.overlays:
+        layout.overlays[arrow] = _detour(layout, arrow)
+    return layout.overlays[arrow]
+
+
+def far_ends(layout: Layout, arrow: Arrow) -> dict[str, list[str]]:
+    """If an arrow is too long for a detour, the lines that stand for it at each end."""
+    ends = (layout.parts[arrow.source], layout.parts[arrow.target])
+    if math.dist(*(end.bounds.middle for end in ends)) <= _FAR:
+        return {}
+    source, target = (end.label.lines[0].text for end in ends)
+    return {
+        arrow.source: [*arrow.lines, f"to {target}"],
+        arrow.target: [f"from {source}"],
+    }
+
+
+def _taken(layout: Layout, top: float, bottom: float) -> list[Rect]:
+    """The boxes, labels and arrowheads between two heights."""
+    taken = [layout.parts[box.id].bounds for box in layout.picture.boxes]
+    for index in range(len(layout.picture.arrows)):
+        shapes, bounds, label, at = layout.parts[arrow_id(index)]
+        if bounds.bottom >= top and bounds.top <= bottom:
+            taken += [bounds_of([x]) for x in shapes if x.tag == "polygon"]
+            taken += [room_for(label, at)] if label.lines else []
+    return [x for x in taken if x.bottom >= top and x.top <= bottom]
+
+
+def _tag(layout: Layout, box: Rect, label: Label) -> Placed:
+    width, height = round(label.width) + 14, label.height + 4
+    inset = (box.right - box.left) / 3
+    rooms = [
+        Rect(x, y, x + width, y + height)
+        for x in (round(box.right - inset), round(box.left + inset - width))
+        for y in (round(box.top + 4 - height), round(box.bottom - 4))
+    ]
+    taken = _taken(layout, rooms[0].top, rooms[1].bottom)
+    room = min(rooms, key=lambda room: sum(map(room.overlaps, taken)))
+    sizes = {"x": room.left, "y": room.top, "width": width, "height": height, "rx": 6}
+    shape = Shape("rect", tuple((name, str(size)) for name, size in sizes.items()))
+    return Placed((shape,), room, label, (room.middle[0], room.top + 2))
 
 
 def _detour(layout: Layout, arrow: Arrow) -> Placed:
     source, target = (layout.parts[id].bounds for id in (arrow.source, arrow.target))
     top = min(source.top, target.top) - _BOWS[-1]
     bottom = max(source.bottom, target.bottom) + _BOWS[-1]
-    taken = [layout.parts[box.id].bounds for box in layout.picture.boxes]
-    taken += [
-        room_for(x.label, x.label_at) for x in layout.parts.values() if x.label.lines
-    ]
-    taken = [x for x in taken if x.bottom >= top and x.top <= bottom]
-
+    taken = _taken(layout, top, bottom)
     page = Rect(-_MARGIN, -layout.height - _MARGIN, layout.width + _MARGIN, _MARGIN)
 
     def crossings(curve: _Curve) -> int:

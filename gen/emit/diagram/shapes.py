@@ -34,7 +34,7 @@ MEANINGS = {
     "assigns": "sets state",
     "choice": "choice",
     "waiting": "wait",
-    "gate": "approval",
+    "gate": "gate",
     "irreversible": "irreversible",
     "success": "success",
     "failure": "failure",

@@ -31,7 +31,9 @@ function open() {
 // At first, and each time that the server sends another drawing.
 function adopt() {
   const svg = (camera.svg = canvas.querySelector(".drawing"));
-  for (const key of byId("diagram-legend").children) key.hidden = !svg?.querySelector(key.dataset.matches);
+  for (const key of byId("diagram-legend").children) {
+    key.classList.toggle("unused", !svg?.querySelector(key.dataset.matches));
+  }
   for (const tool of document.querySelectorAll(".diagram-tools :is(input, button)")) tool.disabled = !svg;
   if (!svg) return;
   const before = { size, notable };
