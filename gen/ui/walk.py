@@ -44,7 +44,6 @@ def show(request: Request) -> Response:
 
 def _errors(spec: Spec, catalog: Catalog) -> list[Finding]:
     """What would stop `gen run`, in this spec or in one that it calls."""
-<<<<<<< HEAD
     findings = [*spec.findings]
     if spec.verdict:
         verdicts = (spec.verdict, *spec.verdict.callees)
@@ -53,16 +52,6 @@ def _errors(spec: Spec, catalog: Catalog) -> list[Finding]:
         if unread := called - spec.verdict.facts.callees.keys():
             others = [x for x in catalog.specs(lambda _: False) if x.name in unread]
             findings += [x for other in others for x in other.findings]
-=======
-    callees = spec.verdict.callees if spec.verdict else ()
-    findings = [*spec.findings, *(x for callee in callees for x in callee.findings)]
-    if facts := spec.facts:
-        graphs = (facts.graph, *facts.callees.values())
-        unread = {x.graph.name for graph in graphs for x in graph.calls} - {
-            *facts.callees
-        }
-        findings += [x for each in specs if each.name in unread for x in each.findings]
->>>>>>> c7ddf12 (Keep marks from covering or suggesting an arrow)
     return [*filter(prevents_walk, findings)]
 
 
