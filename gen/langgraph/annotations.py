@@ -4,17 +4,18 @@ import ast
 
 from gen.langgraph.api import api_name
 from gen.langgraph.model import Field, Schema
-from gen.langgraph.python import expressions, members
+from gen.langgraph.python import calls, expressions, members
 from gen.langgraph.python.files import Place, parse
 from gen.langgraph.python.trace import Program, Trace
 from gen.langgraph.python.values import (
+    Arguments,
     Call,
     Class,
     Const,
+    Function,
     Items,
     Mapping,
     Operation,
-    Scope,
     Unknown,
     Value,
     last_name,
@@ -28,7 +29,10 @@ _MESSAGE_STATES = {
 }
 
 
-def annotation(program: Program, scope: Scope, node: ast.expr) -> Value:
+def annotation(program: Program, owner: Function | Class, node: ast.expr) -> Value:
+    """Its names mean what they did when its function or class was defined."""
+    around = owner.scope.parent if isinstance(owner, Class) else None
+    scope = (around or owner.scope).as_when_made(owner)
     trace, place = Trace(program, scope), Place(scope.file, node)
     with trace.or_give_up(place):
         if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
@@ -105,20 +109,22 @@ def _add_fields(program: Program, base: Value, fields: dict[str, Field]) -> bool
                     line.target, ast.Name
                 ):
                     name, place = line.target.id, Place(base.scope.file, line)
-                    hint = annotation(
-                        program, base.scope.parent or base.scope, line.annotation
+                    hint = annotation(program, base, line.annotation)
+                    fields[name] = _field(
+                        program, name, hint, base.scope.names.get(name), place
                     )
-                    fields[name] = _field(name, hint, base.scope.names.get(name), place)
             return True
         case Call(maker, arguments) if last_name(maker) == "TypedDict":
             if isinstance(table := arguments.get(1), Mapping):
                 for key, hint in table.entries.items():
-                    fields[str(key)] = _field(str(key), hint, None, table.places[key])
+                    fields[str(key)] = _field(
+                        program, str(key), hint, None, table.places[key]
+                    )
                 return not table.rest
         case _ if (name := api_name(base)) in _MESSAGE_STATES:
             reducer = program.external("langgraph.graph.add_messages")
             fields["messages"] = Field(
-                "messages", Unknown("messages"), reducer, None, None
+                "messages", Unknown("messages"), reducer, None, None, overwrites=False
             )
             for key in _MESSAGE_STATES[name]:
                 fields[key] = Field(key, Unknown(key), None, None, None)
@@ -126,14 +132,28 @@ def _add_fields(program: Program, base: Value, fields: dict[str, Field]) -> bool
     return last_name(base) in _NO_FIELDS
 
 
-def _field(name: str, hint: Value, default: Value | None, place: Place) -> Field:
+def _field(
+    program: Program, name: str, hint: Value, default: Value | None, place: Place
+) -> Field:
     kind, parts = generic(hint)
     if kind in _WRAPPERS and parts:
-        return _field(name, parts[0], default, place)
+        return _field(program, name, parts[0], default, place)
     if kind == "Annotated" and len(parts) > 1:
         last = parts[-1]
         is_remark = isinstance(last, Const) or (
             isinstance(last, Call) and last_name(last.function) == "Field"
         )
-        return Field(name, parts[0], None if is_remark else last, default, place)
+        if is_remark:
+            return Field(name, parts[0], None, default, place)
+        return Field(name, parts[0], last, default, place, _keeps_new(program, last))
     return Field(name, hint, None, default, place)
+
+
+def _keeps_new(program: Program, reducer: Value) -> bool:
+    """Such as `lambda old, new: new`."""
+    if isinstance(reducer, Function):
+        trace, new = Trace(program, reducer.scope, later=True), Unknown("new")
+        with trace.or_give_up(reducer.place):
+            given = Arguments((Unknown("old"), new))
+            return calls.call(trace, reducer, given, reducer.place) is new
+    return False

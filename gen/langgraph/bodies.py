@@ -157,12 +157,12 @@ def _signature(trace: Trace, body: Body, action: Value) -> Value | None:
     parameters = (function.node.args.posonlyargs + function.node.args.args)[found[1] :]
     may_ask = body.schema is None and not _hides_annotations(body)
     if may_ask and parameters and (node := parameters[0].annotation):
-        asked = annotations.annotation(trace.program, function.scope, node)
+        asked = annotations.annotation(trace.program, function, node)
         schema = annotations.schema_of(trace.program, asked)
         if schema.fields or _may_be_a_schema(asked):
             body.schema = schema
     returns = getattr(function.node, "returns", None)
-    return returns and annotations.annotation(trace.program, function.scope, returns)
+    return returns and annotations.annotation(trace.program, function, returns)
 
 
 def _may_be_a_schema(value: Value) -> bool:

@@ -157,8 +157,10 @@ def _add_recursion_limits(
 def _best(assembler: Assembler, place: Place, builders: list[Builder]) -> Graph:
     """One call may be reached in several ways. The fullest result stands for them all."""
     if not builders:
-        gap = Gap("no way was found to reach this line", place)
-        return Graph(_name(place), place, gaps=[gap])
+        why = "no way was found to reach this line"
+        if _lacks_import(place):
+            why = "`StateGraph` is never imported"
+        return Graph(_name(place), place, gaps=[Gap(why, place)])
     shapes = {builder: assembler.wiring_of(builder).shape for builder in builders}
 
     def rank(builder: Builder) -> tuple[int, ...]:
@@ -184,6 +186,11 @@ def _best(assembler: Assembler, place: Place, builders: list[Builder]) -> Graph:
         why = "it is built in several shapes, and only the largest is shown"
         best.gaps.append(Gap(why, place, "nothing"))
     return best
+
+
+def _lacks_import(call: Place) -> bool:
+    bound = {getattr(x, "name", "") for x in ast.walk(call.file.tree)}
+    return call.text.startswith("StateGraph") and bound.isdisjoint(["StateGraph", "*"])
 
 
 def _top_statement(place: Place) -> ast.stmt | None:

@@ -31,6 +31,7 @@ class Field(NamedTuple):
     reducer: Value | None  # or a channel of the user's choice
     default: Value | None
     place: Place | None  # None for a field of a library's class
+    overwrites: bool = True  # it has no reducer, or one that just keeps the new value
 
 
 @dataclass(frozen=True, eq=False)

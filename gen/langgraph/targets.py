@@ -119,7 +119,7 @@ class Targets:
             bool(whens)
             and any_of(whens + body.raises) is TRUE
             and body.returns_unknown is FALSE
-            and not any(field.reducer for field in fields)
+            and all(field.overwrites for field in fields)
         )
 
     def _annotation(self, key: str) -> Value | None:

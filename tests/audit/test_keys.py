@@ -147,3 +147,24 @@ def test_an_unread_router_may_send_any_key(audit):
 def test_a_tool_node_needs_its_messages(audit):
     (found,) = audit(program("tools=ToolNode([])", "START>tools"))
     assert found.message.startswith("`tools` reads `messages`")
+
+
+@pytest.mark.parametrize(
+    "look", ['state.get("z", state.get("x"))', 'state.get("x", state.get("z"))']
+)
+def test_a_fallback_is_a_warning_even_if_others_write_it(audit, look):
+    code = CODE + f"def b(state): print({look})"
+    (found,) = audit(program("a=set_x b", "START>a a?send_z", code))
+    assert not found.is_error
+
+
+def test_an_annotation_is_the_class_as_it_was(audit):
+    more = "graph = builder.compile()\nclass State(TypedDict):\n    other: int"
+    source = program("a", "START>a", "def a(s: State): print(s['x'])", more=more)
+    assert audit(source) == []
+    assert run(source)["graph"].invoke({"x": 1})["x"] == 1
+
+
+def test_a_gap_says_that_the_builder_is_never_imported(read):
+    (graph,) = read("", {"other.py": "import langgraph\ng = StateGraph(dict)"})
+    assert [gap.why for gap in graph.gaps] == ["`StateGraph` is never imported"]

@@ -22,6 +22,7 @@ class State(MessagesState):
     steps: list
     log: Annotated[list, operator.add]
     meta: dict
+    last: Annotated[int, lambda old, new: new]
     done: bool
     status: str
     score: float
@@ -73,6 +74,10 @@ LAST = "state['messages'][-1]"
         one_loop(RISE, AT_CAP),
         one_loop(RISE, f"{MODEL} or state['n'] > MAX"),
         one_loop(RISE, "state['n'] == 3"),
+        one_loop("return {'status': state['status'][9:]}", "state['status'] == ''"),
+        one_loop(
+            "return {'meta': {'n': state['meta']['n'] + 1}}", "state['meta']['n'] == 3"
+        ),
         one_loop(RISE, "not state['n'] < state['cap']"),
         one_loop(RISE, "state['cap'] - state['n'] <= 0"),
         one_loop(RISE, "state['n'] >= config['configurable'].get('most', 3)"),
@@ -228,6 +233,7 @@ def test_the_warning_quotes_the_limit_that_the_graph_is_run_with(found):
         (one_loop(ASK, f"{MODEL} or {AT_CAP}"), "no node of the loop changes `n`"),
         (one_loop(RISE, f"{MODEL} or state.get('tries', 0) > MAX"), "changes `tries`"),
         (one_loop("return {'n': state['n']}", AT_CAP), "changes `n`"),
+        (one_loop("return {'last': 1}", "state['last'] > 3"), "same value"),
         (
             one_loop("return {'k': state.get('k', 0) + 1}", "state.get('k', 0) > 3"),
             "`k` is not in the state's schema",
@@ -490,3 +496,14 @@ def test_a_count_that_depends_on_a_computed_target_bounds_that_target(found):
     assert found(supervising('if goto == "b": to_b += 1')) == []
     (finding,) = found(supervising("").replace(" or to_b == 3", ""))
     assert "b" in finding.path and "a" not in finding.path
+
+
+@pytest.mark.parametrize(("output", "errors"), [("MessagesState", 1), ("State", 0)])
+def test_a_subgraph_counts_only_if_its_output_has_the_count(found, output, errors):
+    findings = found(f"""
+        inner = StateGraph(State, output_schema={output})
+        inner.add_node(count).add_edge(START, "count")
+        g.add_node("inner", inner.compile()).add_edge(START, "inner")
+        g.add_conditional_edges("inner", lambda state: END if {AT_CAP} else "inner")
+        """)
+    assert [x.is_error for x in findings] == [True] * errors

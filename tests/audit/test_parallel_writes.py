@@ -177,3 +177,25 @@ def test_a_wide_fan_out_is_one_finding(audit):
     nodes = " ".join(f"n{i}=set_x" for i in range(300))
     (found,) = audit(program(nodes, " ".join(f"START>n{i}" for i in range(300))))
     assert "294 more" in found.message
+
+
+@pytest.mark.parametrize(("part", "clashes"), [(":1", 0), ("-1:", 0), (":2", 1)])
+def test_a_slice_of_one_item_is_one_send(audit, part, clashes):
+    code = f"def some(state): return [Send('a', i) for i in state['log'][{part}]]"
+    assert len(audit(program("a=set_x", "START?some", code))) == clashes
+
+
+def test_whole_states_are_blamed_for_the_key_that_the_input_gives(audit):
+    code = """
+        class Small(TypedDict):
+            q: str
+            x: int
+            y: int
+        def a(state): return {**state, "x": 1}
+        def b(state): return {**state, "y": 1}
+        """
+    source = program("a b", "START>a START>b", code, "Small")
+    (found,) = audit(source)
+    assert "each writes `q`, which has no reducer" in found.message
+    with pytest.raises(Exception, match="At key 'q'"):
+        run(source)["graph"].invoke({"q": ""})

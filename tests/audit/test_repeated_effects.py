@@ -52,6 +52,8 @@ CASES = {
     "tools that ask, in a loop": ("for i in state['log']:\n    ask_human.invoke('?')", None),
     "before a subgraph": ("send_email(1)\nasking.invoke(state)", "send_email(1)"),
     "in a finished subgraph": ("sending.invoke(state)\nask()", None),
+    "in a finally": ("try: ask()\nfinally: send_email(1)", "finally: send_email(1)"),
+    "in a later finally": ("ask()\ntry: pass\nfinally: send_email(1)", None),
     "a task": ("send_later(1).result()\nask()", None),
     "remembered": ("send_email_once(1)\nask()", None),
     "guarded by the state": ("if not state.get('y'): send_email(1)\nask()", "if not state.get('y'): send_email(1)"),
@@ -113,6 +115,8 @@ TICKETS = {}
 def open_ticket(x): TICKETS[x] = 1
 def save_order(x): repository.save(x)
 def charge(x): print("charged", x)
+def send_options(x): return [x.strip()]
+def send_parcel(x): courier.collect(x)
 """
 
 
@@ -136,6 +140,7 @@ def charge(x): print("charged", x)
         "update_order_status(a)",
         "mailer.sendEmail(a)",
         "charge(1)",
+        "send_parcel(1)",
         "tools[name](**a)",
         "send_email.invoke({})",
         "check_out.invoke({})",
@@ -177,6 +182,7 @@ def test_an_effect(audit, call):
         "refund_amount(1)",
         "create_user_message(a)",
         "send_progress(a)",
+        "send_options(a)",
     ],
 )
 def test_no_effect(audit, call):

@@ -252,3 +252,68 @@ def test_a_command_from_a_router_leads_nowhere(audit, table):
     (finding,) = of_rule("unknown-node", audit(source))
     assert finding.is_error and "can return a `Command`" in finding.message
     assert fails(source) or run(source)["graph"].invoke({"x": 0})["x"] == 0
+
+
+BY_ACTION = """
+def last(old, new): return new
+class Acts(State):
+    action: Annotated[str, %s]
+def a(state): return {"action": "b"}
+def route(state):
+    if state["action"] == "end":
+        return END
+    return "b"
+"""
+
+
+@pytest.mark.parametrize(
+    ("reducer", "severity"),
+    [
+        ("lambda old, new: new", []),
+        ("last", []),
+        ("lambda old, new: old or new", ["warning"]),
+    ],
+)
+def test_a_reducer_may_keep_what_the_node_wrote(audit, reducer, severity):
+    source = program("a b=idle", "START>a a?route,['b']", BY_ACTION % reducer, "Acts")
+    assert [x.severity for x in audit(source)] == severity
+    assert not fails(source)
+
+
+def test_a_label_that_the_node_never_asks_for_is_a_warning(audit):
+    code = CODE + "def a(state): return {'kind': 'b'} if state['x'] else {}"
+    (found,) = audit(program("a b=idle", "START>a a?b_or_c,['b']", code))
+    assert not found.is_error
+
+
+def test_a_missing_end_is_shown_where_it_is_returned(audit):
+    code = "def route(state):\n    if state['x']:\n        return END\n    return 'b'"
+    (found,) = audit(program(AB, "START>a a?route,['b']", code))
+    assert (line_of(found), found.is_error) == ("return END", True)
+
+
+@pytest.mark.parametrize(("first", "is_error"), [("set_x", False), ("idle", True)])
+def test_a_label_written_under_a_guard_that_a_node_may_meet(audit, first, is_error):
+    edges = "START>first first>a a?by_kind,['b']"
+    source = program(f"first={first} a=choose b=idle", edges, CODE)
+    assert [x.is_error for x in audit(source)] == [is_error]
+    assert fails(source) == is_error
+
+
+def test_a_shared_router_may_be_steered_by_a_flag(audit):
+    edges = "START>a a?ends,['b'] b?ends,[END]"
+    source = program("a=set_x b", edges, CODE + "def b(state): return {'x': int()}")
+    assert audit(source) == []
+    assert not fails(source)
+
+
+@pytest.mark.parametrize(
+    ("package", "is_module"),
+    [("", True), ("from .plan import *", False), ("from .plan import plan", False)],
+)
+def test_a_module_is_no_body(audit, package, is_module):
+    others = {"steps/__init__.py": package, "steps/plan.py": "def plan(state): pass"}
+    found = audit(program("a=plan", "START>a", "from steps import plan"), others)
+    assert [(x.rule, x.message) for x in found] == is_module * [
+        ("undefined-name", "`plan` is a module, so it cannot be the body of `a`")
+    ]

@@ -2,9 +2,10 @@
 
 from gen.langgraph.annotations import generic, literals
 from gen.langgraph.checks.conditions import terms
+from gen.langgraph.checks.loops.slots import slots_in
 from gen.langgraph.checks.state import State
 from gen.langgraph.model import Write
-from gen.langgraph.python.choices import any_of, leaves
+from gen.langgraph.python.choices import any_of, leaves, tests
 from gen.langgraph.python.values import (
     FALSE,
     TRUE,
@@ -27,7 +28,7 @@ class Domains:
     def writes(self, key: Key) -> list[Write]:
         """Those of the node that replace the key's value."""
         field = self.state.fields.get(key.name)
-        if self.source is None or (field and field.reducer):
+        if self.source is None or (field and not field.overwrites):
             return []
         return [x for x in self.source.body.writes if x.key == key.name]
 
@@ -43,8 +44,19 @@ class Domains:
             return None
         return _constants(writes) if any_of(x.when for x in writes) is TRUE else None
 
+    def likely(self, term: Value) -> list[object] | None:
+        """The constants that the node writes, if only on some paths or to a reducer."""
+        writes = self.source.body.writes if self.source else []
+        name = term.name if isinstance(term, Key) else None
+        return self.written(term) or _constants([x for x in writes if x.key == name])
+
+    def is_up_to_other_nodes(self, when: Condition) -> bool:
+        """Whether it tests what the nodes write, so that a run may never meet it."""
+        slots = (slot for test in tests(when) for slot in slots_in(test))
+        return any(x.in_state and x.path[0] in self.state.writers for x in slots)
+
     def declared(self, term: Value) -> list[object] | None:
-        """Those, or else the values of its `Literal`, its enum or `bool`."""
+        """What is `written`, or else the values of its `Literal`, its enum or `bool`."""
         field = self.state.fields.get(term.name) if isinstance(term, Key) else None
         return self.written(term) or (_values_of(field.annotation) if field else None)
 
@@ -54,7 +66,7 @@ class Domains:
         if found or not isinstance(term, Key) or self.source is None:
             return found
         field = self.state.fields.get(term.name)
-        is_replaced = field and not field.reducer
+        is_replaced = field and field.overwrites
         values = _constants(self._every_write(term)) if is_replaced else None
         return values if values and len(set(map(repr, values))) > 1 else None
 

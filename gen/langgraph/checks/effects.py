@@ -152,7 +152,13 @@ def _is_named_for_its_effect(
     function = definition(call.function, call.place)
     acts = any(name_of(x) == "print" or changes_something(x) for x in inner)
     acts |= any(is_within(x.place, function) for x in stores)
-    return acts or words(name)[0] in EFFECT_VERBS
+    may_act = any(not (x.followed or _only_works_out(x)) for x in inner)
+    return acts or (may_act and words(name)[0] in EFFECT_VERBS)
+
+
+def _only_works_out(call: Call) -> bool:
+    is_built_in = library_name(call.function).startswith("builtins.")
+    return name_of(call) != "open" and (is_built_in or hasattr(str, name_of(call)))
 
 
 def _is_an_acting_tool(runner: Value, spelling: str) -> bool:

@@ -11,7 +11,8 @@ from gen.langgraph.checks.missed_reads import Miss, missed_reads
 from gen.langgraph.checks.reporting import Suggester, finding, is_within
 from gen.langgraph.checks.state import State, is_by_command
 from gen.langgraph.model import Graph, Node, Write
-from gen.langgraph.python.values import Mapping
+from gen.langgraph.python.trace import Read
+from gen.langgraph.python.values import Key, Mapping
 
 
 def check(graph: Graph) -> Iterator[Finding]:
@@ -50,6 +51,17 @@ def _passed_on(state: State) -> set[tuple[str, str | None]]:
         if body.hands_on_state or sends_it or not body.followed:
             found.add((router.source, None))
     return found
+
+
+def _are_alternatives(one: Read, other: Read) -> bool:
+    """`get("a") or get("b")`, or `get("a", get("b"))`."""
+    line = one.place.file.source.line(one.place.line)
+    if " or " in line and other.default and is_within(other.place, one.place):
+        return True
+    return any(
+        isinstance(first.default, Key) and first.default.name == second.key
+        for first, second in ((one, other), (other, one))
+    )
 
 
 class _Report:
@@ -119,15 +131,14 @@ class _Report:
         """A key that nothing sets may only be asked after, be one of two spellings that
         are tried, or be read by a helper that serves other states too."""
         read, body, state = miss.read, miss.reader.body, self.state
-        is_set = read.key in state.writers or read.key in (state.input_keys or ())
-        if miss.raises or is_set:
+        if miss.raises:
+            return False
+        given = state.given_to(miss.reader) or ()
+        if any(x.key in given and _are_alternatives(read, x) for x in body.reads):
+            return True
+        if read.key in state.writers or read.key in (state.input_keys or ()):
             return False
         if isinstance(read.place.node, ast.Compare):
-            return True
-        given = state.given_to(miss.reader) or ()
-        beside = (x for x in body.reads if is_within(x.place, read.place))
-        line = read.place.file.source.line(read.place.line)
-        if " or " in line and any(x.key in given and x.default for x in beside):
             return True
         function = definition(body.function, body.place)
         return isinstance(miss.reader, Node) and not is_within(read.place, function)

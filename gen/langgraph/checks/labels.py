@@ -32,6 +32,7 @@ class Label(NamedTuple):
     value: object
     place: Place
     certain: bool = True
+    steered: bool = False  # the router gives it only for what some node has written
 
 
 def path_map(router: Router) -> dict[object, Value] | None:
@@ -55,6 +56,8 @@ def check(graph: Graph) -> Iterator[Finding]:
         for label in _lacking(state, router):
             # A router that follows several nodes may keep a label for one of the others.
             if (function, label.value) in mapped and router.body.routes[1:]:
+                if label.steered:
+                    continue
                 label = label._replace(certain=False)
             key = function, label.value
             if key not in found or (label.certain and not found[key].is_error):
@@ -97,7 +100,9 @@ def _labels(domains: Domains, body: Body) -> Iterator[Label]:
         elif route.label.value is None:
             yield from _of_none(domains, route, body)
         else:
-            yield Label(route.label.value, route.place)
+            certain = possible(route.when, domains.likely)
+            steered = domains.is_up_to_other_nodes(route.when)
+            yield Label(route.label.value, route.place, certain, steered)
 
 
 def _of_none(domains: Domains, route: Route, body: Body) -> Iterator[Label]:
@@ -117,9 +122,13 @@ def _of_none(domains: Domains, route: Route, body: Body) -> Iterator[Label]:
 def _of_key(domains: Domains, route: Route, key: Key, body: Body) -> Iterator[Label]:
     """`return state["next"]` gives what the node has just written."""
     found = [
-        Label(leaf.value, leaf.place or write.place)
+        Label(
+            leaf.value,
+            leaf.place or write.place,
+            not domains.is_up_to_other_nodes(when),
+        )
         for write in domains.writes(key)
-        for leaf, _ in cases(write.value, write.when)
+        for leaf, when in cases(write.value, write.when)
         if isinstance(leaf, Const)
     ]
     if domains.written(key) is None:

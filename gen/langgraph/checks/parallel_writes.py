@@ -34,6 +34,7 @@ class Clash(NamedTuple):
     key: str
     updates: tuple[Update, ...]
     certain: bool
+    doubt: int  # that the key has a value: 1 if only the input can give it, else 2
 
     @property
     def nodes(self) -> tuple[str, ...]:
@@ -52,7 +53,10 @@ def check(graph: Graph) -> Iterator[Finding]:
             by_nodes[clash.nodes].append(clash)
         blamed[clash.key].update(clash.nodes)
     for clashes in by_nodes.values():
-        yield _finding(graph, [x for x in clashes if x.certain == clashes[0].certain])
+        surest = min((not x.certain, x.doubt) for x in clashes)
+        yield _finding(
+            graph, [x for x in clashes if (not x.certain, x.doubt) == surest]
+        )
 
 
 class _Search:
@@ -99,13 +103,15 @@ class _Search:
         if (is_set := sure > 1 or self.is_set(key, earlier())) is False:
             return None
         nodes = {x.node for x in writers}
+        is_written = key in self.state.writers or not all(x.echoed for x in updates)
+        doubt = 0 if is_set else 1 + is_written
         # If two write back all that they are given, any input that has such a key will do.
         is_set = is_set or sum(echoes(self.graph.nodes[x.node]) for x in runs) > 1
         # Each `Send` has its own payload, so perhaps only one passes a test for equality.
         is_picky = len(nodes) == 1 and _tests_equality(updates[0].when)
         # Two branches that are both going round may or may not fall into step.
         is_late = nodes <= self.looping and not nodes.isdisjoint(earlier())
-        return Clash(key, updates, bool(is_set) and not (is_picky or is_late))
+        return Clash(key, updates, bool(is_set) and not (is_picky or is_late), doubt)
 
     def is_many(self, task: Task) -> bool:
         return bool((send := self.decisions.send_of(task)) and send.many)

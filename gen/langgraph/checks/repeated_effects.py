@@ -65,7 +65,7 @@ def _repeats(node: Node, bodies: list[Body]) -> Iterator[Repeat]:
             continue
         for pause in pauses:
             loop = _common_loop(call, pause)
-            is_before = order[call] < order[pause]
+            is_before = order[call] < order[pause] or pause.born in call.cleans_up
             if loop or (is_before and possible(both(call.when, pause.when))):
                 site = next(
                     (x for x in call.inside if x not in pause.inside and x.inside), call
@@ -163,7 +163,10 @@ def _finding(node: Node, who: str, repeats: list[Repeat]) -> Finding:
         )
         advice = "collect every answer first, and act after the loop"
     else:
-        message = f"{acts} before {_pauses(node, pause)}, so it runs again on resuming"
+        where = (
+            "in a `finally` round" if pause.born in effect.call.cleans_up else "before"
+        )
+        message = f"{acts} {where} {_pauses(node, pause)}, so it runs again on resuming"
         advice = "move it after the pause, or into a node of its own"
     also = {x.site.place: "this runs again too" for x in others}
     also |= {effect.call.place: "the effect", pause.place: "the run pauses here"}

@@ -6,14 +6,26 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.reporting import finding
 from gen.langgraph.model import Graph
 from gen.langgraph.python.files import Place
-from gen.langgraph.python.values import Call, Operation, Partial, Undefined, Value
+from gen.langgraph.python.values import (
+    Call,
+    Module,
+    Operation,
+    Partial,
+    Undefined,
+    Value,
+)
 from gen.langgraph.tools import tools_of
 
 
 def check(graph: Graph) -> Iterator[Finding]:
     seen = set()
     for value, role, place, node in _uses(graph):
-        if (missing := _missing(value)) and missing.name not in seen:
+        if isinstance(value, Module):
+            name = value.path.stem
+            message = f"`{name}` is a module, so it cannot be {role}"
+            advice = f"import what you need from inside `{name}`"
+            yield finding("undefined-name", place, message, advice, node)
+        elif (missing := _missing(value)) and missing.name not in seen:
             seen.add(missing.name)
             yield finding(
                 "undefined-name",

@@ -30,6 +30,7 @@ from gen.langgraph.python.values import (
 )
 
 _MAX_LETTERS = 40
+_ONE_AT_MOST = (slice(1), slice(0, 1), slice(-1, None))
 
 
 def entries(trace: Trace, collection: Value, place: Place) -> list[Entry]:
@@ -57,6 +58,9 @@ def _entries(trace: Trace, collection: Value, place: Place) -> list[Entry]:
         case Operation("+", parts):
             return [entry for part in parts for entry in entries(trace, part, place)]
     element = trace.operation("element", place, collection)
+    match collection:
+        case Operation("item", (_, at)) if _position(at) in _ONE_AT_MOST:
+            return [Entry(element, truth(collection))]
     return [Entry(element, truth(collection), Loop(collection, place))]
 
 

@@ -17,6 +17,7 @@ from gen.langgraph.python.trace import Program, Trace
 from gen.langgraph.python.values import (
     Class,
     External,
+    Function,
     Import,
     Module,
     Scope,
@@ -90,6 +91,7 @@ def bind(trace: Trace, name: str, value: Value, place: Place) -> None:
     if trace.is_shared(scope):
         trace.store_setting(scope, name, value, place)
     elif name in scope.names:
+        scope.replaced.append((tick(), name, scope.names[name]))
         old, value = (trace.folded(x, place) for x in (scope.names[name], value))
         scope.names[name] = trace.since(old, value)
     else:
@@ -147,8 +149,9 @@ def in_module(trace: Trace, module: Module, name: str, place: Place) -> Value:
     value = scope.names.get(name) if scope else None
     if scope and value and not _imports_from(trace, value, module, name):
         return read(trace, scope, name)
-    if inner:
-        return Module(inner)
+    if inner:  # `from .plan import *` may bring a function `plan` in its place
+        starred = scope and _from_stars(trace, scope, name, set())
+        return starred if isinstance(starred, Function) else Module(inner)
     if scope is None or _may_bind(scope, name) or "__getattr__" in scope.names:
         return Unknown(name, place)
     return _from_stars(trace, scope, name, set()) or Undefined(name, place)

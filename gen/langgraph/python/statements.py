@@ -14,7 +14,7 @@ from gen.langgraph.python import (
     names,
     operators,
 )
-from gen.langgraph.python.choices import any_of, both, either, negated, truth
+from gen.langgraph.python.choices import any_of, both, either, mapped, negated, truth
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
@@ -30,6 +30,8 @@ from gen.langgraph.python.values import (
     Operation,
     Unknown,
     Value,
+    text_of,
+    tick,
 )
 
 RAISED = "an exception"  # the name of the `Unknown` that is true where a handler runs
@@ -61,6 +63,8 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
             assign(trace, target, _augmented(trace, operator, old, change, place))
         case ast.Return(returned):
             result = evaluate(trace, returned) if returned else NONE
+            if trace.later:
+                result = mapped(result, partial(_placed, place))
             trace.frame.result = trace.since(trace.frame.result, result)
             trace.when = FALSE
         case ast.Raise() if trace.frame.function:
@@ -109,6 +113,12 @@ def _run(trace: Trace, node: ast.stmt, place: Place) -> None:
                     owner = evaluate(trace, target.value)
                     key = Arguments((evaluate(trace, target.slice),))
                     members.call_method(trace, owner, "pop", key, place)
+
+
+def _placed(place: Place, value: Value) -> Value:
+    """A library's text, such as `END`, has no place but the line that returns it."""
+    is_placeless = isinstance(value, Const) and text_of(value) and not value.place
+    return Const(text_of(value), place) if is_placeless else value
 
 
 def _augmented(
@@ -197,7 +207,7 @@ def _try(trace: Trace, node: ast.Try | ast.TryStar) -> None:
 
     only_imports = isinstance(node.body[0], (ast.Import, ast.ImportFrom))
     handlers = [] if only_imports and not trace.frame.function else node.handlers
-    before = trace.when
+    before, began = trace.when, tick()
     failures = [
         truth(Unknown(RAISED, Place(trace.scope.file, x.body[0]))) for x in handlers
     ]
@@ -210,7 +220,10 @@ def _try(trace: Trace, node: ast.Try | ast.TryStar) -> None:
         branch(trace, both(caught, failed), partial(handle, handler))
         caught = both(caught, negated(failed))
     after, trace.when = trace.when, before
+    earlier, ended = len(trace.calls), tick()
     run(trace, node.finalbody)
+    for call in trace.calls[earlier:]:
+        call.cleans_up = range(began, ended)
     trace.when = both(after, trace.when)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -148,6 +148,7 @@ class Call(Opaque):
     loops: tuple[Loop, ...] = field(repr=False)
     inside: tuple[Call, ...] = field(repr=False)  # followed calls, outermost first
     followed: bool = False
+    cleans_up: range = range(0)  # in a `finally`, the ages of what its `try` made
 
 
 class Entry(NamedTuple):
@@ -182,6 +183,15 @@ class Scope(Value):
     names: dict[str, Value] = field(default_factory=dict)
     outer_names: dict[str, Scope] = field(default_factory=dict)  # global or nonlocal
     stars: list[Import] = field(default_factory=list)  # `from x import *`
+    # What a name held before it was bound again, and when that happened.
+    replaced: list[tuple[int, str, Value]] = field(default_factory=list)
+
+    def as_when_made(self, value: Value) -> Scope:
+        """With the names that were bound again since then as they were."""
+        old = {name: x for at, name, x in reversed(self.replaced) if at > value.born}
+        parent = self.parent and self.parent.as_when_made(value)
+        is_same = not old and parent is self.parent
+        return self if is_same else replace(self, parent=parent, names=self.names | old)
 
     @property
     def module(self) -> Scope:

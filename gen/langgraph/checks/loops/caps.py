@@ -29,6 +29,7 @@ from gen.langgraph.python.values import (
     Operation,
     Value,
     last_name,
+    text_of,
 )
 
 
@@ -125,7 +126,7 @@ def _tests(
 
 
 def _compared_with_empty(one: Value, other: Value) -> Slot | None:
-    is_empty = isinstance(other, Items) and not other.entries
+    is_empty = text_of(other) == "" or (isinstance(other, Items) and not other.entries)
     return slot_of(one) if is_empty else None
 
 

@@ -73,8 +73,8 @@ def drift(graph: Graph, slot: Slot) -> Way | None:
 
 def reducer_of(graph: Graph, slot: Slot) -> Value | None:
     fields = (schema.fields.get(slot.path[0]) for schema in graph.schemas)
-    reducers = (field.reducer for field in fields if field and slot.in_state)
-    return next(filter(None, reducers), None)
+    merged = (x for x in fields if x and slot.in_state and not x.overwrites)
+    return next((field.reducer for field in merged), None)
 
 
 def holds_messages(graph: Graph, slot: Slot) -> bool:
@@ -125,14 +125,21 @@ def _stores_to(body: Body, slot: Slot) -> bool:
 def _may_write(node: Node, key: str) -> bool:
     """Of a subgraph, a `ToolNode` or a prebuilt agent."""
     inner = node.subgraph
-    return bool(
-        inner and any(key in x.fields or not x.complete for x in inner.schemas)
-    ) or any(
+    is_shared = inner and any(key in x.fields or not x.complete for x in inner.schemas)
+    is_held = bool(inner and _keeps_to_itself(inner, key))
+    return bool(is_shared and not is_held) or any(
         (not body.followed and not _is_ready_made(body.function))
         or body.leaves_graph is not FALSE
-        or any(write.key == key for write in body.writes)
+        or (not is_held and any(write.key == key for write in body.writes))
         for body in _inner_bodies(node)
     )
+
+
+def _keeps_to_itself(graph: Graph, key: str) -> bool:
+    """A number that its output lacks. A list could still be changed in place."""
+    field, output = graph.state and graph.state.fields.get(key), graph.output
+    is_number = field and last_name(field.annotation) == "int"
+    return bool(is_number and output and output.complete and key not in output.fields)
 
 
 def _is_ready_made(function: Value) -> bool:

@@ -40,7 +40,7 @@ _DEAD: dict[Kind, tuple[str, str, str]] = {
         "return {next} from a node that every turn runs",
     ),
     "constant": (
-        "{key} is set to the same value on every turn, and has no reducer",
+        "{key} is set to the same value on every turn, and no reducer adds it up",
         "replaces the old value",
         "return {next}, from a node whose schema has the key",
     ),
@@ -164,6 +164,7 @@ def _limit(graph: Graph) -> str:
         return "the `recursion_limit` that it is given"
     return (
         f"the default recursion limit, {_DEFAULT_LIMIT:,} steps since LangGraph 1.0.6"
+        ", unless a caller sets another"
     )
 
 
