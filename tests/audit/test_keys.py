@@ -112,6 +112,8 @@ def test_a_router_sees_a_count_that_its_node_never_will(audit):
         ('print(state.get("z", 3))', "error"),
         ('print(state["z"] if "z" in state else 0)', "error"),
         ('print(state.get("x") or state.get("z"))', "warning"),
+        ('print(state.get("z") or\n state["x"])', "warning"),
+        ('print(state.get("z"), state.get("x") or 1)', "error"),
         ("print(helper(state))", "warning"),
         ('assert "z" not in state', "warning"),
     ],

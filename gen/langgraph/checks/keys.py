@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 
 from gen.diagnostics.findings import Finding
 from gen.langgraph.bodies import definition
@@ -11,6 +12,7 @@ from gen.langgraph.checks.missed_reads import Miss, missed_reads
 from gen.langgraph.checks.reporting import Suggester, finding, is_within
 from gen.langgraph.checks.state import State, is_by_command
 from gen.langgraph.model import Graph, Node, Write
+from gen.langgraph.python.files import File
 from gen.langgraph.python.trace import Read
 from gen.langgraph.python.values import Key, Mapping
 
@@ -55,13 +57,18 @@ def _passed_on(state: State) -> set[tuple[str, str | None]]:
 
 def _are_alternatives(one: Read, other: Read) -> bool:
     """`get("a") or get("b")`, or `get("a", get("b"))`."""
-    line = one.place.file.source.line(one.place.line)
-    if " or " in line and other.default and is_within(other.place, one.place):
-        return True
-    return any(
+    both = {one.place.node, other.place.node}
+    return any(both <= chain for chain in _or_chains(one.place.file)) or any(
         isinstance(first.default, Key) and first.default.name == second.key
         for first, second in ((one, other), (other, one))
     )
+
+
+@lru_cache(maxsize=16)
+def _or_chains(file: File) -> list[set[ast.AST]]:
+    """The parts of each `a or b`. A condition cannot tell that from two `if`s."""
+    every = (x for x in ast.walk(file.tree) if isinstance(x, ast.BoolOp))
+    return [set(ast.walk(x)) for x in every if isinstance(x.op, ast.Or)]
 
 
 class _Report:
