@@ -234,7 +234,12 @@ def _read_command(body: Body, command: Call, when: Condition) -> None:
     goto = named.get("goto", Unknown("goto") if command.arguments.unread else NONE)
     for found, then in ((body.outward, outward), (body.routes, negated(outward))):
         routes = _routes(goto, both(when, then), command.place)
-        found += [x for x in routes if getattr(x.label, "value", x) is not None]
+        found += [
+            # A constant from another file does not show which `goto` is meant.
+            x if x.place.file is command.place.file else x._replace(place=command.place)
+            for x in routes
+            if getattr(x.label, "value", x) is not None
+        ]
     when = both(when, negated(outward))
     for update, then in cases(named.get("update", NONE), when):
         _read_update(body, update, then)

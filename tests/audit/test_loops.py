@@ -507,3 +507,24 @@ def test_a_subgraph_counts_only_if_its_output_has_the_count(found, output, error
         g.add_conditional_edges("inner", lambda state: END if {AT_CAP} else "inner")
         """)
     assert [x.is_error for x in findings] == [True] * errors
+
+
+@pytest.mark.parametrize(
+    ("test", "is_error"),
+    [
+        (f"{LAST}.type == 'tool'", False),
+        (f"isinstance({LAST}, ToolMessage)", False),
+        (f"{LAST}.content == 'again'", True),
+    ],
+)
+def test_going_back_with_a_tools_answer_is_part_of_a_tool_loop(found, test, is_error):
+    findings = found(f"""
+        from langchain_core.messages import ToolMessage
+        def route(state):
+            if {AT_CAP}: return Command(goto=END)
+            if {LAST}.tool_calls: return Command(goto="count")
+            return Command(goto="ask" if {test} else END)
+        g.add_node(ask).add_node(route).add_node(count).add_edge(START, "ask")
+        g.add_edge("ask", "route").add_edge("count", "route")
+        """)
+    assert any(x.is_error for x in findings) == is_error

@@ -317,3 +317,9 @@ def test_a_module_is_no_body(audit, package, is_module):
     assert [(x.rule, x.message) for x in found] == is_module * [
         ("undefined-name", "`plan` is a module, so it cannot be the body of `a`")
     ]
+
+
+def test_a_goto_is_shown_where_it_is_made(audit):
+    code = "from names import NEXT\ndef a(state): return Command(goto=NEXT)"
+    (found,) = audit(program("a", "START>a", code), {"names.py": "NEXT = 'z'"})
+    assert line_of(found).endswith("Command(goto=NEXT)")

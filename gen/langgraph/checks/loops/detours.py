@@ -26,6 +26,7 @@ from gen.langgraph.model import Graph
 from gen.langgraph.python.choices import given, implies, negated, tests, truth
 from gen.langgraph.python.values import (
     FALSE,
+    Condition,
     Operation,
     Value,
     last_name,
@@ -181,16 +182,18 @@ def _calls_tools(move: Move) -> bool:
     if node and (node.tool_node or "tool" in node.name.lower()):
         return True
     return any(
-        _is_about_tool_calls(atom) and implies(move.when, _has_some(atom))
+        implies(move.when, _uses_tools(atom))
         for part in move.step.parts
         for atom in part.deciding
     )
 
 
-def _has_some(atom: Value) -> Value:
+def _uses_tools(atom: Value) -> Condition:
+    """When the test finds that a message asks for tools, or is a tool's answer."""
+    names = {text_of(x) or last_name(x) for x in parts(atom)}
+    if "ToolMessage" in names or ("tool" in names and names & {"type", "role"}):
+        return truth(atom)
+    if names.isdisjoint(("tool_calls", "function_call")):
+        return FALSE
     is_none = isinstance(atom, Operation) and atom.operator == "=="
     return negated(truth(atom)) if is_none else truth(atom)
-
-
-def _is_about_tool_calls(term: Value) -> bool:
-    return any(text_of(x) in ("tool_calls", "function_call") for x in parts(term))
