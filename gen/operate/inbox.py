@@ -79,13 +79,16 @@ class Inbox:
         self._seen: dict[tuple[str, str], lookup.Seen | None] = {}
 
     def trays(self) -> list[Tray]:
+        """By graph. Approvals and doubts come first, so that events do not bury them."""
         lengths = {
             Queue(*x.split(" ", 3)): n for x, n in self._store.queues(MOST).items()
         }
         specs = {graph: self._specs(graph) for graph in {x.graph for x in lengths}}
         trays = (self._tray(x, n, specs[x.graph]) for x, n in lengths.items())
         found = [tray for tray in trays if tray and tray.length]
-        return sorted(found, key=lambda x: (x.queue.graph, x.kind, x.place))
+        found.sort(key=lambda x: (x.kind, x.place))
+        urgent = {x.queue.graph for x in found if x.kind != "event"}
+        return sorted(found, key=lambda x: (x.queue.graph not in urgent, x.queue.graph))
 
     def items(
         self, trays: Sequence[Tray], after: Turn | None, backwards: bool = False

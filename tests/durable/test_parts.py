@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from generated._runtime.durable import parts
-from generated._runtime.durable.store import Change
+from generated._runtime.durable.store import Change, Wait
 from generated._runtime.durable.writer import Writer
 from tests import user_types as user
 from tests.behaviour.test_shared_fields import GRAPH, TWICE
@@ -212,3 +212,28 @@ def test_a_large_list_edited_by_heapq_is_saved_as_it_is(tmp_path, returned):
     runs = module.Runner(SimpleNamespace(work=work), tmp_path / "db")
     run = runs.start(module.State(x=list(range(1000))), id="1")
     assert len(run.state.x) == 998 and runs.get("1") == run
+
+
+def test_saves_that_share_a_commit_keep_only_the_waits_that_still_stand():
+    commits, prepared = [], threading.Semaphore(0)
+    wait, head = Wait("queue", 1), Change("ready", "node", None, "{}", (), {})
+    changes = [
+        head,
+        head._replace(
+            parts={"a": "", "b": ""}, waits=dict.fromkeys(["", "a", "b"], wait)
+        ),
+        head._replace(parts={"b": "", "c": ""}, waits={"c": wait}),
+    ]
+    all_wait = threading.Event()
+
+    def update(change):
+        commits.append(change.waits)
+        assert all_wait.wait(60)
+
+    writer = Writer(SimpleNamespace(update=update), head)
+    with ThreadPoolExecutor(3) as pool:
+        for change in changes:
+            pool.submit(writer.write, lambda x=change: prepared.release() or x)
+            assert prepared.acquire(timeout=60)
+        all_wait.set()
+    assert commits == [{}, {"a": wait, "c": wait}]

@@ -38,8 +38,8 @@ def waits_in(
     for name, text in parts.items():
         # Only a frame that has waited has this key, which spares reading the others.
         if text and "#" not in name and '"since"' in text:
-            called = name.rpartition("/")[2]
-            if wait := _wait(graph, called, bare_child(json.loads(text))):
+            called, child = name.rpartition("/")[2], json.loads(text)
+            if "since" in child and (wait := _wait(graph, called, bare_child(child))):
                 waits[name] = wait
     return waits
 
