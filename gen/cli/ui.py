@@ -16,7 +16,8 @@ from gen.errors import CannotRun
 from gen.names import listing, printable
 from gen.operate.catalog import Catalog
 from gen.operate.saved_runs import Db, open_store
-from gen.project.selection import select
+from gen.project.settings import load_settings
+from gen.project.specs import find_specs
 
 _EXTRA = ("pygraphviz", "python_multipart", "starlette", "uvicorn")
 _INSTALL = """\
@@ -70,7 +71,8 @@ def command(
 
 def _check_options(paths: tuple[Path, ...], db: Db) -> None:
     """A mistake is told now, and not by some page later."""
-    select(paths)
+    load_settings()
+    find_specs(paths)  # with none given, there may be only Python to show
     source = click.get_current_context().get_parameter_source("db")
     is_unused = isinstance(db, Path) and not (db.exists() and db.stat().st_size)
     if not (is_unused and source is ParameterSource.DEFAULT):

@@ -22,6 +22,7 @@ from gen.operate.importing import import_nodes
 from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
 from gen.operate.spec_state import Spec
 from gen.operate.stamps import Stamps
+from gen.operate.working import has_bodies_of
 from gen.project.selection import select
 from gen.project.specs import Project
 
@@ -73,6 +74,11 @@ class Codebase:
                 for settings in projects:
                     _note_sources(settings.out.resolve())
                 self._bodies = import_nodes(self._nodes, projects[0])
+            graphs = [spec.facts for spec in self._catalog.specs(lambda spec: False)]
+            # A spec that is broken just now may be the one that they are for.
+            if not any(x is None or has_bodies_of(self._bodies, x) for x in graphs):
+                why = "has all the bodies of no graph here; `gen stub SPEC` lists them"
+                raise CannotRun(f"--nodes {self._nodes} {why}")
 
     def code(self, graph: str) -> Code:
         """The same object, until a spec or a generated file changes."""

@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from gen.analysis.facts import Facts
@@ -18,17 +19,18 @@ from gen.runtime.contract import StorageError
 _TIME_TO_CLOSE = 2.0  # seconds for an event loop to end, once the drain is over
 
 
+def has_bodies_of(bodies: object, facts: Facts) -> bool:
+    tasks = [task for node in facts.graph.nodes.values() for task in node.tasks]
+    own = [task.member for task in tasks if isinstance(task, Body)]
+    if bodies is None:
+        return not own
+    is_used = any(hasattr(bodies, task.member) for task in tasks)
+    return is_used and all(hasattr(bodies, name) for name in own)
+
+
 def choose_graph(graphs: Sequence[Facts], bodies: object, db: Db) -> str:
     """The only graph that could be meant. Each test is used only if several are left."""
     called = {name for facts in graphs for name in facts.callees}
-
-    def has_its_bodies(facts: Facts) -> bool:
-        tasks = [task for node in facts.graph.nodes.values() for task in node.tasks]
-        own = [task.member for task in tasks if isinstance(task, Body)]
-        if bodies is None:
-            return not own
-        is_used = any(hasattr(bodies, task.member) for task in tasks)
-        return is_used and all(hasattr(bodies, name) for name in own)
 
     def is_not_called(facts: Facts) -> bool:
         return facts.graph.name not in called
@@ -39,7 +41,7 @@ def choose_graph(graphs: Sequence[Facts], bodies: object, db: Db) -> str:
         except (CannotRun, StorageError):
             return False  # there may be no store yet
 
-    for test in (has_its_bodies, is_not_called, has_runs):
+    for test in (partial(has_bodies_of, bodies), is_not_called, has_runs):
         if len(graphs) > 1:
             graphs = [facts for facts in graphs if test(facts)] or graphs
     names = [facts.graph.name for facts in graphs]

@@ -47,12 +47,13 @@ def test_a_signal_stops_it_cleanly_with_connections_open(project, number):
     assert not (project / "runs.db").exists()
 
 
-def test_it_opens_the_address_in_the_chosen_browser(project):
-    write(project, {"browser": '#!/bin/sh\necho "opened $1"\n'})
-    (project / "browser").chmod(0o755)
-    env = {"BROWSER": str(project / "browser")}
-    with gen_ui(project, "--open", env=env) as (process, address):
+def test_it_needs_no_specs_and_opens_the_chosen_browser(tmp_path):
+    write(tmp_path, {"browser": '#!/bin/sh\necho "opened $1"\n'})
+    (tmp_path / "browser").chmod(0o755)
+    env = {"BROWSER": str(tmp_path / "browser")}
+    with gen_ui(tmp_path, "--open", env=env) as (process, address):
         assert process.stdout.readline() == f"opened {address}\n"
+        assert "gen init" in client_of(address).get("/").text
 
 
 @pytest.mark.parametrize(
@@ -65,6 +66,7 @@ def test_it_opens_the_address_in_the_chosen_browser(project):
         ("--db other.db", "belongs to another program"),
         ("--nodes no_such_bodies:nodes", "cannot load --nodes no_such_bodies:nodes"),
         ("--nodes json:nothing", "has no attribute 'nothing'"),
+        ("--nodes json", "--nodes json has all the bodies of no graph here"),
         ("--nodes json --read-only", "leave out --nodes"),
         ("--port {taken}", "port {taken}: address already in use"),
     ],
