@@ -60,7 +60,9 @@ def fragment(name: str, /, **values: object) -> Markup:
     return Markup(_environment().get_template(f"{name}.html.jinja").render(values))
 
 
-def page(request: Request, name: str, status: int = 200, **values: object) -> Response:
+def page(
+    request: Request, name: str, /, status: int = 200, **values: object
+) -> Response:
     """An open page asks for itself again and again, and is told if nothing has changed."""
     template = _environment().get_template(f"{name}.html.jinja")
     text = template.render(site=site_of(request), path=request.url.path, **values)
