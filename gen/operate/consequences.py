@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gen.analysis.successors import successors
 from gen.model.graph import Graph
-from gen.model.node import Call, Each, Node, Parallel
+from gen.model.node import APPROVE, Call, Each, Node, Parallel
 from gen.names import listing
 
 
@@ -14,7 +14,16 @@ def of_event(graph: Graph, node: Node, event: str) -> list[str]:
     if not targets:
         return [f"The run goes on waiting at `{node.name}`."]
     stays = ", or stays here" * any(row.stays for row in rows)
-    return _going(graph, targets, stays)
+    words = _going(graph, targets, stays)
+    if node.gate and event == APPROVE:
+        covered = graph.covers(node.gate)
+        # The row's `set` comes first, so it is the result that gets approved.
+        for name, value in dict.fromkeys(
+            (x.field.name, x.value.text) for row in rows for x in row.sets
+        ):
+            if name in covered:
+                words.append(f"The spec may first set `{name}` to `{value}`, and the approval covers that.")
+    return words
 
 
 def of_happened(graph: Graph, node: Node) -> list[str]:

@@ -44,11 +44,13 @@ def exact(data: object, type_: Type | None = None) -> Markup:
 
 def folded(data: object, type_: Type | None = None) -> Shown:
     """Only the start of a long value, at a cost that does not grow with it."""
-    if not isinstance(data, (list, dict)) and len(str(data)) <= _LONGEST:
-        return Shown(exact(data, type_))
+    if isinstance(data, str):
+        start = "\n".join(data[:_LONGEST].split("\n")[:_MOST_LINES])
+        if start == data:
+            return Shown(exact(data, type_))
+        return Shown(_marked(as_json(start)[:-1]), True)
     text = ""
-    start = data[:_LONGEST] if isinstance(data, str) else data
-    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(start):
+    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(data):
         text += piece[: _LONGEST + 1]
         if len(text) > _LONGEST:
             break

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 from gen.errors import CannotRun
 from gen.model import datatypes as types
 from gen.model.graph import Field, Graph
+from gen.model.node import APPROVE
 from gen.operate.offers import Offer
 from gen.operate.values import DECODER, Json
 from gen.ui.exact import as_json
@@ -97,6 +98,9 @@ def inputs(offer: Offer, graphs: Mapping[str, Graph]) -> list[Input]:
         else:
             data = field.default.value if field.default else _NOTHING
             found.append(_input(field, data, "", field.default is None, None))
+        if offer.event == APPROVE and own and name in (wait.covered or ()):
+            hint = f"{found[-1].hint} The approval covers any change that you make here."
+            found[-1] = found[-1]._replace(hint=hint.strip())
     return found
 
 
@@ -150,8 +154,8 @@ def touched(form: Mapping[str, str]) -> dict[str, Entry]:
     return entries
 
 
-def texts(given: Sequence[Input], entries: Mapping[str, Entry]) -> dict[str, str]:
-    """The values to send, as `parse_values` takes them. Raises `BadValues`."""
+def texts(given: Sequence[Input], entries: Mapping[str, Entry]) -> tuple[dict[str, str], dict[str, str]]:
+    """The values to send, as `parse_values` takes them; and why any others are not."""
     names = {x.field.name for x in given}
     errors = {x: f"there is no value `{x}`" for x in entries if x not in names}
     found: dict[str, str] = {}
@@ -167,9 +171,7 @@ def texts(given: Sequence[Input], entries: Mapping[str, Entry]) -> dict[str, str
             errors[name] = f"`{name}` is not JSON: {error.msg.lower()}, at {place}"
         except (ValueError, RecursionError) as error:
             errors[name] = f"`{name}`: {error}"
-    if errors:
-        raise BadValues(errors)
-    return found
+    return found, errors
 
 
 def _text(each: Input, entry: Entry) -> str:

@@ -142,9 +142,9 @@ def value_page(request: Request) -> Response:
     except (NoRunsYet, LookupError):
         raise NotFound("The run has no such value now.") from None
     where = f"at version {case.version}" if number is None else f"in record {number}"
-    name = name or "The failure"
+    title = name or "The failure"
     return page(
-        request, "run_value", graph=graph, id=id, name=name, where=where, whole=whole
+        request, "run_value", graph=graph, id=id, title=title, where=where, whole=whole
     )
 
 

@@ -85,7 +85,7 @@ def _is_name(text: str) -> bool:
 def _texts(
     typed: Mapping[str, forms.Entry], case: Case, offer: Offer
 ) -> dict[str, str]:
-    texts = forms.texts(forms.inputs(offer, case.code.graphs), typed)
-    if errors := case.faults_in(offer, texts):
+    texts, errors = forms.texts(forms.inputs(offer, case.code.graphs), typed)
+    if errors := case.faults_in(offer, texts) | errors:
         raise forms.BadValues(errors)
     return texts

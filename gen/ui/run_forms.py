@@ -47,7 +47,7 @@ class Form(NamedTuple):
 class Covered(NamedTuple):
     name: str
     type: Type | None
-    value: Markup
+    value: Markup | None  # None if the spec has gained it since the run was saved
 
 
 class Card(NamedTuple):
@@ -89,15 +89,20 @@ def card(case: Case, wait: OpenWait, receipt: Receipt | None) -> Card:
     graph = case.code.graphs.get(wait.graph)
     node = graph.nodes.get(wait.node) if graph else None
     is_gate = bool(node and node.gate and wait.status == "waiting")
+    names = graph.covers(node.gate) if graph and node and node.gate and is_gate else ()
     covered = [
-        Covered(name, type_of(graph, name), exact(data, type_of(graph, name)))
-        for name, data in (wait.covered or {}).items()
+        Covered(name, type_of(graph, name), _covered(wait, name, type_of(graph, name)))
+        for name in names
     ]
     state = lines(case, wait.state if wait.is_called else {}, graph, at=wait.at)
     offers = sorted(case.answers(wait), key=lambda offer: offer.event != APPROVE)
     answers = [form(case, offer, receipt) for offer in offers]
     doc = node.doc if node else ""
     return Card(wait, case.marks[wait.at], doc, is_gate, covered, state, answers)
+
+
+def _covered(wait: OpenWait, name: str, type_: Type | None) -> Markup | None:
+    return exact(wait.state[name], type_) if name in wait.state else None
 
 
 def page_of(waits: list[OpenWait], at: str | None) -> int:

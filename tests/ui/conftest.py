@@ -11,6 +11,7 @@ from gen.operate.catalog import Catalog
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.support import need
+from tests.ui.bank import bank, shared_bank  # noqa: F401 - fixtures
 from tests.ui.toy import toy  # noqa: F401 - a fixture
 
 QUIET = ["--disable-background-networking", "--disable-component-update"]
