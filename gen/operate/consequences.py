@@ -22,7 +22,9 @@ def of_event(graph: Graph, node: Node, event: str) -> list[str]:
             (x.field.name, x.value.text) for row in rows for x in row.sets
         ):
             if name in covered:
-                words.append(f"The spec may first set `{name}` to `{value}`, and the approval covers that.")
+                words.append(
+                    f"The spec may first set `{name}` to `{value}`, and the approval covers that."
+                )
     return words
 
 

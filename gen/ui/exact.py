@@ -11,6 +11,7 @@ from gen.names import printable
 
 _LONGEST = 400  # characters of a value that is folded
 _MOST_LINES = 8
+_MOST_COLOURED = 50_000  # characters. An element for each line would slow a browser
 # Letters and marks that Python calls printable, and that a font draws as nothing.
 _BLANK = re.compile(
     "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
@@ -70,7 +71,9 @@ def _visible(text: str) -> str:
 def _marked(text: str) -> Markup:
     def mark(match: re.Match[str]) -> str:
         tone = "odd" if match[0][1] in "urbf" else "escape"
-        return f'<span class="{tone}">{match[0]}</span>' + "\n" * (match[0] == "\\n")
+        is_plain = tone == "escape" and len(text) > _MOST_COLOURED
+        html = match[0] if is_plain else f'<span class="{tone}">{match[0]}</span>'
+        return html + "\n" * (match[0] == "\\n")
 
     html = _ESCAPE.sub(mark, str(escape(text)))
     return Markup(_LEFTWARD_WORDS.sub(r"<bdi>\g<0></bdi>", html))

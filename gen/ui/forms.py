@@ -99,7 +99,9 @@ def inputs(offer: Offer, graphs: Mapping[str, Graph]) -> list[Input]:
             data = field.default.value if field.default else _NOTHING
             found.append(_input(field, data, "", field.default is None, None))
         if offer.event == APPROVE and own and name in (wait.covered or ()):
-            hint = f"{found[-1].hint} The approval covers any change that you make here."
+            hint = (
+                f"{found[-1].hint} The approval covers any change that you make here."
+            )
             found[-1] = found[-1]._replace(hint=hint.strip())
     return found
 
@@ -154,7 +156,9 @@ def touched(form: Mapping[str, str]) -> dict[str, Entry]:
     return entries
 
 
-def texts(given: Sequence[Input], entries: Mapping[str, Entry]) -> tuple[dict[str, str], dict[str, str]]:
+def texts(
+    given: Sequence[Input], entries: Mapping[str, Entry]
+) -> tuple[dict[str, str], dict[str, str]]:
     """The values to send, as `parse_values` takes them; and why any others are not."""
     names = {x.field.name for x in given}
     errors = {x: f"there is no value `{x}`" for x in entries if x not in names}

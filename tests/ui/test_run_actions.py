@@ -113,7 +113,9 @@ def test_a_body_that_exits_stops_no_other_run(bank, serve, nodes):
     answer(client)
     until(lambda: runs.get("1").status == "done")
     assert ledger() == ["paid 12.50"] and len(Bodies.loops) == (nodes != "Nodes")
-    assert "Saved" in words(answer(client, "It did not happen at each[0]/send", "batch"))
+    assert "Saved" in words(
+        answer(client, "It did not happen at each[0]/send", "batch")
+    )
 
 
 def test_bodies_that_do_not_fit_leave_the_run_to_a_worker(bank, serve):
@@ -121,7 +123,11 @@ def test_bodies_that_do_not_fit_leave_the_run_to_a_worker(bank, serve):
     text = words(answer(client))
     assert "gen worker --nodes MODULE:OBJECT" in text and "lacks a body" in text
     assert runs.get("1").status == "ready"
-    answer(client_of(serve(bank.specs, nodes=bank.nodes())), "Continue at send", do="resume")
+    answer(
+        client_of(serve(bank.specs, nodes=bank.nodes())),
+        "Continue at send",
+        do="resume",
+    )
     until(lambda: runs.get("1").status == "done")
 
 
@@ -170,7 +176,9 @@ def test_it_shows_the_values_that_the_present_code_would_approve(serve, tmp_path
         assert not any(name.startswith(bank.package) for name in sys.modules)
 
         client = client_of(serve())
-        assert "exactly these values amount Decimal 12.50 fee int 77" in words(get(client))
+        assert "exactly these values amount Decimal 12.50 fee int 77" in words(
+            get(client)
+        )
         assert "may first set fee to fee + 1" in words(get(client))
         assert "cannot be answered here" in words(get(client, id="unfit"))
         assert "no on_cancel applies" in words(get(client, id="unfit", do="cancel"))

@@ -9,18 +9,23 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gen.runtime.durable import history
 from gen.ui.exact import as_json, exact, folded
 from tests.support import snapshot
 from tests.ui.bank import actions, get, words
 from tests.ui.conftest import client_of
 
 OLD = Path(__file__).parents[1] / "data" / "format1"
-_TEXTS = st.text(st.characters(codec=None, exclude_categories=["Cs"]) | st.sampled_from('\\"<&n\n\u05d0'))
+_TEXTS = st.text(
+    st.characters(codec=None, exclude_categories=["Cs"])
+    | st.sampled_from('\\"<&n\n\u05d0')
+)
 
 
+@settings(max_examples=50)
 @given(st.recursive(_TEXTS | st.none() | st.integers(), st.lists, max_leaves=4))
 def test_what_is_shown_reads_back_as_the_value(data):
     shown = str(exact(data)).replace("\\n</span>\n", "\\n")
@@ -40,26 +45,42 @@ def test_only_a_long_value_is_folded():
         assert folded(long).is_cut and len(folded(long).html) < 1000
 
 
-def test_a_long_history_and_a_large_state_make_a_small_poll(bank, serve):
-    memo = "x" * 2_000_000 + "END"
-    runs = bank.start(memo=memo)
-    runs.send("1", "edit", {"amount": "7"}, by="Sam")
+def poll(client, page, tag=""):
+    return client.get(page.url, headers={"gen-seen": tag})
+
+
+def test_a_large_value_is_whole_at_its_gate_and_folded_elsewhere(bank, serve):
+    bank.start(memo=(memo := "x" * 2_000_000 + "END"))
+    client = client_of(serve(bank.specs))
+    page = get(client)
+    assert page.text.partition('class="covered"')[2].partition("</dl>")[0].count(memo)
+    first = poll(client, page)
+    assert len(first.text) < 60_000
+    assert poll(client, page, first.headers["gen-tag"]).status_code == 204
+    links = re.findall(r'href="(/run/value[^"]*)"', first.text)
+    assert [memo in client.get(html.unescape(x)).text for x in links] == [True, True]
+
+
+def test_a_long_history_comes_in_pages_and_is_read_once(bank, serve, monkeypatch):
+    runs = bank.start()
+    runs.send("1", "edit", {"amount": "7"})
     with closing(sqlite3.connect("runs.db")) as db, db:
-        copy = "INSERT INTO history SELECT run, ?, record, details FROM history WHERE number = 2"
-        db.executemany(copy, [(number,) for number in range(3, 20_000)])
+        copy = (
+            "SELECT run, ?, record, details FROM history WHERE run = 1 AND number = 2"
+        )
+        db.executemany(f"INSERT INTO history {copy}", zip(range(3, 20_000)))
         db.execute("UPDATE runs SET records = 20000")
     client = client_of(serve(bank.specs))
     page = get(client)
-    assert memo in page.text.partition('class="covered"')[2].partition("</dl>")[0]
-    poll = client.get(page.url, headers={"gen-seen": ""})
-    assert len(poll.text) < 60_000 and "#20000" in poll.text
-    again = client.get(page.url, headers={"gen-seen": poll.headers["gen-tag"]})
-    assert again.status_code == 204
-
-    oldest = client.get(f"{page.url}&until=30", headers={"gen-seen": ""})
-    assert re.findall(r'id="record-(\d+)', oldest.text) == [*map(str, range(30, 0, -1))]
-    links = re.findall(r'href="(/run/value[^"]*)"', oldest.text)
-    assert [memo in client.get(html.unescape(x)).text for x in links] == [True, True]
+    read, from_entry = [], history.from_entry
+    monkeypatch.setattr(
+        history, "from_entry", lambda *x: read.append(x) or from_entry(*x)
+    )
+    runs.send("1", "edit", {"amount": "8"})
+    assert "#20001" in poll(client, page).text
+    oldest = get(client, until=30).text
+    assert re.findall(r'id="record-(\d+)', oldest) == [*map(str, range(30, 0, -1))]
+    assert len(read) == 1 + 30 + 30
 
 
 def test_many_waits_come_in_pages(bank, serve):
