@@ -16,6 +16,17 @@ def _moment(due):
     return due and datetime(1970, 1, 1, tzinfo=UTC) + timedelta(microseconds=due)
 
 
+_QUEUED = """
+    SELECT queue, since FROM {0}runs WHERE id = {1} AND queue IS NOT NULL
+    UNION ALL SELECT part.queue, part.since FROM {0}runs JOIN {0}parts AS part ON run = key
+    WHERE id = {1} AND part.queue IS NOT NULL
+"""
+
+
+def _waits(rows):
+    return {(queue.split()[1], _moment(since)) for queue, since in rows}
+
+
 class Sqlite:
     targets = ()  # that its code is built for
 
@@ -47,6 +58,11 @@ class Sqlite:
         with self._reading() as db:
             [due] = db.execute("SELECT due FROM runs WHERE id = ?", (id,)).fetchone()
         return _moment(due)
+
+    def queued(self, id):
+        """The status and the start of each wait that the store has indexed for a run."""
+        with self._reading() as db:
+            return _waits(db.execute(_QUEUED.format("", ":id"), {"id": id}))
 
     def _reading(self):
         return closing(sqlite3.connect(f"{self.address.as_uri()}?mode=ro", uri=True))
@@ -135,6 +151,10 @@ class Postgres:
     def due(self, id):
         text = f"SELECT due FROM {self._schema}.runs WHERE id = %s"
         return _moment(*self._sql.execute(text, (id.encode(),)).fetchone())
+
+    def queued(self, id):
+        text = _QUEUED.format(f"{self._schema}.", "%(id)s")
+        return _waits(self._sql.execute(text, {"id": id.encode()}))
 
     def copy(self):
         dump = [self._pg_dump, "--no-sync", "--file", self._folder / "backup"]

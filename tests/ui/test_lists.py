@@ -54,6 +54,7 @@ nodes:
   failed: {terminal: failure, body: false}
 on_error: failed
 """
+SPECS = {"pay.yaml": PAY, "desk.yaml": DESK}
 HOSTILE = ["<script>alert(1)</script>", "\"'&amp;</svg>", "\u202eevil\x1b", "x" * 3000]
 
 
@@ -84,7 +85,7 @@ class Office:
 
 @pytest.fixture
 def visit(serve, tmp_path, request):
-    def start(where=tmp_path / "runs.db", specs={"pay.yaml": PAY, "desk.yaml": DESK}):
+    def start(where=tmp_path / "runs.db", specs=SPECS):
         write(tmp_path, specs)
         db = parse(where) if isinstance(where, str) else where
         client = client_of(serve(".", db=db))
@@ -342,7 +343,7 @@ def test_a_span_of_time_has_one_unit(seconds, text):
 
 
 def test_in_a_browser_the_lists_follow_the_runs_and_fit_a_phone(tmp_path, serve, page):
-    write(tmp_path, {"pay.yaml": PAY, "desk.yaml": DESK})
+    write(tmp_path, SPECS)
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(serve("."))
     page.get_by_role("link", name="Inbox").click()

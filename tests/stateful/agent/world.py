@@ -126,11 +126,18 @@ class World(world.World):
         account.crashes = 0
 
     def _check_listed(self, account, run):
-        """A worker finds the run by its status, and by when it is due."""
+        """A worker finds the run by its status and its due time, and a person by its waits."""
         status = run["status"]
         if status not in ("done", "failed"):
             _, runs = self.any_process().call(self.design, "list", {"status": status})
             account.require(run in runs, "listed", f"{run} is not listed as {status}")
+        waits = {
+            (x["status"], x["since"]) for x in run["waits"] if x["status"] != "ready"
+        }
+        queued = self.store.queued(account.id)
+        # Until a doubt is settled, a part that has failed leaves the others in their queues.
+        is_right = waits <= queued if status == "in_doubt" else waits == queued
+        account.require(is_right, "listed", f"{run} is queued as {queued}")
         if account.saved_under == self.design:  # another design may have other timers
             due = self.store.due(account.id)
             right = [run["due_at"]]
