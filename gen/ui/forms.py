@@ -20,7 +20,9 @@ from gen.operate.values import DECODER, Json
 from gen.ui.exact import as_json
 
 _NOTHING: Any = object()
-_MANGLED = re.compile("[\r\0\ud800-\udfff]")  # what a page or a form would change
+# What a page or a form would change, and what would show the text in another order.
+_MANGLED = re.compile("[\r\0\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_LONG = 20_000  # characters
 _EXAMPLES: dict[types.Type, str] = {
     types.DATETIME: "2026-03-01T08:00:00Z",
     types.TIME: "08:30:00",
@@ -56,6 +58,11 @@ class Input(NamedTuple):
     @property
     def key(self) -> str:
         return quote(self.field.name, errors="surrogatepass")
+
+    @property
+    def is_long(self) -> bool:
+        """Then it is folded, and the browser sends it back only if it is touched."""
+        return len(self.first.text) > _LONG
 
     @property
     def is_optional(self) -> bool:

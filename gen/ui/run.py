@@ -73,6 +73,8 @@ def _answers(
     first = run_forms.page_of(waits, asked.get("at", receipt and receipt.at))
     end = first + run_forms.PAGE
     cards = [run_forms.card(case, x, receipt) for x in waits[first:end] if not offer]
+    named = asked.get("at", refused and refused.at)
+    cards.sort(key=lambda card: card.wait.at != named)
     command = offer and run_forms.form(case, offer, receipt)
     kept = {x.field.name for y in cards for z in y.forms if z.refused for x in z.inputs}
     typed = refused.texts if refused else {}
@@ -82,7 +84,7 @@ def _answers(
         "is_gone": "do" in asked and not offer,
         "cards": cards,
         "range": (first + 1, min(end, len(waits)), len(waits)),
-        "earlier": waits[first - 1].at if first else None,
+        "earlier": waits[first - run_forms.PAGE].at if first else None,
         "later": waits[end].at if waits[end:] else None,
         "lost": {name: text for name, text in typed.items() if name not in kept},
     }

@@ -15,6 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 from gen.cli import main
+from gen.runtime.durable.urls import parse
 from gen.ui import addresses
 from tests.support import write
 
@@ -169,6 +170,10 @@ def bank(shared_bank, serve, quiet):
         shared.clear()
     yield shared_bank
     Bodies.may_go.set()
+
+
+def db_of(where):
+    return where if isinstance(where, Path) else parse(where)
 
 
 def ledger():

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from gen.runtime.durable.urls import parse
 from tests.support import succeed
-from tests.ui.bank import ledger, open_bank, visit
+from tests.ui.bank import db_of, ledger, open_bank, visit
 
 TYPES = """
 name: types
@@ -66,9 +65,8 @@ def expect_status(page, status):
 def test_a_double_click_pays_once_and_a_reload_does_not_repeat_it(
     bank, serve, page, where
 ):
-    db = where if isinstance(where, Path) else parse(where)
     runs = bank.start(where)
-    visit(page, serve(bank.specs, db=db, nodes=bank.nodes()))
+    visit(page, serve(bank.specs, db=db_of(where), nodes=bank.nodes()))
     expect(page.locator(".covered dd")).to_have_text(["12.50", '""'])
     with page.expect_navigation():
         form(page, "Approve at review").get_by_role("button").dblclick()
@@ -109,8 +107,9 @@ def test_an_edit_in_another_tab_is_never_approved_unseen(bank, serve, page):
 
 def test_hostile_text_is_shown_exactly_and_left_as_it_was(bank, serve, page):
     memos = {
-        "plain": ('\n</textarea><script>&amp;"\u202e\u3164 ', "</textarea><script>"),
-        "mangled\ud800<b>": ("a\r\nb\0\ud800\n", "\\u0000\\ud800"),
+        "plain": ('\n</textarea><script>&amp;"\u200b\u3164 ', "</textarea><script>"),
+        "long": ("x\n" * 10_001 + "END", "END"),
+        "mangled\ud800<b>": ("\u202ea\r\nb\0\ud800\n", "\\u0000\\ud800"),
     }
     address = serve(bank.specs)
     for id, (memo, shown) in memos.items():
@@ -142,9 +141,15 @@ def test_a_form_has_each_type_and_keeps_what_does_not_parse(serve, page, tmp_pat
         send(page, "Fill at ask")
         line = bank.module("types").Line(sku="a", count=2)
         assert runs.get("1").state == bank.module("types").State(
-            **{"text": "null", "count": 3, "price": Decimal("0.10"), "urgent": True},
-            **{"size": 1, "day": date(2026, 3, 1), "lines": [line]},
-            **{"note": "", "rate": None},
+            text="null",
+            count=3,
+            price=Decimal("0.10"),
+            urgent=True,
+            size=1,
+            day=date(2026, 3, 1),
+            lines=[line],
+            note="",
+            rate=None,
         )
 
 

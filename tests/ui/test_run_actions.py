@@ -1,18 +1,31 @@
 """What the server does with an answer, whatever sent it."""
 
 import re
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
 from gen.operate.catalog import Catalog
+from gen.operate.loading import NoBodies
 from gen.operate.operator import Operator
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.support import edit
-from tests.ui.bank import PAY, Bodies, actions, get, ledger, open_bank, until, words
+from tests.ui.bank import (
+    PAY,
+    Bodies,
+    actions,
+    db_of,
+    get,
+    ledger,
+    open_bank,
+    until,
+    words,
+)
 from tests.ui.conftest import client_of
 
 APPROVE, SIGNED = "Approve at review", {"by": "Dana"}
@@ -90,8 +103,9 @@ def test_a_slow_step_holds_up_no_page_and_a_shutdown_saves_it(bank, nodes):
     assert ledger() == ["paid 12.50"]  # and not the run that nobody answered here
 
 
-def test_a_running_run_is_cancelled_after_its_irreversible_step(bank, serve):
-    runs, client = bank.start(), client_of(serve(bank.specs, nodes=bank.nodes()))
+def test_a_running_run_is_cancelled_after_its_irreversible_step(bank, serve, where):
+    runs = bank.start(where)
+    client = client_of(serve(bank.specs, db=db_of(where), nodes=bank.nodes()))
     Path("slow").touch()
     answer(client)
     assert Bodies.entered.wait(60)
@@ -184,3 +198,26 @@ def test_it_shows_the_values_that_the_present_code_would_approve(serve, tmp_path
         assert "no on_cancel applies" in words(get(client, id="unfit", do="cancel"))
         sent = answer(client, "Cancel at send", id="unfit", do="cancel")
         assert "Saved" in words(sent) and "cancelled at send by Dana" in words(sent)
+
+
+def test_a_wait_whose_time_is_up_takes_no_answer(serve, tmp_path):
+    timed = edit(PAY, "    on:\n", "    after: {delay: 1h, to: undo}\n    on:\n")
+    with open_bank(tmp_path, pay=timed) as bank:
+        earlier = datetime.now(UTC) - timedelta(hours=2)
+        runs = bank.module().Runner(Bodies(), "runs.db", clock=lambda: earlier)
+        runs.start(bank.module().State(amount=1), id="1")
+        client = client_of(serve(nodes=bank.nodes()))
+        assert not actions(page := get(client)) and "time was up" in words(page)
+        answer(client, "Continue at review", do="resume")
+        until(lambda: runs.get("1").status == "failed")
+        assert ledger() == ["undone"]
+
+
+def test_a_run_of_format_1_is_approved(serve, tmp_path):
+    old = Path(__file__).parents[1] / "data" / "format1"
+    shutil.copy(old / "runs.sqlite", "runs.db")
+    with open_bank(tmp_path, capstone=(old / "capstone.yaml").read_text()) as bank:
+        runs = bank.module("capstone").Runner(NoBodies(), "runs.db")
+        id = runs.list(status="waiting")[0].id
+        sent = answer(client_of(serve()), "Approve at approval", "capstone", id)
+        assert "Saved" in words(sent) and runs.get(id).current == "publish"

@@ -89,6 +89,7 @@ def test_many_waits_come_in_pages(bank, serve):
     assert "Waits 1 to 10 of 12" in words(get(client, "batch"))
     last = actions(get(client, "batch", at="each[11]/review"))
     assert {x.split(" at ")[1] for x in last} == {"each[10]/review", "each[11]/review"}
+    assert next(iter(last)) == "Approve at each[11]/review"
 
 
 def test_read_only_shows_the_values_and_no_form(bank, serve):

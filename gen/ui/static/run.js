@@ -31,3 +31,10 @@ answers.addEventListener("input", ({ target }) => {
     if (other !== target) other.value = target.value;
   }
 });
+
+// A form has a greatest size, which a long value that nobody touched must not use up.
+answers.addEventListener("formdata", ({ target, formData }) => {
+  for (const box of target.querySelectorAll(".long textarea")) {
+    if (box.value === box.defaultValue) formData.delete(box.name);
+  }
+});
