@@ -22,8 +22,8 @@ class Server:
     """It listens as soon as it is made, and answers within a `with` block."""
 
     def __init__(self, site: Site, port: int = 0) -> None:
-        self._listener = _listen(port)
-        port, token = self._listener.getsockname()[1], secrets.token_urlsafe(24)
+        listener = _listen(port)
+        port, token = listener.getsockname()[1], secrets.token_urlsafe(24)
         self.address = f"http://{_HOST}:{port}/?token={token}"
         config = uvicorn.Config(
             Guard(make_app(site), token, port, site.read_only),
@@ -36,20 +36,16 @@ class Server:
         )
         self._site, self._server = site, uvicorn.Server(config)
         # Off the main thread, uvicorn leaves signals alone, and a slow page delays no exit.
-        self._thread = threading.Thread(target=self.run, daemon=True)
-
-    def run(self) -> None:
-        self._server.run([self._listener])
-
-    def stop(self) -> None:
-        self._server.should_exit = True
+        self._thread = threading.Thread(
+            target=self._server.run, args=[[listener]], daemon=True
+        )
 
     def __enter__(self) -> Self:
         self._thread.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.stop()
+        self._server.should_exit = True
         self._thread.join(_TIME_TO_ANSWER)
         self._site.close()
 

@@ -1,5 +1,7 @@
 """`gen ui` at a terminal: how it starts, what it refuses, and how it stops."""
 
+import html
+import re
 import signal
 import socket
 import sqlite3
@@ -20,6 +22,7 @@ def gen_ui(folder, *arguments, program="gen", env=None):
         [program, "ui", *arguments],
         cwd=folder,
         env=ENV | (env or {}),
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -45,6 +48,45 @@ def test_a_signal_stops_it_cleanly_with_connections_open(project, number):
     assert (process.returncode, out) == (0, "")
     assert err == "Open that address in a browser. Ctrl-C stops gen ui.\n"
     assert not (project / "runs.db").exists()
+
+
+PAYMENT = """
+state: {ok: bool, paid: bool}
+start: ask
+on_error: failed
+nodes:
+  ask: {gate: {field: ok}, on: {approve: pay, reject: failed}}
+  pay: {irreversible: {guard: paid, approval: ok}, terminal: success}
+  failed: {terminal: failure, body: false}
+"""
+SLOW_BODY = """
+import os
+def pay(state, key):
+    print("paying", flush=True)
+    os.read(0, 1)
+"""
+
+
+@pytest.mark.parametrize("status", ["done", "in_doubt"])
+def test_it_finishes_a_step_under_way_unless_told_twice(tmp_path, gen, status):
+    write(tmp_path, {"specs/payment.yaml": PAYMENT, "slow.py": SLOW_BODY})
+    gen("build")
+    gen("run", "specs/payment.yaml", "--nodes", "slow", "--id", "1", process=True)
+    with gen_ui(tmp_path, "--nodes", "slow") as (process, address):
+        client = client_of(address)
+        page = client.get("/run?graph=payment&id=1").text
+        approve = re.search('action="([^"]*approve[^"]*)"', page)[1]
+        client.post(html.unescape(approve), data={"by": "Sam"})
+        assert process.stdout.readline() == "paying\n"
+        process.send_signal(signal.SIGTERM)
+        assert any("steps under way in `1`" in line for line in process.stderr)
+        if status == "in_doubt":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdin.close()
+        assert process.wait(60) == (0 if status == "done" else 130)
+        assert "Traceback" not in process.stderr.read()
+    assert status in gen("runs", "list").out
 
 
 def test_it_needs_no_specs_and_opens_the_chosen_browser(tmp_path):

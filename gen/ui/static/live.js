@@ -15,7 +15,8 @@ const RESTARTED = "gen ui was started again. Open the new address that it printe
 
 const parts = (page) => [...page.querySelectorAll("[data-live]")];
 const htmlById = (page) => new Map(parts(page).map((part) => [part.id, part.outerHTML]));
-const statuses = (page) => [...page.querySelectorAll("main [role=status]")].map((x) => x.textContent);
+const STATUSES = "main :is([role=status], [aria-current=step])";
+const statuses = (page) => [...page.querySelectorAll(STATUSES)].map((x) => x.textContent);
 const here = () => location.origin + location.pathname + location.search;
 const wasReloaded = performance.getEntriesByType("navigation")[0]?.type === "reload";
 
