@@ -149,6 +149,7 @@ def test_the_inbox_has_each_wait_for_a_person_oldest_first(where, visit, small_p
         f"new pay confirm {gate} rent under a minute 1 hour left",
     ]
     first = client.get("/inbox")
+    assert "id=many&amp;at=each%5B0%5D%2Fconfirm" in first.text
     assert "All 5 Approvals 4 In doubt 0 Events 1" in words(first.text)
     again = client.get("/inbox", headers={"gen-seen": first.headers["gen-tag"]})
     assert again.status_code == 204
