@@ -103,7 +103,7 @@ class Codebase:
             mend = "Start `gen ui` with the path of this run's alone."
             return Code(problem=f"{paths} are each named `{graph}`. {mend}")
         spec = named[0]
-        code = Code(spec.last_good and spec.last_good.facts, spec.key)
+        code = Code(spec.last_good.facts if spec.last_good else None, spec.key)
         paths_used = {Path(x.source.path) for x in code.graphs.values()}
         called = [x for x in specs if x.path in paths_used and x is not spec]
         project = Project(
@@ -114,17 +114,21 @@ class Codebase:
         if not (project.asked and project.passed):
             mend = f"See `{shlex.join(['gen', 'check', str(spec.path)])}`."
             return code._replace(problem=f"Its spec has errors. {mend}")
-        if self._read_only:
-            return code
         try:
+            if self._read_only:
+                stamps.watch(*(x.module for x in (spec, *called)))
+                if any(x.has_stale_code() for x in (spec, *called)):
+                    raise StaleCode
+                return code
             # The bodies may import any project's code.
             for folder in {x.settings.out.resolve() for x in specs}:
                 stamps.watch(folder, *folder.glob("*.py"), *folder.glob("_runtime"))
                 _note_sources(folder)
             return self._load(code, spec, project)
-        except StaleCode as error:
+        except StaleCode:
             build = shlex.join(["gen", "build", str(spec.path)])
-            return code._replace(problem=f"{error} To mend it, run `{build}`.")
+            why = "Its generated code is stale: it is not what the spec builds now."
+            return code._replace(problem=f"{why} To mend it, run `{build}`.")
         except CannotRun as error:
             return code._replace(problem=f"Its code cannot be used: {error}.")
 

@@ -59,7 +59,7 @@ class Desk:
             if (seen := lookup.observe(store, store.find(graph, id))) is None:
                 raise lookup.unknown(store, graph, id)
             last = seat.case
-            snapshot = look(SavedRun(store, *seen), last and last.snapshot)
+            snapshot = look(SavedRun(store, *seen), last.snapshot if last else None)
             if not (last and last.snapshot is snapshot and last.code is code):
                 last = Case(snapshot, code, *_read(seat, store, snapshot, code))
             seat.case = last

@@ -10,6 +10,8 @@ from gen.checks.promises import Promise
 from gen.checks.statements import results
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding
+from gen.emit import graph_files
+from gen.project.output import matches, read_text
 from gen.project.settings import Settings
 
 Standing = Literal[
@@ -59,6 +61,22 @@ class Spec:
         called = {call.graph.name: None for x in every for call in x.graph.calls}
         passed = {x.graph.name for x in self.verdict.callees if x.passed}
         return [name for name in called if name not in passed]
+
+    @property
+    def module(self) -> Path:
+        return self.settings.out / f"{self.name}.py"
+
+    def has_stale_code(self) -> bool:
+        """Whether its module was built from another text, so that its proofs are not in force."""
+        if not (self.verdict and self.verdict.passed and self.module.is_file()):
+            return False
+        return not matches(self.module.name, read_text(self.module), self._code)
+
+    @cached_property
+    def _code(self) -> str:
+        assert self.verdict is not None
+        targets, runner = self.settings.targets, self.settings.runner
+        return graph_files([self.verdict], targets, runner)[self.module.name]
 
     @property
     def standing(self) -> Standing:

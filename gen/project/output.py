@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -35,7 +36,7 @@ def compare(
         path = folder / name
         if not os.path.lexists(path):
             changes.append(Change(path, "missing", "", new))
-        elif not _matches(name, old := read_text(path), new):
+        elif not matches(name, old := read_text(path), new):
             foreign = path.is_symlink() or read_header(name, old) is None
             if not (foreign and name in REPLACEABLE):
                 changes.append(Change(path, "changed", old, new, foreign))
@@ -45,7 +46,8 @@ def compare(
     return changes
 
 
-def _matches(name: str, old: str, new: str) -> bool:
+@lru_cache(16)  # a page asks again and again
+def matches(name: str, old: str, new: str) -> bool:
     return old == new or (name.endswith(".py") and same_but_for_formatting(old, new))
 
 

@@ -222,3 +222,19 @@ def test_text_from_a_spec_stays_text(serve, page):
     page.locator("#overview li > a").click()
     expect(page.locator("#selected")).to_have_text(odd)
     is_sound(odd)
+
+
+def test_proofs_are_not_passed_off_as_true_of_stale_code(client, gen, tmp_path):
+    def is_flagged():
+        return "Not built yet" in client.get(to.design("a")).text
+
+    write(tmp_path, {"specs/a.yaml": PLAIN})
+    assert not is_flagged()
+    gen("build")
+    assert not is_flagged()
+    write(
+        tmp_path, {"specs/a.yaml": edit(PLAIN, "next: done", "timeout: 5s, next: done")}
+    )
+    assert is_flagged()
+    gen("build")
+    assert not is_flagged()

@@ -160,7 +160,7 @@ def test_it_never_acts_with_code_that_is_not_the_specs(serve, tmp_path):
         spec.write_text("nodes: [")
         assert "Its spec has errors" in refusal()
         spec.write_text(edit(PAY, "amount > 0", "amount > 1"))
-        assert "The generated code is stale" in refusal()
+        assert "Its generated code is stale" in refusal()
         bank.build()
         assert "Restart gen ui" in refusal()
         spec.unlink()
