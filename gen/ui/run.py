@@ -109,8 +109,8 @@ def _drawing(case: Case) -> Markup | None:
         return None
     marks = run_marks(facts, snapshot.moves, snapshot.visited, snapshot.status)
     called = {(wait.graph, wait.node) for wait in case.waits}
-    # With no note in a box, the layout holds still as the run moves.
-    picture = draw(facts, marks._replace(called=called, notes=()))
+    # The page has its own sign for where the run is, which is the first note.
+    picture = draw(facts, marks._replace(called=called, notes=marks.notes[1:]))
     return diagram(picture, selected=id_of(marks.notes[0][0]))
 
 

@@ -94,9 +94,12 @@ def run_marks(
         )
         for x in moves
     }
-    edges = {edge for move in renamed for edge in _edges_of(facts, move)}
-    note = (now(visited[-1]), f"run is here, {status}")
-    return Marks(_TAKEN, set(map(now, visited)), edges, (note,))
+    routes = {move: _edges_of(facts, move) for move in renamed}
+    edges = {edge for route in routes.values() for edge in route}
+    here = (now(visited[-1]), f"run is here, {status}")
+    lost = sorted({move.target for move, route in routes.items() if not route})
+    notes = (here, *((name, "by a removed edge") for name in lost))
+    return Marks(_TAKEN, set(map(now, visited)), edges, notes)
 
 
 def walk_marks(
