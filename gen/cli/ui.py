@@ -19,7 +19,7 @@ from gen.operate.saved_runs import Db, open_store
 from gen.project.settings import load_settings
 from gen.project.specs import find_specs
 
-_EXTRA = ("pygraphviz", "python_multipart", "starlette", "uvicorn")
+_EXTRA = ("pygraphviz", "starlette", "uvicorn")
 _INSTALL = """\
 `gen ui` needs the extra `ui`. gen is not on PyPI, so install it from where you got it:
   pip install 'PATH[ui]'                  # a clone

@@ -25,18 +25,6 @@ from gen.project.specs import load
 _Wanted = Callable[[Spec], bool]
 
 
-class Design(NamedTuple):
-    """A spec that can be read, or that could earlier. It may be refused."""
-
-    key: str  # names it in an address: its graph's name, or if others have that, its path
-    path: Path
-    # The PRESENT verdict if `is_current`. If not, the spec on disk is broken, and this is
-    # the LAST GOOD one: draw it and say so, but never call it proved or act on it.
-    verdict: Verdict
-    is_current: bool
-    settings: Settings  # of its project
-
-
 class Contents(NamedTuple):
     specs: list[Spec]
     listing: Listing
@@ -56,16 +44,7 @@ class Catalog:
         self._last_good: dict[Path, Verdict] = {}
         self._paths_by_key: dict[str, Path] = {}
 
-    def designs(self) -> dict[str, Design]:
-        """By key. It waits for every check; `design` and `of_graph` wait only for one."""
-        specs = self.specs(lambda spec: True)
-        return {x.key: design for x in specs if (design := _design(x))}
-
-    def design(self, key: str) -> Design | None:
-        spec = self.spec(key)
-        return _design(spec) if spec else None
-
-    def of_graph(self, name: str, db: object = None) -> Design | None:
+    def of_graph(self, name: str, db: object = None) -> Spec | None:
         """The spec that a saved run of this graph follows.
 
         Of several with the name, that of the innermost project whose folder holds `db`.
@@ -76,7 +55,7 @@ class Catalog:
             roots = [x.settings.root.resolve() for x in found]
             inner = max(filter(db.resolve().is_relative_to, roots), default=None)
             found = [x for x, root in zip(found, roots, strict=True) if root == inner]
-        return _design(found[0]) if len(found) == 1 else None
+        return found[0] if len(found) == 1 else None
 
     def spec(self, key: str, seconds: float | None = None) -> Spec | None:
         """An address with an earlier key still works, as after the graph is renamed."""
@@ -168,10 +147,3 @@ class Catalog:
             return spec
         good = self._last_good[path] = good if good and good == verdict else verdict
         return replace(spec, verdict=good, last_good=good)
-
-
-def _design(spec: Spec) -> Design | None:
-    if spec.last_good is None:
-        return None
-    is_current = spec.verdict is not None
-    return Design(spec.key, spec.path, spec.last_good, is_current, spec.settings)

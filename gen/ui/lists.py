@@ -141,9 +141,9 @@ def _store(site: Site) -> Store | None:
 
 
 def _specs(site: Site, name: str) -> Mapping[str, Graph]:
-    if (design := site.catalog.of_graph(name, site.db)) is None:
-        return {}
-    return {**design.verdict.facts.callees, name: design.verdict.graph}
+    spec = site.catalog.of_graph(name, site.db)
+    facts = spec.drawn if spec else None
+    return {**facts.callees, name: facts.graph} if facts else {}
 
 
 def _among(

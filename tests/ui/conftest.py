@@ -40,6 +40,7 @@ def client_of(address):
         follow_redirects=True,
         trust_env=False,
         timeout=60,
+        limits=httpx.Limits(max_keepalive_connections=0),  # so none is left open
     )
     client.get(address)
     return client

@@ -46,6 +46,10 @@ def checked(monkeypatch):
     return names
 
 
+def by_key(catalog):
+    return {spec.key: spec for spec in catalog.specs(lambda spec: True)}
+
+
 def catalog_of(files, *paths):
     write(Path(), files)
     return Catalog([*map(Path, paths)])
@@ -78,7 +82,7 @@ def test_two_saves_of_one_size_in_one_tick_are_both_seen(monkeypatch):
     )
     for doc in ("first", "later", "again"):
         Path("specs/a.yaml").write_text(PLAIN.replace("first", doc))
-        assert catalog.design("a").verdict.graph.doc == doc
+        assert catalog.spec("a").verdict.graph.doc == doc
 
 
 def test_settled_files_are_not_read_until_one_is_replaced(monkeypatch):
@@ -86,19 +90,19 @@ def test_settled_files_are_not_read_until_one_is_replaced(monkeypatch):
     catalog = catalog_of(
         {"specs/a.yaml": PLAIN, "new": PLAIN.replace("first", "later")}
     )
-    verdict = catalog.design("a").verdict
+    verdict = catalog.spec("a").verdict
     with monkeypatch.context() as patch:
         patch.delattr(checking, "bytes_of")
-        assert catalog.design("a").verdict is verdict
+        assert catalog.spec("a").verdict is verdict
     os.utime("new", ns=(0, os.stat("specs/a.yaml").st_mtime_ns))
     os.replace("new", "specs/a.yaml")
-    assert catalog.design("a").verdict.graph.doc == "later"
+    assert catalog.spec("a").verdict.graph.doc == "later"
 
 
 def test_only_a_changed_spec_and_its_callers_are_checked_again(checked):
     files = {"child.yaml": PLAIN, "other.yaml": PLAIN, "parent.yaml": CALLER}
     catalog = catalog_of(files, ".")
-    other = catalog.designs()["other"].verdict
+    other = by_key(catalog)["other"].verdict
     for name, text, affected in [
         ("child.yaml", PLAIN, []),
         ("parent.yaml", CALLER + "\n", ["parent"]),
@@ -106,7 +110,7 @@ def test_only_a_changed_spec_and_its_callers_are_checked_again(checked):
     ]:
         checked.clear()
         Path(name).write_text(text)
-        assert catalog.designs()["other"].verdict is other
+        assert by_key(catalog)["other"].verdict is other
         assert checked == affected
     found = [x for spec in catalog.specs(lambda spec: True) for x in spec.findings]
     assert found == load([*map(Path, files)]).findings != []
@@ -115,11 +119,14 @@ def test_only_a_changed_spec_and_its_callers_are_checked_again(checked):
 @pytest.mark.parametrize("text", ["", PLAIN[:45], "nodes: [", PLAIN + "nods: 1", "\0"])
 def test_a_broken_spec_keeps_its_last_good_design_and_no_proof(text):
     catalog = catalog_of({"specs/a.yaml": "name: named\n" + PLAIN})
-    good = catalog.design("named")
+    good = catalog.spec("named").verdict
     os.remove("specs/a.yaml")  # as an editor may, before it writes
-    assert catalog.design("named") is None
+    assert catalog.spec("named") is None
     write(Path("specs"), {"a.yaml": text, "never.yaml": text})
-    assert catalog.designs() == {"named": good._replace(is_current=False)}
+    assert {k: x.last_good for k, x in by_key(catalog).items()} == {
+        "named": good,
+        "never": None,
+    }
     assert standings(catalog) == {"named": "broken", "never": "broken"}
     spec = catalog.spec("named")
     assert spec.findings and (spec.verdict, spec.results) == (None, [])
@@ -179,10 +186,10 @@ def test_equal_names_in_two_projects_are_told_apart():
     catalog = catalog_of(
         files | {"x/specs/a.yaml": PLAIN, "y/specs/b.yaml": PLAIN}, "x", "y"
     )
-    assert list(catalog.designs()) == ["a", "b"]
+    assert list(by_key(catalog)) == ["a", "b"]
     Path("y/specs/b.yaml").write_text("name: a\n" + PLAIN)
-    assert list(catalog.designs()) == ["x/specs/a.yaml", "y/specs/b.yaml"]
-    assert [catalog.design(key).path.parts[0] for key in "ab"] == ["x", "y"]
+    assert list(by_key(catalog)) == ["x/specs/a.yaml", "y/specs/b.yaml"]
+    assert [catalog.spec(key).path.parts[0] for key in "ab"] == ["x", "y"]
     assert catalog.of_graph("a") is catalog.of_graph("a", Path("runs.db")) is None
     assert catalog.of_graph("a", Path("y/runs.db")).key == "y/specs/b.yaml"
 

@@ -1,6 +1,7 @@
 """A small view that a test controls, for testing the frame alone."""
 
 from types import SimpleNamespace
+from urllib.parse import parse_qsl
 
 import jinja2
 import pytest
@@ -40,7 +41,7 @@ def toy(monkeypatch):
         return pages.page(request, "toy", toy=toy, choice=choice)
 
     async def act(request):
-        toy.sent.append(dict(await request.form()))
+        toy.sent.append(dict(parse_qsl((await request.body()).decode(), True)))
         return show(request)
 
     routes = [Route("/toy", show), Route("/toy", act, methods=["POST"])]
