@@ -14,18 +14,18 @@ def of_event(graph: Graph, node: Node, event: str) -> list[str]:
     if not targets:
         return [f"The run goes on waiting at `{node.name}`."]
     stays = ", or stays here" * any(row.stays for row in rows)
-    words = _going(graph, targets, stays)
-    if node.gate and event == APPROVE:
-        covered = graph.covers(node.gate)
-        # The row's `set` comes first, so it is the result that gets approved.
-        for name, value in dict.fromkeys(
-            (x.field.name, x.value.text) for row in rows for x in row.sets
-        ):
-            if name in covered:
-                words.append(
-                    f"The spec may first set `{name}` to `{value}`, and the approval covers that."
-                )
-    return words
+    return _going(graph, targets, stays)
+
+
+def of_setting(gate: Node, field: str) -> list[str]:
+    """A row's `set` comes before its approval, so it is the result that gets approved."""
+    rows = [row for row in gate.rows if row.event == APPROVE and not row.stays]
+    texts = [x.value.text for row in rows for x in row.sets if x.field.name == field]
+    if not texts:
+        return []
+    sets = "sets" if len(texts) == len(rows) else "may set"
+    formulas = listing([*dict.fromkeys(texts)], "or")
+    return [f"Approving {sets} it to {formulas}, and the approval covers the result."]
 
 
 def of_happened(graph: Graph, node: Node) -> list[str]:

@@ -32,6 +32,15 @@ class Offer(NamedTuple):
     values: tuple[Value, ...] = ()
 
 
+def _keys(run: Any, code: Code) -> dict[str, str]:
+    key_for, found = code.runtime("machine.keys").key_for, {}
+    for place in run._waiting_places():
+        frame, step = place.frame, place.graph.nodes[place.node].irreversible
+        if place.status == "in_doubt" and step and frame.effect_pending and frame.trail:
+            found[place.at] = key_for(place.graph, frame, step)
+    return found
+
+
 class Case:
     """One snapshot of a run, in the light of its code."""
 
@@ -48,6 +57,8 @@ class Case:
         # A backoff is a wait too, but nobody can answer it.
         self.open_waits = [x for x in self.waits if x.status != "ready"]
         self._is_read = run is not None
+        # By the path of each step in doubt, the idempotency key that it was called with.
+        self.keys = _keys(run, code) if self._is_read else {}
 
     @property
     def problem(self) -> str:
@@ -72,6 +83,12 @@ class Case:
         """Of the run as a whole."""
         head = self.snapshot.head
         return self._mark(head.status, head.records, self.version)
+
+    @property
+    def standing_marks(self) -> list[str]:
+        """A form that has another is out of date."""
+        waits = (x for x in self.open_waits if not x.is_due)
+        return [self.mark, *(self.marks[wait.at] for wait in waits)]
 
     @property
     def outline(self) -> str:

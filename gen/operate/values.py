@@ -90,4 +90,6 @@ def _parse(name: str, text: str, kind: Any) -> object:
             return kind.parse(reading)
         except ValueError as error:
             refusals.append(error)
+        except RecursionError:
+            raise CannotRun(f"`{name}` is nested too deeply") from None
     raise CannotRun(f"`{name}`: {refusals[0]}")

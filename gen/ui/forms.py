@@ -6,6 +6,7 @@ So each input comes with a digest of how it began, and counts only if it was tou
 
 import hashlib
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -14,14 +15,14 @@ from urllib.parse import quote, unquote
 from gen.errors import CannotRun
 from gen.model import datatypes as types
 from gen.model.graph import Field, Graph
-from gen.model.node import APPROVE
 from gen.operate.offers import Offer
-from gen.operate.values import DECODER, Json
+from gen.operate.values import Json
 from gen.ui.exact import as_json
 
 _NOTHING: Any = object()
 # What a page or a form would change, and what would show the text in another order.
 _MANGLED = re.compile("[\r\0\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _LONG = 20_000  # characters
 _EXAMPLES: dict[types.Type, str] = {
     types.DATETIME: "2026-03-01T08:00:00Z",
@@ -54,6 +55,7 @@ class Input(NamedTuple):
     hint: str
     is_required: bool  # it may not be left as it began
     unchanged: str | None  # JSON to send if it is untouched, lest a default be written
+    effect: str = ""  # on its field, unless it begins as that is and replaces it
 
     @property
     def key(self) -> str:
@@ -91,26 +93,29 @@ def inputs(offer: Offer, graphs: Mapping[str, Graph]) -> list[Input]:
         is_replaced = own is not None and own.reducer == "last"
         if declared is None:
             data = wait.state[name] if is_replaced else _NOTHING
-            hint = (
-                ""
-                if is_replaced
-                else f"Its reducer is `{field.reducer}`. Leave it empty to write nothing."
-            )
-            found.append(_input(field, data, hint, False, None))
+            each = _input(field, data, False, None)
         elif is_replaced and _holds_now(
             declared, name in (wait.covered or ()), wait.state
         ):
             data = wait.state[name]
-            found.append(_input(field, data, "", False, json.dumps(data)))
+            each = _input(field, data, False, json.dumps(data))
         else:
             data = field.default.value if field.default else _NOTHING
-            found.append(_input(field, data, "", field.default is None, None))
-        if offer.event == APPROVE and own and name in (wait.covered or ()):
-            hint = (
-                f"{found[-1].hint} The approval covers any change that you make here."
-            )
-            found[-1] = found[-1]._replace(hint=hint.strip())
+            each = _input(field, data, field.default is None, None)
+        if own and not (is_replaced and (declared is None or each.unchanged)):
+            each = each._replace(effect=_effect(own, wait.state[name]))
+        found.append(each)
     return found
+
+
+def _effect(field: Field, data: object) -> str:
+    now = " ".join(as_json(data).splitlines())
+    now = f"`{now}`" if len(now) <= 40 and "`" not in now else "its present value"
+    if types.required(field.type) == types.DECIMAL:
+        now = now.replace('"', "")
+    verbs = {"last": "replaces", "add": "is added to", "merge": "is merged into"}
+    verb = verbs.get(str(field.reducer), f"goes through `{field.reducer}` with")
+    return f"What you enter {verb} {now}."
 
 
 def _holds_now(declared: Field, is_covered: bool, state: Mapping[str, Any]) -> bool:
@@ -120,9 +125,7 @@ def _holds_now(declared: Field, is_covered: bool, state: Mapping[str, Any]) -> b
     return fits and (is_covered or declared.default is not None)
 
 
-def _input(
-    field: Field, data: Any, hint: str, is_required: bool, unchanged: str | None
-) -> Input:
+def _input(field: Field, data: Any, is_required: bool, unchanged: str | None) -> Input:
     widget = _widget(types.required(field.type))
     if isinstance(data, str) and widget != "choice" and _MANGLED.search(data):
         widget = "json"
@@ -134,8 +137,8 @@ def _input(
         first = Entry(as_json(data))
     else:
         first = Entry("", widget == "text") if data is None else Entry(str(data))
-    if example := _EXAMPLES.get(types.required(field.type)):
-        hint = f"For example, `{example}`. {hint}"
+    example = _EXAMPLES.get(types.required(field.type))
+    hint = f"For example, `{example}`." if example else ""
     return Input(field, widget, first, hint, is_required, unchanged)
 
 
@@ -180,7 +183,9 @@ def texts(
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             errors[name] = f"`{name}` is not JSON: {error.msg.lower()}, at {place}"
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            errors[name] = f"`{name}` is nested too deeply"
+        except ValueError as error:
             errors[name] = f"`{name}`: {error}"
     return found, errors
 
@@ -195,6 +200,17 @@ def _text(each: Input, entry: Entry) -> str:
             return Json("null")
         raise ValueError("it needs a value")
     if each.widget in ("json", "choice"):
-        DECODER.decode(entry.text)
+        json.loads(entry.text, parse_float=_finite, parse_constant=_finite)
         return Json(entry.text)
-    return entry.text.strip()
+    text = entry.text.strip()
+    if each.widget == "number" and not _NUMBER.fullmatch(text):
+        raise ValueError("write a number in plain digits, with no separators")
+    if types.required(each.field.type) == types.FLOAT:
+        _finite(text)
+    return text
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number is too large, or is not finite")
+    return number

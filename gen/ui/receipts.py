@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gen.ui.forms import Entry
 
 _KEPT = 500
+_SHOWN_KEPT = 50  # fewer, since values may be large
 
 
 class Receipt(NamedTuple):
@@ -35,6 +36,18 @@ class Receipts:
         # Held while acting, so that a double click is answered after its first half.
         self.turn = threading.Lock()
         self._kept: OrderedDict[str, Receipt] = OrderedDict()
+        self._shown: dict[str, Mapping[str, object]] = {}
+        self._noting = threading.Lock()
+
+    def note_shown(self, mark: str, covered: Mapping[str, object]) -> None:
+        """So that a refusal can say which of a gate's values have changed."""
+        with self._noting:
+            self._shown[mark] = self._shown.pop(mark, covered)
+            if len(self._shown) > _SHOWN_KEPT:
+                del self._shown[next(iter(self._shown))]
+
+    def shown(self, mark: str) -> Mapping[str, object]:
+        return self._shown.get(mark, {})
 
     def add(self, receipt: Receipt) -> str:
         """Its name. Hold `turn`."""

@@ -13,7 +13,7 @@ from gen.emit.diagram.picture import draw, id_of
 from gen.operate.offers import Case
 from gen.operate.records import values_of
 from gen.operate.shared_store import NoRunsYet
-from gen.runtime.contract import UnknownRun
+from gen.runtime.contract import ENDED, UnknownRun
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Store
 from gen.ui import run_forms
@@ -57,7 +57,9 @@ def run_page(request: Request) -> Response:
         case=case,
         asked={name: asked.get(name) for name in ("do", "at", "receipt", "until")},
         is_driven=is_driven,
+        has_ended=case.snapshot.status in ENDED and not case.snapshot.damage,
         commands={verb: run_forms.LABELS[verb][0] for verb in commands},
+        waits=run_forms.listed(case, asked.get("at", receipt and receipt.at)),
         worker=_worker_command(site, case),
         answers=None if is_poll else _answers(request, case, is_driven, receipt),
     )
@@ -69,23 +71,24 @@ def _answers(
     asked, refused = query(request), receipt if receipt and receipt.refusal else None
     verb = asked.get("do", refused and refused.verb)
     offer = next((x for x in case.commands(is_driven).values() if x.verb == verb), None)
-    waits = case.open_waits
-    first = run_forms.page_of(waits, asked.get("at", receipt and receipt.at))
-    end = first + run_forms.PAGE
-    cards = [run_forms.card(case, x, receipt) for x in waits[first:end] if not offer]
-    named = asked.get("at", refused and refused.at)
-    cards.sort(key=lambda card: card.wait.at != named)
-    command = offer and run_forms.form(case, offer, receipt)
-    kept = {x.field.name for y in cards for z in y.forms if z.refused for x in z.inputs}
+    is_after = "receipt" in asked and not refused
+    named = asked.get("at", refused.at if refused and not offer else None)
+    wait = None if offer else run_forms.chosen(case, named, is_after)
+    receipts, card = site_of(request).receipts, None
+    if wait:
+        before = receipts.shown(refused.mark) if refused else {}
+        card = run_forms.card(case, wait, receipt, before)
+        receipts.note_shown(card.mark, wait.covered or {})
+    sent = [x for x in card.forms if x.refused] if card else []
+    kept = {x.field.name for form in sent for x in form.inputs}
     typed = refused.texts if refused else {}
     return {
         "name": refused.by if refused else remembered_name(request),
-        "command": command,
+        "command": offer and run_forms.form(case, offer, receipt),
         "is_gone": "do" in asked and not offer,
-        "cards": cards,
-        "range": (first + 1, min(end, len(waits)), len(waits)),
-        "earlier": waits[first - run_forms.PAGE].at if first else None,
-        "later": waits[end].at if waits[end:] else None,
+        "card": card,
+        "is_after": is_after,
+        "absent": None if wait or offer else asked.get("at"),
         "lost": {name: text for name, text in typed.items() if name not in kept},
     }
 

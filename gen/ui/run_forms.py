@@ -6,8 +6,10 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from gen.model.datatypes import Type
-from gen.model.node import APPROVE
+from gen.model.graph import Graph
+from gen.model.node import APPROVE, Node
 from gen.names import printable
+from gen.operate import consequences
 from gen.operate.offers import Case, Offer
 from gen.operate.waits import OpenWait
 from gen.ui import addresses, forms
@@ -30,6 +32,7 @@ LABELS = {
 class Form(NamedTuple):
     offer: Offer
     address: str
+    draft: str  # names what is typed in it, for as long as its wait is the same
     title: str
     button: str
     inputs: list[forms.Input]
@@ -48,6 +51,8 @@ class Covered(NamedTuple):
     name: str
     type: Type | None
     value: Markup | None  # None if the spec has gained it since the run was saved
+    was: Markup | None  # what a refused form showed, if that differs
+    changes: list[str]  # what approving does to it first
 
 
 class Card(NamedTuple):
@@ -58,6 +63,15 @@ class Card(NamedTuple):
     covered: list[Covered]
     state: list[Line]  # of a called graph
     forms: list[Form]
+
+
+class Listed(NamedTuple):
+    """One page of a run's open waits."""
+
+    waits: list[tuple[OpenWait, list[Line]]]  # each with what its approval covers
+    first: int  # from 1
+    earlier: str | None
+    later: str | None
 
 
 def label(verb: str, event: str | None) -> str:
@@ -82,30 +96,64 @@ def form(case: Case, offer: Offer, receipt: Receipt | None) -> Form:
     is_its = receipt and receipt.refusal and receipt[2:5] == (verb, event, at)
     button = LABELS[verb][1] if verb in LABELS else title
     inputs = forms.inputs(offer, case.code.graphs)
-    return Form(offer, address, title, button, inputs, receipt if is_its else None)
+    draft, refused = f"{offer.mark} {verb} {event}", receipt if is_its else None
+    return Form(offer, address, draft, title, button, inputs, refused)
 
 
-def card(case: Case, wait: OpenWait, receipt: Receipt | None) -> Card:
+def chosen(case: Case, at: str | None, is_after: bool) -> OpenWait | None:
+    """The one wait whose forms a page has. Another never stands in for the one named."""
+    waits = case.open_waits
+    if at is not None:
+        waits = [x for x in waits if x.at == at]
+    elif is_after:  # the next item must not take the place of the one just answered
+        waits = [x for x in waits if x.status == "in_doubt" or not x.is_called]
+    return waits[0] if waits else None
+
+
+def card(
+    case: Case, wait: OpenWait, receipt: Receipt | None, before: Mapping[str, object]
+) -> Card:
+    """`before` has the covered values that a refused form was shown with."""
     graph = case.code.graphs.get(wait.graph)
     node = graph.nodes.get(wait.node) if graph else None
     is_gate = bool(node and node.gate and wait.status == "waiting")
-    names = graph.covers(node.gate) if graph and node and node.gate and is_gate else ()
-    covered = [
-        Covered(name, type_of(graph, name), _covered(wait, name, type_of(graph, name)))
-        for name in names
-    ]
-    state = lines(case, wait.state if wait.is_called else {}, graph, at=wait.at)
     offers = sorted(case.answers(wait), key=lambda offer: offer.event != APPROVE)
     answers = [form(case, offer, receipt) for offer in offers]
+    inputs = [x for y in answers if y.offer.event == APPROVE for x in y.inputs]
+    covered = []
+    for name in _covers(graph, node, wait) if graph and node else ():
+        type_ = type_of(graph, name)
+        value = exact(wait.state[name], type_) if name in wait.state else None
+        was = exact(before[name], type_) if name in before else value
+        changes = [x.effect for x in inputs if x.field.name == name and x.effect]
+        changes += consequences.of_setting(node, name) if node and is_gate else []
+        covered.append(
+            Covered(name, type_, value, None if was == value else was, changes)
+        )
+    state = lines(case, wait.state if wait.is_called else {}, graph, at=wait.at)
     doc = node.doc if node else ""
     return Card(wait, case.marks[wait.at], doc, is_gate, covered, state, answers)
 
 
-def _covered(wait: OpenWait, name: str, type_: Type | None) -> Markup | None:
-    return exact(wait.state[name], type_) if name in wait.state else None
+def _covers(graph: Graph, node: Node, wait: OpenWait) -> list[str]:
+    """The fields of its own gate, or for a step in doubt, of those that approved it."""
+    gates = [node.gate]
+    if wait.status == "in_doubt":
+        needed = node.irreversible.approval if node.irreversible else ()
+        given = {ref.name for ref in needed if wait.state.get(ref.name)}
+        found = (x.gate for x in graph.nodes.values())
+        gates = [gate for gate in found if gate and gate.field.name in given]
+    return [*dict.fromkeys(x for gate in gates if gate for x in graph.covers(gate))]
 
 
-def page_of(waits: list[OpenWait], at: str | None) -> int:
-    """The index of the first wait on the page that has this one."""
+def listed(case: Case, at: str | None) -> Listed:
+    """The page that has this wait, or else the first. Steps in doubt come first."""
+    waits = sorted(case.open_waits, key=lambda wait: wait.status != "in_doubt")
     index = next((i for i, wait in enumerate(waits) if wait.at == at), 0)
-    return index - index % PAGE
+    first, graphs = index - index % PAGE, case.code.graphs
+    shown = [
+        (x, lines(case, x.covered or {}, graphs.get(x.graph), at=x.at))
+        for x in waits[first : first + PAGE]
+    ]
+    later = waits[first + PAGE].at if waits[first + PAGE :] else None
+    return Listed(shown, first + 1, waits[first - PAGE].at if first else None, later)

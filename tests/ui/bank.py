@@ -103,6 +103,7 @@ class Bodies:
 
     def send(self, state, key):
         self.pause()
+        Path("key").write_text(key)
         self._do("send", f"paid {state.amount}\n")
         return {"receipt": "r-1"}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests.support import succeed
-from tests.ui.bank import db_of, ledger, open_bank, visit
+from tests.ui.bank import Bodies, db_of, ledger, open_bank, visit
 
 TYPES = """
 name: types
@@ -55,7 +55,7 @@ def form(page, label):
 
 def send(page, label):
     with page.expect_navigation():
-        form(page, label).get_by_role("button").click()
+        form(page, label).locator(".sign button").click()
 
 
 def expect_status(page, status):
@@ -132,7 +132,7 @@ def test_a_form_has_each_type_and_keeps_what_does_not_parse(serve, page, tmp_pat
             page.get_by_label(name, exact=True).fill(text)
         page.get_by_label("urgent").select_option("Yes")
         page.get_by_label("size").select_option("1")
-        page.get_by_label("send no value").uncheck()
+        page.get_by_label("means no value").uncheck()
         send(page, "Fill at ask")
         expect(page.locator(".about .error")).to_contain_text(["int", "not JSON"])
         expect(page.get_by_label("lines")).to_have_value("[{")
@@ -153,23 +153,88 @@ def test_a_form_has_each_type_and_keeps_what_does_not_parse(serve, page, tmp_pat
         )
 
 
+def open_wait(page, at):
+    with page.expect_navigation():
+        page.locator("#waits").get_by_role("link", name=at).click()
+
+
 def test_two_waits_are_answered_apart(bank, serve, page):
     runs = bank.start_batch(["1", "2", "3"])
     visit(page, serve(bank.specs, nodes=bank.nodes("AsyncNodes")), "batch")
     runs.send("1", "approve", {"amount": "1"}, at="each[0]/review")
     expect(page.locator(".stale:visible")).to_have_count(1)
+    open_wait(page, "each[2]/review")
     send(page, "Approve at each[2]/review")
     expect(page.locator("#history")).to_contain_text("each[2]/thank")
     expect_status(page, "waiting")
-    expect(page.get_by_label("Your name").first).to_have_value("Dana")
     assert ledger() == ["paid 1", "paid 3"]
 
-    # The second half of a double click would land on this button.
+    # The second half of a double click finds no form, or a button that ignores it.
+    expect(page.locator("form")).to_have_count(0)
+    open_wait(page, "each[1]/review")
+    expect(page.get_by_label("Your name").first).to_have_value("Dana")
     form(page, "Approve at each[1]/review").get_by_role("button").hover()
     page.evaluate("addEventListener('submit', () => console.error('it was sent'))")
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
     assert [wait.at for wait in runs.get("1").waits] == ["each[1]/review"]
+
+
+def test_nothing_can_be_sent_before_the_script_has_run(bank, serve, page):
+    bank.start()
+    page.route("**/run.js", lambda x: x.fulfill(content_type="text/javascript"))
+    visit(page, serve(bank.specs))
+    expect(form(page, "Approve at review").get_by_role("button")).to_be_disabled()
+
+
+def test_a_form_outlasts_its_run_and_is_not_swapped_for_the_next(bank, serve, page):
+    runs = bank.start()
+    visit(page, serve(bank.specs, nodes=bank.nodes()))
+    runs.delete("1")
+    expect(page.locator(".stale")).to_be_visible()
+    bank.start(amount="5000")
+    expect(page.locator("#state")).to_contain_text("5000")
+    expect(page.locator(".stale")).to_be_visible()
+    expect(page.locator(".covered dd").first).to_have_text("12.50")
+    send(page, "Approve at review")
+    expect(page.locator(".change")).to_have_text(["Changed. You were shown 12.50"])
+    assert ledger() == []
+
+
+def test_an_edit_is_kept_while_another_item_is_approved(bank, serve, page):
+    bank.start_batch(["1", "2"])
+    visit(page, serve(bank.specs, nodes=bank.nodes()), "batch", at="each[1]/review")
+    amount = form(page, "Approve at each[1]/review").get_by_label("amount")
+    amount.fill("9")
+    page.get_by_role("button", name="Undo my edits").click()
+    page.reload()
+    expect(amount).to_have_value("2")
+    amount.fill("7")
+    open_wait(page, "each[0]/review")
+    page.go_back()
+    expect(amount).to_have_value("7")
+    page.go_forward()
+    send(page, "Approve at each[0]/review")
+    expect(page.locator("#history")).to_contain_text("each[0]/thank")
+    open_wait(page, "each[1]/review")
+    expect(page.locator(".input .badge:visible")).to_have_text(["your edit"])
+    send(page, "Approve at each[1]/review")
+    expect_status(page, "done")
+    assert ledger() == ["paid 1", "paid 7"]
+
+
+def test_an_item_that_my_answer_leaves_in_doubt_gets_its_forms(bank, serve, page):
+    bank.start_batch(["1", "2"])
+    Path("slow").touch()
+    Path("send.raises").touch()
+    visit(page, serve(bank.specs, nodes=bank.nodes()), "batch", at="each[1]/review")
+    send(page, "Approve at each[1]/review")
+    Bodies.may_go.set()
+    expect(page.locator(".wait h2")).to_contain_text("each[1]/send is in doubt")
+    expect(page.locator(".covered dd")).to_have_text(["2", '""'])
+    expect(page.locator(".wait .key")).to_have_text(Path("key").read_text())
+    expect(page.locator(".answer > summary")).to_have_count(3)
+    expect(page.locator("form:visible")).to_have_count(0)
 
 
 def test_a_step_in_doubt_is_tried_again_and_then_resolved(bank, serve, page):
@@ -184,6 +249,7 @@ def test_a_step_in_doubt_is_tried_again_and_then_resolved(bank, serve, page):
     send(page, again)
     expect(page.locator("#history pre")).to_have_count(2)
     expect(page.locator(".wait h2")).to_contain_text("send is in doubt")
+    expect(page.locator(".wait .key")).to_have_text(Path("key").read_text())
     happened = form(page, "It happened at send")
     expect(happened).to_contain_text("The run goes to thank.")
     happened.get_by_label("receipt").fill("r-9")
@@ -201,6 +267,7 @@ def test_retry_and_cancel_say_what_they_will_do(bank, serve, page):
     expect(page.locator(".consequences")).to_contain_text("prepare runs again")
     send(page, "Retry at failed")
     expect(page.locator(".covered")).to_be_visible()
+    expect(page.locator("form:visible")).to_have_count(0)
 
     page.get_by_role("link", name="Cancel…").click()
     expect(page.locator(".consequences")).to_contain_text("goes to undo")

@@ -32,7 +32,8 @@ APPROVE, SIGNED = "Approve at review", {"by": "Dana"}
 
 
 def answer(client, label=APPROVE, graph="pay", id="1", do=None, **values):
-    action = actions(get(client, graph, id, do=do))[label]
+    at = None if do else label.rpartition(" at ")[2]
+    action = actions(get(client, graph, id, do=do, at=at))[label]
     return client.post(action, data=SIGNED | values)
 
 
@@ -190,14 +191,58 @@ def test_it_shows_the_values_that_the_present_code_would_approve(serve, tmp_path
         assert not any(name.startswith(bank.package) for name in sys.modules)
 
         client = client_of(serve())
-        assert "exactly these values amount Decimal 12.50 fee int 77" in words(
-            get(client)
-        )
-        assert "may first set fee to fee + 1" in words(get(client))
+        shown = words(get(client))
+        assert "exactly" not in shown and "marked amount Decimal 12.50 fee" in shown
+        assert "fee int 77 Approving sets it to fee + 1," in shown
         assert "cannot be answered here" in words(get(client, id="unfit"))
         assert "no on_cancel applies" in words(get(client, id="unfit", do="cancel"))
         sent = answer(client, "Cancel at send", id="unfit", do="cancel")
         assert "Saved" in words(sent) and "cancelled at send by Dana" in words(sent)
+
+
+SUMS = """
+name: sums
+kind: machine
+events: {approve: {tip: {type: int, default: 7}}}
+state:
+  cents: {type: int, reducer: add}
+  tip: {type: int, reducer: add}
+  rate: {type: float, default: 0.5}
+  price: {type: Decimal, default: "1"}
+  more: {type: Any, default: null}
+  ok: bool
+start: review
+nodes:
+  review:
+    gate: {field: ok}
+    on: {approve: {to: end, writes: [cents, tip, rate, price, more]}}
+  end: {terminal: success, body: false}
+"""
+
+
+def test_a_reducer_is_explained_and_odd_numbers_are_refused(serve, tmp_path):
+    with open_bank(tmp_path, sums=SUMS) as bank:
+        runs, client = bank.runner(graph="sums"), client_of(serve())
+        runs.start(bank.module("sums").State(cents=100, tip=5), id="1")
+        shown = words(get(client, "sums"))
+        assert "exactly" not in shown and shown.count("covers your edit") == 1
+        assert shown.count("is added to 100.") == shown.count("is added to 5.") == 2
+        for name, text, why in [
+            ("rate", "1e999", "too large"),
+            ("rate", "9" * 400, "too large"),
+            ("rate", "Infinity", "plain digits"),
+            ("price", "1_0", "plain digits"),
+            ("price", "\u0661", "plain digits"),
+            ("more", "[1e999]", "too large"),
+            ("more", "[-Infinity]", "not finite"),
+            ("more", "[" * 100_000, "nested too deeply"),
+            ("more", "[" * 900 + "]" * 900, "nested too deeply"),
+        ]:
+            sent = words(answer(client, graph="sums", **{f"value:{name}": text}))
+            assert "Refused" in sent and why in sent and "recursion" not in sent
+        answer(client, graph="sums", **{"value:cents": "80", "value:rate": "-1.5e3"})
+        state = runs.get("1").state
+        assert (state.cents, state.tip, state.rate) == (180, 12, -1500)
 
 
 def test_a_wait_whose_time_is_up_takes_no_answer(serve, tmp_path):
@@ -208,6 +253,7 @@ def test_a_wait_whose_time_is_up_takes_no_answer(serve, tmp_path):
         runs.start(bank.module().State(amount=1), id="1")
         client = client_of(serve(nodes=bank.nodes()))
         assert not actions(page := get(client)) and "time was up" in words(page)
+        assert "Choose “Continue…”" in words(page) and "gen worker" not in words(page)
         answer(client, "Continue at review", do="resume")
         until(lambda: runs.get("1").status == "failed")
         assert ledger() == ["undone"]

@@ -87,9 +87,18 @@ def test_many_waits_come_in_pages(bank, serve):
     bank.start_batch(range(1, 13))
     client = client_of(serve(bank.specs))
     assert "Waits 1 to 10 of 12" in words(get(client, "batch"))
-    last = actions(get(client, "batch", at="each[11]/review"))
-    assert {x.split(" at ")[1] for x in last} == {"each[10]/review", "each[11]/review"}
-    assert next(iter(last)) == "Approve at each[11]/review"
+    last = get(client, "batch", at="each[11]/review")
+    assert "Waits 11 to 12 of 12" in words(last) and 'class="wait named"' in last.text
+    assert {x.split(" at ")[1] for x in actions(last)} == {"each[11]/review"}
+    absent = get(client, "batch", at="each[12]/review")
+    assert "Nothing waits at each[12]/review" in words(absent) and not actions(absent)
+
+
+def test_an_ended_run_gives_reasons_only_when_asked(bank, serve):
+    bank.start().send("1", "reject")
+    for paths, why in (([bank.specs], "be retried"), ([OLD / "fan.yaml"], "answered")):
+        client = client_of(serve(*paths))
+        assert why not in words(get(client)) and why in words(get(client, do="retry"))
 
 
 def test_read_only_shows_the_values_and_no_form(bank, serve):

@@ -3,6 +3,7 @@
 // Both ask the server for a whole page, and replace each `data-live` element, by id, whose
 // HTML differs. What is outside those stays, such as a form being filled in or the zoom.
 // A replaced element fires `gen:updated`. `data-still` anywhere stops the page asking by itself.
+// If the set of parts changes, the page is reloaded, unless a script cancels `gen:reloading`.
 
 import "./token.js";
 import { replace } from "./place.js";
@@ -53,6 +54,10 @@ function show(response, text) {
     // A fault may pass, and must not cost what was typed.
     const fault = page.querySelector("[data-fault]");
     if (isPoll && fault) return warn(fault.textContent);
+    if (isPoll && !document.dispatchEvent(new Event("gen:reloading", { cancelable: true }))) {
+      for (const id of served.keys()) served.set(id, ""); // if its parts come back, all are new
+      return void (tag = "");
+    }
     if (isPoll && wasReloaded && performance.now() < BETWEEN_RELOADS_MS) return;
     asking.abort();
     return location.reload();

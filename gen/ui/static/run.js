@@ -1,25 +1,30 @@
 // The forms of a run are never replaced: this only says when they are out of date.
 
-const answers = document.getElementById("answers");
+import "./token.js";
+import { keepDraft } from "./drafts.js";
 
-function compare() {
-  const { outline, marks } = document.getElementById("run-heading").dataset;
-  let hasMoved = ![outline, ""].includes(answers.dataset.outline);
-  // With no form on the page, nobody can be about to send one.
-  if (hasMoved && !answers.querySelector("form")) return location.reload();
-  for (const card of answers.querySelectorAll("[data-mark]")) {
-    const isStale = !marks.split(" ").includes(card.dataset.mark);
-    card.querySelector(".stale").hidden = !isStale;
-    hasMoved ||= isStale;
-  }
-  document.getElementById("moved").hidden = !hasMoved;
+const answers = document.getElementById("answers");
+const hasForm = answers.querySelector("form") !== null;
+
+function markStale(isStale) {
+  for (const notice of answers.querySelectorAll(".stale, #moved")) notice.hidden = !isStale;
 }
 
-document.addEventListener("gen:updated", (event) => {
-  if (event.target.id === "run-heading") compare();
+document.addEventListener("gen:updated", ({ target }) => {
+  if (target.id !== "run-heading") return;
+  const { outline, marks } = target.dataset;
+  if (hasForm) markStale(!marks.split(" ").includes(answers.querySelector(".wait").dataset.mark));
+  else if (outline !== answers.dataset.outline) location.reload();
 });
 
-// The second half of a double click may land on the next page, and on another wait's button.
+// As when the run is deleted. After a reload, a new run of its id would get the form's place.
+document.addEventListener("gen:reloading", (event) => {
+  if (!hasForm) return;
+  event.preventDefault();
+  markStale(true);
+});
+
+// The second half of a double click may land on the next page, and on one of its buttons.
 answers.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
 });
@@ -38,3 +43,9 @@ answers.addEventListener("formdata", ({ target, formData }) => {
     if (box.value === box.defaultValue) formData.delete(box.name);
   }
 });
+
+// Buttons are served disabled, so that nothing can be sent before all the above is in place.
+for (const form of answers.querySelectorAll("form")) {
+  keepDraft(form);
+  form.querySelector(".sign button").disabled = false;
+}
