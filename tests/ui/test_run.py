@@ -97,6 +97,7 @@ def test_an_edit_in_another_tab_is_never_approved_unseen(bank, serve, page):
     assert ledger() == []
 
     # What was typed is kept, and the old amount, which was not typed, is not.
+    visit(page, address)
     approve = form(page, "Approve at review")
     expect(approve.get_by_label("memo")).to_have_value("one\ntwo")
     expect(approve.get_by_label("amount")).to_have_value("900.00")

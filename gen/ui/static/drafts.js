@@ -19,8 +19,10 @@ export function keepDraft(form) {
     form.querySelector(".unkept").hidden = true;
     sessionStorage.removeItem(key);
     try {
-      const draft = Object.fromEntries(edited.map((control) => [control.name, read(control)]));
-      if (edited.length) sessionStorage.setItem(key, JSON.stringify(draft));
+      // After a refusal, the server has put the edits back: their inputs are `sent`.
+      const kept = controls.filter((control) => isEdited(control) || control.closest(".sent"));
+      const draft = Object.fromEntries(kept.map((control) => [control.name, read(control)]));
+      if (kept.length) sessionStorage.setItem(key, JSON.stringify(draft));
     } catch {
       form.querySelector(".unkept").hidden = false;
     }
