@@ -34,7 +34,7 @@ def emit_code(verdicts: Sequence[Verdict]) -> dict[str, str]:
     """Just the files that it takes to run these graphs with `Runner`."""
     files: dict[str, str] = {}
     for verdict in verdicts:
-        files |= _with_headers(verdict.graph, {".py": python(verdict.facts)})
+        files |= module_file(verdict, (), runner=True)
     return shared_files({runtime.RUNNER} | runtime.features_used_in(files)) | files
 
 
@@ -52,15 +52,22 @@ def graph_files(
         graph, picture = verdict.graph, draw(verdict.facts)
         diagram = mermaid(picture)
         texts = {
-            ".py": python(verdict.facts, runner, "temporal" in targets),
             ".mmd": diagram,
             ".dot": dot(picture),
             ".md": sheet(verdict, diagram),
         }
         if "temporal" in targets:
             texts["_temporal.py"] = temporal(verdict.facts)
-        files |= _with_headers(graph, texts)
+        files |= module_file(verdict, targets, runner) | _with_headers(graph, texts)
     return files
+
+
+def module_file(
+    verdict: Verdict, targets: Collection[str], runner: bool
+) -> dict[str, str]:
+    """The graph's own module, as a build writes it."""
+    text = python(verdict.facts, runner, "temporal" in targets)
+    return _with_headers(verdict.graph, {".py": text})
 
 
 def _with_headers(graph: Graph, by_suffix: dict[str, str]) -> dict[str, str]:

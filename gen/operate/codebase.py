@@ -34,9 +34,7 @@ _IMPORTING = threading.Lock()
 class Code(NamedTuple):
     """What there is for one graph."""
 
-    facts: Facts | None = (
-        None  # of its spec, or if that is broken, of the last good one
-    )
+    facts: Facts | None = None  # of its spec, or of the last good one if that is broken
     key: str | None = None  # of its design
     problem: str = ""  # why its runs cannot be changed from here
     loaded: LoadedGraph | None = None  # unless there is a problem, or it is read-only

@@ -10,7 +10,7 @@ from gen.checks.promises import Promise
 from gen.checks.statements import results
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding
-from gen.emit import graph_files
+from gen.emit import module_file
 from gen.project.output import matches, read_text
 from gen.project.settings import Settings
 
@@ -25,13 +25,10 @@ class Spec:
     path: Path
     settings: Settings
     name: str
-    findings: tuple[
-        Finding, ...
-    ]  # of the present text; until it is checked, those so far
-    facts: Facts | None  # of the present text; None if that is broken
-    verdict: (
-        Verdict | None
-    )  # on the present text; None if it is broken or not yet checked
+    # These three are of the present text.
+    findings: tuple[Finding, ...]  # until it is checked, those so far
+    facts: Facts | None  # None if it is broken
+    verdict: Verdict | None  # None if it is broken or not yet checked
     last_good: Verdict | None  # on the latest text that was checked and was not broken
     failure: str = ""  # why the checker could not finish
 
@@ -76,7 +73,7 @@ class Spec:
     def _code(self) -> str:
         assert self.verdict is not None
         targets, runner = self.settings.targets, self.settings.runner
-        return graph_files([self.verdict], targets, runner)[self.module.name]
+        return module_file(self.verdict, targets, runner)[self.module.name]
 
     @property
     def standing(self) -> Standing:
