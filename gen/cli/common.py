@@ -92,5 +92,13 @@ def sets(stop: threading.Event, number: int) -> Iterator[None]:
             signal.signal(number, old)
 
 
+def let_ctrl_c_kill() -> None:
+    """The next Ctrl-C ends the process at once, which is safe because runs are saved.
+
+    A `KeyboardInterrupt` would not do: a `with` block that it leaves may wait for a body.
+    """
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def on_a_terminal() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()

@@ -3,7 +3,6 @@
 import json
 import logging
 import shlex
-import signal
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import click
 
 from gen.cli.asking import Answers
-from gen.cli.common import say
+from gen.cli.common import let_ctrl_c_kill, say
 from gen.cli.printers import padded
 from gen.cli.projects import require_passed
 from gen.cli.records import write_in_words
@@ -97,8 +96,7 @@ def _load(folder: OutputFolder, project: Project, options: Options) -> LoadedGra
 
 def _after_ctrl_c(operator: Operator, id: str) -> Run:
     """The run, once no thread is left inside an irreversible body."""
-    # A second Ctrl-C kills the process, which is safe because the run is saved.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    let_ctrl_c_kill()
     say("\nInterrupted.")
     if (run := operator.get(id)).status == "running":
         say(printable(f"Waiting for `{run.current}`. Ctrl-C again ends it at once."))

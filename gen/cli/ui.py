@@ -63,7 +63,7 @@ def command(
             _open_browser(server.address)
         while not stop.wait(0.5):  # on Windows, Ctrl-C does not end a wait
             pass
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # to stop at once
+        common.let_ctrl_c_kill()
         if busy := site.desk.drivers.busy():
             steps = f"Waiting for the steps under way in {printable(listing(busy))}."
             common.say(f"{steps} Ctrl-C again ends them at once.", err=True)

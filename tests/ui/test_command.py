@@ -84,7 +84,7 @@ def test_it_finishes_a_step_under_way_unless_told_twice(tmp_path, gen, status):
             process.send_signal(signal.SIGINT)
         else:
             process.stdin.close()
-        assert process.wait(60) == (0 if status == "done" else 130)
+        assert process.wait(60) == (0 if status == "done" else -signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert status in gen("runs", "list").out
 
