@@ -1,7 +1,13 @@
-"""Measure everything in one run, and write the page of figures and its chart."""
+"""Measure everything in one run, and write the page of figures and its chart.
 
+`python -m benchmarks NAME...` measures and prints only those parts, and writes nothing.
+A new workload gets a line here, its targets in targets.py, and its method in
+page.md.jinja.
+"""
+
+import argparse
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,26 +17,26 @@ from benchmarks.building import new_folder
 from benchmarks.mistakes import ours, with_burr, with_langgraph, with_statemachine
 from benchmarks.profiles import profile
 from benchmarks.rendering import PAGE, duration, machine, render
-from benchmarks.targets import SCALING, TARGETS
-from benchmarks.timing import Work
+from benchmarks.targets import TARGETS, Costs
 from benchmarks.workflows import ours as our_workflows
+from benchmarks.workload import Workload
 
-_HERE = Path(__file__).parent
-_WORKS: dict[str, tuple[str, Callable[[], dict[str, float]]]] = {
-    "event": ("One event on a live machine", machines.measure),
-    "capstone": ("A capstone run, per node", runs.capstone),
-    "dice": ("A dice run, per node", runs.dice),
-    "saved": ("A saved capstone run, per node", runs.saved),
-    "import": ("A new process that imports", compiler.importing),
-    "build": ("A build", compiler.building),
-    "large": ("5,000 nodes and 10,000 edges", compiler.large),
+_WORKLOADS = {
+    "event": Workload("One event on a live machine", machines.measure, machines.ours),
+    "capstone": Workload(
+        "A capstone run, per node", runs.capstone, our_workflows.capstone
+    ),
+    "dice": Workload("A dice run, per node", runs.dice, our_workflows.dice),
+    "saved": Workload(
+        "A saved capstone run, per node",
+        runs.saved,
+        lambda: our_workflows.saved(new_folder() / "db"),
+    ),
+    "import": Workload("A new process that imports", compiler.importing),
+    "build": Workload("A build", compiler.building),
+    "large": Workload("5,000 nodes and 10,000 edges", compiler.large),
 }
-_PROFILED: dict[str, Callable[[], Work]] = {
-    "event": machines.ours,
-    "capstone": our_workflows.capstone,
-    "dice": our_workflows.dice,
-    "saved": lambda: our_workflows.saved(new_folder() / "db"),
-}
+_CHARTED = ("event", "capstone", "saved")
 _LIBRARIES = {
     "gen": ours,
     "LangGraph": with_langgraph,
@@ -39,39 +45,79 @@ _LIBRARIES = {
 }
 
 
+def _mistakes() -> str:
+    caught = {name: mistakes.judge_all(x) for name, x in _LIBRARIES.items()}
+    return render("mistakes/section.md.jinja", mistakes=mistakes, caught=caught)
+
+
+# The parts of the page that have a table of their own. Each returns its Markdown.
+_SECTIONS: dict[str, Callable[[], str]] = {
+    "mistakes": _mistakes,
+    "audit": audit_section.measure,
+    "checker": lambda: render("checker.md.jinja", checks=checker.measure()),
+    "scale": scaling.section,
+}
+
+
+def _measure(names: Iterable[str]) -> tuple[Costs, dict[str, str]]:
+    costs, sections = {}, {}
+    for name in names:
+        print(f"Measuring {name}", flush=True)
+        if name in _WORKLOADS:
+            costs[name] = _WORKLOADS[name].measure()
+        else:
+            sections[name] = _SECTIONS[name]()
+    return costs, sections
+
+
+def _speed(costs: Costs) -> str:
+    """The figures, the targets, and a profile of each workload that missed one."""
+    targets = [target for target in TARGETS if target.work in costs]
+    missed = {target.work for target in targets if not target.is_met(costs)}
+    profiles = {
+        name: profile(workload.profiled())
+        for name, workload in _WORKLOADS.items()
+        if name in missed and workload.profiled
+    }
+    return render(
+        "speed.md.jinja",
+        workloads=_WORKLOADS,
+        costs=costs,
+        targets=targets,
+        profiles=profiles,
+    )
+
+
 def _setting() -> str:
-    names = [x.split("==")[0] for x in (_HERE / "requirements.txt").read_text().split()]
+    pins = Path(__file__).with_name("requirements.txt").read_text().split()
+    names = [pin.split("==")[0].split("[")[0] for pin in pins]
     peers = [f"{name} {version(name)}" for name in names if name != "matplotlib"]
     return f"{machine()}, SQLite {sqlite3.sqlite_version}; {', '.join(peers)}"
 
 
-def main() -> None:
-    times = {}
-    for work, (title, measure) in _WORKS.items():
-        print(title, flush=True)
-        times[work] = measure()
-    titles = {work: title for work, (title, _) in _WORKS.items()}
-    missed = {target.work for target in TARGETS if not target.is_met(times)}
-    print("The checker, scaling, the design mistakes and the audit", flush=True)
-    page = render(
-        "page.md.jinja",
-        setting=_setting(),
-        times=times,
-        titles=titles,
-        targets=TARGETS,
-        profiles={k: profile(make()) for k, make in _PROFILED.items() if k in missed},
-        checks=checker.measure(),
-        scaling=scaling.measure(),
-        most=SCALING,
-        saved=scaling.saved_at_scale(),
-        mistakes=mistakes,
-        caught={name: mistakes.judge_all(x) for name, x in _LIBRARIES.items()},
-        audit=audit_section.measure(),
-    )
+def _write_page(costs: Costs, sections: dict[str, str]) -> None:
+    page = render("page.md.jinja", setting=_setting(), speed=_speed(costs), **sections)
     PAGE.write_text(page + "\n", "utf-8")
-    charted = {work: titles[work] for work in ("event", "capstone", "saved")}
-    chart.draw(times, charted, duration, PAGE.with_suffix(".svg"))
-    print(f"Wrote docs/benchmarks.md. Missed: {', '.join(sorted(missed)) or 'nothing'}")
+    titles = {name: _WORKLOADS[name].title for name in _CHARTED}
+    chart.draw(costs, titles, duration, PAGE.with_suffix(".svg"))
+    print("Wrote docs/benchmarks.md.")
+
+
+def main() -> None:
+    known = [*_WORKLOADS, *_SECTIONS]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
+    names = parser.parse_args().names
+    if unknown := [name for name in names if name not in known]:
+        parser.error(f"no benchmark is named {unknown[0]}; try {', '.join(known)}")
+    costs, sections = _measure(names or known)
+    if not names:
+        _write_page(costs, sections)
+        return
+    if costs:
+        print(f"\n{_speed(costs)}")
+    for text in sections.values():
+        print(f"\n{text}")
 
 
 if __name__ == "__main__":

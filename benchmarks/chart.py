@@ -6,11 +6,11 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from benchmarks.targets import Times
+from benchmarks.targets import Costs
 
 
 def draw(
-    times: Times, titles: Mapping[str, str], label: Callable[[float], str], path: Path
+    times: Costs, titles: Mapping[str, str], label: Callable[[float], str], path: Path
 ) -> None:
     figure = Figure(figsize=(7.5, 1.6 * len(titles)), layout="constrained")
     panels = figure.subplots(len(titles), sharex=True)

@@ -17,7 +17,13 @@ def _number(value: float) -> str:
 def duration(seconds: float) -> str:
     if seconds < 0.01:
         return f"{_number(seconds * 1e6)} µs"
-    return f"{_number(seconds * 1e3)} ms"
+    if seconds < 10:
+        return f"{_number(seconds * 1e3)} ms"
+    return f"{seconds:.1f} s"
+
+
+def size(count: float) -> str:
+    return f"{_number(count / 1e3)} kB"
 
 
 def machine() -> str:
@@ -29,6 +35,6 @@ def machine() -> str:
 
 def render(template: str, **values: object) -> str:
     environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters.update(number=_number, duration=duration)
+    environment.filters.update(number=_number, duration=duration, size=size)
     text = (ROOT / "benchmarks" / template).read_text("utf-8")
-    return environment.from_string(text).render(values)
+    return environment.from_string(text).render(values).rstrip()

@@ -12,6 +12,8 @@ from typing import Any
 from benchmarks import machines
 from benchmarks.building import build, new_folder
 from benchmarks.compiler import machine
+from benchmarks.rendering import render
+from benchmarks.targets import SCALING
 from benchmarks.timing import Work, race
 from gen.emit import emit
 from gen.project.specs import find_specs, load
@@ -76,7 +78,7 @@ def _peak(work: Work) -> int:
     return peak
 
 
-def measure() -> list[tuple[str, int, float, float]]:
+def _growth() -> list[tuple[str, int, float, float]]:
     rows = []
     for name, (size, make) in _CASES.items():
         pair = {"small": make(size), "large": make(size * 10)}
@@ -86,7 +88,7 @@ def measure() -> list[tuple[str, int, float, float]]:
     return rows
 
 
-def saved_at_scale() -> dict[str, dict[str, float]]:
+def _saved_at_scale() -> dict[str, dict[str, float]]:
     """A saved step early and late in a run, and a page of waiting runs among few and many."""
     turnstile = build(machines.SPEC)
     steps, pages = {}, {}
@@ -115,3 +117,9 @@ def _two_steps(runs: Any) -> Work:
 
 def _a_page(runs: Any) -> Work:
     return lambda: len(runs.list(status="waiting"))
+
+
+def section() -> str:
+    return render(
+        "scaling.md.jinja", most=SCALING, scaling=_growth(), saved=_saved_at_scale()
+    )

@@ -3,25 +3,33 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-Times = Mapping[str, Mapping[str, float]]  # seconds, by work and by rival
+Costs = Mapping[str, Mapping[str, float]]  # by workload and by rival
 
 SCALING = 12  # the most that ten times the input may cost
 
 
 class Target(NamedTuple):
+    """Give one of `faster`, `within` and `under`."""
+
     work: str
-    rival: str
+    rival: str = ""
     faster: float = 0  # at least this many times faster than the rival
-    within: float = 0  # or at most this many times its time
+    within: float = 0  # at most this many times the rival's cost
+    under: float = 0  # less than this cost, with no rival
     ours: str = "gen"
 
-    def ratio(self, times: Times) -> float:
-        ours, theirs = times[self.work][self.ours], times[self.work][self.rival]
+    def measured(self, costs: Costs) -> float:
+        ours = costs[self.work][self.ours]
+        if self.under:
+            return ours
+        theirs = costs[self.work][self.rival]
         return theirs / ours if self.faster else ours / theirs
 
-    def is_met(self, times: Times) -> bool:
-        ratio = self.ratio(times)
-        return ratio >= self.faster if self.faster else ratio <= self.within
+    def is_met(self, costs: Costs) -> bool:
+        measured = self.measured(costs)
+        if self.under:
+            return measured < self.under
+        return measured >= self.faster if self.faster else measured <= self.within
 
 
 TARGETS = [
@@ -31,7 +39,7 @@ TARGETS = [
         target
         for graph in ("capstone", "dice")
         for target in (
-            Target(graph, "LangGraph", faster=100),
+            Target(graph, "LangGraph", faster=150),
             Target(graph, "Burr", faster=20),
             Target(graph, "PocketFlow", within=1),
         )
