@@ -11,6 +11,7 @@ from benchmarks.timing import Work, race
 from benchmarks.workflows import (
     ours,
     with_burr,
+    with_dbos,
     with_langgraph,
     with_pocketflow,
     with_pydantic_graph,
@@ -69,6 +70,8 @@ def saved() -> dict[str, float]:
         "Burr": with_burr.saved,
         "LangGraph": with_langgraph.saved,
     }
-    return race(
-        {k: make(new_folder() / "db") for k, make in makers.items()}, w.CAPSTONE_NODES
-    )
+    rivals = {name: make(new_folder() / "db") for name, make in makers.items()}
+    rivals["DBOS"] = with_dbos.saved()
+    rivals["DBOS, with no wait"] = with_dbos.saved_without_waiting()
+    with with_dbos.on_sqlite(new_folder() / "db"):
+        return race(rivals, w.CAPSTONE_NODES)

@@ -45,6 +45,7 @@ TARGETS = [
         )
     ),
     Target("saved", "LangGraph", faster=5),
+    Target("saved", "DBOS", faster=5),
     Target("saved", "bare SQLite", within=1.5),
     Target("import", "dataclasses and typing", within=1.5),
     Target("build", "langgraph-gen", within=1),
