@@ -75,7 +75,7 @@ def on_sqlite(db: Path) -> Iterator[None]:
         connection.execute("PRAGMA journal_mode = WAL")
     with launched(
         f"sqlite:///{db}",
-        db_engine_kwargs={"connect_args": {"factory": _Synced}},
+        db_engine_kwargs={"connect_args": {"factory": _Synced}, "pool_pre_ping": False},
         notification_listener_polling_interval_sec=0.01,
     ):
         yield
