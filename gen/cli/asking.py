@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from gen.cli.common import say
 from gen.errors import CannotRun
 from gen.names import listing, printable, suggest
-from gen.operate.choices import match_word, read_words, take_word
 from gen.operate.values import Json
+from gen.operate.walks.choices import match_word, read_words, take_word
 
 
 class Answers:

@@ -6,8 +6,8 @@ import click
 
 from gen.cli.common import PATH, db_option, say
 from gen.names import count, printable
-from gen.operate.backup import back_up
-from gen.operate.saved_runs import Db
+from gen.operate.stored.backup import back_up
+from gen.operate.stored.runs import Db
 
 
 @click.command("backup")

@@ -14,7 +14,7 @@ from gen.cli.projects import no_specs
 from gen.diagnostics.findings import tally
 from gen.emit.diagram.mermaid import too_large
 from gen.names import RUNTIME_FOLDER, count, listing, printable
-from gen.operate.stories import stories
+from gen.operate.walks.stories import stories
 from gen.project.build import Plan, plan
 from gen.project.output import Change, apply, clean_up
 from gen.project.selection import Selection, select

@@ -13,7 +13,7 @@ from gen.cli.common import format_option, paths_argument, say
 from gen.cli.printers import as_annotation, as_data, print_summary
 from gen.cli.projects import load_projects, print_faults
 from gen.names import count, printable
-from gen.operate.stories import stories
+from gen.operate.walks.stories import stories
 from gen.project.specs import Project
 
 _COLOURS = {"proved": "green", "waived": "yellow", "broken": "red", "unproved": "red"}

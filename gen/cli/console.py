@@ -21,10 +21,10 @@ from gen.errors import INTERRUPTED, CannotRun
 from gen.names import printable
 from gen.operate.failures import LOGGER
 from gen.operate.importing import place_of
-from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode
-from gen.operate.operator import Operator, Run, Step, Wait
-from gen.operate.saved_runs import Db
-from gen.operate.waits import OpenWait, Value, earliest
+from gen.operate.running.loading import LoadedGraph, OutputFolder, StaleCode
+from gen.operate.running.operator import Operator, Run, Step, Wait
+from gen.operate.stored.runs import Db
+from gen.operate.stored.waits import OpenWait, Value, earliest
 from gen.project.specs import Project
 
 _RUN_KEYS = ("id", "graph", "status", "current", "version", "visited", "state")

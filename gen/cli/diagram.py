@@ -19,7 +19,7 @@ from gen.emit.diagram.picture import draw
 from gen.emit.diagram.shapes import Picture
 from gen.errors import CannotRun
 from gen.names import listing
-from gen.operate.saved_runs import Db, find_run, open_store
+from gen.operate.stored.runs import Db, find_run, open_store
 from gen.project.selection import settings_for
 from gen.project.specs import SPEC_SUFFIXES, is_code
 from gen.project.writing import write_all

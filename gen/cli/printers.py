@@ -16,7 +16,7 @@ from gen.diagnostics.findings import Finding, in_brief, route, tally
 from gen.names import printable
 
 if TYPE_CHECKING:  # `gen audit` need not wait for the checker to be imported
-    from gen.operate.stories import Story
+    from gen.operate.walks.stories import Story
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 

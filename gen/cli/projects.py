@@ -8,7 +8,7 @@ from pathlib import Path
 from gen.cli.printers import print_findings
 from gen.errors import CannotRun
 from gen.names import listing
-from gen.operate.stories import stories
+from gen.operate.walks.stories import stories
 from gen.project.selection import select
 from gen.project.settings import Settings, load_settings
 from gen.project.specs import Project, find_specs, load

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from gen.operate.records import in_words, values_of
+from gen.operate.stored.records import in_words, values_of
 from gen.runtime.machine.records import Record
 
 _LONGEST_VALUE = 70

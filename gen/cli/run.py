@@ -14,10 +14,10 @@ from gen.cli.projects import load_spec, print_faults, require_passed
 from gen.cli.walk import replay, walk
 from gen.diagnostics.rules import READING
 from gen.errors import CannotRun
-from gen.operate.loading import OutputFolder
-from gen.operate.operator import Operator, Run
-from gen.operate.saved_runs import Db
-from gen.operate.walking import prevents_walk
+from gen.operate.running.loading import OutputFolder
+from gen.operate.running.operator import Operator, Run
+from gen.operate.stored.runs import Db
+from gen.operate.walks.walking import prevents_walk
 from gen.project.selection import settings_for
 from gen.project.specs import Project
 

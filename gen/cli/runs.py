@@ -12,9 +12,9 @@ from gen.cli.common import db_option, graph_option, json_option, say, set_option
 from gen.cli.console import Options, operate
 from gen.cli.projects import load_graph, load_spec, locate_graph
 from gen.names import printable
-from gen.operate.loading import OutputFolder
-from gen.operate.operator import Operator, Run, Wait
-from gen.operate.saved_runs import Db, find_run, open_store
+from gen.operate.running.loading import OutputFolder
+from gen.operate.running.operator import Operator, Run, Wait
+from gen.operate.stored.runs import Db, find_run, open_store
 
 F = TypeVar("F", bound=Callable[..., None])
 _at_option = click.option(

@@ -12,8 +12,8 @@ from gen.cli.common import db_option, json_option, say
 from gen.cli.projects import load_paths, require_passed
 from gen.errors import CannotRun
 from gen.names import count, printable, suggest
-from gen.operate.compatibility import stranded_runs
-from gen.operate.saved_runs import Db, open_store
+from gen.operate.running.stranded import stranded_runs
+from gen.operate.stored.runs import Db, open_store
 from gen.project.selection import settings_for
 
 

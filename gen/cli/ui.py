@@ -14,8 +14,8 @@ from click.core import ParameterSource
 from gen.cli import common
 from gen.errors import CannotRun
 from gen.names import listing, printable
-from gen.operate.catalog import Catalog
-from gen.operate.saved_runs import Db, open_store
+from gen.operate.designs.catalog import Catalog
+from gen.operate.stored.runs import Db, open_store
 from gen.project.settings import load_settings
 from gen.project.specs import find_specs
 

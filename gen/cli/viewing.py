@@ -17,8 +17,8 @@ from gen.cli.waits import Commands, local_time, show_value, show_waits
 from gen.errors import CannotRun
 from gen.model.graph import Graph
 from gen.names import printable
-from gen.operate.saved_runs import Db, find_run, list_runs, open_store
-from gen.operate.waits import OpenWait, earliest
+from gen.operate.stored.runs import Db, find_run, list_runs, open_store
+from gen.operate.stored.waits import OpenWait, earliest
 from gen.project.selection import settings_for
 from gen.runtime.contract import Status
 from gen.runtime.durable.history import details_of, to_data

@@ -10,7 +10,7 @@ import click
 
 from gen.cli.common import say
 from gen.names import printable
-from gen.operate.waits import OpenWait
+from gen.operate.stored.waits import OpenWait
 
 _RESOLUTIONS = (["--happened"], ["--not-happened"], ["--not-happened", "--retry"])
 

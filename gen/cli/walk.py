@@ -11,11 +11,11 @@ from gen.cli.common import say
 from gen.diagnostics.rules import SPEC_RULES
 from gen.errors import CannotRun
 from gen.names import listing, printable, suggest
-from gen.operate.choices import read_choices
-from gen.operate.questions import Question
-from gen.operate.replaying import Replay
-from gen.operate.walking import Entered, Happening, Position, Walk
-from gen.operate.watching import Broken
+from gen.operate.walks.choices import read_choices
+from gen.operate.walks.questions import Question
+from gen.operate.walks.replaying import Replay
+from gen.operate.walks.rule_watcher import Broken
+from gen.operate.walks.walking import Entered, Happening, Position, Walk
 
 
 def walk(

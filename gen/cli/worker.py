@@ -14,11 +14,11 @@ import click
 from gen.cli import common
 from gen.cli.common import say
 from gen.cli.projects import load_graph, load_paths, locate_graph, require_passed
-from gen.operate import working
 from gen.operate.failures import LOGGER
 from gen.operate.importing import import_nodes
-from gen.operate.loading import LoadedGraph, OutputFolder, StaleCode, new_runner
-from gen.operate.saved_runs import Db
+from gen.operate.running import working
+from gen.operate.running.loading import LoadedGraph, OutputFolder, StaleCode, new_runner
+from gen.operate.stored.runs import Db
 
 
 @click.command("worker")

@@ -1,14 +1,12 @@
 """Reading the values of state fields from text that a person typed."""
 
 import json
-import sys
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from gen.errors import CannotRun
-from gen.names import listing, suggest
-from gen.operate.waits import OpenWait
+from gen.names import suggest
 
 
 class _Written(float):
@@ -42,24 +40,6 @@ def parse_values(
     """`kinds` are the runtime's types of the fields."""
     check_fields(texts, kinds)
     return {name: _parse(name, text, kinds[name]) for name, text in texts.items()}
-
-
-def parse_answer(
-    module: Any, wait: OpenWait | None, event: str | None, texts: Mapping[str, str]
-) -> Mapping[str, object]:
-    """The values of an answer, by the types of its event and of its wait's graph."""
-    if wait is None or (event is not None and event not in (wait.events or ())):
-        return texts  # the runner will refuse the answer, and say why
-    # A called graph's module is beside its caller's, which has imported it.
-    compiled = sys.modules[f"{module.__package__}.{wait.graph}"]._GRAPH
-    declared = compiled.nodes[wait.node].event_values.get(event)
-    if event is None or declared is None:
-        return parse_values(texts, compiled.schema.kinds)
-    names = [value.name for value in (wait.events or {})[event]]
-    for name in (name for name in texts if name not in names):
-        help = suggest(name, names, f"it takes {listing(names) or 'none'}")
-        raise CannotRun(f"`{event}` has no value `{name}`; {help}")
-    return parse_values(texts, {**compiled.schema.kinds, **declared.fields})
 
 
 def initial_state(

@@ -14,9 +14,9 @@ from gen.emit.diagram.marks import Marks, fault_marks, finding_marks
 from gen.emit.diagram.picture import START, draw, id_of
 from gen.emit.diagram.shapes import Picture
 from gen.langgraph.drawing import box_id
-from gen.operate.audited import Audited, Marked
-from gen.operate.spec_state import Spec
-from gen.operate.walking import prevents_walk
+from gen.operate.designs.audit_report import Audited, Marked
+from gen.operate.designs.spec import Spec
+from gen.operate.walks.walking import prevents_walk
 from gen.ui import addresses, design_nodes, designs
 from gen.ui.design_findings import Listed, Trail, listed, trail
 from gen.ui.design_nodes import Detail

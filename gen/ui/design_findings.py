@@ -9,8 +9,8 @@ from gen.analysis.facts import Facts
 from gen.diagnostics.excerpts import Excerpt, excerpts
 from gen.diagnostics.findings import Finding
 from gen.langgraph.model import END, START
-from gen.operate.examples import Examples
-from gen.operate.stories import story
+from gen.operate.walks.examples import Examples
+from gen.operate.walks.stories import story
 
 _STEPS_ROUND = (
     6  # how many of a long example are listed on each side of the current one

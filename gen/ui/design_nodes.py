@@ -18,7 +18,7 @@ from gen.langgraph.model import END
 from gen.model.graph import Graph
 from gen.model.node import Call, Group, Node, Parallel, Task
 from gen.names import printable
-from gen.operate.audited import Audited
+from gen.operate.designs.audit_report import Audited
 from gen.ui.pages import prose
 
 _CODE = re.compile(r"(`+)(?!`)(.*?[^`])\1(?!`)")

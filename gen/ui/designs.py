@@ -7,8 +7,8 @@ from starlette.responses import Response
 
 from gen.diagnostics.findings import Finding
 from gen.names import count
-from gen.operate.audited import Audited
-from gen.operate.spec_state import Spec, Standing
+from gen.operate.designs.audit_report import Audited
+from gen.operate.designs.spec import Spec, Standing
 from gen.ui.pages import page
 from gen.ui.site import site_of
 

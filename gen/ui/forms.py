@@ -15,7 +15,7 @@ from urllib.parse import quote, unquote
 from gen.errors import CannotRun
 from gen.model import datatypes as types
 from gen.model.graph import Field, Graph
-from gen.operate.offers import Offer
+from gen.operate.desk.offers import Offer
 from gen.operate.values import Json
 from gen.ui.exact import as_json
 

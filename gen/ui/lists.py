@@ -12,10 +12,10 @@ from starlette.responses import Response
 
 from gen.model.graph import Graph
 from gen.names import listing
-from gen.operate.inbox import MOST, Inbox, Item, Kind, Tray
-from gen.operate.paging import Page, page_of
-from gen.operate.run_list import Filter, Listed, Mark, listed_runs
-from gen.operate.shared_store import NoRunsYet
+from gen.operate.stored.inbox import MOST, Inbox, Item, Kind, Tray
+from gen.operate.stored.paging import Page, page_of
+from gen.operate.stored.run_list import Filter, Listed, Mark, listed_runs
+from gen.operate.stored.shared_store import NoRunsYet
 from gen.runtime.contract import Status
 from gen.runtime.durable.store import Store, Turn
 from gen.ui.addresses import address

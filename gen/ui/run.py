@@ -10,9 +10,9 @@ from starlette.responses import Response
 
 from gen.emit.diagram.marks import run_marks
 from gen.emit.diagram.picture import draw, id_of
-from gen.operate.offers import Case
-from gen.operate.records import values_of
-from gen.operate.shared_store import NoRunsYet
+from gen.operate.desk.offers import Case
+from gen.operate.stored.records import values_of
+from gen.operate.stored.shared_store import NoRunsYet
 from gen.runtime.contract import ENDED, UnknownRun
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Store

@@ -12,7 +12,7 @@ from starlette.responses import RedirectResponse, Response
 from gen.errors import CannotRun
 from gen.names import listing, printable
 from gen.operate.desk import Choice
-from gen.operate.offers import Case, Offer
+from gen.operate.desk.offers import Case, Offer
 from gen.runtime.contract import StorageError
 from gen.ui import addresses, forms
 from gen.ui.pages import query

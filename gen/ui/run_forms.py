@@ -9,9 +9,9 @@ from gen.model.datatypes import Type
 from gen.model.graph import Graph
 from gen.model.node import APPROVE, Node
 from gen.names import printable
-from gen.operate import consequences
-from gen.operate.offers import Case, Offer
-from gen.operate.waits import OpenWait
+from gen.operate.desk import consequences
+from gen.operate.desk.offers import Case, Offer
+from gen.operate.stored.waits import OpenWait
 from gen.ui import addresses, forms
 from gen.ui.exact import exact
 from gen.ui.receipts import Receipt

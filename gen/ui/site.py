@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from starlette.requests import Request
 
-from gen.operate.catalog import Catalog
+from gen.operate.designs.catalog import Catalog
 from gen.operate.desk import Desk
-from gen.operate.inbox import Memory
-from gen.operate.saved_runs import Db
-from gen.operate.shared_store import SharedStore
+from gen.operate.stored.inbox import Memory
+from gen.operate.stored.runs import Db
+from gen.operate.stored.shared_store import SharedStore
 from gen.runtime.durable.store import Store
 from gen.ui.receipts import Receipts
 

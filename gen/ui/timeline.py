@@ -6,8 +6,8 @@ from typing import NamedTuple
 from gen.model.datatypes import Type
 from gen.model.graph import Graph
 from gen.names import printable
-from gen.operate.offers import Case
-from gen.operate.records import in_words, values_of
+from gen.operate.desk.offers import Case
+from gen.operate.stored.records import in_words, values_of
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Store
 from gen.runtime.machine.records import Record

@@ -11,12 +11,12 @@ from starlette.responses import Response
 from gen.diagnostics.findings import Finding
 from gen.emit.diagram.picture import draw
 from gen.errors import CannotRun
-from gen.operate.catalog import Catalog
-from gen.operate.repeating import command_for
-from gen.operate.spec_state import Spec
-from gen.operate.starting import starting_values
-from gen.operate.touring import Tour
-from gen.operate.walking import Walk, prevents_walk
+from gen.operate.designs.catalog import Catalog
+from gen.operate.designs.spec import Spec
+from gen.operate.walks.starting_values import starting_values
+from gen.operate.walks.tour_command import command_for
+from gen.operate.walks.touring import Tour
+from gen.operate.walks.walking import Walk, prevents_walk
 from gen.runtime.values.wording import Refused
 from gen.ui import walk_parts as parts
 from gen.ui.diagram import diagram

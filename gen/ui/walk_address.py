@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from gen.errors import CannotRun
-from gen.operate.choices import Choice, read_choices, write_choices
+from gen.operate.walks.choices import Choice, read_choices, write_choices
 from gen.ui import addresses
 
 VALUE = "set."

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from gen.emit.diagram.marks import walk_marks
 from gen.emit.diagram.picture import draw, id_of
 from gen.names import listing
-from gen.operate import safeguards
-from gen.operate.choices import Choice
-from gen.operate.options import Kind, Option
-from gen.operate.touring import Level, Made, Tour
-from gen.operate.walking import Entered, Walk
-from gen.operate.watching import Broken
+from gen.operate.walks import safeguards
+from gen.operate.walks.choices import Choice
+from gen.operate.walks.options import Kind, Option
+from gen.operate.walks.rule_watcher import Broken
+from gen.operate.walks.touring import Level, Made, Tour
+from gen.operate.walks.walking import Entered, Walk
 from gen.ui.walk_address import MOST_CHOICES, WalkAddress, in_query
 
 _TITLES: dict[Kind, str] = {

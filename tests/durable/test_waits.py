@@ -16,7 +16,7 @@ from unittest import mock
 
 import pytest
 
-from gen.operate.saved_runs import find_run, open_store
+from gen.operate.stored.runs import find_run, open_store
 from tests.behaviour.test_waits import AGENT, TOOL, UNASKED, A, B, C, places, tools
 from tests.durable import processes as p
 from tests.durable.tool_calls import ANSWERS, answer, die_at_boundary, runner, where

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from gen.errors import CannotRun
-from gen.operate.walking import Walk
+from gen.operate.walks.walking import Walk
 from tests.support import CAPSTONE, RETRIEVAL, passed, run, write
 
 SPEC = """
@@ -54,9 +54,9 @@ PROGRAM = """
 import logging, sys
 from pathlib import Path
 from gen.errors import CannotRun
-from gen.operate.loading import OutputFolder, StaleCode
-from gen.operate.operator import Operator, Wait
-from gen.operate.walking import Walk
+from gen.operate.running.loading import OutputFolder, StaleCode
+from gen.operate.running.operator import Operator, Wait
+from gen.operate.walks.walking import Walk
 from gen.project.specs import load
 
 def refusal(kind, function, *arguments):

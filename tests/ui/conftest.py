@@ -7,7 +7,7 @@ import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
-from gen.operate.catalog import Catalog
+from gen.operate.designs.catalog import Catalog
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.support import need

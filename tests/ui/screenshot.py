@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from gen.operate.catalog import Catalog
+from gen.operate.designs.catalog import Catalog
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.support import ROOT, edit, need, write

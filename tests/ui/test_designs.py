@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from gen.checks import check_graph
 from gen.cli.check import command as gen_check
-from gen.operate import checking
+from gen.operate.designs import checking
 from gen.ui import addresses as to
 from gen.ui import designs
 from gen.ui.design_findings import Stop, Trail

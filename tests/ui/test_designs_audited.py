@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from gen.operate import audits
-from gen.operate.audits import Audits
+from gen.operate.designs import audits
+from gen.operate.designs.audits import Audits
 from gen.ui import addresses as to
 from tests.support import edit, write
 from tests.ui.test_designs import links, visit, words  # noqa: F401 - a fixture

@@ -9,8 +9,8 @@ import pytest
 
 from gen.checks import check_graph
 from gen.errors import CannotRun
-from gen.operate import checking, stamps
-from gen.operate.catalog import Catalog
+from gen.operate.designs import checking, stamps
+from gen.operate.designs.catalog import Catalog
 from gen.project.specs import load
 from tests.support import write
 

@@ -15,8 +15,8 @@ from urllib.parse import parse_qs
 import pytest
 from playwright.sync_api import expect
 
-from gen.operate import inbox, paging
-from gen.operate.shared_store import NoRunsYet, SharedStore
+from gen.operate.stored import inbox, paging
+from gen.operate.stored.shared_store import NoRunsYet, SharedStore
 from gen.runtime.durable.urls import parse
 from gen.ui import showing
 from gen.ui.addresses import address

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gen.errors import CannotRun
-from gen.operate.catalog import Catalog
+from gen.operate.designs.catalog import Catalog
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.ui.toy import at_toy

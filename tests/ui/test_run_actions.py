@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from gen.operate.catalog import Catalog
-from gen.operate.loading import NoBodies
-from gen.operate.operator import Operator
+from gen.operate.designs.catalog import Catalog
+from gen.operate.running.loading import NoBodies
+from gen.operate.running.operator import Operator
 from gen.ui.serving import Server
 from gen.ui.site import Site
 from tests.support import edit

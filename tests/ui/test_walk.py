@@ -14,12 +14,12 @@ from random import Random
 import pytest
 from playwright.sync_api import expect
 
-from gen.operate import compiling
-from gen.operate.catalog import Catalog
-from gen.operate.choices import Choice
-from gen.operate.repeating import command_for
-from gen.operate.touring import Tour
-from gen.operate.walking import Walk
+from gen.operate.designs.catalog import Catalog
+from gen.operate.walks import compiling
+from gen.operate.walks.choices import Choice
+from gen.operate.walks.tour_command import command_for
+from gen.operate.walks.touring import Tour
+from gen.operate.walks.walking import Walk
 from gen.ui import addresses
 from gen.ui.walk_address import WalkAddress
 from tests.support import CAPSTONE, RETRIEVAL, ROOT, edit, passed, write

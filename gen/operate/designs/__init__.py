@@ -1,0 +1,1 @@
+"""The designs on disk as they are now, read and checked again as files are saved."""
