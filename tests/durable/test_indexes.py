@@ -1,9 +1,12 @@
-"""Among 100,000 waiting runs, finding a few reads only a few."""
+"""Among 100,000 waiting runs, finding a few reads only a few. A save reads little too."""
 
 import itertools
+from pathlib import Path
+
+import pytest
 
 from generated._runtime.durable.opening import open_store
-from generated._runtime.durable.store import Wait
+from generated._runtime.durable.store import Entry, Wait
 from tests.durable.test_store import FIRST, LAST, change, create, ids
 from tests.postgres.admin import execute, schema_of, until
 
@@ -90,3 +93,24 @@ def test_no_search_reads_the_runs_that_it_is_not_after(where):
             search()
             assert 0 < meter() - before < 500
         execute(where, "ANALYZE {runs}")
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.skipif(not Path("/proc/self/io").exists(), reason="it needs Linux's count")
+@pytest.mark.parametrize("table", ["history", "parts"])
+def test_a_save_does_not_read_a_large_row_beside_its_own(tmp_path, table):
+    def saving(name, text):
+        if table == "history":
+            return change(records=[Entry("{}", text)])
+        return change(parts={name: text})
+
+    lock = open_store(tmp_path / "db").lock("g", "1")
+    lock.create(saving("large", "x" * 5_000_000))  # more than the cache or log holds
+    before = bytes_read()
+    for number in range(10):
+        lock.update(saving(f"small{number}", "x"))
+    lock.release()
+    assert bytes_read() - before < 400_000

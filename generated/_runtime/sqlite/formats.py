@@ -24,6 +24,22 @@ OLD_SINCE = """coalesce((
     WHERE run = key AND number = records - 1 AND json_valid(record)
 ), 0)"""
 
+
+def _with_row_ids(table: str, columns: str, values: str) -> tuple[str, ...]:
+    """Statements that make a `WITHOUT ROWID` table again as an ordinary one.
+
+    A search of such a table reads the whole of each row that it passes, so one large
+    row slows every later save. Renaming it would break a view that someone has added.
+    """
+    return (
+        f"CREATE TABLE old_{table} AS SELECT * FROM {table}",
+        f"DROP TABLE {table}",
+        f"CREATE TABLE {table} ({columns})",
+        f"INSERT INTO {table} SELECT {values} FROM old_{table}",
+        f"DROP TABLE old_{table}",
+    )
+
+
 # Never edit an upgrade that has been released: add another.
 _UPGRADES = (
     (  # to format 1
@@ -64,12 +80,27 @@ _UPGRADES = (
         """CREATE INDEX runs_by_node ON runs (graph, node, status, id)
             WHERE status != 'ready'""",
         "CREATE INDEX runs_to_cancel ON runs (graph) WHERE cancel IS NOT NULL",
-        "ALTER TABLE history ADD COLUMN details TEXT",
-        "ALTER TABLE parts RENAME COLUMN address TO name",
-        "ALTER TABLE parts RENAME COLUMN outcome TO data",
-        "ALTER TABLE parts ADD COLUMN queue TEXT",
-        "ALTER TABLE parts ADD COLUMN since INTEGER",
-        "CREATE INDEX parts_by_queue ON parts (queue, since) WHERE queue IS NOT NULL",
+        *_with_row_ids(
+            "history",
+            """run INTEGER NOT NULL,
+            number INTEGER NOT NULL,
+            record TEXT NOT NULL,
+            details TEXT,
+            UNIQUE (run, number)""",
+            "*, NULL",
+        ),
+        *_with_row_ids(
+            "parts",
+            """run INTEGER NOT NULL,
+            name TEXT NOT NULL,
+            data TEXT NOT NULL,
+            queue TEXT,
+            since INTEGER,
+            UNIQUE (run, name)""",
+            "*, NULL, NULL",
+        ),
+        """CREATE INDEX parts_by_queue ON parts (queue, since, run, name)
+            WHERE queue IS NOT NULL""",
     ),
 )
 FORMAT = len(_UPGRADES)
