@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from gen.analysis.facts import callees_of
+from gen.analysis.search import components
 from gen.emit.python.bodies import Method, bodies, parameters
 from gen.emit.python.layout import lay_out
 from gen.emit.python.quoting import string
@@ -63,11 +65,11 @@ def stub(graph: Graph, graphs: Mapping[str, Graph], package: str) -> str:
     return lay_out(text)
 
 
-def _with_called_graphs(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, None]:
-    found: dict[str, None] = {}
-    for child in dict.fromkeys(call.graph.name for call in graph.calls):
-        found |= _with_called_graphs(graphs[child], graphs)
-    return found | {graph.name: None}
+def _with_called_graphs(graph: Graph, graphs: Mapping[str, Graph]) -> list[str]:
+    """Each name comes after those of the graphs that it calls."""
+    names = [graph.name, *callees_of(graph, graphs)]
+    groups = components(names, lambda x: [call.graph.name for call in graphs[x].calls])
+    return [name for group in groups for name in group]
 
 
 def _class(graph: Graph, scope: _ImporterScope, names: Mapping[str, str]) -> _Class:

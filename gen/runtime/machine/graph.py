@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
@@ -257,17 +257,11 @@ class Graph(Generic[S, N, E]):
         self.checked_bodies: list[Callable[[], object] | None] = [None, None]
         self.max_fields = [x.max for x in limits.values() if isinstance(x.max, str)]
 
-    def bodies(self) -> Iterator[tuple[tuple[str, ...], Work]]:
-        """Every body, in called graphs too, with the attributes that lead to its owner."""
-        for node in self.nodes.values():
-            if node.work is None:
-                continue
-            for work in node.work.branches or [node.work]:
-                if work.call is None:
-                    yield (), work
-                else:
-                    for owner, inner in work.call.graph.bodies():
-                        yield (work.method, *owner), inner
+    @cached_property
+    def works(self) -> dict[str, Work]:
+        """Each of its own bodies and calls, by the attribute of `nodes` that serves it."""
+        whole = (node.work for node in self.nodes.values() if node.work)
+        return {x.method: x for work in whole for x in work.branches or [work]}
 
     @cached_property
     def family(self) -> dict[str, AnyGraph]:
@@ -287,9 +281,8 @@ class Graph(Generic[S, N, E]):
     def error_classes(self) -> set[str]:
         """Every class of exception that it names, in called graphs too."""
         names = {name for node in self.nodes.values() for name, _ in node.routes}
-        for node in self.nodes.values():
-            for work in node.work.branches or [node.work] if node.work else ():
-                names.update(work.only, work.never)
+        for work in self.works.values():
+            names.update(work.only, work.never)
         return names.union(*(graph.error_classes for graph in self.callees.values()))
 
 

@@ -19,7 +19,7 @@ from ..machine.outcome import Failure, Outcome, broken, failure
 from ..values.encoding import to_text
 from ..values.wording import Refused
 from .budget import Budget
-from .payloads import BODY_FAILED, Call, activity_name, pack_call
+from .payloads import BODY_FAILED, NO_SUCH_ACTIVITY, Call, activity_name, pack_call
 from .states import States
 
 
@@ -172,9 +172,9 @@ class Calls:
                 ):
                     return str(cause.details[0])
                 # Format 1 took this for a loss, and a replay of it still must.
-                case exceptions.ApplicationError(
-                    type="NotFoundError"
-                ) if workflow.patched("misdirected"):
+                case (
+                    exceptions.ApplicationError() as cause
+                ) if cause.type == NO_SUCH_ACTIVITY and workflow.patched("misdirected"):
                     raise _Misdirected from None
                 case exceptions.TimeoutError(
                     type=exceptions.TimeoutType.START_TO_CLOSE

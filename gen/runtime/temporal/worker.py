@@ -71,7 +71,7 @@ class Workers(Generic[B]):
             client,
             task_queue=task_queue,
             workflows=[self._workflow, Retry],
-            activities=Activities(graph, nodes, pulse, host, around).all,
+            activities=[Activities(graph, nodes, pulse, host, around).serve],
             **options,
         )
         worker.host = host

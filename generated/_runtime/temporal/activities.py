@@ -3,13 +3,15 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache, partial
 from inspect import iscoroutinefunction
 from typing import Any
 
 from temporalio import activity, exceptions
+from temporalio.common import RawValue
 
 from ..execute.async_driver import call_body
 from ..execute.bodies import find_body
@@ -26,6 +28,7 @@ from .budget import EXTRA_ROOM
 from .hosting import Host
 from .payloads import (
     BODY_FAILED,
+    NO_SUCH_ACTIVITY,
     PAYLOAD_LIMIT,
     activity_name,
     pack_failure,
@@ -48,30 +51,45 @@ class Activities:
         around: Around | None,
     ) -> None:
         self._nodes, self._pulse, self._host, self._around = nodes, pulse, host, around
-        self._works = {(*owner, work.method): work for owner, work in graph.bodies()}
+        self._graph = graph
         # The items of one `each` share their state, as they do on any other driver.
         self._shared_state = lru_cache(8)(_shared_state)
-        names = sorted({activity_name(graph, *body) for body in graph.bodies()})
-        self.all = [self._named(name) for name in names]
 
-    def _named(self, name: str) -> Callable[[str], Any]:
-        @activity.defn(name=name)
-        async def call(payload: str) -> str:
-            beating = asyncio.create_task(self._beat())
-            try:
-                return await self._call(json.loads(payload))
-            finally:
-                beating.cancel()
+    # One serves every name, since nested calls may give a body millions of them.
+    @activity.defn(dynamic=True)
+    async def serve(self, arguments: Sequence[RawValue]) -> str:
+        work, call = self._find_work(arguments)
+        beating = asyncio.create_task(self._beat())
+        try:
+            return await self._call(work, call)
+        finally:
+            beating.cancel()
 
-        return call
+    def _find_work(self, arguments: Sequence[RawValue]) -> tuple[Work, dict[str, Any]]:
+        """Another graph's activity, or another edition's, is handed back."""
+        name = activity.info().activity_type
+        with suppress(LookupError, TypeError, ValueError):
+            [text] = activity.payload_converter().from_payloads(
+                [each.payload for each in arguments]
+            )
+            call, works = json.loads(text), self._graph.works
+            *owner, method = call["body"]
+            for step in owner:
+                called = works[step].call
+                works = called.graph.works if called else {}
+            work = works[method]
+            if not work.call and name == activity_name(self._graph, (*owner,), work):
+                return work, call
+        unknown = f"this worker of `{self._graph.name}` has no activity {name!r}"
+        raise exceptions.ApplicationError(unknown, type=NO_SUCH_ACTIVITY)
 
     async def _beat(self) -> None:
         while True:
             await asyncio.sleep(self._pulse.total_seconds())
             activity.heartbeat()
 
-    async def _call(self, call: dict[str, Any]) -> str:
-        work, here = self._works[tuple(call["body"])], activity.info().workflow_run_id
+    async def _call(self, work: Work, call: dict[str, Any]) -> str:
+        here = activity.info().workflow_run_id
         notes: dict[str, Any] = {}
         context = self._context(call, work, notes)
         failing = partial(_failed, context.run_id)

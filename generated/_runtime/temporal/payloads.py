@@ -25,6 +25,7 @@ from .states import Encoded, States, compress, expand, size
 
 # The types of the SDK's `ApplicationError` that carry a failed body and a `Declined`.
 BODY_FAILED, DECLINED = "BodyFailed", "Declined"
+NO_SUCH_ACTIVITY = "NotFoundError"  # the SDK's own type for that
 RETRY = "gen retry"  # a type of workflow. No graph's name has a space
 
 # An update's reply is the run, or one of these.
