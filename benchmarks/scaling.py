@@ -15,6 +15,7 @@ from benchmarks.compiler import machine
 from benchmarks.rendering import render
 from benchmarks.targets import SCALING
 from benchmarks.timing import Work, race
+from gen.cli import rare_collections
 from gen.emit import emit
 from gen.project.specs import find_specs, load
 
@@ -26,13 +27,27 @@ nodes:
   work: {each: {in: items}, writes: [out], next: end}
   end: {terminal: success, body: false}
 """
+_CALLER = """
+allow: {no-failure-path: A benchmark.}
+state: {items: "list[int]"}
+start: first
+nodes:
+  first: {call: {graph: NEXT, input: {items: items}}, next: second}
+  second: {call: {graph: NEXT, input: {items: items}}, next: end}
+  end: {terminal: success, body: false}
+"""
 
 
 def _compiling(specs: int, nodes: int) -> Work:
     folder = new_folder()
     for number in range(specs):
         (folder / f"g{number}.yaml").write_text(machine(nodes))
-    return lambda: bool(emit(load(find_specs([folder])).verdicts))
+
+    @rare_collections()  # as every command of gen's has it
+    def work() -> object:
+        return bool(emit(load(find_specs([folder])).verdicts))
+
+    return work
 
 
 def _stepping(steps: int) -> Work:
@@ -42,7 +57,21 @@ def _stepping(steps: int) -> Work:
         run = turnstile.start()
         for _ in range(steps // 2):
             run = turnstile.step(turnstile.step(run, "coin"), "push")
-        return len(run.visited) == steps + 1
+        return len(turnstile.loads(turnstile.dumps(run)).visited) == steps + 1
+
+    return work
+
+
+def _nesting(depth: int) -> Work:
+    """Each graph calls the next twice, so the paths to the last double at each level."""
+    specs = [_CALLER.replace("NEXT", f"graph{x + 1}") for x in range(depth - 1)]
+    top, db = build(*specs, _EACH), new_folder() / "db"
+
+    def work() -> object:
+        nodes = SimpleNamespace(work=lambda state, item: None)
+        for _ in specs:
+            nodes = SimpleNamespace(first=nodes, second=nodes)
+        return top.Runner(nodes, db).list()
 
     return work
 
@@ -64,7 +93,8 @@ def _items(items: int, on_a_loop: bool) -> Work:
 _CASES: dict[str, tuple[int, Callable[[int], Work]]] = {
     "nodes built": (1000, lambda size: _compiling(1, size)),
     "specs built": (20, lambda size: _compiling(size, 20)),
-    "steps of a run": (100_000, _stepping),
+    "steps of a run, then `dumps` and `loads`": (20_000, _stepping),
+    "graphs that each call the next twice, to make a `Runner`": (3, _nesting),
     "items, on threads": (1000, lambda size: _items(size, False)),
     "items, as tasks": (1000, lambda size: _items(size, True)),
 }
@@ -78,13 +108,15 @@ def _peak(work: Work) -> int:
     return peak
 
 
-def _growth() -> list[tuple[str, int, float, float]]:
+def _growth() -> list[tuple[str, int, float, float, float]]:
     rows = []
     for name, (size, make) in _CASES.items():
         pair = {"small": make(size), "large": make(size * 10)}
         times = race(pair, rounds=7)
         memory = _peak(pair["large"]) / _peak(pair["small"])
-        rows.append((name, size, times["large"] / times["small"], memory))
+        rows.append(
+            (name, size, times["large"], times["large"] / times["small"], memory)
+        )
     return rows
 
 

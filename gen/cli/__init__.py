@@ -4,6 +4,8 @@ import gc
 import importlib
 import io
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -30,6 +32,17 @@ _COMMANDS = (
 )
 
 
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """A large spec makes many objects and no cycles, so collect garbage less often."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 class _Failed(click.ClickException):
     exit_code = 2
 
@@ -53,10 +66,9 @@ class _Commands(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
-        # A large spec makes many objects and no cycles, so collect garbage less often.
-        gc.set_threshold(200_000)
         try:
-            return super().invoke(ctx)
+            with rare_collections():
+                return super().invoke(ctx)
         except CannotRun as error:
             raise _Failed(str(error)) from None
         except KeyboardInterrupt:

@@ -19,7 +19,7 @@ from .execute.sync_driver import perform
 from .machine import attempts
 from .machine.clocks import Now, stopped_at, system_clock
 from .machine.events import accepted
-from .machine.frames import Frame, copy_frame
+from .machine.frames import Frame, copy_frame, packed
 from .machine.graph import AnyGraph, E, Graph, N, S
 from .machine.outcome import call_body, logged
 from .machine.places import places
@@ -28,6 +28,7 @@ from .run import Run, to_cursor, to_run
 if TYPE_CHECKING:
     from .checkpoints import Checkpoints
 
+_PACK_EVERY = 256  # steps. Too few pairs are then alive to set off a collection
 _RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
 
 
@@ -69,9 +70,9 @@ def step(
             if status := graph.idle_moves[trail[1]].get(target):
                 moved: Run[S, N] = Run()
                 moved._rest = run._rest
-                moved._trail = (trail, target)
                 moved._status = status
-                moved._version = run._version + 1
+                moved._version = count = run._version + 1
+                moved._trail = (trail if count % _PACK_EVERY else packed(trail), target)
                 moved._rejected = None
                 return moved
     except (AttributeError, TypeError, ValueError):

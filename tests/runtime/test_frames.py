@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from gen.runtime.machine import frames
 from tests.support import build, edit
 
 OUTER = """
@@ -180,3 +181,12 @@ def test_a_run_of_a_later_version_of_the_spec_is_refused():
     document = json.loads(module.dumps(module.start())) | {"spec_version": 2}
     with pytest.raises(module.IncompatibleRun, match="version 2"):
         module.loads(json.dumps(document))
+
+
+def test_a_packed_trail_can_be_followed_back_a_node_at_a_time():
+    names = list("abcdefg")
+    trail = frames.packed(((frames.extend(None, "abcd"), "e"), "f")), "g"
+    while names:
+        assert frames.visited(trail) == names and trail[1] == names.pop()
+        trail, _ = trail
+    assert trail is None

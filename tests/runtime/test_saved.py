@@ -1,5 +1,6 @@
 """`dumps` and `loads`, and runs saved under an older spec."""
 
+import gc
 import json
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -264,3 +265,31 @@ def test_an_approval_does_not_pass_to_another_gate_with_the_same_field():
     )
     run = new.advance(new.loads(old.dumps(run)), nodes)
     assert "`approved` is false" in run.error and not nodes.keys()
+
+
+TURNSTILE = """
+kind: machine
+allow: {unbounded-loop: It turns for ever., no-way-out: It turns for ever.}
+start: locked
+nodes:
+  locked: {on: {coin: unlocked}}
+  unlocked: {on: {push: locked, kick: unlocked}}
+"""
+
+
+def test_a_long_run_gives_the_garbage_collector_few_objects():
+    module, visited, runs = build(TURNSTILE), ["locked"], {}
+    run = module.start()
+    gc.collect()
+    before = len(gc.get_objects())
+    for number in range(20_000):
+        event = "kick" if number % 7 == 0 else "push"
+        run = module.step(run, "coin" if run.current == "locked" else event)
+        visited.append(run.current)
+        if 250 < number < 260:
+            runs[number] = run
+    again = module.loads(module.dumps(run))
+    assert len(gc.get_objects()) - before < 1000
+    assert list(run.visited) == list(again.visited) == visited
+    for number, earlier in runs.items():
+        assert list(earlier.visited) == visited[: number + 2]

@@ -7,7 +7,7 @@ is under way, its items, branches or called graph are that frame's children.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -168,17 +168,52 @@ def new_frame(values: Mapping[str, Any] = EMPTY) -> Frame:
     return frame
 
 
+class _Stretch:
+    """Reads as a `Trail` does, but holds many names in one flat tuple.
+
+    The garbage collector tracks every pair of a trail. So many of them would make it
+    search the program's whole heap again and again, and a long run would slow down.
+    """
+
+    __slots__ = ("count", "earlier", "names")
+
+    def __init__(self, earlier: Any, names: tuple[str, ...], count: int) -> None:
+        self.earlier, self.names, self.count = earlier, names, count
+
+    def __iter__(self) -> Iterator[Any]:
+        last = self.count - 1
+        yield _Stretch(self.earlier, self.names, last) if last else self.earlier
+        yield self.names[last]
+
+    def __getitem__(self, index: int) -> Any:
+        return tuple(self)[index]
+
+
 def extend(trail: Any, names: Iterable[str]) -> Any:
-    for name in names:
-        trail = (trail, name)
-    return trail
+    added = tuple(names)
+    if len(added) > 1:
+        trail = _Stretch(trail, added, len(added) - 1)
+    return (trail, added[-1]) if added else trail
+
+
+def packed(trail: Any) -> Any:
+    """The same trail, with its latest pairs in one `_Stretch`."""
+    names = []
+    while type(trail) is tuple:
+        trail, name = trail
+        names.append(name)
+    return extend(trail, reversed(names))
 
 
 def visited(trail: Any) -> list[Any]:
     """The names in a trail, oldest first."""
-    names = []
+    names: list[Any] = []
     while trail is not None:
-        trail, name = trail
-        names.append(name)
+        if type(trail) is _Stretch:
+            names += trail.names[trail.count - 1 :: -1]
+            trail = trail.earlier
+        else:
+            trail, name = trail
+            names.append(name)
     names.reverse()
     return names
