@@ -3,10 +3,7 @@
 import heapq
 import json
 import sqlite3
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import chain
 from types import SimpleNamespace
 
 import pytest
@@ -14,8 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from generated._runtime.durable import parts
-from generated._runtime.durable.store import Change, Wait
-from generated._runtime.durable.writer import Writer
 from tests import user_types as user
 from tests.behaviour.test_shared_fields import GRAPH, TWICE
 from tests.behaviour.test_subgraphs import ALONE, CHILD
@@ -170,37 +165,6 @@ def test_any_series_of_values_reads_back_exactly(monkeypatch):
     assert max(most) > 3
 
 
-@pytest.mark.parametrize("fails", [False, True])
-def test_changes_that_wait_share_a_commit_and_its_failure(fails):
-    commits, prepared = [], threading.Semaphore(0)
-
-    def update(change):
-        commits.append(dict(change.parts))
-        if len(commits) == 1:  # the disk is busy until all the others are waiting
-            assert all(prepared.acquire(timeout=60) for _ in range(6))
-        elif fails:
-            raise OSError("full")
-
-    def write(name):
-        def prepare():
-            prepared.release()
-            return head._replace(parts={name: "done"})
-
-        writer.write(prepare)
-        return any(name in commit for commit in commits)
-
-    head = Change("ready", "node", None, "{}", (), {})
-    writer = Writer(SimpleNamespace(update=update), head)
-    with ThreadPoolExecutor(6) as pool:
-        futures = dict(zip("abcdef", (pool.submit(write, x) for x in "abcdef")))
-    assert len(commits) <= 2 and sorted(chain(*commits)) == list("abcdef")
-    for name, future in futures.items():
-        if fails and name not in commits[0]:
-            assert isinstance(future.exception(), OSError)
-        elif not fails:
-            assert future.result()
-
-
 @pytest.mark.parametrize("returned", [True, False])
 def test_a_large_list_edited_by_heapq_is_saved_as_it_is(tmp_path, returned):
     def work(state):
@@ -212,28 +176,3 @@ def test_a_large_list_edited_by_heapq_is_saved_as_it_is(tmp_path, returned):
     runs = module.Runner(SimpleNamespace(work=work), tmp_path / "db")
     run = runs.start(module.State(x=list(range(1000))), id="1")
     assert len(run.state.x) == 998 and runs.get("1") == run
-
-
-def test_saves_that_share_a_commit_keep_only_the_waits_that_still_stand():
-    commits, prepared = [], threading.Semaphore(0)
-    wait, head = Wait("queue", 1), Change("ready", "node", None, "{}", (), {})
-    changes = [
-        head,
-        head._replace(
-            parts={"a": "", "b": ""}, waits=dict.fromkeys(["", "a", "b"], wait)
-        ),
-        head._replace(parts={"b": "", "c": ""}, waits={"c": wait}),
-    ]
-    all_wait = threading.Event()
-
-    def update(change):
-        commits.append(change.waits)
-        assert all_wait.wait(60)
-
-    writer = Writer(SimpleNamespace(update=update), head)
-    with ThreadPoolExecutor(3) as pool:
-        for change in changes:
-            pool.submit(writer.write, lambda x=change: prepared.release() or x)
-            assert prepared.acquire(timeout=60)
-        all_wait.set()
-    assert commits == [{}, {"a": wait, "c": wait}]

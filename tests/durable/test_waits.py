@@ -348,18 +348,19 @@ def test_the_listed_status_follows_what_is_saved_not_what_a_thread_has_done(tmp_
         inside.wait(30)
         assert state.text == "a" or ended.wait(30)
 
-    def save(self, part, real=session.save):
-        path = getattr(part, "path", None)
-        if path == ("review[0]",):
+    def stage(self, part, real=session.stage):
+        if part.path == ("review[0]",):
             ended.set()
             assert saved.wait(30)
             raise Killed
-        real(self, part)
-        if path == ("review[1]",):
+        staged = real(self, part)
+        if part.path == ("review[1]",):
+            staged.commit()
             saved.set()
+        return staged
 
     nodes = SimpleNamespace(review=SimpleNamespace(act=act))
-    with mock.patch.object(session, "save", save), pytest.raises(Killed):
+    with mock.patch.object(session, "stage", stage), pytest.raises(Killed):
         module.Runner(nodes, tmp_path / "db").resume("1")
     [run] = runs.list(status="in_doubt")
     assert places(run) == [("review[0]/act", "in_doubt"), (C, "waiting")]

@@ -6,8 +6,13 @@ from typing import Any
 from ..contract import Busy, IncompatibleRun
 from ..execute.answers import Answers, check_by
 from ..execute.effects import Scope
+from ..machine.clocks import SECOND
+from ..machine.records import Record
 from ..run import Run, to_cursor
+from ..values.encoding import to_text
+from .history import to_entry
 from .session import Session
+from .store import Entry
 
 _PATIENCE = 2.0  # seconds to wait for a caller that holds a run and is not driving it
 
@@ -19,10 +24,10 @@ def cancel(session: Session, id: str, by: str | None) -> Run[Any, Any] | None:
     is_requested = False
     while True:
         try:
-            session.cancel(id, by, is_requested)
+            _open_and_cancel(session, id, by, is_requested)
             return None
         except IncompatibleRun:
-            return session.cancel_unfit(id, by)
+            return _cancel_unfit(session, id, by)
         except Busy:
             run = archive.get(id)
         if not is_requested:
@@ -30,10 +35,38 @@ def cancel(session: Session, id: str, by: str | None) -> Run[Any, Any] | None:
                 return run
             if run.status == "running" and run.current == session.graph.on_cancel:
                 return run  # to leave and come back would do that work twice
-            session.request_cancel(id, by)
+            _request(session, id, by)
             is_requested = True
         # A driver sees the request at its next save. But it may have made its last.
         elif run.status == "running" or time.monotonic() > deadline:
             return run
         else:
             time.sleep(0.005)
+
+
+def _open_and_cancel(
+    session: Session, id: str, by: str | None, is_requested: bool
+) -> None:
+    answers = session.open(id)  # which carries out a request
+    if is_requested or not answers.check_cancel():
+        return
+    if answers.cancel(by):
+        session.is_resuming = False
+    else:  # an effect is to be settled first, perhaps by another caller
+        _request(session, id, by)
+        session.writer.look()
+
+
+def _request(session: Session, id: str, by: str | None) -> None:
+    session.store.request_cancel(session.graph.name, id, to_text({"by": by}))
+
+
+def _cancel_unfit(session: Session, id: str, by: str | None) -> Run[Any, Any]:
+    """For a run that the session has locked, and found not to fit the spec."""
+
+    def entry(node: str) -> Entry:
+        record = Record(id, session.clock() / SECOND, "cancel", node, by=by)
+        return to_entry(session.graph, record)
+
+    assert session.lock is not None
+    return session.archive.cancel_unfit(session.lock, id, entry)

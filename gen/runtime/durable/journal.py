@@ -36,11 +36,19 @@ def decode_outcome(work: Work, data: Mapping[str, Any]) -> Outcome:
 class Journal:
     def __init__(self, root: Frame, outcomes: Mapping[str, Any]) -> None:
         self._root, self._version, self._outcomes = root, root.version, outcomes
+        self._addresses = list(outcomes)  # while they are in the store
 
     @property
     def outcomes(self) -> Mapping[str, Any]:
         """Empty once the run has left the node."""
         return self._outcomes if self._root.version == self._version else {}
+
+    def take_spent(self) -> list[str]:
+        """The parts to remove from the store. It gives them once, after the node."""
+        if not self._addresses or self.outcomes:
+            return []
+        spent, self._addresses = self._addresses, []
+        return spent
 
     def answering(self, plan: Plan) -> Plan:
         """The plan, without the calls and the waits that the journal has done."""

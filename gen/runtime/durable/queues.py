@@ -8,6 +8,7 @@ from ..contract import Status
 from ..machine.attempts import crash_leaves_doubt
 from ..machine.documents import bare_child
 from ..machine.frames import Frame
+from ..machine.places import AT_REST
 from .store import Wait
 
 
@@ -44,9 +45,6 @@ def waits_in(
 
 
 def _wait(graph: str, called: str, frame: Frame) -> Wait | None:
-    if frame.since is None or (status := after_crash(frame)) not in (
-        "waiting",
-        "in_doubt",
-    ):
+    if frame.since is None or (status := after_crash(frame)) not in AT_REST:
         return None
     return Wait(str(Queue(graph, status, called, frame.current)), frame.since)

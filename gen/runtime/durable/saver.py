@@ -6,11 +6,11 @@ from copy import copy
 from ..contract import Status
 from ..execute.effects import SavePart
 from ..execute.saved_tree import SavedTree
-from ..machine import attempts, documents
+from ..machine import documents
 from ..machine.children import count_parts
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
-from ..machine.places import Path, due_of, is_at_rest, places, standing
+from ..machine.places import Path, date_wait, due_of, is_at_rest, places, standing
 from ..machine.rewinding import keep_retry_point
 from ..values.encoding import to_text
 from .parts import Parts
@@ -24,10 +24,14 @@ AT_ONCE = 0
 class Saver:
     """It knows what the store holds of each frame, so only one thread may use it at once."""
 
-    def __init__(self, graph: AnyGraph, root: Frame, parts: Parts) -> None:
-        self._graph, self._root, self._parts = graph, root, parts
+    def __init__(
+        self, graph: AnyGraph, root: Frame, parts: Parts, document: str
+    ) -> None:
+        self.graph, self.root, self._parts = graph, root, parts
+        self.document = document  # the head's, as the next change will have it
+        self._is_root_last = False  # then no other thread is changing it
         self._version = root.version
-        # Parts that go with the next change of the root. None removes one.
+        # Parts that go with the next change. None removes one.
         self.staged: dict[str, str | None] = {}
         # The frames as they are saved, each with the status that a crash would leave.
         # The real ones may be ahead of that, on other threads.
@@ -53,16 +57,11 @@ class Saver:
         else:
             self._rests.pop(path[0], None)
 
-    def _date(self, frame: Frame) -> None:
-        waits = is_at_rest(frame) or attempts.crash_leaves_doubt(frame)
-        if waits and frame.since is None and not frame.children:
-            frame.since = self._root.clock()
-
     def stage(self, part: SavePart) -> None:
         """Take a child as it is now."""
         path, graph, frame = part
         self._is_lost |= frame.status == "failed"
-        self._date(frame)
+        date_wait(frame, after_crash(frame), self.root.clock)
         document = documents.child_document(graph, frame)
         self.staged["/".join(path)] = self._write(path, document, frame)
         self._note(path, frame)
@@ -79,24 +78,25 @@ class Saver:
             self.staged |= parts
         return text
 
-    def root_change(self, records: list[Entry]) -> Change:
-        graph, root = self._graph, self._root
-        self._date(root)
-        self._is_lost &= bool(root.children)
-        text = self._write(
-            (),
-            keep_retry_point(graph, root, documents.root_document(graph, root)),
-            root,
-        )
-        self._version = root.version
-        self._note((), root)
-        return self._change(after_crash(root), text, records, root)
+    def take(self, part: SavePart) -> None:
+        """Have the next change save the frame as it is now."""
+        if part.path:
+            self._take_child(part)
+        else:
+            self._take_root()
+        self._is_root_last = not part.path
 
-    def child_change(
-        self, part: SavePart, head: Change, records: list[Entry]
-    ) -> Change:
-        """The root stays as `head` has it, since other threads may be changing it."""
-        root, frame, patch = self._root, part.frame, {}
+    def _take_root(self) -> None:
+        graph, root = self.graph, self.root
+        date_wait(root, after_crash(root), root.clock)
+        self._is_lost &= bool(root.children)
+        document = keep_retry_point(graph, root, documents.root_document(graph, root))
+        self.document, self._version = self._write((), document, root), root.version
+        self._note((), root)
+
+    def _take_child(self, part: SavePart) -> None:
+        """The root stays as it was saved, since other threads may be changing it."""
+        root, frame, patch = self.root, part.frame, {}
         if is_at_rest(frame):
             # Numbered again in the order of saving, so that whoever sees a version of
             # the run has seen every wait that began by then.
@@ -106,14 +106,14 @@ class Saver:
             # The node has advanced, so its interruptions are no longer in a row.
             patch["starts"] = root.starts = 1
         self.stage(part)
-        text = to_text(json.loads(head.document) | patch) if patch else head.document
-        return self._change("ready", text, records, None)
+        if patch:
+            self.document = to_text(json.loads(self.document) | patch)
 
-    def _change(
-        self, status: Status, text: str, records: list[Entry], still: Frame | None
-    ) -> Change:
-        """`still` is the root, if no other thread is changing it."""
-        root, graph = self._root, self._graph
+    def change(self, records: list[Entry]) -> Change:
+        """All that has been taken or staged since the last."""
+        root, graph = self.root, self.graph
+        still = root if self._is_root_last else None
+        status = after_crash(root) if still else "ready"
         # Too early a time is safe: a worker that finds nothing to do saves the right one.
         due: int | None = AT_ONCE
         saved = self._saved.root if self._saved else still
@@ -129,17 +129,18 @@ class Saver:
             due = min(filter(None, self._rests.values()), default=AT_ONCE)
         parts, self.staged = self.staged, {}
         waits = waits_in(graph.name, None if root.children else root, parts)
-        return Change(status, root.trail[1], due, text, records, parts, False, waits)
+        text, clears = self.document, self._is_root_last and root.cancelled
+        return Change(status, root.trail[1], due, text, records, parts, clears, waits)
 
     def _may_rest(self) -> bool:
         """False while parts are yet to start, which spares each a look at all the rest."""
-        if self._root.status != "ready" or self._is_lost:
+        if self.root.status != "ready" or self._is_lost:
             return True
-        return self._count_parts() in (None, len(self._root.children))
+        return self._count_parts() in (None, len(self.root.children))
 
     def _count_parts(self) -> int | None:
-        work = self._graph.nodes[self._root.current].work
-        return count_parts(work, self._root.state) if work and work.fans_out else None
+        work = self.graph.nodes[self.root.current].work
+        return count_parts(work, self.root.state) if work and work.fans_out else None
 
 
 def _due(graph: AnyGraph, status: Status, frame: Frame) -> int | None:

@@ -134,7 +134,19 @@ class SavePart(NamedTuple):
     frame: Frame
 
 
-Effect = Invoke | Sleep | Gather | SavePart
+class Chore(NamedTuple):
+    """Do something to the store, which may block."""
+
+    do: Callable[[], None]
+
+
+class Staged(NamedTuple):
+    """A save that is not on disk until `commit` returns. One call serves all so far."""
+
+    commit: Callable[[], None]
+
+
+Effect = Invoke | Sleep | Gather | SavePart | Chore
 Plan = Generator[Effect, Any, Any]
 
 

@@ -1,21 +1,28 @@
 """Carrying out a plan on the calling thread, with more threads for parallel work."""
 
 import time
-from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..contract import DidNotHappen
 from ..machine.graph import Work
-from ..machine.outcome import Failure, Outcome, call_body, is_late, raised, timed_out
+from ..machine.outcome import Outcome, call_body, is_late, raised, timed_out
 from .bodies import find_body
-from .effects import Gather, Invoke, Plan, SavePart, Sleep, cut_short
+from .effects import Chore, Gather, Invoke, Plan, SavePart, Sleep, Staged
 
-Save = Callable[[SavePart], None]
+Save = Callable[[SavePart], Staged | None]
 
 
 def perform(plan: Plan, nodes: object, save: Save | None = None) -> Any:
     """Carry out the plan's effects until it returns, and give what it returned."""
+    while type(result := _advance(nodes, save, plan)) is Staged:
+        result.commit()
+    return result
+
+
+def _advance(nodes: object, save: Save | None, plan: Plan) -> Any:
+    """`perform`, which stops early at a save that is only `Staged`, and gives that."""
     answer: Any = None
     while True:
         try:
@@ -31,9 +38,13 @@ def perform(plan: Plan, nodes: object, save: Save | None = None) -> Any:
         elif isinstance(effect, Sleep):
             time.sleep(effect.seconds)
         elif isinstance(effect, Gather):
-            _gather(effect, nodes, save)
-        elif save is not None:
-            save(effect)
+            from .lanes import Lanes  # with `threading`, which is slow to import
+
+            Lanes(effect, partial(_advance, nodes, save)).run()
+        elif isinstance(effect, Chore):
+            effect.do()
+        elif save is not None and (staged := save(effect)):
+            return staged
 
 
 def _call_in_time(
@@ -51,52 +62,3 @@ def _call_in_time(
     if not wait([future], work.timeout).done or is_late(work, began):
         return timed_out(work)
     return call_body(work, future.result(), ())
-
-
-def _gather(effect: Gather, nodes: object, save: Save | None) -> None:
-    import contextvars
-    import threading
-
-    from .threads import try_thread
-
-    context = contextvars.copy_context()
-    # A deque is safe without a lock, which threads would queue on.
-    queue = deque(range(effect.size))
-    escaped: list[BaseException] = []
-    failed = threading.Event()
-    endings: list[threading.Event] = []
-
-    def work() -> None:
-        endings.append(ended := threading.Event())
-        try:
-            while not failed.is_set():
-                try:
-                    index = queue.popleft()
-                except IndexError:
-                    return
-                plan = cut_short(effect.plan(index), lambda: bool(escaped))
-                result = context.copy().run(perform, plan, nodes, save)
-                if isinstance(result, Failure):
-                    failed.set()
-        except BaseException as error:  # noqa: BLE001 - raised again by the caller
-            escaped.append(error)
-        finally:
-            ended.set()
-
-    threads: list[threading.Thread] = []
-    try:
-        while len(threads) < effect.width and (thread := try_thread(work)):
-            threads.append(thread)
-        if not threads:
-            work()
-        for thread in threads:
-            thread.join()
-    except BaseException as error:
-        escaped.append(error)  # the bodies in flight finish, and no other starts
-        # The run must stay locked until each step's outcome is saved. A `join` that was
-        # interrupted takes its thread for ended, so it cannot be tried again.
-        for ended in endings if effect.acts else ():
-            ended.wait()
-        raise
-    if escaped:
-        raise escaped[0]

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 from ..contract import Status
 from .children import count_parts, part_at, part_name
+from .clocks import Clock
 from .frames import Frame, new_frame
 from .graph import AnyGraph, Work
 from .levels import next_timer
 
 Path = tuple[str, ...]
 
+AT_REST = ("waiting", "in_doubt")
 _UNSTARTED = new_frame()
 
 
@@ -102,9 +104,20 @@ def holds_effect(frame: Frame) -> bool:
     return frame.effect_pending or any(map(holds_effect, frame.children.values()))
 
 
+def can_cancel(root: Frame, frame: Frame) -> bool:
+    """Whether a cancel would stop the frame now. An effect has first to be settled."""
+    return not (root.cancelled or holds_effect(frame))
+
+
 def is_at_rest(frame: Frame) -> bool:
     """Whether it needs an answer or a timer to go on."""
-    return frame.status in ("waiting", "in_doubt")
+    return frame.status in AT_REST
+
+
+def date_wait(frame: Frame, status: Status, clock: Clock) -> None:
+    """Note when a wait began, as the frame is saved with this status."""
+    if status in AT_REST and frame.since is None and not frame.children:
+        frame.since = clock()
 
 
 def stamp(root: Frame, frame: Frame) -> None:

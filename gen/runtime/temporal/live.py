@@ -16,7 +16,15 @@ from ..machine.documents import Document, children_documents
 from ..machine.frames import Frame, copy_frame, new_frame
 from ..machine.graph import AnyGraph, Work
 from ..machine.outcome import Failure, failure, logged
-from ..machine.places import Place, holds_effect, is_at_rest, places, standing
+from ..machine.places import (
+    Place,
+    can_cancel,
+    date_wait,
+    holds_effect,
+    is_at_rest,
+    places,
+    standing,
+)
 from ..machine.rewinding import keep_retry_point
 from ..values.encoding import text_around
 from ..values.schema import Schema
@@ -79,7 +87,7 @@ class LiveRun:
         return Scope(self.frame, saving=saving, recorder=self.recorder())
 
     def _should_stop(self, frame: Frame) -> bool:
-        return self.is_cancelling and not holds_effect(frame)
+        return self.cancel_request is not None and can_cancel(self.frame, frame)
 
     def answers(self) -> Answers:
         return Answers(self.graph, self.begin_change(), self.note_part)
@@ -94,7 +102,7 @@ class LiveRun:
 
     def note_part(self, part: SavePart) -> None:
         if part.path:
-            date(part.frame)
+            date_wait(part.frame, part.frame.status, part.frame.clock)
             self._documents.pop(part.path[0], None)
 
     def end_change(self) -> list[Place]:
@@ -106,7 +114,7 @@ class LiveRun:
         if self.cancel_request is not None:
             scope = Scope(frame, recorder=self.recorder())
             Answers(self.graph, scope).cancel(self.cancel_request["by"])
-        date(frame)
+        date_wait(frame, frame.status, frame.clock)
         found = self._counted_places()
         if frame.children:
             check_progress(weight := self.weigh_children())
@@ -178,12 +186,6 @@ class LiveRun:
             node, recorder = frame.current, self.recorder()
             core.fail(self.graph, frame, failed.text)
             recorder.record("node", node, seconds=0.0, failed=failed)
-
-
-def date(frame: Frame) -> None:
-    """Note when a wait began."""
-    if is_at_rest(frame) and frame.since is None and not frame.children:
-        frame.since = frame.clock()
 
 
 def _keep_only_effects(frame: Frame, failed: Failure) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import asyncio
 import builtins
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import AsyncExitStack
 from functools import cached_property
 from inspect import iscoroutinefunction
@@ -15,13 +15,13 @@ from ..contract import Status
 from ..execute.async_driver import call_body, on_loop, perform
 from ..execute.bodies import find_body
 from ..execute.drive import ALL
-from ..execute.effects import Invoke, SavePart, cut_short
+from ..execute.effects import Chore, Invoke, SavePart, cut_short
 from ..execute.postponing import Postponement, off_loop, start_off_loop
 from ..machine.graph import E, N, S
 from ..machine.records import Record
 from ..run import Run
-from . import cancels
-from .async_session import AsyncSession
+from . import cancels, driving
+from .async_session import AsyncSession, SaveQueue
 from .base import B, BaseRunner
 from .following import Follower
 from .session import Session
@@ -107,7 +107,7 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
                 if session is None or not await off_loop(session.reopen):
                     session = await turn.enter_async_context(self._session())
                     await off_loop(session.resume, id)
-                if not session.would_change:
+                if not driving.would_change(session):
                     return
                 run = await self._drive(session, 1)
             yield run
@@ -172,7 +172,7 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
         return Stopper()
 
     async def _drive(self, session: Session, nodes: int | Job) -> Run[S, N]:
-        postponed = Postponement()
+        postponed, saves = Postponement(), SaveQueue(session)
 
         async def call(effect: Invoke) -> Any:
             calling, work = call_body(self._nodes, effect), effect.work
@@ -184,13 +184,15 @@ class AsyncRunner(BaseRunner[S, N, E, B]):
             is_job = isinstance(nodes, Job)
             return await (postponed.protect(calling) if is_job else calling)
 
-        async def save(part: SavePart) -> None:
-            await postponed.finish(start_off_loop(session.save, part))
+        def save(effect: SavePart | Chore) -> Awaitable[None]:
+            if isinstance(effect, Chore):
+                return postponed.finish(start_off_loop(effect.do))
+            return postponed.finish(saves.add(effect))
 
         with postponed:
             if isinstance(nodes, Job):
                 plan = nodes.plan(session)
             else:
-                plan = session.drive(nodes, postponed.is_cancelled)
+                plan = driving.drive(session, nodes, postponed.is_cancelled)
             await perform(cut_short(plan, postponed.is_cancelled), call, save)
         return session.run()

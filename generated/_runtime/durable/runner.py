@@ -14,7 +14,7 @@ from ..execute.sync_driver import perform
 from ..machine.graph import E, N, S
 from ..machine.records import Record
 from ..run import Run
-from . import cancels
+from . import cancels, driving
 from .base import B, BaseRunner
 from .following import Follower
 from .session import Session
@@ -97,7 +97,7 @@ class Runner(BaseRunner[S, N, E, B]):
                 if session is None or not turn.enter_context(session).reopen():
                     session = turn.enter_context(self._session())
                     session.resume(id)
-                if not session.would_change:
+                if not driving.would_change(session):
                     return
                 run = self._drive(session, 1)
             yield run
@@ -160,5 +160,5 @@ class Runner(BaseRunner[S, N, E, B]):
         return Session(self._archive, self._observe, self._around)
 
     def _drive(self, session: Session, nodes: int) -> Run[S, N]:
-        perform(session.drive(nodes), self._nodes, session.save)
+        perform(driving.drive(session, nodes), self._nodes, session.stage)
         return session.run()

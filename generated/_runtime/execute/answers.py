@@ -14,7 +14,15 @@ from ..machine.core import CheckSavable
 from ..machine.frames import Frame
 from ..machine.graph import AnyGraph
 from ..machine.outcome import Failure
-from ..machine.places import Place, holds_effect, is_at_rest, places, stamp, standing
+from ..machine.places import (
+    Place,
+    can_cancel,
+    holds_effect,
+    is_at_rest,
+    places,
+    stamp,
+    standing,
+)
 from ..machine.records import RecordKind
 from ..values.wording import Refused, describe, listing, show
 from .drive import drive
@@ -118,7 +126,7 @@ class Answers:
     def cancel(self, by: str | None) -> bool:
         """False if it has been done, or an effect has first to be settled."""
         root = self._root
-        if root.cancelled or holds_effect(root):
+        if not can_cancel(root, root):
             return False
         node, is_late, root.rejected = root.current, root.status in ENDED, None
         core.cancel(self._graph, root)

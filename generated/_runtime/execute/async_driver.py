@@ -13,13 +13,13 @@ from weakref import WeakKeyDictionary
 from ..machine.outcome import Failure, Outcome, is_late, raised, returned, timed_out
 from ..machine.records import Record
 from .bodies import find_body
-from .effects import Gather, Invoke, Plan, SavePart, Sleep
+from .effects import Gather, Invoke, Plan, Sleep
 from .hooks import guarded
 from .recorder import Observe
 from .threads import Crew, in_thread
 
 Call = Callable[[Invoke], Awaitable[Outcome]]
-Save = Callable[[SavePart], Awaitable[None]]
+Save = Callable[[Any], Awaitable[None]]  # for a `SavePart`, or any other effect
 
 # One for each loop, so that a body that runs a loop of its own never waits for itself.
 _crews: WeakKeyDictionary[asyncio.AbstractEventLoop, Crew] = WeakKeyDictionary()

@@ -21,7 +21,7 @@ from ..execute.starting import new_root
 from ..machine import core
 from ..machine.frames import EMPTY, Frame, copy_frame
 from ..machine.graph import AnyGraph, E, N, S
-from ..machine.places import due_of, has_open_wait, places
+from ..machine.places import date_wait, due_of, has_open_wait, places
 from ..machine.records import Record
 from ..machine.rewriting import incompatible
 from ..run import Run, to_run
@@ -29,7 +29,6 @@ from ..values.encoding import to_text
 from ..values.wording import Refused, listing
 from .editions import edition_of, has_moved, is_foreign
 from .following import follow, read_records
-from .live import date
 from .payloads import (
     BUSY,
     ENDED,
@@ -69,7 +68,7 @@ class Runner(Generic[S, N, E]):
     ) -> Run[S, N]:
         """Start a run, and return when it waits or ends. Raises `RunExists`."""
         frame = new_root(self._graph, state, id, recorded=True)
-        date(frame)
+        date_wait(frame, frame.status, frame.clock)
         encoded = States().encode(self._graph.schema, frame.state)
         check_state(encoded)
         opening = {"kind": "start", "node": self._graph.start, "moves": frame.moves}

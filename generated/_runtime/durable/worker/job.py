@@ -9,6 +9,7 @@ from typing import Any
 from ...execute.drive import ALL
 from ...execute.effects import Gather, Invoke, Plan, SavePart, Sleep, wrap_parts
 from ...machine.places import places
+from ..driving import drive, would_change
 from ..session import Session
 from ..store import Head
 from .claims import Claim
@@ -47,8 +48,8 @@ class Job:
         """For a session that has taken up the run."""
         # An interrupted run is under suspicion only until it has passed its node.
         nodes = 0 if self.claim is None else 1 if self.claim.interruptions else ALL
-        yield from self._watching(session.drive(nodes, self._should_stop))
-        self.has_more, now = session.would_change, session.archive.clock()
+        yield from self._watching(drive(session, nodes, self._should_stop))
+        self.has_more, now = would_change(session), session.archive.clock()
         if self.was_paused or self.head.cancel is not None:
             found = places(session.graph, session.frame)
             self.is_in_doubt = any(x.status == "in_doubt" for x in found)

@@ -26,7 +26,7 @@ def work(agenda: Agenda, new_session: Callable[[], Session], nodes: object) -> N
         try:
             with new_session() as session:
                 session.take_up(job.head)
-                perform(job.plan(session), nodes, session.save)
+                perform(job.plan(session), nodes, session.stage)
         except BaseException as error:  # noqa: BLE001 - no run ends the worker
             job.end(error)
         else:
