@@ -8,20 +8,18 @@ from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Unpack
 
+from .execute import shortcut
 from .execute.answers import Answers, offer
 from .execute.bodies import check_bodies
 from .execute.drive import drive
 from .execute.effects import PAUSED, Scope
-from .execute.hooks import current
 from .execute.options import Options, check_options, plain_scope, scope_with
 from .execute.starting import new_root
 from .execute.sync_driver import perform
-from .machine import attempts
 from .machine.clocks import Now, stopped_at, system_clock
 from .machine.events import accepted
 from .machine.frames import Frame, copy_frame, packed
 from .machine.graph import AnyGraph, E, Graph, N, S
-from .machine.outcome import call_body, logged
 from .machine.places import places
 from .run import Run, to_cursor, to_run
 
@@ -108,19 +106,12 @@ def advance(
         return to_run(frame)
     check_bodies(graph, nodes, False)
     frame = to_cursor(run, graph)
-    while frame.status == "ready":
-        node = graph.nodes[frame.trail[1]]
-        if work := node.one_call:  # the shortcut: a node that needs no plan
-            token = current.set((frame.id, work.name))
-            try:
-                outcome = call_body(work, getattr(nodes, work.method), (frame.state,))
-            finally:
-                current.reset(token)
-            if failed := attempts.settle(graph, frame, node, None, outcome):
-                attempts.give_up(graph, frame, logged(frame.id, failed))
-        elif perform(drive(graph, frame, plain_scope(frame), 1), nodes) is PAUSED:
-            break
-    return to_run(frame)
+    while True:
+        shortcut.advance(graph, frame, nodes)
+        if frame.status != "ready":
+            return to_run(frame)
+        if perform(drive(graph, frame, plain_scope(frame), 1), nodes) is PAUSED:
+            return to_run(frame)
 
 
 def stream(

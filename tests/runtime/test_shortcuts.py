@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from generated._runtime.machine.graph import CompiledNode
 from generated._runtime.machine.tables import Body
 from tests.checker.specs import DATA, specs
-from tests.support import check, install
+from tests.support import build, check, install
 
 
 def without_shortcuts(module):
     for node in module._GRAPH.nodes.values():
-        node.entered_idly, node.one_call = False, None
+        node.entered_idly, node.one_call, node.shortcut = False, None, None
         module._GRAPH.idle_moves[node.name] = {}
     return module
 
@@ -97,3 +97,63 @@ def test_a_feature_that_no_shortcut_lists_turns_them_off(used):
     waiting, working = later("a", "waiting"), later("a", "ready", work=object())
     assert shortcuts(waiting, Body()) == (not used, not used, False)
     assert shortcuts(working, Body("a")) == (not used, False, not used)
+
+
+WRITES = """
+    allow: {no-failure-path: test}
+    types:
+      Face: [up, "it's {odd}", 1]
+      Item: {name: str}
+      Thing: builtins:object
+    state:
+      n: {type: int, default: 0}
+      total: {type: float, reducer: add}
+      text: {type: str | None, default: null}
+      flag: {type: bool, default: false}
+      face: {type: Face, default: up}
+      log: {type: "list[str]", reducer: add}
+      rows: {type: "list[list[int]]", default: []}
+      odds: {type: "dict[Face, float]", reducer: merge}
+      items: {type: "dict[str, Item]", default: {}}
+      most: {type: int, default: 0, reducer: "operator:floordiv"}
+      blob: {type: Any, default: null}
+      thing: {type: Thing | None, default: null}
+      kept: {type: str, default: as it was}
+    start: work
+    nodes:
+      work:
+        writes: [n, total, text, flag, face, log, rows, odds, items, most, blob, thing]
+        next: [{when: 1 // (n - 2) > 5, to: end}, {to: other}]
+      end: {terminal: success, body: false}
+      other: {terminal: success, body: false}
+"""
+
+
+class Text(str):
+    pass
+
+
+def test_any_update_is_written_or_refused_as_the_core_would(caplog):
+    caplog.set_level(logging.CRITICAL, "gen")
+    fast, dice = build(WRITES), random.Random(0)
+    scalars = [None, True, 0, 1, 2, 1.5, float("nan"), "up", "it's {odd}", Text("up")]
+    values = [*scalars, (), ("up",), [[1]], {"up": {"name": "a"}}]
+    values += [[x, y] for x in scalars for y in ("up", 1)]
+    values += [{x: y} for x in scalars for y in (1.5, 1, float("nan"))]
+    values += [fast.Replace(x) for x in (1.5, ["a"], None)]
+    names = [*fast._FIELDS, "junk"]
+    updates = [{name: value} for name in names for value in values] + values
+
+    def outcomes(updates):
+        for update in updates:
+            nodes = SimpleNamespace(work=lambda state, update=update: update)
+            run = fast.advance(fast.start(id="1"), nodes)
+            stored = [type(getattr(run.state, name)) for name in fast._FIELDS]
+            yield repr(run), run.visited, stored
+
+    good = [x for x, y in zip(updates, outcomes(updates)) if len(y[1]) > 1 and x]
+    updates += [dice.choice(good) | dice.choice(good) for _ in range(300)]
+    quickly = list(outcomes(updates))
+    assert fast._GRAPH.nodes["work"].shortcut and 100 < len(good) < len(updates) / 2
+    without_shortcuts(fast)
+    assert list(outcomes(updates)) == quickly

@@ -90,6 +90,11 @@ def call_body(work: Work, body: Callable[..., Any], args: tuple[Any, ...]) -> Ou
         value = body(*args)
     except Exception as error:  # noqa: BLE001 - a body that fails is ordinary
         return raised(work, error)
+    return returned(work, value)
+
+
+def returned(work: Work, value: Any) -> Outcome:
+    """The outcome of a body that gave this value."""
     goto = None
     try:
         if work.goto:
@@ -103,8 +108,3 @@ def call_body(work: Work, body: Callable[..., Any], args: tuple[Any, ...]) -> Ou
         return goto, work.schema.check_update(value, work.writes)
     except Exception as error:  # noqa: BLE001 - reading the value may run its code
         return broken(work, error)
-
-
-def returned(work: Work, value: Any) -> Outcome:
-    """The outcome of a body that was called in some other way."""
-    return call_body(work, lambda: value, ())

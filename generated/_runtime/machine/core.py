@@ -8,18 +8,20 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import MISSING
 from typing import Any
 
-from ..contract import ENDED
+from ..contract import ENDED, Status
 from ..values.schema import Schema, Values, Writes
 from ..values.wording import Refused, describe, listing
 from . import approvals, errors, levels, rules, writes
 from .frames import EMPTY, Frame, Move, Via, copy_frame
-from .graph import AnyGraph, CompiledNode
+from .graph import AnyGraph, CompiledNode, Terminal
 from .outcome import failure, logged
 from .tables import Edge
 
 # A durable driver's test of a write: (schema, old state, new state, fields written).
 # It raises `Refused` for what the driver could not save.
 CheckSavable = Callable[[Schema, Any, Any, Collection[str]], None]
+
+ENDINGS: dict[Terminal, Status] = {"success": "done", "failure": "failed"}
 
 
 def start(graph: AnyGraph, frame: Frame, state: Any) -> Frame:
@@ -216,7 +218,7 @@ def _leave(
             updates = [*updates, writes.replacing(assigned)]
     else:
         target = None
-        frame.status = "done" if node.terminal == "success" else "failed"
+        frame.status = ENDINGS[node.terminal]
     frame.state = state
     if updates:
         writes.log(graph, frame, updates)

@@ -14,6 +14,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from ..contract import Rejected, Status
 from ..readonly import ReadOnlyDict
 from ..values.kinds import BOOL, INT, STR, DictOf, Kind, ListOf, OneOf, Optional
+from ..values.straight import define
 from .clocks import Clock, system_clock
 
 # The nodes entered, as (earlier trail or None, latest name): adding one copies nothing.
@@ -135,12 +136,9 @@ FIELDS = [each.name for each in fields(Frame) if each.init]
 
 
 def compile_function(name: str, arguments: str, *lines: str) -> Any:
-    """Straight-line code, as `dataclass` writes `__init__`: a loop is far slower."""
-    names: dict[str, Any] = {f"default_{x.name}": x.default for x in fields(Frame)}
-    names["Frame"] = Frame
-    source = "\n    ".join([f"def {name}({arguments}):", *lines])
-    exec(source, names)  # noqa: S102 - it holds only the names of the fields
-    return names[name]
+    """Straight-line code over the fields of a frame: a loop is far slower."""
+    defaults = {f"default_{each.name}": each.default for each in fields(Frame)}
+    return define(f"{name}({arguments})", lines, {"Frame": Frame, **defaults})
 
 
 # Gives another tree in the same place. Moving one leaves the other where it is.

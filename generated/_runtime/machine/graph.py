@@ -42,7 +42,8 @@ _IN_WORK = {"each", "call", "parallel", "irreversible", "timeout", "attempts"}
 _IN_WORK |= {"backoff", "max_backoff", "jitter", "only", "never"}
 _ENTERED_IDLY = _ANY_NODE | _ONE_BODY | _IN_WORK | {"sets", "event_values", "rules"}
 _LEFT_IDLY = _ANY_NODE | _AT_ENTRY
-_DONE_BY_ONE_CALL = _ANY_NODE | _ONE_BODY | _AT_ENTRY | {"sets", "levels", "rules"}
+_ENDS_IDLY = _ANY_NODE | _ONE_BODY | _AT_ENTRY | {"levels"}
+_DONE_BY_ONE_CALL = _ENDS_IDLY | {"sets", "rules", "irreversible"}
 
 
 class Work:
@@ -108,6 +109,8 @@ class CompiledNode:
     entered_idly: bool = False  # to enter it is only to stand there
     left_idly: bool = False  # an event with no values only moves the run
     one_call: Work | None = None  # `work`, if one plain call does it
+    ends_idly: bool = False  # after that call, it only writes and takes its exit
+    shortcut: Callable[..., None] | None = None  # for `one_call`, once it is needed
 
     def choose_rules(self, rules: Mapping[str, Rule]) -> None:
         writes: dict[Edge | None, Iterable[str]] = {}
@@ -129,6 +132,7 @@ class CompiledNode:
         self.entered_idly = self.status is not None and needs <= _ENTERED_IDLY
         self.left_idly = needs <= _LEFT_IDLY
         self.one_call = self.work if needs <= _DONE_BY_ONE_CALL else None
+        self.ends_idly = needs <= _ENDS_IDLY
 
 
 class Graph(Generic[S, N, E]):
@@ -248,8 +252,9 @@ class Graph(Generic[S, N, E]):
             self.events or irreversible or levels or sets
         )
 
-        # From each node, the targets that `step` can reach by its shortcut.
         idle = {key: node.status for key, node in nodes.items() if node.entered_idly}
+        self.idle_entries = idle  # the status that each leaves a run in
+        # From each node, the targets that `step` can reach by its shortcut.
         self.idle_moves: dict[str, Mapping[Any, Any]] = {
             key: idle if node.left_idly else {} for key, node in nodes.items()
         }

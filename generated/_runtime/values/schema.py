@@ -11,21 +11,12 @@ from typing import Any, Literal, NamedTuple
 from ..contract import Replace
 from ..readonly import ReadOnlyDict, ReadOnlyList, read_only_copy
 from .kinds import Kind, can_be_edited, check_field, construct, in_field
+from .straight import Straight
 from .widening import same_data
 from .wording import Refused, describe, not_among, show
 
 Values = dict[str, Any]
 Writes = dict[str, tuple[Any, ...]]  # by field, in order, before any reducer
-
-_ASSIGN = """
-def assign(state, values):
-    new = Draft()
-{}
-    for name in values:
-        setattr(new, name, values[name])
-    new.__class__ = State
-    return new
-"""
 
 
 class Relayed(NamedTuple):
@@ -59,17 +50,8 @@ class Schema:
             for name, field in fields.items()
             if field.reducer not in ("last", "const")
         }
-        # A frozen dataclass is slow to build. A new state is filled in as an unfrozen
-        # subclass with the same slots, and then takes the frozen class.
-        unfrozen = ("__init__", "__setattr__", "__delattr__")
-        members = {name: getattr(object, name) for name in unfrozen}
-        draft = type("Draft", (cls,), {"__slots__": (), **members})
-        # Straight-line code, as `dataclass` writes `__init__`: a loop is far slower.
-        copies = "".join(f"    new.{name} = state.{name}\n" for name in fields)
-        names: dict[str, Any] = {"Draft": draft, "State": cls}
-        exec(_ASSIGN.format(copies), names)  # noqa: S102 - only names of fields go in
-        # Gives a copy of the state with these values in it.
-        self.assign: Callable[[Any, Values], Any] = names["assign"]
+        self.straight = Straight(cls, self.kinds, self.reducers, self.fold)
+        self.assign, self._is_stored = self.straight.assign(), self.straight.is_stored()
 
     def changes(
         self, old: Any, new: Any, names: Iterable[str] | None = None
@@ -115,6 +97,8 @@ class Schema:
         """The state as it is stored: every field checked, lists and dicts read-only."""
         if type(state) is not self.cls:
             raise Refused(f"expected {self.cls.__module__}.State, got {show(state)}")
+        if self._is_stored(state):
+            return state
         values = {}
         for name, kind, exact in self._checks:
             value = getattr(state, name)
