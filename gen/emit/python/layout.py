@@ -6,6 +6,7 @@ those with a power or a slice, which it spaces by rules of its own.
 """
 
 import re
+from functools import lru_cache
 
 from gen.emit.python.quoting import WIDTH, surely_fits
 
@@ -18,6 +19,7 @@ _POWER_OR_SLICE = re.compile(r"return .*( \*\* |:)")
 _DELIMITER = re.compile(r'\\.|(""")')
 
 
+@lru_cache(4096)  # graphs share many lines, and `--watch` meets the same ones again
 def _black(text: str) -> str:
     """The one call of black, whose `format_str` is not a public API."""
     import black
