@@ -1,10 +1,13 @@
+import gc
 import logging
+import os
 from contextlib import chdir
 from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from gen.cli import main
 from tests.postgres.server import Server as Postgres
@@ -19,6 +22,21 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Hypothesis also draws the constants of whatever modules earlier tests have imported,
+# whatever the seed. It has no setting to stop that.
+providers._get_local_constants = lambda: providers._local_constants
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since many tests wait for a server or a timer."""
+    return os.cpu_count() + 1
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """What earlier files left alive is mostly there for good, so the collector skips it."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

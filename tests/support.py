@@ -4,6 +4,7 @@ import atexit
 import importlib
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,18 +18,38 @@ from types import SimpleNamespace
 import pytest
 
 from gen.checks import check_all
-from gen.emit import emit, shared_files
+from gen.emit import graph_files, shared_files
 from gen.project.settings import TARGETS
 from gen.spec.reader import read_spec
+from tests.startup import sitecustomize
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 CAPSTONE = (ROOT / "specs" / "capstone.yaml").read_text()
 RETRIEVAL = (ROOT / "specs" / "retrieval.yaml").read_text()
 BIN = Path(sys.executable).parent
-ENV = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 _numbers = itertools.count()
 _installed = []
+
+
+def scratch():
+    """A folder that lasts as long as this process."""
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def python_path(*folders):
+    """The environment of a process that imports from these folders."""
+    startup = Path(sitecustomize.__file__).parent
+    return {"PYTHONPATH": os.pathsep.join(map(str, (*folders, startup)))}
+
+
+if "GEN_TESTS_BYTECODE" not in os.environ:  # in the session's first process
+    os.environ["GEN_TESTS_BYTECODE"] = str(scratch())
+    os.environ |= python_path(*filter(None, [os.environ.get("PYTHONPATH")]))
+    sitecustomize.share_bytecode(os.environ["GEN_TESTS_BYTECODE"])
+ENV = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
 
 def edit(text, *pairs):
@@ -93,46 +114,58 @@ def commit_all(folder):
 @cache
 def _home():
     """A folder on the import path, with one copy of the runtime for all to link to."""
-    home = Path(tempfile.mkdtemp())
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    home = scratch()
     shared = shared_files({"runner", "classes", *TARGETS})
     write(home, {name: text for name, text in shared.items() if "/" in name})
     sys.path.insert(0, str(home))
     return home
 
 
-def install(verdicts, targets=()):
-    """The first graph's module, imported from a package of its own.
-
-    Only the latest few packages stay importable, so that fuzzing does not fill memory.
-    """
-    module = _import(verdicts, targets)
-    _installed.append(module.__package__)
-    if len(_installed) > 16:
-        _uninstall(_installed.pop(0))
-    return module
-
-
-def _uninstall(package):
-    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-        del sys.modules[name]
-    folder = _home() / package
-    for path in [p for p in sys.path_importer_cache if Path(p).is_relative_to(folder)]:
-        del sys.path_importer_cache[path]
-    shutil.rmtree(folder)
-
-
-def _import(verdicts, targets):
+def _package(files):
+    """The name of a new package that has these files and the runtime."""
     package = _home() / f"built{next(_numbers)}"
-    write(package, {k: v for k, v in emit(verdicts, targets).items() if "/" not in k})
+    write(package, {"__init__.py": ""} | files)
     (package / "_runtime").symlink_to(_home() / "_runtime")
     importlib.invalidate_caches()
-    return importlib.import_module(f"{package.name}.{verdicts[0].graph.name}")
+    return package.name
 
 
 @cache
 def build(*specs):
-    return _import(passed(*specs), ["temporal"])
+    """The first graph's module, in a package with a runtime of its own."""
+    verdicts = passed(*specs)
+    package = _package(graph_files(verdicts, ["temporal"], runner=True))
+    return importlib.import_module(f"{package}.{verdicts[0].graph.name}")
+
+
+@cache
+def _imported_runtime():
+    """The modules of one runtime, by their names within a package."""
+    package = _package({})
+    paths = (x for x in shared_files({"runner", "classes"}) if "/" in x)
+    names = [re.sub(r"(/__init__)?\.py$", "", x).replace("/", ".") for x in paths]
+    return {name: importlib.import_module(f"{package}.{name}") for name in names}
+
+
+def install(verdicts):
+    """The first graph's module, for fuzzing.
+
+    All share one imported runtime, and only the latest few packages stay importable.
+    """
+    package = _package(graph_files(verdicts, (), runner=True))
+    sys.modules.update({f"{package}.{k}": x for k, x in _imported_runtime().items()})
+    _installed.append(package)
+    if len(_installed) > 16:
+        _uninstall(_installed.pop(0))
+    return importlib.import_module(f"{package}.{verdicts[0].graph.name}")
+
+
+def _uninstall(package):
+    for name in [name for name in sys.modules if name.startswith(f"{package}.")]:
+        del sys.modules[name]
+    sys.modules.pop(package, None)
+    sys.path_importer_cache.pop(str(_home() / package), None)
+    shutil.rmtree(_home() / package)
 
 
 def run(*command, cwd=None, env=None, input="", **options):

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 
-from tests.support import DATA, ENV, ROOT, edit, succeed, write
+from tests.support import DATA, ENV, ROOT, edit, python_path, succeed, write
 
 PATIENCE = 120  # seconds, after which a test is taken to hang
 FIRST, SECOND = "tools[0]/confirm", "tools[1]/confirm"
@@ -40,7 +40,7 @@ class Service:
             self.process = subprocess.Popen(
                 [sys.executable, DATA / "served_chat.py"],
                 cwd=self.folder,
-                env=env | {"PYTHONPATH": str(self.release)},
+                env=env | python_path(self.release),
                 stdout=subprocess.DEVNULL,
                 stderr=log,
             )

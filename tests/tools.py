@@ -2,8 +2,11 @@
 
 import json
 import sys
+from functools import cache
 
-from tests.support import ROOT, need, run, succeed
+from tests.support import ROOT, need, run, scratch, succeed
+
+_mypy_cache = cache(scratch)  # mypy checks again each file that has changed or moved
 
 
 def mypy(folder, *paths):
@@ -11,10 +14,16 @@ def mypy(folder, *paths):
         "mypy",
         "--strict",
         "--config-file=",
+        f"--cache-dir={_mypy_cache()}",
         *paths,
         cwd=folder,
         env={"MYPYPATH": str(ROOT)},
     )
+
+
+def assert_typed(folder, *paths):
+    result = mypy(folder, *paths)
+    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def assert_clean(folder, *paths):
@@ -29,8 +38,7 @@ def assert_clean(folder, *paths):
         cwd=folder,
     )
     succeed("black", "--check", "--diff", "--config", "/dev/null", *paths, cwd=folder)
-    result = mypy(folder, *paths)
-    assert result.returncode == 0, result.stdout
+    assert_typed(folder, *paths)
     need("node")
     (folder / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
     quiet = {

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, run, write
+from tests.support import ROOT, python_path, run, write
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def check_with(tmp_path):
     def check(z3, name):
         write(tmp_path, {"z3.py": z3})
         command = sys.executable, "-m", "gen", "check", f"specs/{name}.yaml"
-        return run(*command, cwd=ROOT, env={"PYTHONPATH": str(tmp_path)})
+        return run(*command, cwd=ROOT, env=python_path(tmp_path))
 
     return check
 

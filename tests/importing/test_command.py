@@ -7,6 +7,7 @@ import pytest
 from tests.importing import programs
 from tests.importing.projects import IMPORTS, gen
 from tests.support import edit, run, snapshot, succeed, write
+from tests.tools import assert_typed
 
 TWO = """
 class State(TypedDict):
@@ -198,7 +199,7 @@ def test_an_imported_project_is_clean_and_runs_without_gen(tmp_path):
     assert len(written) == 5
     succeed("black", "--check", *written, cwd=tmp_path)
     succeed("ruff", "check", *written, cwd=tmp_path)
-    succeed("mypy", "--strict", "--follow-imports=silent", *written, cwd=tmp_path)
+    assert_typed(tmp_path, "--follow-imports=silent", *written)
     ran = run(
         *("gen", "run", "specs/map_reduce.yaml", "--nodes", "map_reduce_bodies:nodes"),
         *("--set", "topic=a bb", "--json"),

@@ -11,7 +11,7 @@ import pytest
 from generated import capstone
 from tests.postgres.admin import query
 from tests.postgres.server import PASSWORD, free_port
-from tests.support import ROOT, capstone_bodies, run, succeed, write
+from tests.support import ROOT, capstone_bodies, python_path, run, succeed, write
 
 STATE = capstone.State(question="q")
 # Each half of the password is looked for, as libpq quotes whichever it stumbles on.
@@ -49,7 +49,7 @@ WRONG = [
     "mysql://tester:hunter2-sesame@{server}/postgres",
     "host=127.0.0.1 user=tester password=hunter2-sesame",
 ]
-ENV = {"PYTHONPATH": str(ROOT)}
+ENV = python_path(ROOT)
 REAL = "p@ss/w:rd? #%&=é"
 
 

@@ -39,6 +39,7 @@ def client_of(address):
         headers={"origin": origin, "gen-token": token},
         follow_redirects=True,
         trust_env=False,
+        verify=False,  # it is plain HTTP, and loading the certificates is slow
         timeout=60,
         limits=httpx.Limits(max_keepalive_connections=0),  # so none is left open
     )

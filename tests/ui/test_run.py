@@ -6,7 +6,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.support import succeed
+from tests.support import ROOT, python_path, succeed
 from tests.ui.bank import Bodies, db_of, ledger, open_bank, visit
 
 TYPES = """
@@ -290,7 +290,7 @@ def test_it_follows_a_worker_in_another_process(bank, serve, page):
     command = page.locator("#standing pre").inner_text()
     assert ledger() == []
     words = command.replace("MODULE:OBJECT", bank.nodes()).split()
-    succeed(*words, "--until-idle", env={"PYTHONPATH": str(Path(__file__).parents[2])})
+    succeed(*words, "--until-idle", env=python_path(ROOT))
     expect_status(page, "done")
     expect(page.locator("#state")).to_contain_text('"r-1"')
     assert ledger() == ["paid 12.50"]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from gen.runtime.classes.standard import standard
 from tests.support import build, check, edit, only_finding, succeed, write
+from tests.tools import assert_typed
 from tests.values.classes import BERLIN, TWICE, Patch
 from tests.values.support import opened, saved
 
@@ -262,7 +263,7 @@ def test_the_output_and_its_stub_are_typed_and_clean(tmp_path, gen, monkeypatch)
     write(tmp_path, files)
     assert gen("build").code == 0
     write(tmp_path, {"bodies.py": gen("stub", "specs/shop.yaml").out})
-    succeed("mypy", "--strict", "generated", "bodies.py", cwd=tmp_path)
+    assert_typed(tmp_path, "generated", "bodies.py")
     succeed("ruff", "check", "generated", "bodies.py", cwd=tmp_path)
     succeed("black", "--check", "generated", cwd=tmp_path)
     code = "import bodies, generated.shop as m; print(m.loads(m.dumps(m.start())))"
