@@ -7,7 +7,7 @@ from gen.analysis.facts import Facts
 from gen.diagnostics.findings import Finding, Ref
 from gen.diagnostics.unread import unread_at
 from gen.model.datatypes import Import
-from gen.model.exceptions import catchers
+from gen.model.exceptions import canonical, catchers
 from gen.model.graph import Graph
 from gen.model.node import Catch, Group, Next, Node, OnEvent, Row
 
@@ -67,7 +67,7 @@ def check_error_classes(facts: Facts) -> Iterator[Finding]:
                     "shadowed-edge", catch.to.span, message, help, node, also=also
                 )
                 yield replace(found, only_warns=True)
-            earlier.setdefault(classes[0], catch)
+            earlier.setdefault(canonical(catch.error), catch)
 
 
 def _short(error: Import) -> str:

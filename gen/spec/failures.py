@@ -2,7 +2,7 @@
 
 from gen.diagnostics.findings import Ref
 from gen.model.datatypes import Import
-from gen.model.exceptions import BUILT_IN, built_in, catchers
+from gen.model.exceptions import BUILT_IN, built_in, canonical, catchers
 from gen.model.node import Catch, Retry
 from gen.spec import limits
 from gen.spec.context import Context
@@ -68,8 +68,9 @@ def read_retry(owner: Section, otherwise: Retry) -> Retry:
     keys.require("attempts")
     attempts = keys.number("attempts", True, 1, limits.ATTEMPTS)
     only, never = _classes(keys, "only"), _classes(keys, "never")
+    barred = {canonical(error): ref for error, ref in never.items()}
     for error, ref in only.items():
-        if wider := next(filter(None, map(never.get, (error, *catchers(error)))), None):
+        if wider := next(filter(None, map(barred.get, catchers(error))), None):
             message = f"`{ref.name}` is never retried, since `never` has `{wider.name}`"
             help = "take it out of one of the two lists"
             keys.reader.report("bad-value", ref.span, message, help)

@@ -158,6 +158,7 @@ ERRORS = [
     (DECLINED, "Declined", "bad-value", "`module:Class`"),
     ("only: [OSError]", "only: []", "bad-value", "nothing would be retried"),
     ("only: [OSError]", "only: [PermissionError]", "bad-value", "never retried"),
+    ("never: [PermissionError]", "never: [IOError]", "bad-value", "has `IOError`"),
     ("backoff: 500ms", "backoff: 400d", "bad-value", "at most `366d`"),
     ("key: order_id", "key: closes", "bad-condition", "never None"),
     ("key: order_id", "key: [order_id, 1.5]", "bad-condition", "cannot be float"),
