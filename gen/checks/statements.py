@@ -74,6 +74,9 @@ def _notes(
         return
     elif verdict.keeps_nodes:  # a saved run at one of those may hold anything
         yield f"for a run from `{graph.start}`"
+    if result.is_vacuous:
+        key = "at" if isinstance(rule, Always) else "after"
+        yield f"it never applies, since no run reaches its `{key}`"
     if isinstance(rule, Always) and not rule.at:
         yield _ENFORCED
     if isinstance(rule, Eventually) and result.status == "proved" and can_linger:

@@ -2,12 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 from gen.analysis.monitors import Monitor, Now, finishing, matching
 from gen.analysis.values.control import FAULT, Until, Watch
 from gen.analysis.values.examples import Route
 from gen.analysis.values.moves import Assume, Move, Update
-from gen.analysis.values.prover import ADVICE, IMPOSSIBLE, Prover
+from gen.analysis.values.prover import ADVICE, IMPOSSIBLE, TRIGGERS, Prover
 from gen.analysis.values.system import System
 from gen.analysis.values.terms import negated
 from gen.checks.routes import with_route
@@ -90,11 +91,15 @@ def check_rules(prover: Prover) -> Iterator[Finding | WaiverUse | RuleResult]:
     if (tested := invariants(graph.rules.values())) and not _can_start(prover):
         waiver = graph.waiver("unreachable", graph.start)
         yield WaiverUse(waiver) if waiver else _no_start(graph, tested)
+    can_happen = cache(partial(_can_happen, prover))
     for name, rule in graph.rules.items():
         found = prover.find(_watch(prover.system, rule), f"the rule {name}")
         if found is IMPOSSIBLE:
             decimals = prover.system.translator.uses_decimal_arithmetic
-            yield RuleResult(rule, "proved", decimals and prover.used_values)
+            assumes = decimals and prover.used_values
+            trigger = matching(rule.at if isinstance(rule, Always) else rule.after)
+            is_vacuous = bool(trigger) and not can_happen(trigger)
+            yield RuleResult(rule, "proved", assumes, is_vacuous)
         elif waiver := graph.waiver(name):
             yield from (WaiverUse(waiver), RuleResult(rule, "waived"))
         elif isinstance(found, Route):
@@ -106,6 +111,12 @@ def check_rules(prover: Prover) -> Iterator[Finding | WaiverUse | RuleResult]:
 def _can_start(prover: Prover) -> bool:
     starts = Until(lambda move: move.kind == "start")
     return prover.find(starts, ADVICE) is not IMPOSSIBLE
+
+
+def _can_happen(prover: Prover, wanted: Now) -> bool:
+    """False only if no run has any of these moments."""
+    meets = Until(lambda move: any(wanted & now for now in move.moments))
+    return prover.find(meets, TRIGGERS) is not IMPOSSIBLE
 
 
 def _no_start(graph: Graph, rules: list[Always]) -> Finding:

@@ -23,6 +23,7 @@ class RuleResult(NamedTuple):
     rule: UserRule
     status: Literal["proved", "waived", "broken", "unproved"]
     assumes_exact_decimals: bool = False  # its proof may rest on Decimal arithmetic
+    is_vacuous: bool = False  # no run reaches its `after` or its `at`
 
 
 class EndsByValues(NamedTuple):

@@ -84,6 +84,26 @@ def test_the_result_and_its_notes(rule, more, status, notes):
     assert stated(rule, more)[::2] == (status, notes)
 
 
+@pytest.mark.parametrize(
+    ("rule", "key"),
+    [
+        ("{never: ship, after: twice}", "after"),
+        ("{eventually: charge, after: [twice, {event: again}]}", "after"),
+        ("{always: owed < 0, at: twice}", "at"),
+        ("{never: charge, after: [twice, ship]}", None),
+        ("{always: owed > 0, at: [twice, ship]}", None),
+    ],
+)
+def test_a_rule_that_never_applies_says_so(rule, key):
+    spec = edit(SHOP, "{go: ship}", "{go: ship, again: {when: owed > 1, to: twice}}")
+    [verdict], _ = check(f"{spec}  twice: {{next: ship}}\nrules: {{mine: {rule}}}")
+    [statement] = statements(verdict, str)
+    assert statement.status == "proved"
+    assert ("never applies" in statement.notes) == bool(key)
+    remark = f"it never applies, since no run reaches its `{key}`"
+    assert (remark in emit([verdict])["shop.md"]) == bool(key)
+
+
 def test_what_must_follow_is_not_promised_to_a_run_that_can_wait_for_ever():
     rule = "{eventually: [ship, failed]}"
     assert stated(rule)[2] == "a run that waits for ever does not end"

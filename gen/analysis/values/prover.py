@@ -26,7 +26,8 @@ from gen.analysis.values.trials import Conflict, Trial
 # The work for one question. A rule of the user's always has as much; the questions
 # behind any one kind of finding have `_QUESTIONS` times as much between them.
 _UNITS, _UNITS_PER_NODE, _QUESTIONS = 5_000_000, 10_000, 3
-ADVICE = "advice"  # the purpose of a warning, which gets less so as not to slow a build
+# The purposes of warnings and remarks, which get less so as not to slow a build.
+ADVICE, TRIGGERS = "advice", "triggers"
 _FEW_GUARDS = 20
 _MOST_WAYS = 4  # of taking the same edges, that `follow` keeps
 
@@ -63,7 +64,7 @@ class Prover:
     def budget(self, purpose: str) -> Budget:
         """For one question. Those with the same purpose share a pool."""
         units = self._units
-        if purpose == ADVICE:
+        if purpose in (ADVICE, TRIGGERS):
             units = _UNITS // 5 + _UNITS_PER_NODE // 20 * len(self.facts.graph.nodes)
         pool = self._pools.setdefault(purpose, Budget(_QUESTIONS * units))
         return Budget(units, pool)
