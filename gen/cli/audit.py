@@ -66,11 +66,11 @@ def _print_graph(graph: Graph) -> None:
 
 
 def _unresolved(graph: Graph) -> Iterator[str]:
-    for gap in graph.gaps[:_MOST_GAPS]:
+    for gap in graph.unresolved[:_MOST_GAPS]:
         at = gap.place
         where = f"line {at.line}" if at.file is graph.place.file else repr(at)
         yield printable(f"{where}: {gap.why}")
-    if more := len(graph.gaps[_MOST_GAPS:]):
+    if more := len(graph.unresolved[_MOST_GAPS:]):
         yield f"and {more} more, which --format json lists"
 
 
@@ -114,6 +114,6 @@ def _graph_as_data(graph: Graph) -> dict[str, object]:
         "complete": graph.complete,
         "unresolved": [
             {"file": x.place.file.source.path, "line": x.place.line, "reason": x.why}
-            for x in graph.gaps
+            for x in graph.unresolved
         ],
     }

@@ -154,6 +154,13 @@ class Graph:
         return not self.gaps
 
     @property
+    def unresolved(self) -> list[Gap]:
+        """The gaps to show. Two on one line with the same reason would read alike."""
+        return list(
+            {(x.place.file, x.place.line, x.why): x for x in self.gaps}.values()
+        )
+
+    @property
     def bodies(self) -> list[Body]:
         nodes = self.nodes.values()
         handlers = [x.handler for x in nodes if x.handler]

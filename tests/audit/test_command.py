@@ -145,6 +145,19 @@ def test_many_gaps_are_cut_short(tmp_path, gen):
     assert len(as_json(gen)["graphs"][0]["unresolved"]) == 8
 
 
+def test_two_gaps_on_one_line_are_said_once(tmp_path, gen):
+    twice = "graph.add_edge(first(), END); graph.add_edge(second(), END)\n"
+    write(
+        tmp_path,
+        SPLIT | {"graph.py": edit(SPLIT["graph.py"], "app =", twice + "app =")},
+    )
+    why = "a node's name could not be worked out"
+    assert gen("audit").out.count(why) == 1
+    assert [x["reason"] for x in as_json(gen)["graphs"][0]["unresolved"]] == [why]
+    assert gen("diagram", "graph.py", "--format", "dot").out.count("graph.py:") == 1
+    assert gen("import", "graph.py").out.count(why) == 1
+
+
 def test_finding_no_graph_is_not_an_error(gen):
     result = gen("audit")
     assert (result.code, result.text) == (0, "Found no `StateGraph` in this folder.\n")

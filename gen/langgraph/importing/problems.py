@@ -99,7 +99,7 @@ def unread_nodes(graph: Graph) -> list[Node]:
 
 def problems(graph: Graph, state: State, is_called: bool) -> Iterator[Note]:
     # What hides only exits is a decision: a body fails at an exit that it does not expect.
-    yield from (Note(x.why, x.place) for x in graph.gaps if x.hides != "exits")
+    yield from (Note(x.why, x.place) for x in graph.unresolved if x.hides != "exits")
     if graph.state is None or not graph.state.complete:
         yield Note("the state's keys could not all be read from a class", graph.place)
     for field in state.declared:

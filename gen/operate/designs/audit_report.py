@@ -88,7 +88,7 @@ def _audited(result: Audit, index: int, keys: dict[Place, str]) -> Audited:
         [x.finding for x in own],
         [_marked(result, graph, x) for x in own],
         [(x.finding, x.reason) for x in result.waived if x.graph == index],
-        [(_stretch(gap.place), gap.why) for gap in graph.gaps],
+        [(_stretch(gap.place), gap.why) for gap in graph.unresolved],
     )
 
 
