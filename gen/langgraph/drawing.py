@@ -62,7 +62,7 @@ class _Drawing:
         self.frame = self.prefix or None
         self.findings = _findings_of(graph, audit)
         self.marked = {x for f in self.findings for x in (*f.path, *f.nodes)}
-        self.moves = {move for f in self.findings for move in pairwise(f.path)}
+        self.moves = {x for f in self.findings for x in pairwise((START, *f.path))}
 
     def id(self, name: str) -> str:
         return box_id(name, self.prefix)
@@ -119,7 +119,7 @@ class _Drawing:
             self.picture.arrows.append(Arrow(id, self.id(target), marked=marked))
 
     def add_gaps(self) -> None:
-        if not (gaps := self.graph.gaps):
+        if not (gaps := self.graph.unresolved):
             return
         texts = [
             _short(f"{x.place.file.path.name}:{x.place.line}: {x.why}".replace("`", ""))

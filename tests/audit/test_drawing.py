@@ -124,7 +124,11 @@ def test_a_findings_path_is_marked(tmp_path, gen):
     assert result.code == 0 and "warning[unbounded-loop]" in result.err
     [(boxes, _, seen)] = read_mermaid([result.out])
     marked = {(x["start"], x["end"]) for x in seen["edges"] if x.get("style")}
-    assert marked == {("n_model", "n_tools"), ("n_tools", "n_model")}
+    assert marked == {
+        ("start", "n_model"),
+        ("n_model", "n_tools"),
+        ("n_tools", "n_model"),
+    }
     assert any("unbounded-loop (warning)" in lines for lines in boxes.values())
 
 

@@ -200,7 +200,8 @@ def test_the_diagram_draws_it_once_and_marks_the_one_that_is_taken():
     moves = [Move("ask", "failed", cancelled=True)]
     marked = draw(verdict.facts, run_marks(verdict.facts, moves, ["ask", "failed"], ""))
     assert [(x.source, x.kind) for x in marked.arrows if x.marked] == [
-        ("n_ask", "cancel")
+        ("start", "next"),
+        ("n_ask", "cancel"),
     ]
     failure = run_marks(verdict.facts, [Move("tell", "failed")], ["tell", "failed"], "")
     assert [edge.kind for edge in failure.edges] == ["error"]

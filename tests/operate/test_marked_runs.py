@@ -77,7 +77,8 @@ def test_of_two_ways_to_a_node_only_the_one_taken_is_marked(
     assert (built := gen("build")).code == 0, built.text
     words = ("--id", "1", "--set", value, "--choose", choices)
     assert "is done" in gen("run", "specs/ways.yaml", *words, process=True).out
-    assert marked(gen("diagram", "--run", "1")) == {("ask", "route", "go"), *edges}
+    first = {("start", "ask", ""), ("ask", "route", "go")}
+    assert marked(gen("diagram", "--run", "1")) == first | edges
 
 
 def test_a_cancel_is_marked_and_a_run_follows_a_rename(tmp_path, gen):
@@ -92,6 +93,7 @@ def test_a_cancel_is_marked_and_a_run_follows_a_rename(tmp_path, gen):
     )
     write(tmp_path, {"specs/ways.yaml": spec})
     assert marked(gen("diagram", "--run", "1")) == {
+        ("start", "start", ""),
         ("start", "route", "go"),
         ("route", "again", "otherwise"),
         ("again", "end", "on cancel"),
@@ -115,4 +117,4 @@ def test_a_cancel_is_marked_and_a_run_follows_a_rename(tmp_path, gen):
 def test_a_run_saved_in_format_1_is_marked(tmp_path, gen, id, edges):
     shutil.copy(DATA / "release1/saved/runs.sqlite", tmp_path / "runs.db")
     spec = DATA / "release1/project/specs/order.yaml"
-    assert marked(gen("diagram", spec, "--run", id)) == edges
+    assert marked(gen("diagram", spec, "--run", id)) == {("start", "price", ""), *edges}

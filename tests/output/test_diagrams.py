@@ -107,6 +107,7 @@ def read_dot(texts):
     for text in texts:
         seen = json.loads(succeed(need("dot"), "-Tjson", input=text))
         ids = [node["name"] for node in seen["objects"]]
+        seen["edges"] = [e for e in seen["edges"] if e.get("style") != "invis"]
         edges = [
             (ids[e["tail"]], ids[e["head"]], " ".join(lines(e))) for e in seen["edges"]
         ]
@@ -188,6 +189,7 @@ def test_a_refused_design_is_drawn_with_its_offending_path_marked(project, gen):
     [verdict], findings = check(spec)
     picture = draw(verdict.facts, fault_marks(verdict.facts, findings))
     path = [
+        ("start", "n_research", ""),
         ("n_research", "n_draft", ""),
         ("n_draft", "n_review", ""),
         ("n_review", "n_approval", ""),
@@ -319,5 +321,5 @@ def test_a_broken_rule_marks_the_edges_of_its_example(tmp_path, gen, form, read)
         for edge, raw in zip(edges, seen["edges"])
         if raw.get("penwidth") == "3" or "stroke-width:4px" in (raw.get("style") or "")
     ]
-    assert marked == [("n_ask", "n_pay", "approve [n > 7]")]
+    assert marked == [("start", "n_ask", ""), ("n_ask", "n_pay", "approve [n > 7]")]
     assert nodes["n_pay"][2:] == ["needs ok if n > 2", "breaks small", "breaks unpaid"]

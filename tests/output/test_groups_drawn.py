@@ -2,7 +2,7 @@
 
 import json
 import re
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import pytest
 
@@ -12,8 +12,8 @@ from gen.emit.diagram.marks import fault_marks
 from gen.emit.diagram.mermaid import mermaid
 from gen.emit.diagram.picture import draw
 from tests.output.designs import AGENT, ORDER, PLAYER, TOOL
-from tests.output.test_diagrams import FORMATS, NAMES, read_mermaid
-from tests.support import check, edit, need, passed, succeed
+from tests.output.test_diagrams import FORMATS, NAMES, read_dot, read_mermaid
+from tests.support import ROOT, check, edit, need, passed, succeed
 
 FRAGILE = """
 state: {n: {type: "list[int]", default: []}}
@@ -187,6 +187,22 @@ def test_a_findings_path_is_marked(spec, path):
     )
     marked = [e for e, x in zip(edges, raw["edges"]) if "4px" in str(x.get("style"))]
     assert marked[-len(path) :] == path
+
+
+def test_no_two_labels_of_the_example_order_overlap():
+    [verdict] = passed((ROOT / "specs/order.yaml").read_text("utf-8"))
+    [(_, _, raw)] = read_dot([dot(draw(verdict.facts))])
+    lines = [
+        (edge["_gvid"], step["text"], *step["pt"], step["width"])
+        for edge in raw["edges"]
+        for step in edge.get("_ldraw_", ())
+        if step["op"] == "T"
+    ]
+    assert len(lines) > 20
+    for (one, text, x, y, width), (other, *second) in combinations(lines, 2):
+        is_level = abs(y - second[2]) < 10  # the size of the font
+        is_near = abs(x - second[1]) < (width + second[3]) / 2
+        assert not (one != other and is_level and is_near), (text, second[0])
 
 
 def test_the_sheet_has_groups_timers_values_and_keys():

@@ -1,6 +1,6 @@
 """A picture in Graphviz's DOT language."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import graphviz
 
@@ -31,7 +31,6 @@ _LINES = {
     "after": {"color": STYLES["waiting"].stroke},
     "call": {"style": "dashed", "arrowhead": "none"},
     "routed": {"style": "dashed"},
-    "tie": {"style": "invis"},  # it only keeps two boxes near each other
 }
 
 
@@ -105,4 +104,22 @@ def dot(
         if target in called:  # DOT joins only boxes, and can cut the arrow at a frame
             look, target = look | {"lhead": f"cluster_{target}"}, called[target][0]
         drawing.edge(arrow.source, target, **label, **look)
+    for upper, lower in _ties(picture):
+        drawing.edge(upper, lower, style="invis")
     return str(drawing.source)
+
+
+def _ties(picture: Picture) -> Iterator[tuple[str, str]]:
+    """Pairs of boxes to join with invisible arrows.
+
+    Nothing leads to a group's own boxes, such as "any wait". Unless they are tied to its
+    nodes, Graphviz puts them at the top of the page, and stretches the frame that far.
+    """
+    nodes = [x for x in picture.boxes if x.within and x.is_node]
+    first = {box.within: box.id for box in reversed(nodes)}
+    last = {box.within: box.id for box in nodes}
+    for box in (x for x in picture.boxes if x.within in first):
+        if box.role == "note":
+            yield box.id, first[box.within]
+        elif box.role in ("any_wait", "remark"):
+            yield last[box.within], box.id

@@ -7,7 +7,7 @@ cannot read them as its own escapes. Only shapes and their coordinates are kept 
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -15,19 +15,12 @@ from gen.emit.diagram.bundled import CannotDraw, run_graphviz
 from gen.emit.diagram.connectors import Connector, with_connectors
 from gen.emit.diagram.dot import arrow_id, dot
 from gen.emit.diagram.lettering import Label, label_of
-from gen.emit.diagram.shapes import Arrow, Picture
+from gen.emit.diagram.shapes import Picture
 
 MOST_BOXES, MOST_ARROWS, MOST_SECONDS = 2000, 4000, 20
 _LARGE = 150  # arrows; past this, Graphviz spends less effort on straightening them
 _SETTINGS = {"pad": "0", "ranksep": "0.3", "nodesep": "0.3"}
 _HASTY = {"nslimit": "2", "mclimit": "0.5"}
-_UNNAMED = (
-    "begin",
-    "remark",
-    "any_wait",
-    "note",
-    "connector",
-)  # roles that are no node
 _BAND, _NUDGES = 128, (0, 8, -8, 16, -16, 24, -24, 32, -32)
 _INCOMPLETE = "Graphviz left out a part of it"
 _BLANK = "#010203"  # the colour by which a label's blank is known
@@ -92,7 +85,7 @@ def lay_out(picture: Picture) -> Layout:
                 f"it has {count:,} {what}, and a page shows up to {most:,}"
             )
     picture, connectors = with_connectors(picture._replace(name="picture"))
-    named = {box.id for box in picture.boxes if box.role not in _UNNAMED}
+    named = {box.id for box in picture.boxes if box.is_node}
     named |= {frame.id for frame in picture.frames}
     labels: dict[str, Label] = {}
 
@@ -104,8 +97,7 @@ def lay_out(picture: Picture) -> Layout:
         }
 
     settings = _SETTINGS | (_HASTY if len(picture.arrows) > _LARGE else {})
-    tied = picture._replace(arrows=[*picture.arrows, *_ties(picture)])
-    source = dot(tied, blank, settings).encode()
+    source = dot(picture, blank, settings).encode()
     try:
         root = ElementTree.fromstring(run_graphviz(source, "svg", MOST_SECONDS))
     except ElementTree.ParseError:
@@ -123,18 +115,6 @@ def lay_out(picture: Picture) -> Layout:
     _part_labels(parts, boxes, arrows)
     _, _, width, height = map(float, root.attrib["viewBox"].split())
     return Layout(picture, connectors, parts, width, height, {})
-
-
-def _ties(picture: Picture) -> Iterator[Arrow]:
-    """A group's own boxes go by its nodes, or they would stretch its frame to the top."""
-    nodes = [x for x in picture.boxes if x.within and x.role not in _UNNAMED]
-    first = {box.within: box.id for box in reversed(nodes)}
-    last = {box.within: box.id for box in nodes}
-    for box in (x for x in picture.boxes if x.within in first):
-        if box.role == "note":
-            yield Arrow(box.id, first[box.within], kind="tie")
-        elif box.role in ("any_wait", "remark"):
-            yield Arrow(last[box.within], box.id, kind="tie")
 
 
 def _blank(label: Label, is_beside_a_line: bool) -> str:

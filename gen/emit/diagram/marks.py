@@ -17,6 +17,7 @@ class Marks(NamedTuple):
     edges: Collection[Edge] = ()
     notes: tuple[tuple[str, str], ...] = ()  # a node, and one more line for its label
     called: Collection[tuple[str, str]] = ()  # a called graph, and a node in it
+    from_start: bool = False  # whether the arrow from `start` is taken
 
 
 class Move(NamedTuple):
@@ -42,7 +43,8 @@ def finding_marks(facts: Facts, findings: Collection[Finding]) -> Marks:
     edges: set[Edge] = set()
     for finding in findings:
         edges.update((_taken if finding.example else _likely)(facts, finding))
-    return Marks(_FAULT, nodes, edges, tuple(notes))
+    from_start = any(f.path[:1] == (facts.graph.start,) for f in findings)
+    return Marks(_FAULT, nodes, edges, tuple(notes), from_start=from_start)
 
 
 def _taken(facts: Facts, finding: Finding) -> Iterator[Edge]:
@@ -99,14 +101,15 @@ def run_marks(
     here = (now(visited[-1]), f"run is here, {status}")
     lost = sorted({move.target for move, route in routes.items() if not route})
     notes = (here, *((name, "by a removed edge") for name in lost))
-    return Marks(_TAKEN, set(map(now, visited)), edges, notes)
+    from_start = now(visited[0]) == facts.graph.start
+    return Marks(_TAKEN, set(map(now, visited)), edges, notes, from_start=from_start)
 
 
 def walk_marks(
     nodes: Collection[str], edges: Collection[Edge], called: Collection[tuple[str, str]]
 ) -> Marks:
     """They add no note, which would move the boxes about at every step."""
-    return Marks(_TAKEN, nodes, edges, called=called)
+    return Marks(_TAKEN, nodes, edges, called=called, from_start=True)
 
 
 def _edges_of(facts: Facts, move: Move) -> list[Edge]:

@@ -24,7 +24,8 @@ def draw(facts: Facts, marks: Marks = _UNMARKED, errors: bool = False) -> Pictur
     drawing, graph = _Drawing(facts, marks, errors), facts.graph
     if graph.start is not None:
         drawing.picture.boxes.append(Box(START, ["start"], "begin"))
-        drawing.picture.arrows.append(Arrow(START, id_of(graph.start)))
+        first = Arrow(START, id_of(graph.start), marked=marks.from_start)
+        drawing.picture.arrows.append(first)
     for node in graph.nodes.values():
         drawing.add_node(node)
     for name, shared in shared_edges(facts).items():

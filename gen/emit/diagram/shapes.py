@@ -57,6 +57,10 @@ class Box(NamedTuple):
     marked: bool = False
     within: str | None = None
 
+    @property
+    def is_node(self) -> bool:
+        return self.role not in ("begin", "remark", "any_wait", "note", "connector")
+
 
 class Arrow(NamedTuple):
     source: str
