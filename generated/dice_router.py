@@ -17,7 +17,6 @@ from typing import (
 )
 
 from . import _runtime as _rt
-from ._runtime import Now, Options
 from ._runtime.contract import *  # noqa: F403, RUF100 - `Busy` and the rest
 
 Command = _rt.Command
@@ -201,10 +200,10 @@ _GRAPH: _rt.Graph[State, Node, Event] = _rt.Graph(
     bodies=_BODIES,
     error_field="error",
 )
-_DEFAULTS = State()
+_START = State()
 
 
-def start(state: State = _DEFAULTS, *, id: str | None = None, now: Now = None) -> Run:
+def start(state: State = _START, *, id: str | None = None, now: _rt.Now = None) -> Run:
     """A new run at the start node."""
     return _rt.start(_GRAPH, state, id, now)
 
@@ -216,37 +215,37 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
     return _rt.step(_GRAPH, run, event, values, version, at, now)
 
 
-def tick(run: Run, now: Now = None) -> Run:
+def tick(run: Run, now: _rt.Now = None) -> Run:
     """Apply a timer that is due. If none is, the run stays as it is."""
     return _rt.tick(_GRAPH, run, now)
 
 
-def advance(run: Run, nodes: Nodes, **options: Unpack[Options]) -> Run:
+def advance(run: Run, nodes: Nodes, **kw: Unpack[_rt.Options]) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes, **options)
+    return _rt.advance(_GRAPH, run, nodes, **kw)
 
 
-async def advance_async(run: Run, nodes: AsyncNodes, **options: Unpack[Options]) -> Run:
+async def advance_async(run: Run, nodes: AsyncNodes, **kw: Unpack[_rt.Options]) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes, **options)
+    return await _rt.advance_async(_GRAPH, run, nodes, **kw)
 
 
-def stream(run: Run, nodes: Nodes, **options: Unpack[Options]) -> Iterator[Run]:
+def stream(run: Run, nodes: Nodes, **kw: Unpack[_rt.Options]) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes, **options)
+    return _rt.stream(_GRAPH, run, nodes, **kw)
 
 
 def stream_async(
-    run: Run, nodes: AsyncNodes, **options: Unpack[Options]
+    run: Run, nodes: AsyncNodes, **kw: Unpack[_rt.Options]
 ) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes, **options)
+    return _rt.stream_async(_GRAPH, run, nodes, **kw)
 
 
 def resolve(
@@ -257,7 +256,7 @@ def resolve(
     retry: bool = False,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
     return _rt.resolve(_GRAPH, run, happened, update, retry, at, version, now)

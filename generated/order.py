@@ -25,7 +25,6 @@ from typing import (
 from uuid import UUID
 
 from . import _runtime as _rt
-from ._runtime import Now, Options
 from ._runtime.contract import *  # noqa: F403, RUF100 - `Busy` and the rest
 
 # isort: off
@@ -447,7 +446,7 @@ _GRAPH: _rt.Graph[State, Node, Any] = _rt.Graph(
 )
 
 
-def start(state: State, *, id: str | None = None, now: Now = None) -> Run:
+def start(state: State, *, id: str | None = None, now: _rt.Now = None) -> Run:
     """A new run at the start node."""
     return _rt.start(_GRAPH, state, id, now)
 
@@ -460,7 +459,7 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run: ...
 
 
@@ -472,7 +471,7 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run: ...
 
 
@@ -484,7 +483,7 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run: ...
 
 
@@ -495,37 +494,37 @@ def step(
     *,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run:
     """Apply one event. If it does not apply, `rejected` says why."""
     return _rt.step(_GRAPH, run, event, values, version, at, now)
 
 
-def tick(run: Run, now: Now = None) -> Run:
+def tick(run: Run, now: _rt.Now = None) -> Run:
     """Apply a timer that is due. If none is, the run stays as it is."""
     return _rt.tick(_GRAPH, run, now)
 
 
-def advance(run: Run, nodes: Nodes, **options: Unpack[Options]) -> Run:
+def advance(run: Run, nodes: Nodes, **kw: Unpack[_rt.Options]) -> Run:
     """Run bodies until the run waits or ends."""
-    return _rt.advance(_GRAPH, run, nodes, **options)
+    return _rt.advance(_GRAPH, run, nodes, **kw)
 
 
-async def advance_async(run: Run, nodes: AsyncNodes, **options: Unpack[Options]) -> Run:
+async def advance_async(run: Run, nodes: AsyncNodes, **kw: Unpack[_rt.Options]) -> Run:
     """`advance`, on an event loop."""
-    return await _rt.advance_async(_GRAPH, run, nodes, **options)
+    return await _rt.advance_async(_GRAPH, run, nodes, **kw)
 
 
-def stream(run: Run, nodes: Nodes, **options: Unpack[Options]) -> Iterator[Run]:
+def stream(run: Run, nodes: Nodes, **kw: Unpack[_rt.Options]) -> Iterator[Run]:
     """`advance`, yielding the run after each node."""
-    return _rt.stream(_GRAPH, run, nodes, **options)
+    return _rt.stream(_GRAPH, run, nodes, **kw)
 
 
 def stream_async(
-    run: Run, nodes: AsyncNodes, **options: Unpack[Options]
+    run: Run, nodes: AsyncNodes, **kw: Unpack[_rt.Options]
 ) -> AsyncIterator[Run]:
     """`stream`, on an event loop."""
-    return _rt.stream_async(_GRAPH, run, nodes, **options)
+    return _rt.stream_async(_GRAPH, run, nodes, **kw)
 
 
 def resolve(
@@ -536,7 +535,7 @@ def resolve(
     retry: bool = False,
     at: str | None = None,
     version: int | None = None,
-    now: Now = None,
+    now: _rt.Now = None,
 ) -> Run:
     """Settle a run that is `in_doubt`."""
     return _rt.resolve(_GRAPH, run, happened, update, retry, at, version, now)
@@ -567,7 +566,7 @@ def loads(text: str | bytes) -> Run:
 if TYPE_CHECKING:
     _Result_co = TypeVar("_Result_co", covariant=True)
 
-    class Send(Protocol[_Result_co]):
+    class _Send(Protocol[_Result_co]):
         """A runner's `send`, typed for each event as `step` is."""
 
         @overload
@@ -614,10 +613,10 @@ if TYPE_CHECKING:
     from ._runtime.durable import async_runner, runner
 
     class Runner(runner.Runner[State, Node, AnyEvent, Nodes]):
-        send: Send[Run]
+        send: _Send[Run]
 
     class AsyncRunner(async_runner.AsyncRunner[State, Node, AnyEvent, AsyncNodes]):
-        send: Send[Coroutine[Any, Any, Run]]
+        send: _Send[Coroutine[Any, Any, Run]]
 
 else:  # the durable runners, and SQLite with them, are imported on first use
     __getattr__ = _rt.lazy_runners(_GRAPH)

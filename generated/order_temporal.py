@@ -31,7 +31,7 @@ class Runner(_rt.Runner[_module.State, _module.Node, _module.AnyEvent]):
     _graph = _module._GRAPH
 
     if TYPE_CHECKING:
-        send: _module.Send[Coroutine[Any, Any, _module.Run]]
+        send: _module._Send[Coroutine[Any, Any, _module.Run]]
 
 
 worker = _rt.Workers[_module.AsyncNodes](Workflow).worker

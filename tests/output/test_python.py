@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import typing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,9 +14,9 @@ import pytest
 from gen.emit import emit
 from gen.emit.python.stub import stub
 from gen.names import EXPORTED
-from generated import capstone, retrieval
+from generated import capstone, order, retrieval
 from tests.behaviour import test_events, test_parallel, test_subgraphs, test_user_types
-from tests.reader import test_conditions
+from tests.reader import every_key, test_conditions
 from tests.support import ROOT, build, edit, nothing, passed, succeed, write
 from tests.tools import assert_clean, mypy
 
@@ -203,6 +204,41 @@ def test_the_names_of_the_contract_are_there_and_reserved():
         capstone.State(question=""), "__dict__"
     )
     assert typing.get_args(capstone.Event) == ("approve", "revise", "reject")
+
+
+@pytest.mark.parametrize(
+    "spec", [every_key.ORDER, every_key.RULED], ids=["order", "rules"]
+)
+def test_a_type_may_be_named_like_any_private_table(spec):
+    """The kind of a type `Rules` would be `_RULES`, which is also a table."""
+
+    def assigned(text):
+        [verdict] = passed(text)
+        lines = emit([verdict])[f"{verdict.graph.name}.py"]
+        return re.findall(r"^_([A-Z_]+)\b.* = ", lines, re.MULTILINE), verdict.graph
+
+    names, graph = assigned(spec)
+    others = {name.title() for name in names} - graph.types.keys()
+    types = "".join(f"  {name}: [a]\n" for name in sorted(others))
+    names, _ = assigned(edit(spec, "types:\n", f"types:\n{types}"))
+    assert len(others) > 5 and len(names) == len(set(names))
+
+
+@pytest.mark.parametrize("module", [capstone, order])
+def test_every_public_name_is_in_the_manual(module):
+    """But for the standard library's, and the classes of each body and event."""
+    manual = "".join(x.read_text("utf-8") for x in (ROOT / "docs").glob("*.md"))
+    source = Path(module.__file__).read_text("utf-8")
+    standard = {
+        alias.name
+        for line in ast.parse(source).body
+        if isinstance(line, ast.ImportFrom) and not line.level
+        for alias in line.names
+    }
+    own = {
+        x for x in dir(module) if not re.fullmatch(r"_.*|.+(Update|Command|Values)", x)
+    }
+    assert {x for x in own - standard if not re.search(rf"`{x}\b", manual)} == set()
 
 
 def test_the_runtime_follows_the_table(monkeypatch):

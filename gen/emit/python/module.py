@@ -71,7 +71,6 @@ def python(facts: Facts, runner: bool = True, on_temporal: bool = False) -> str:
             "module_frame.py",
             doc=docstring(graph.doc or f"The {graph.name} {graph.kind}."),
             rt=scope.runtime,
-            runtime_imports=scope.runtime_imports(),
             has_logic=any(_BOOLEAN_WORDS.search(masked(f.result)) for f in functions),
             standard_imports=scope.standard_imports(),
             other_imports=scope.other_imports(),

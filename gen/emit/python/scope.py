@@ -13,28 +13,18 @@ from gen.names import EXPORTED, class_stem
 
 # What the template itself defines, beyond the exported names.
 _PRIVATE = (
-    *("_BODIES", "_CONDITIONS", "_DEFAULTS", "_EVENT_WRITES", "_FIELDS", "_GATES"),
+    *("_BODIES", "_CONDITIONS", "_START", "_EVENT_WRITES", "_FIELDS", "_GATES"),
     *("_GRAPH", "_IRREVERSIBLE", "_TERMINALS"),
     *("annotations", "event", "happened", "id", "item", "nodes", "retry", "run"),
     *("state", "text", "update", "values", "version"),
     *("_ERROR_ROUTES", "_EVENT_VALUES", "_GROUPS", "_ON_ENTER", "_ON_EXIT", "_SETS"),
-    *("_MIGRATIONS", "_WAS_FIELDS", "_WAS_NODES"),
-    *("_Result_co", "_Undeclared", "now", "options", *UNITS),
+    *("_MIGRATIONS", "_RULES", "_WAS_FIELDS", "_WAS_NODES"),
+    *("_Result_co", "_Send", "_Undeclared", "kw", "now", *UNITS),
 )
 # The module's own names that a spec's type may take. The module's then ends in `_`.
 _GIVING_WAY = (
-    "AnyEvent",
-    "Context",
-    "Now",
-    "Options",
-    "Record",
-    "Send",
-    "TIMERS",
-    "Wait",
-    "async_runner",
-    "context",
-    "runner",
-    "tick",
+    *("AnyEvent", "Context", "Record", "TIMERS", "Wait"),
+    *("async_runner", "context", "runner", "tick"),
 )
 _STANDARD = {
     "builtins": "bool bytes dict float int len object property str tuple",
@@ -134,19 +124,14 @@ class Scope:
                 lines.append(f"from {module} import {', '.join(used)}")
         return lines
 
-    def runtime_imports(self) -> list[str]:
-        return self._own_imports("from ._runtime import", ("Now", "Options"))
-
     def runner_imports(self) -> list[str]:
-        head = "from ._runtime.durable import"
-        return self._own_imports(head, ("async_runner", "runner"))
-
-    def _own_imports(self, head: str, names: tuple[str, str]) -> list[str]:
-        aliased = [f"{head} {x} as {self.own(x)}" for x in names if self.own(x) != x]
-        if aliased:
-            plain = [f"{head} {x}" for x in names if self.own(x) == x]
-            return sorted(aliased + plain)
-        return [f"{head} {', '.join(names)}"]
+        """Only a type checker reads these, so they add no name to the module."""
+        head, names = "from ._runtime.durable import", ("async_runner", "runner")
+        if all(self.own(x) == x for x in names):
+            return [f"{head} {', '.join(names)}"]
+        return [
+            f"{head} {x}" + f" as {self.own(x)}" * (self.own(x) != x) for x in names
+        ]
 
     def other_imports(self) -> list[str]:
         return [
