@@ -25,7 +25,8 @@ nodes:
 """
 SPECS: dict[Form, str] = {
     "records": _SPEC.format(
-        type="""{speaker: "Literal['user', 'assistant']", content: str}""", reducer="add"
+        type="""{speaker: "Literal['user', 'assistant']", content: str}""",
+        reducer="add",
     ),
     "LangChain": _SPEC.format(
         type="langchain_core.messages:BaseMessage",
@@ -38,6 +39,7 @@ def chat(module: Any, form: Form, db: Path) -> Chat:
     message = maker(form, module.Message)
     nodes = SimpleNamespace(reply=lambda s: {"messages": [message(len(s.messages))]})
     runs = module.Runner(nodes, db)
+    run: Any = None
 
     def begin(count: int) -> None:
         runs.start(module.State(messages=[*map(message, range(count))]), id="chat")
@@ -47,5 +49,4 @@ def chat(module: Any, form: Form, db: Path) -> Chat:
         run = runs.send("chat", "say", {"messages": [message(number)]})
         return len(run.state.messages), run.state.messages[-1].content
 
-    run: Any = None
     return Chat(begin, turn)

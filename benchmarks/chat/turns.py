@@ -81,7 +81,9 @@ def warm(form: Form) -> Figures:
 
 @cache
 def cold(form: Form) -> Figures:
-    module, files = _module(form), {x: new_folder() / "db" for x in ("gen", DELTA, PLAIN)}
+    module, files = _module(form), {
+        x: new_folder() / "db" for x in ("gen", DELTA, PLAIN)
+    }
     for who, db in files.items():
         _begun(who, form, _LONG - 2, db)()
     place = [module.__name__, str(Path(module.__file__).parents[1])]

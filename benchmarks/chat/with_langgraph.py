@@ -20,12 +20,12 @@ def _add_all(old: list[Any], writes: Any) -> list[Any]:
 def _channel(form: Form, is_delta: bool) -> Any:
     if form == "records":
         return DeltaChannel(_add_all) if is_delta else operator.add
-    return DeltaChannel(_messages_delta_reducer) if is_delta else add_messages  # type: ignore[arg-type]
+    return DeltaChannel(_messages_delta_reducer) if is_delta else add_messages
 
 
 def graph(form: Form, is_delta: bool) -> Any:
     message = maker(form, dict)
-    state = TypedDict("state", {"messages": Annotated[list, _channel(form, is_delta)]})  # type: ignore[type-arg]  # noqa: UP013
+    state = TypedDict("state", {"messages": Annotated[list, _channel(form, is_delta)]})  # type: ignore[type-arg]
     builder = StateGraph(state)
     builder.add_node("reply", lambda s: {"messages": [message(len(s["messages"]))]})
     return builder.add_edge(START, "reply").compile()

@@ -100,7 +100,7 @@ def test_it_stays_as_listed_when_its_runner_changes_or_deletes_it(tmp_path, size
 
 
 def test_what_another_runner_has_changed_is_never_mixed_in(tmp_path):
-    whole, module = noted(tmp_path, 5000), build(NOTES)
+    whole = noted(tmp_path, 5000)
     [first], [second] = notes(tmp_path).list(), notes(tmp_path).list()
     notes(tmp_path).send("1", "edit", {"note": Note("y" * 5000)})
     notes(tmp_path).send("1", "go")
@@ -108,8 +108,7 @@ def test_what_another_runner_has_changed_is_never_mixed_in(tmp_path):
     assert first == whole
     notes(tmp_path).delete("1")
     noted(tmp_path, 5000)
-    with pytest.raises(module.StorageError, match="after it was listed"):
-        len(second.visited)
+    assert second.visited == whole.visited and second == whole
 
 
 def test_a_node_or_a_group_finds_runs_under_every_name_that_it_had(tmp_path):

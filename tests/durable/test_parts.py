@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from generated._runtime.durable import parts
+from generated._runtime.durable import large, parts
 from tests import user_types as user
 from tests.behaviour.test_shared_fields import GRAPH, TWICE
 from tests.behaviour.test_subgraphs import ALONE, CHILD
@@ -72,11 +72,14 @@ def test_a_turn_costs_the_same_however_long_the_conversation(tmp_path, written):
         run = chat.step(run, "say", values)
         assert written.watch(chat.Runner(None, db)).send("1", "say", values) == run
     assert chat.Runner(None, db).get("1") == run
-    assert max(written.sizes) < 6000 and len(chat.dumps(run)) > 250_000
+    joins = [size for size in written.sizes if size >= 6000]  # twice for each field
+    assert len(joins) <= 4 and max(joins) < 75_000 and len(chat.dumps(run)) > 250_000
 
     emptied = {"brief": "", "log": chat.Replace([]), "index": chat.Replace({})}
     run = chat.Runner(None, db).send("1", "say", emptied)
-    assert chat.Runner(None, db).get("1") == run and not part_names(db)
+    assert chat.Runner(None, db).get("1") == run
+    head = json.loads(chat.Runner(None, db)._archive.store.find("graph", "1").document)
+    assert part_names(db) == head["earlier"].split()
 
 
 def test_a_called_graph_does_not_save_what_it_was_given(tmp_path, written):
@@ -87,7 +90,7 @@ def test_a_called_graph_does_not_save_what_it_was_given(tmp_path, written):
     state = module.State(topics=[module.Topic(name="t")], notes=["old" * 50_000])
     assert runs.start(state).state.notes[1:] == ["new", "new"]
     assert len(written.sizes) == 3 and max(written.sizes) < 2000
-    assert part_names(tmp_path / "db") == ["#notes#0"]
+    assert [name[0] for name in part_names(tmp_path / "db")] == ["#"]
 
 
 def test_an_edit_in_place_of_a_large_value_is_still_saved(tmp_path):
@@ -106,7 +109,7 @@ def test_an_edit_in_place_of_a_large_value_is_still_saved(tmp_path):
     "statement",
     [
         "DELETE FROM parts",
-        "DELETE FROM parts WHERE name = '#log#0'",
+        "DELETE FROM parts WHERE data LIKE '%xxx%'",
         "UPDATE parts SET data = '[1'",
         "UPDATE parts SET data = '7'",
     ],
@@ -119,7 +122,7 @@ def test_a_lost_or_damaged_piece_is_noticed(tmp_path, statement):
     with closing(sqlite3.connect(tmp_path / "db")) as db, db:
         db.execute(statement)
     with pytest.raises(chat.IncompatibleRun):
-        runs.get("1")
+        chat.Runner(None, tmp_path / "db").get("1")
 
 
 _TEXT = st.text('a,]}["\\é', max_size=6)
@@ -143,22 +146,24 @@ def _edited(old, how, new):
     return old[:-1] if how == "cut" and isinstance(old, list) else new
 
 
-def test_any_series_of_values_reads_back_exactly(monkeypatch):
-    monkeypatch.setattr(parts, "_LARGEST_INLINE", 5)
+def test_any_series_of_writes_reads_back_exactly(monkeypatch):
+    for module in (parts, large):
+        monkeypatch.setattr(module, "LARGEST_INLINE", 5)
     hows = st.sampled_from(["keep", "grow", "grow", "grow", "last", "cut", "new"])
     most = []
 
     @settings(max_examples=300)
     @given(st.lists(st.tuples(hows, _JSON, st.booleans()), min_size=4, max_size=25))
     def holds(edits):
-        store, value, writer = {}, [], parts.Parts({})
+        store, value, writer, text = {}, [], parts.Parts({}), "{}"
         for how, new, reopen in edits:
             value = _edited(value, how, new)
-            writer = parts.Parts(store) if reopen else writer
-            text, changed = writer.write((), {"state": {"x": value}}, False)
+            if reopen:
+                (writer := parts.Parts(store)).assemble(json.loads(text))
+            text, changed = writer.write((), {"writes": {"x": value}}, False)
             store = {k: v for k, v in (store | changed).items() if v is not None}
             back = parts.Parts(store).assemble(json.loads(text))
-            assert json.dumps(back) == json.dumps({"state": {"x": value}})
+            assert json.dumps(back) == json.dumps({"writes": {"x": value}})
             most.append(len(store))
 
     holds()

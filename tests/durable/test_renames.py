@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 import sqlite3
 from contextlib import closing, suppress
@@ -219,10 +220,22 @@ def batch(path, keys, outer="1", inner="1", draft=nothing):
 
 
 def part_names(path):
-    """Less those of the items, which are saved only if they have changed."""
-    query = "SELECT name FROM parts WHERE name NOT LIKE 'work_[_]'"
+    """Less those of the items, which are saved only if they have changed.
+
+    A piece goes by the frame and the field that name it.
+    """
     with closing(sqlite3.connect(path)) as db:
-        return sorted(name for (name,) in db.execute(query))
+        texts = dict(db.execute("SELECT name, data FROM parts"))
+        [(texts[""],)] = db.execute("SELECT document FROM runs")
+    owners = {
+        piece: f"{name}#{field}#"
+        for name, text in texts.items()
+        if not name.startswith("#")
+        for field, pieces in json.loads(text).get("pieces", {}).items()
+        for piece in pieces.split()
+    }
+    names = [owners[x] if x.startswith("#") else x for x in texts if x]
+    return sorted(x for x in names if not re.fullmatch(r"work.\[.\]", x))
 
 
 @pytest.mark.parametrize(("outer", "inner"), [("12", "1"), ("1", "12"), ("12", "12")])

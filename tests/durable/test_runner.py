@@ -184,13 +184,15 @@ def test_a_step_and_a_page_cost_no_more_among_many(tmp_path):
     runs, costs = module.Runner(None, tmp_path / "runs.db"), []
     p.connection_of(runs).execute("PRAGMA synchronous = OFF")
     runs.start(module.State(), id="long")
+    for _ in range(300):  # so that its trail has a piece from the first
+        runs.send("long", "set")
     for size in (10, 1000):
         for number in range(size):
             runs.send("long", "set")
             runs.send(runs.start(module.State(), id=f"{size}-{number}").id, "end")
         step = work_done(runs, lambda: runs.send("long", "set"))
         costs.append((step, work_done(runs, lambda: runs.list(status="waiting"))))
-    assert costs[0] == costs[1] and len(runs.get("long").visited) == 1015
+    assert costs[0] == costs[1] and len(runs.get("long").visited) == 1315
 
 
 @pytest.mark.parametrize(

@@ -129,12 +129,11 @@ def _graph_of(graph: AnyGraph, record: Record) -> AnyGraph:
     return graph if record.called is None else graph.family.get(record.called, graph)
 
 
-def read_trail(store: Store, stored: Stored, trail: Any, was: Mapping[str, str]) -> Any:
-    """The trail, and then the nodes that the records say were entered, by today's names."""
+def read_trail(store: Store, stored: Stored, was: Mapping[str, str]) -> Any:
+    """For format 1: the nodes that the records say were entered, by today's names."""
+    trail: Any = None
     try:
         for data in json.loads(f"[{','.join(stored.history)}]"):
-            for _ in range(data.get("undone", 0)):
-                trail = trail[0]
             for name in data["entered"]:
                 trail = (trail, was.get(name, name))
     except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -1,4 +1,4 @@
-"""A run in a list, which decodes its state and reads its history only if they are used."""
+"""A run in a list, which decodes its state only if that is used."""
 
 import threading
 from collections.abc import Callable
@@ -6,35 +6,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..contract import IncompatibleRun, StorageError
-from ..machine.documents import parse
 from ..machine.frames import Frame, Trail
 from ..machine.graph import AnyGraph
 from ..run import Run
-from .store import Head, Store, Stored
-
-
-class LateHistory:
-    """A run's history as it was when the run was listed. It only grows, so it can wait."""
-
-    def __init__(self, store: Store, head: Head) -> None:
-        self._store, self.head = store, head
-        self._records: list[str] | None = None
-
-    def read(self) -> Stored:
-        head = self.head
-        if self._records is None:
-            now = self._store.load(head.graph, head.id, 0)
-            is_same = now is not None and _nonce(now.head) == _nonce(head)
-            if now is None or not is_same or now.head.records < head.records:
-                when = "after it was listed, and before its `visited` was read"
-                raise StorageError(f"run {head.id!r} was deleted {when}")
-            self._records = now.history[: head.records]
-        return Stored(head, {}, self._records)
-
-
-def _nonce(head: Head) -> str:
-    nonce: str = parse(head.document)["nonce"]
-    return nonce
 
 
 class ListedRun(Run[Any, Any]):

@@ -2,46 +2,65 @@
 
 The root frame is the head's document. Every other frame is the part named by its path,
 such as `ask[2]/child`. A large value leaves its frame's document for parts of its own,
-`PATH#FIELD#0`, `PATH#FIELD#1` and so on, called pieces. A list or a dict is its pieces
-in order, then what the document still holds of it. So a list that grows by `add` writes
-each item about twice, however long it gets.
+called pieces, which the document names.
 """
 
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ..contract import IncompatibleRun
-from ..machine.documents import Document, document_text, require
-from ..values.encoding import check_writable, to_text
+from ..machine.documents import Document, document_text
+from ..machine.frames import Frame
+from ..machine.graph import graph_of
+from ..values.encoding import check_writable, encode_state, encode_values, to_text
+from ..values.kinds import ANY, Kind
+from ..values.schema import Values
+from .large import LARGEST_INLINE, NOTHING, LargeValue
+from .pieces import Piece, damaged
+from .store import PIECE
+from .trails import SavedTrail
 
-_LARGEST_INLINE = 2000  # characters of one value's JSON
-_EMPTY = {"[": "[]", "{": "{}"}
+Changed = dict[str, str | None]  # parts by name. None removes one
+
+# The kinds of values that are encoded already. A state's stays whole, since it may be a record.
+_ENCODED = {"state": Kind(), "writes": ANY}
+
+
+class MissingPieces(IncompatibleRun):
+    """Pieces that a run names, and that were neither given nor known."""
+
+    def __init__(self, names: list[str]) -> None:
+        super().__init__("the saved run is damaged: a piece of it is missing")
+        self.names = names
 
 
 class _Held:
     """What the store holds for one frame, and for those below it."""
 
-    __slots__ = ("below", "pieces", "text")
+    __slots__ = ("below", "large", "text")
 
     def __init__(self) -> None:
         self.text: str | None = None
-        self.pieces: dict[str, list[str]] = {}  # by field
+        self.large: dict[str, LargeValue] = {}  # by field
         self.below: dict[str, _Held] = {}
+
+    def pieces(self) -> list[Piece]:
+        return [piece for value in self.large.values() for piece, _ in value.placed]
 
 
 class Parts:
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        self._root = _Held()
-        self._unwritten: dict[str, str | None] = {}  # they go with the next `write`
-        for key in sorted(texts, key=lambda key: (len(key), key)):  # pieces in order
-            path, _, piece = key.partition("#")
-            held = self._at(tuple(path.split("/")) if path else ())
-            if piece:
-                pieces = held.pieces.setdefault(piece.partition("#")[0], [])
-                pieces.append(texts[key])
-            else:
-                held.text = texts[key]
+    def __init__(
+        self, texts: Mapping[str, str], known: Mapping[str, Piece] | None = None
+    ) -> None:
+        """`texts` need not have the pieces that are `known`."""
+        self._root, self._texts, self._known = _Held(), texts, known or {}
+        self._missing: list[str] = []
+        self._unwritten: Changed = {}  # they go with the next `write`
+        self._with_pieces: set[_Held] = set()
+        self.trail = SavedTrail([], "")
+        for key, text in texts.items():
+            if not key.startswith(PIECE):
+                self._at(tuple(key.split("/"))).text = text
 
     def _at(self, path: tuple[str, ...]) -> _Held:
         held = self._root
@@ -49,19 +68,61 @@ class Parts:
             held = held.below.get(key) or held.below.setdefault(key, _Held())
         return held
 
-    def assemble(self, root: Document) -> Document:
-        """The root's document with its large values and its children put back."""
+    def pieces(self) -> list[Piece]:
+        """All that the run has now."""
+        held = [piece for each in self._with_pieces for piece in each.pieces()]
+        return self.trail.pieces + held
+
+    def assemble(self, root: Document, undecoded: bool = False) -> Document:
+        """The root's document with its large values and its children put back.
+
+        With `undecoded`, each large value of a state is left as an `Undecoded`.
+        """
         try:
-            return _assemble(self._root, root)
+            earlier = self._named(root.get("earlier", ""))
+            self.trail = SavedTrail(earlier, "" + root.get("trail", ""))
+            self._assemble(self._root, root, undecoded)
         except IncompatibleRun:
             raise
         except (AttributeError, LookupError, TypeError, ValueError):
-            raise IncompatibleRun("the saved run is damaged: a part is wrong") from None
+            raise damaged() from None
+        if self._missing:
+            raise MissingPieces(self._missing)
+        self._texts, self._known = {}, {}
+        return root
+
+    def _named(self, names: str) -> list[Piece]:
+        pieces = []
+        for name in names.split():
+            if (piece := self._known.get(name)) is not None:
+                pieces.append(piece)
+            elif name in self._texts:
+                pieces.append(Piece(self._texts[name], name))
+            else:
+                self._missing.append(name)
+        return pieces
+
+    def _assemble(self, held: _Held, document: Document, undecoded: bool) -> Document:
+        for field, names in document.pop("pieces", {}).items():
+            values = document[section := _section(document)]
+            large = LargeValue.saved_as(self._named(names), values[field])
+            held.large[field] = large
+            self._with_pieces.add(held)
+            if not (large.placed or self._missing):
+                raise damaged()
+            is_left = self._missing or (undecoded and section == "state")
+            values[field] = large if is_left else large.data()
+        if held.below:
+            # A frame is not saved until it changes, but its children may be.
+            document["children"] = {
+                key: self._assemble(child, json.loads(child.text or "{}"), undecoded)
+                for key, child in held.below.items()
+            }
+        return document
 
     def rewrite(self, children: Document, others: Mapping[str, str | None]) -> None:
         """Have the next `write` replace all the children, and change those other parts."""
-        changed: dict[str, str | None] = dict.fromkeys(_keys_below(self._root, ""))
-        self._root.below = {}
+        changed: Changed = dict.fromkeys(self._remove_below(self._root, ""))
 
         def add(above: tuple[str, ...], documents: Document) -> None:
             for key, document in documents.items():
@@ -73,19 +134,62 @@ class Parts:
         add((), children)
         self._unwritten = {**changed, **others}
 
+    def _remove_below(self, held: _Held, name: str) -> Iterator[str]:
+        """Gives the names of the parts that go."""
+        below, held.below = held.below, {}
+        for key, child in below.items():
+            yield (path := f"{name}/{key}" if name else key)
+            if child.large:
+                self._with_pieces.discard(child)
+                yield from (piece.name for piece in child.pieces())
+            if child.below:
+                yield from self._remove_below(child, path)
+
+    def state_for(self, path: tuple[str, ...], frame: Frame) -> Values | None:
+        """The `state` for a document that goes to `write`, if not just the state encoded."""
+        is_whole = self._with_pieces and frame.nonce and frame.trail
+        if not (is_whole and (large := self._at(path).large)):
+            return None
+        return encode_state(graph_of(frame.state).schema, frame.state, but=large)
+
     def write(
-        self, path: tuple[str, ...], document: Document, keep_children: bool
-    ) -> tuple[str, dict[str, str | None]]:
-        """A frame's text, and the other parts that change with it."""
-        held, name = self._at(path), "/".join(path)
+        self,
+        path: tuple[str, ...],
+        document: Document,
+        keep_children: bool,
+        frame: Frame | None = None,
+    ) -> tuple[str, Changed]:
+        """A frame's text, and the other parts that change with it.
+
+        With the frame itself, its large values are taken from there. It edits the document.
+        """
+        held = self._at(path)
         changed, self._unwritten = self._unwritten, {}
         if held.below and not keep_children:
-            changed |= dict.fromkeys(_keys_below(held, name))
-            held.below = {}
-        held.text = None if held.pieces else document_text(document)
-        if held.text is None or len(held.text) > _LARGEST_INLINE:
-            held.text = to_text(_take_pieces(held, name, document, changed))
-        return held.text, changed
+            changed |= dict.fromkeys(self._remove_below(held, "/".join(path)))
+        if frame is not None and not path:
+            earlier = self.trail.pieces
+            self.trail.write(frame.trail, document)
+            if earlier is not self.trail.pieces:
+                changed |= _difference(earlier, self.trail.pieces)
+        text = None if held.large else document_text(document)
+        if text is None or len(text) > LARGEST_INLINE:
+            before = held.pieces()
+            text = to_text(_take_large(held, document, frame))
+            changed |= _difference(before, held.pieces())
+            if held.large:
+                self._with_pieces.add(held)
+        return text, changed
+
+
+def piece_names(document: Document) -> list[str]:
+    """Those that one frame's saved document names."""
+    try:
+        return " ".join(
+            [document.get("earlier", ""), *document.get("pieces", {}).values()]
+        ).split()
+    except (AttributeError, TypeError):
+        raise damaged() from None
 
 
 def _section(document: Document) -> str:
@@ -93,85 +197,30 @@ def _section(document: Document) -> str:
     return "state" if "state" in document else "writes"
 
 
-def _keys_below(held: _Held, name: str) -> Iterator[str]:
-    for key, child in held.below.items():
-        path = f"{name}/{key}" if name else key
-        yield path
-        for field, pieces in child.pieces.items():
-            yield from (f"{path}#{field}#{n}" for n in range(len(pieces)))
-        yield from _keys_below(child, path)
+def _difference(old: list[Piece], new: list[Piece]) -> Changed:
+    gone: Changed = {piece.name: None for piece in set(old).difference(new)}
+    return gone | {piece.name: piece.text for piece in set(new).difference(old)}
 
 
-def _assemble(held: _Held, document: Document) -> Document:
-    counts = {field: len(pieces) for field, pieces in held.pieces.items()}
-    require(document.pop("pieces", {}) == counts, "pieces")
-    for field, texts in held.pieces.items():
-        values = document[_section(document)]
-        pieces = [*map(json.loads, texts), values[field]]
-        if isinstance(pieces[0], list):
-            values[field] = [item for piece in pieces for item in piece]
-        elif isinstance(pieces[0], dict):
-            values[field] = {k: v for x in pieces for k, v in x.items()}
-        else:
-            values[field] = pieces[0]
-    if held.below:
-        # A frame is not saved until it changes, but its children may be.
-        document["children"] = {
-            key: _assemble(child, json.loads(child.text or "{}"))
-            for key, child in held.below.items()
-        }
-    return document
-
-
-def _take_pieces(
-    held: _Held, name: str, document: Document, changed: dict[str, str | None]
-) -> Document:
-    """The document without its large values, whose changed pieces go to `changed`."""
-    before, held.pieces, inline = held.pieces, {}, {}
-    # Every value is encoded, since even a read-only list can be edited by `heapq`.
-    for field, data in document.get(_section(document), {}).items():
-        pieces, rest = _split(_text_of(field, data), before.get(field, []))
-        inline[field] = json.loads(rest) if pieces else data
-        if pieces:
-            held.pieces[field] = pieces
-    for field in before.keys() | held.pieces.keys():
-        old, new = before.get(field, []), held.pieces.get(field, [])
-        for n in range(max(len(old), len(new))):
-            if old[n : n + 1] != new[n : n + 1]:
-                changed[f"{name}#{field}#{n}"] = new[n] if n < len(new) else None
-    if not held.pieces:
-        return document
-    return document | {
-        _section(document): inline,
-        "pieces": {field: len(pieces) for field, pieces in held.pieces.items()},
-    }
-
-
-def _text_of(field: str, data: Any) -> str:
-    try:
-        return to_text(data)
-    except (ValueError, RecursionError):
-        check_writable({field: data})
-        raise
-
-
-def _split(text: str, pieces: list[str]) -> tuple[list[str], str]:
-    """A value's pieces, reusing those that it still begins with, and the rest of it.
-
-    After the pieces `[1,2]` and `[3]`, the text `[1,2,3,4]` has the rest `[4]`.
-    """
-    opener = text[0]
-    if opener not in _EMPTY:
-        return ([text], "null") if len(text) > _LARGEST_INLINE else ([], text)
-    kept, position = [], 1
-    for piece in pieces:
-        end = position + len(piece) - 2
-        same = piece[0] == opener and text.startswith(piece[1:-1], position)
-        if not same or text[end] not in ",]}":
-            break
-        kept.append(piece)
-        position = end + 1
-    rest = opener + text[position:] if position < len(text) else _EMPTY[opener]
-    if len(rest) > _LARGEST_INLINE:
-        return [*kept, rest], _EMPTY[opener]
-    return kept, rest
+def _take_large(held: _Held, document: Document, frame: Frame | None) -> Document:
+    """The document, with the pieces of its large values named in their place."""
+    section, large = _section(document), {}
+    schema = graph_of(frame.state).schema if frame and section == "state" else None
+    for field, data in document.get(section, {}).items():
+        value = getattr(frame.state, field) if frame and schema else data
+        try:
+            if field not in held.large and len(to_text(data)) <= LARGEST_INLINE:
+                continue
+            kind = schema.kinds[field] if schema else _ENCODED[section]
+            new = held.large.get(field, NOTHING).with_value(kind, value)
+        except (ValueError, RecursionError):
+            # The whole value is tried again, so that the fault is named as it is elsewhere.
+            whole = {field: value}
+            check_writable(encode_values(schema, whole) if schema else whole)
+            raise
+        document[section][field] = new.rest
+        if new.placed:
+            large[field] = new
+    held.large = large
+    names = {field: " ".join(value.names()) for field, value in large.items()}
+    return document | {"pieces": names} if names else document

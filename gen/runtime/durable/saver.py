@@ -27,7 +27,7 @@ class Saver:
     def __init__(
         self, graph: AnyGraph, root: Frame, parts: Parts, document: str
     ) -> None:
-        self.graph, self.root, self._parts = graph, root, parts
+        self.graph, self.root, self.parts = graph, root, parts
         self.document = document  # the head's, as the next change will have it
         self._is_root_last = False  # then no other thread is changing it
         self._version = root.version
@@ -62,7 +62,8 @@ class Saver:
         path, graph, frame = part
         self._is_lost |= frame.status == "failed"
         date_wait(frame, after_crash(frame), self.root.clock)
-        document = documents.child_document(graph, frame)
+        state = self.parts.state_for(path, frame)
+        document = documents.child_document(graph, frame, state)
         self.staged["/".join(path)] = self._write(path, document, frame)
         self._note(path, frame)
 
@@ -73,7 +74,7 @@ class Saver:
             self.stage_below((*path, key), own, child)
 
     def _write(self, path: Path, document: documents.Document, frame: Frame) -> str:
-        text, parts = self._parts.write(path, document, bool(frame.children))
+        text, parts = self.parts.write(path, document, bool(frame.children), frame)
         if parts:
             self.staged |= parts
         return text
@@ -90,7 +91,8 @@ class Saver:
         graph, root = self.graph, self.root
         date_wait(root, after_crash(root), root.clock)
         self._is_lost &= bool(root.children)
-        document = keep_retry_point(graph, root, documents.root_document(graph, root))
+        document = documents.root_document(graph, root, self.parts.state_for((), root))
+        document = keep_retry_point(graph, root, document)
         self.document, self._version = self._write((), document, root), root.version
         self._note((), root)
 

@@ -112,7 +112,9 @@ def outputs_of(work: Work) -> Document:
     }
 
 
-def child_document(graph: AnyGraph, frame: Frame) -> Document:
+def child_document(
+    graph: AnyGraph, frame: Frame, state: Document | None = None
+) -> Document:
     """Unless it is saved whole, just what a child has gained since it began."""
     document = {
         name: value
@@ -124,7 +126,7 @@ def child_document(graph: AnyGraph, frame: Frame) -> Document:
     if frame.trail is not None:
         document["current"] = frame.current
         if frame.nonce:
-            return _with_state(document, graph, frame)
+            return _with_state(document, graph, frame, state)
         _with_work(document, graph.nodes[frame.current].work)
     return document
 

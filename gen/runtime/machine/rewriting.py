@@ -7,6 +7,7 @@ any other document.
 from collections.abc import Mapping
 
 from ..contract import IncompatibleRun
+from ..values.encoding import saved_data
 from ..values.widening import same_data
 from ..values.wording import Refused, describe
 from . import migrating
@@ -163,6 +164,8 @@ def _with_calls_followed(graph: AnyGraph, caller: Document) -> Document:
 
 
 def _migrated(graph: AnyGraph, document: Document) -> Document:
+    state = {name: saved_data(x) for name, x in document["state"].items()}
+    document = document | {"state": state}
     values = migrating.migrated(graph, document)
     types = dict.fromkeys(values, "unknown")  # so only the values can be checked
     new = renamed(graph, document | {"state": values, "types": types})

@@ -11,7 +11,10 @@ _BY_ID = "graph = %(graph)s AND id = %(id)s"
 _RECORDS = (
     "FROM {schema}.history WHERE run = key AND number >= %(skip)s ORDER BY number"
 )
-_PARTS = "FROM {schema}.parts WHERE run = key ORDER BY name"
+_PARTS = """
+    FROM {schema}.parts WHERE run = key
+    AND (name >= %(first)s OR name = ANY (string_to_array(%(pieces)s, ' '))) ORDER BY name
+"""
 _OURS = f"{MARK} = %(token)s"  # this is the session that took the lock
 
 PAGE = 200

@@ -6,7 +6,17 @@ from typing import Any
 
 from ..contract import Busy, RunExists, StorageError
 from ..durable.lookup import each_status
-from ..durable.store import NO_WAIT, Change, Entry, Head, Lock, Queued, Stored, Turn
+from ..durable.store import (
+    AFTER_PIECES,
+    NO_WAIT,
+    Change,
+    Entry,
+    Head,
+    Lock,
+    Queued,
+    Stored,
+    Turn,
+)
 from ..durable.urls import Url
 from . import formats, queries
 from .connecting import POOLED, Sql, read_options
@@ -34,6 +44,12 @@ def _head(row: tuple[Any, ...]) -> Head:
 def _stored(row: tuple[Any, ...]) -> Stored:
     history, names, parts = row[8:]
     return Stored(_head(row), dict(zip(names, parts, strict=True)), history)
+
+
+def _wanted(skip: int, pieces: Sequence[str] | None) -> dict[str, Any]:
+    """The values for `LOAD`."""
+    first = "" if pieces is None else AFTER_PIECES
+    return {"skip": skip, "first": first, "pieces": " ".join(pieces or ())}
 
 
 class PostgresStore:
@@ -68,8 +84,12 @@ class PostgresStore:
         rows = self._ask(queries.FIND, graph=graph, id=_bytes(id))
         return _head(rows[0]) if rows else None
 
-    def load(self, graph: str, id: str, skip: int) -> Stored | None:
-        rows = self._ask(queries.LOAD, graph=graph, id=_bytes(id), skip=skip)
+    def load(
+        self, graph: str, id: str, skip: int, pieces: Sequence[str] | None = None
+    ) -> Stored | None:
+        rows = self._ask(
+            queries.LOAD, graph=graph, id=_bytes(id), **_wanted(skip, pieces)
+        )
         return _stored(rows[0]) if rows else None
 
     def history(
@@ -169,8 +189,8 @@ class _Lock:
         self._key: int | None = None
         self._records = 0
 
-    def load(self, skip: int) -> Stored | None:
-        if not (rows := self._ask(queries.LOAD, skip=skip)):
+    def load(self, skip: int, pieces: Sequence[str] | None = None) -> Stored | None:
+        if not (rows := self._ask(queries.LOAD, **_wanted(skip, pieces))):
             return None
         stored = _stored(rows[0])
         self._key, self._records = rows[0][0], stored.head.records

@@ -8,7 +8,17 @@ from typing import Any
 
 from ..contract import ENDED, Busy, RunExists
 from ..durable.lookup import each_status
-from ..durable.store import NO_WAIT, Change, Entry, Head, Lock, Queued, Stored, Turn
+from ..durable.store import (
+    AFTER_PIECES,
+    NO_WAIT,
+    Change,
+    Entry,
+    Head,
+    Lock,
+    Queued,
+    Stored,
+    Turn,
+)
 from .database import Database
 from .formats import runs_table
 from .locks import LockFile, RunLock, offset_of
@@ -29,6 +39,7 @@ _UPDATE_INDEXED = (
     f"UPDATE runs SET status = ?, due = ?, queue = ?, since = ?, {_CHANGES}"
 )
 _RECORDS = "FROM history WHERE run = ? AND number >= ? ORDER BY number"
+_PARTS = "SELECT name, data FROM parts WHERE run = ? AND name"
 # From one name to the next in the index, which `DISTINCT` would read whole.
 _GRAPHS = """
     WITH RECURSIVE found (name) AS (
@@ -84,8 +95,10 @@ class SqliteStore:
         rows = self.select(_HEAD, _BY_ID, graph, _bytes(id))
         return _head(rows[0]) if rows else None
 
-    def load(self, graph: str, id: str, skip: int) -> Stored | None:
-        found = self.database.read(lambda db: self.load_in(db, graph, id, skip))
+    def load(
+        self, graph: str, id: str, skip: int, pieces: Sequence[str] | None = None
+    ) -> Stored | None:
+        found = self.database.read(lambda db: self.load_in(db, graph, id, skip, pieces))
         return found[1] if found else None
 
     def history(
@@ -203,14 +216,23 @@ class SqliteStore:
         return self._select_in(db, _HEAD, _BY_ID, (graph, _bytes(id))).fetchone()
 
     def load_in(
-        self, db: sqlite3.Connection, graph: str, id: str, skip: int
+        self,
+        db: sqlite3.Connection,
+        graph: str,
+        id: str,
+        skip: int,
+        pieces: Sequence[str] | None,
     ) -> tuple[int, Stored] | None:
         if (row := self._row(db, graph, id)) is None:
             return None
         key, head, parts, history = row[0], _head(row), {}, []
-        if head.has_parts:
+        if head.has_parts and pieces is None:
             rows = db.execute("SELECT * FROM parts WHERE run = ?", (key,))
             parts = {name: data for _, name, data, *_ in rows}
+        elif head.has_parts:
+            parts = dict(db.execute(f"{_PARTS} >= ?", (key, AFTER_PIECES)))
+            for name in pieces or ():
+                parts.update(db.execute(f"{_PARTS} = ?", (key, name)))
         if skip < head.records:
             rows = db.execute(f"SELECT record {_RECORDS}", (key, skip))
             history = [text for (text,) in rows]
@@ -226,10 +248,10 @@ class _Lock:
         self._records = 0
         self._indexed: tuple[object, ...] | None = None
 
-    def load(self, skip: int) -> Stored | None:
+    def load(self, skip: int, pieces: Sequence[str] | None = None) -> Stored | None:
         # Nobody else changes a locked run, so its queries need no common snapshot.
         found = self._store.database.query(
-            lambda db: self._store.load_in(db, self._graph, self._id, skip)
+            lambda db: self._store.load_in(db, self._graph, self._id, skip, pieces)
         )
         if found is None:
             return None

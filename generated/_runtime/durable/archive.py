@@ -2,52 +2,39 @@
 """One graph's runs in a store, read into frames."""
 
 import json
-import threading
-from collections import OrderedDict
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
-from weakref import WeakSet
 
-from ..contract import IncompatibleRun, Status, StorageError, UnknownRun
+from ..contract import IncompatibleRun, Status, UnknownRun
 from ..execute.answers import Answers
 from ..execute.effects import Scope
 from ..machine import documents, glancing, restoring, rewinding
 from ..machine.clocks import Clock, from_datetime, system_clock
-from ..machine.frames import Frame, Trail
+from ..machine.frames import Frame, Trail, extend, visited
 from ..machine.graph import AnyGraph
 from ..machine.renaming import trail_names
 from ..run import Run, to_run
 from . import lookup, unfit
 from .history import read_trail
 from .journal import is_address
-from .listed import LateHistory, ListedRun
+from .listed import ListedRun
 from .old_journal import followed_journal
 from .paging import check_page, saved_names, skip_incompatible
-from .parts import Parts
-from .store import Entry, Head, Lock, Store, Stored
+from .parts import MissingPieces, Parts, piece_names
+from .pieces import Piece, damaged
+from .recent import Recent
+from .store import NO_HISTORY, Entry, Head, Lock, Store, Stored
 
-_TRAILS_KEPT = 256
+# Gives a run, less so many records, and perhaps with only some of its pieces.
+Load = Callable[[int, Sequence[str] | None], Stored | None]
 
 
 class Opened(NamedTuple):
     head: Head
     frame: Frame
-    parts: Parts | None
+    parts: Parts
     journal: dict[str, Any]  # of a node interrupted under format 1
-
-
-class _Known(NamedTuple):
-    """A run's trail, as far as this many records tell it."""
-
-    nonce: str = ""
-    records: int = 0
-    trail: Trail | None = None
-
-
-_UNKNOWN = _Known()
-_NO_TRAIL = object()
 
 
 class Archive:
@@ -59,41 +46,38 @@ class Archive:
         if clock is not None:
             self.clock = lambda: from_datetime(clock(), "what `clock` returns")
         self.wakers: set[Callable[[], None]] = set()  # of this runner's workers
-        # For recent runs, by id. A long history is read once, then only what it gains.
-        self._known: OrderedDict[str, _Known] = OrderedDict()
-        self._mutex = threading.RLock()  # a signal handler may list runs
-        # Of the listed runs that the program still holds, to be read before a delete.
-        self._unread: WeakSet[LateHistory] = WeakSet()
+        self._recent = Recent()
 
-    def open(self, id: str, load: Callable[[int], Stored | None]) -> Opened:
-        """`load` gives the run, less so many records."""
-        known = self._known.get(id, _UNKNOWN) if isinstance(id, str) else None
-        while known is not None and (stored := load(known.records)) is not None:
+    def open(self, id: str, load: Load) -> Opened:
+        """It loads only those of the run's pieces that this runner has not seen."""
+        known = self._recent.pieces(id) if isinstance(id, str) else None
+        skip, wanted = NO_HISTORY, list[str]() if known else None
+        while known is not None and (stored := load(skip, wanted)) is not None:
             document = read_head(stored.head)
-            same = document["nonce"] == known.nonce
-            if known.records and not (same and known.records <= stored.head.records):
-                known = _UNKNOWN  # another run has taken the id, or a backup is back
+            if "trail" not in document and skip:
+                skip = 0  # format 1 has it only in the history
                 continue
-            trail = known.trail
-            if stored.history:
-                trail = self._trail(stored, document, trail)
-            opened = self._read(stored, document, trail)
-            if stored.history:
-                self.remember(opened.frame, stored.head.records)
+            try:
+                opened = self._read(stored, document, known)
+            except MissingPieces as error:
+                if wanted is None:
+                    raise IncompatibleRun(*error.args) from None
+                # Another caller has saved the run, and may do so again meanwhile.
+                wanted = None if wanted else error.names
+                continue
+            self.remember(id, opened.parts)
             return opened
         raise lookup.unknown(self.store, self.graph.name, id)
 
-    def _read(self, stored: Stored, document: documents.Document, trail: Any) -> Opened:
-        """With `_NO_TRAIL`, the frame has only the node that it is at."""
-        parts: Parts | None = None
-        journal: dict[str, Any] = {}
-        if stored.parts or "pieces" in document:
-            parts, journal = read_parts(stored)
-            parts.assemble(document)
+    def _read(
+        self, stored: Stored, document: documents.Document, known: Mapping[str, Piece]
+    ) -> Opened:
+        parts, journal = read_parts(stored, known)
+        parts.assemble(document, undecoded=True)
+        trail = self._trail(stored, document, parts)
         today = restoring.followed(self.graph, document)
-        trail = (None, today["current"]) if trail is _NO_TRAIL else trail
         frame = restoring.read_followed(self.graph, today, trail, self.clock)
-        if parts is not None and today is not document:
+        if today is not document and stored.head.has_parts:
             # The root is never saved as today's beside parts that are not.
             children = documents.children_documents(self.graph, frame)
             old, journal = journal, followed_journal(self.graph, document, journal)
@@ -108,25 +92,21 @@ class Archive:
         if stored.head.cancel is not None:  # its driver died before it saw the request
             failed |= {"retry": None, "cancelled": True}
         document, undone = rewinding.rewound(failed)
-        for _ in range(undone):
-            trail = trail[0]
+        names = visited(trail)
+        trail = extend(None, names[: len(names) - undone])
         frame = restoring.read_root(self.graph, document, trail, self.clock)
         return frame, parts, undone
 
-    def remember(self, frame: Frame, records: int) -> None:
-        with self._mutex:
-            self._known.pop(frame.id, None)
-            self._known[frame.id] = _Known(frame.nonce, records, frame.trail)
-            if len(self._known) > _TRAILS_KEPT:
-                self._known.popitem(last=False)
+    def remember(self, id: str, parts: Parts) -> None:
+        self._recent.keep(id, parts.pieces())
 
     def get(self, id: str, head: Head | None = None) -> Run[Any, Any]:
         """`head`, if it has just been read, may save a visit to the store."""
 
-        def load(skip: int) -> Stored | None:
-            if head is not None and head.records == skip and not head.has_parts:
+        def load(skip: int, pieces: Sequence[str] | None) -> Stored | None:
+            if head is not None and head.records <= skip and not head.has_parts:
                 return Stored(head, {}, [])
-            return self.store.load(self.graph.name, id, skip)
+            return self.store.load(self.graph.name, id, skip, pieces)
 
         while True:
             opened = self.open(id, load)
@@ -162,34 +142,48 @@ class Archive:
         has_waits = head.has_parts and "outputs" in document
         # Recovery may change these runs, and format 1 is fitted by its history.
         may_doubt = head.status == "in_doubt" or (has_waits and head.status == "ready")
-        if may_doubt or "guards" not in document:
+        if may_doubt or "trail" not in document:
             return self.get(head.id, head)
         # Another caller may replace the parts, so their text is taken now.
-        stored: Stored | None = Stored(head, {}, [])
-        if head.has_parts:
-            stored = self.store.load(head.graph, head.id, head.records)
+        known = self._recent.pieces(head.id)
+        stored = self._load_listed(head, document, known)
         if stored is None or stored.head != head:
             return self.get(head.id)
 
         @cache
         def read() -> Frame:
-            return self._read(stored, read_head(head), _NO_TRAIL).frame
+            return self._read(stored, read_head(head), known).frame
+
+        def trail() -> Trail:
+            return self._trail_alone(stored, known)[0], outline.current
 
         is_small = has_waits and "pieces" not in document  # so its children are tested
         outline = (not is_small and glancing.outline(self.graph, document)) or read()
-        outline.status, history = seen.status, LateHistory(self.store, head)
-        with self._mutex:
-            self._unread.add(history)
-        trail = partial(self._trail_of, history, outline.current)
+        outline.status = seen.status
         return ListedRun(self.graph, outline, read, trail)
 
-    def _trail(self, stored: Stored, document: documents.Document, known: Any) -> Any:
-        return read_trail(self.store, stored, known, trail_names(self.graph, document))
+    def _load_listed(
+        self, head: Head, document: documents.Document, known: Mapping[str, Piece]
+    ) -> Stored | None:
+        if not head.has_parts:
+            return Stored(head, {}, [])
+        if known and known.keys() >= set(piece_names(document)):
+            stored = self.store.load(head.graph, head.id, NO_HISTORY, ())
+            if stored is None or not stored.parts:  # children may name other pieces
+                return stored
+        return self.store.load(head.graph, head.id, NO_HISTORY)
 
-    def _trail_of(self, history: LateHistory, current: str) -> Any:
-        trail = self._trail(history.read(), read_head(history.head), None)
-        documents.require(trail is not None, "visited")
-        return trail[0], current
+    def _trail(self, stored: Stored, document: documents.Document, parts: Parts) -> Any:
+        was = trail_names(self.graph, document)
+        if "trail" in document:
+            return parts.trail.read(document["current"], was)
+        return read_trail(self.store, stored, was)
+
+    def _trail_alone(self, stored: Stored, known: Mapping[str, Piece]) -> Any:
+        """For a run whose state may not fit."""
+        parts = read_parts(stored, known)[0]
+        document = parts.assemble(read_head(stored.head), undecoded=True)
+        return self._trail(stored, document, parts)
 
     def cancel_unfit(
         self, lock: Lock, id: str, entry: Callable[[str], Entry]
@@ -202,7 +196,7 @@ class Archive:
             raise lookup.unknown(self.store, self.graph.name, id)
         document = read_parts(stored)[0].assemble(read_head(stored.head))
         root = unfit.cancel(self.graph, lock, stored, document, entry)
-        trail = self._trail(stored, document, None)
+        trail = self._trail_alone(stored, {})
         root.trail = (None, self.graph.was_nodes.get(root.current, root.current))
 
         def read() -> Frame:
@@ -224,12 +218,8 @@ class Archive:
         return reasons
 
     def delete(self, id: str) -> None:
-        with self._mutex:
-            listed = [history for history in self._unread if history.head.id == id]
-        for history in listed:
-            with suppress(StorageError):
-                history.read()
         lookup.delete(self.store, self.graph.name, id)
+        self._recent.keep(id, [])
 
 
 def read_head(head: Head) -> documents.Document:
@@ -239,11 +229,14 @@ def read_head(head: Head) -> documents.Document:
     return document
 
 
-def read_parts(stored: Stored) -> tuple[Parts, dict[str, Any]]:
+def read_parts(
+    stored: Stored, known: Mapping[str, Piece] | None = None
+) -> tuple[Parts, dict[str, Any]]:
     """A run's parts, and any journal of format 1 that lies among them."""
     texts = stored.parts
     try:
         journal = {key: json.loads(texts[key]) for key in texts if is_address(key)}
     except ValueError:
-        raise IncompatibleRun("the saved run is damaged: a part is wrong") from None
-    return Parts({key: texts[key] for key in texts.keys() - journal}), journal
+        raise damaged() from None
+    others = {key: texts[key] for key in texts.keys() - journal} if journal else texts
+    return Parts(others, known), journal

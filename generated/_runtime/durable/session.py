@@ -66,7 +66,7 @@ class Session:
     def begin(self, state: Any, id: str | None) -> None:
         frame = new_root(self.graph, state, id, self.clock, recorded=True)
         self.lock = lock_for_start(self.store, self.graph.name, frame.id)
-        self._take(None, frame, None, {})
+        self._take(None, frame, Parts({}), {})
         self.scope.record("start", self.graph.start)
 
     def open(self, id: str, lock: Lock | None = None) -> Answers:
@@ -83,7 +83,7 @@ class Session:
         """Take the lock again. False, with no lock, if another caller has used the run."""
         self.lock = take_lock(self.store, self.graph.name, self.frame.id)
         writer = self.writer
-        stored = self.lock.load(writer.count)
+        stored = self.lock.load(writer.count, ())
         if (
             stored is None
             or stored.history
@@ -99,13 +99,13 @@ class Session:
         self,
         head: Head | None,
         frame: Frame,
-        parts: Parts | None,
+        parts: Parts,
         journal: dict[str, Any],
     ) -> None:
         assert self.lock is not None
         self.frame, frame.clock = frame, self.clock
         self.journal, document = Journal(frame, journal), head.document if head else ""
-        saver = Saver(self.graph, frame, parts or Parts({}), document)
+        saver = Saver(self.graph, frame, parts, document)
         self.writer = Writer(self.lock, head, saver, self._observe)
         recorder = Recorder(frame, self.writer.records.append, self._observe)
         self.scope = Scope(
@@ -192,6 +192,5 @@ class Session:
         return Staged(self.writer.commit)
 
     def run(self) -> Run[Any, Any]:
-        if not self.writer.records:
-            self.archive.remember(self.frame, self.writer.count)
+        self.archive.remember(self.frame.id, self.writer.saver.parts)
         return to_run(copy_frame(self.frame))

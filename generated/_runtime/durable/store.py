@@ -11,6 +11,10 @@ from typing import NamedTuple, Protocol
 
 from ..contract import Status, StorageError
 
+PIECE = "#"  # begins the name of a part that holds some of a large value
+AFTER_PIECES = "$"  # the name of any other part sorts after this
+NO_HISTORY = 2**31 - 1  # as a number of records to skip
+
 
 class NothingSaved(StorageError):
     """The place has no tables, and was opened without leave to make them."""
@@ -85,7 +89,7 @@ class Lock(Protocol):
     if the lock has ended, or the run is no longer as this lock last saw it.
     """
 
-    def load(self, skip: int) -> Stored | None:
+    def load(self, skip: int, pieces: Sequence[str] | None = None) -> Stored | None:
         """`Store.load`, for the locked run."""
         ...
 
@@ -125,8 +129,13 @@ class Store(Protocol):
 
     def find(self, graph: str, id: str) -> Head | None: ...
 
-    def load(self, graph: str, id: str, skip: int) -> Stored | None:
-        """The whole run, less the first `skip` records of its history."""
+    def load(
+        self, graph: str, id: str, skip: int, pieces: Sequence[str] | None = None
+    ) -> Stored | None:
+        """The whole run, less the first `skip` records of its history.
+
+        Of the parts that are pieces it gives only those named, if `pieces` is given.
+        """
         ...
 
     def history(

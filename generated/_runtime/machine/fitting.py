@@ -9,7 +9,13 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from ..contract import ENDED
-from ..values.encoding import decode_values, encode_values, to_text
+from ..values.encoding import (
+    Undecoded,
+    decode_state,
+    encode_values,
+    saved_data,
+    to_text,
+)
 from ..values.fingerprint import fingerprint, is_print_of
 from ..values.schema import Values
 from ..values.widening import same_data, widens
@@ -52,11 +58,11 @@ def fit_state(graph: AnyGraph, frame: Frame, document: Mapping[str, Any]) -> Non
     if is_retyped and not is_migrated:
         fit_types(graph, document["types"])
     try:
-        values = decode_values(schema, document["state"])
+        given = mirrored(graph, frame)
         for name, node in graph.gate_nodes.items():
             if document["gates"].get(name) != node:
-                values[name] = False  # whoever set it, no person approved at this gate
-        frame.state = schema.build(values | mirrored(graph, frame))
+                given[name] = False  # whoever set it, no person approved at this gate
+        frame.state = decode_state(schema, document["state"], given)
         if is_migrated:
             _fit_migrated(graph, frame.state)
     except Refused as error:
@@ -160,16 +166,19 @@ def _fit_approval(
     # These may have been read as other values than were saved.
     doubted = graph.schema.kinds if is_retyped else graph.schema.coded
     for name in prints.keys() & graph.covers[gate] & {*doubted}:
-        value = getattr(frame.state, name)
+        data = saved.get(name)
+        if isinstance(data, Undecoded) and not is_retyped and data.is_as_written():
+            continue
+        value, data = getattr(frame.state, name), saved_data(data)
         now = to_text(encode_values(graph.schema, {name: value})[name])
-        if name not in saved or not same_data(json.loads(now), saved[name]):
+        if name not in saved or not same_data(json.loads(now), data):
             unseen.append(name)
             if is_unrecorded:
                 del prints[name]
             continue
         # The same value may be spelt in a new way: as a float, or in another order.
-        is_respelt = is_retyped or now != to_text(saved[name])
-        if is_respelt and is_print_of(prints[name], saved[name]):
+        is_respelt = is_retyped or now != to_text(data)
+        if is_respelt and is_print_of(prints[name], data):
             prints[name] = fingerprint(graph.schema.kinds[name], value)
     frame.approved = {**frame.approved, gate: prints}
     if not unseen:

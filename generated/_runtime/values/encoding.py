@@ -2,10 +2,12 @@
 """Field values and updates as JSON data."""
 
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..contract import Replace
+from .kinds import Kind, construct
 from .schema import Schema, Values, Writes
 from .wording import Refused, Unsavable, describe
 
@@ -13,6 +15,26 @@ from .wording import Refused, Unsavable, describe
 to_text = json.JSONEncoder(
     separators=(",", ":"), allow_nan=False, check_circular=False
 ).encode
+
+
+class Undecoded(ABC):
+    """In a saved state, a large value whose JSON need not be parsed to get the value."""
+
+    @abstractmethod
+    def data(self) -> Any:
+        """Its JSON data."""
+
+    @abstractmethod
+    def value(self, kind: Kind) -> Any:
+        """Decoded and checked, with no object that anyone else could edit."""
+
+    @abstractmethod
+    def is_as_written(self) -> bool:
+        """After `value`: whether encoding that would give just what was saved."""
+
+
+def saved_data(saved: Any) -> Any:
+    return saved.data() if isinstance(saved, Undecoded) else saved
 
 
 def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:
@@ -26,9 +48,27 @@ def encode_values(schema: Schema, values: Mapping[str, Any]) -> Values:
     return data
 
 
-def encode_state(schema: Schema, state: Any) -> Values:
+def encode_state(schema: Schema, state: Any, but: Collection[str] = ()) -> Values:
+    """The fields in `but` are left as they are."""
     data = {name: getattr(state, name) for name in schema.kinds}
-    return data | encode_values(schema, {name: data[name] for name in schema.coded})
+    coded = {name: data[name] for name in schema.coded if name not in but}
+    return data | encode_values(schema, coded)
+
+
+def decode_state(schema: Schema, saved: Mapping[str, Any], given: Values) -> Any:
+    """A checked state from its saved values, with those that are `given` in their place."""
+    large = {k: x for k, x in saved.items() if isinstance(x, Undecoded)}
+    if not large:
+        return schema.build(decode_values(schema, saved) | given)
+    try:
+        checked = {k: x.value(schema.kinds[k]) for k, x in large.items()}
+    except (KeyError, Refused, RecursionError):
+        # Read as one, it is refused with the right number for the item at fault.
+        return decode_state(schema, {k: saved_data(x) for k, x in saved.items()}, given)
+    small = decode_values(schema, {k: saved[k] for k in saved if k not in large})
+    state = construct(schema.cls, checked | small | given)
+    rest = {k: getattr(state, k) for k in schema.kinds if k not in large or k in given}
+    return schema.assign(state, schema.check_update(rest, rest))
 
 
 def decode_values(schema: Schema, data: Mapping[str, Any]) -> Values:

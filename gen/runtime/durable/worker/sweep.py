@@ -64,7 +64,7 @@ class Sweep:
             document = json.loads(head.document)
             if "outputs" not in document:  # it is not in a called graph that waits
                 return self._lacks(self._graph, document)
-            stored = self._is_deep and self._store.load(*head[:2], head.records)
+            stored = self._is_deep and self._store.load(*head[:2], head.records, ())
             return any(
                 self._lacks(graph, json.loads(text))
                 for path, text in (stored.parts.items() if stored else ())
