@@ -58,8 +58,8 @@ from .values.kinds import (
     ListOf,
     OneOf,
     Optional,
-    Record,
 )
+from .values.record_kind import Record
 from .values.schema import Field
 
 __all__ = [

@@ -9,12 +9,12 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from enum import Enum
 from gc import get_referents
 from itertools import chain
-from operator import is_
 from sys import getrefcount
 from types import NoneType
 from typing import Any
 
 from ..readonly import ReadOnlyDict, ReadOnlyList
+from ..values.kinds import are_same
 
 _CONSTANT_MODULES = ("datetime", "decimal", "fractions", "pathlib", "zoneinfo")
 _MARKS_OF_OBJECTS = ("__dataclass_fields__", "__pydantic_fields_set__", "_fields")
@@ -120,15 +120,14 @@ class Snapshot:
             and [*chain.from_iterable(self._dicts)] == self._keys
         )
 
+    def is_of(self, items: list[Any]) -> bool:
+        """Whether these are the very items, and unchanged."""
+        return are_same(items, self.items) and self.is_unchanged()
+
     def is_unshared(self) -> bool:
         """Whether nothing else holds any part of the items that could be edited."""
         holders = sum(map(getrefcount, self._holders))
         return holders + sum(map(getrefcount, self._empty)) == self._references
-
-
-def are_same(ours: list[Any], theirs: list[Any]) -> bool:
-    """By identity, since `==` would take `True` for 1 and `1.0` for `1.00`."""
-    return len(ours) == len(theirs) and all(map(is_, ours, theirs))
 
 
 def _editable(values: list[Any]) -> list[Any]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..contract import Replace
 from ..values.fingerprint import fingerprint
-from ..values.kinds import DictOf, Kind, ListOf, by_fields, check_field
+from ..values.kinds import DictOf, Kind, ListOf, check_field
+from ..values.record_kind import by_fields
 from ..values.schema import Relayed, Schema, Values
 from ..values.wording import Refused
 from . import core, keys

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..contract import Replace
 from .kinds import Kind, construct
-from .schema import Schema, Values, Writes
+from .schema import Schema, Values, Writes, gained_entries
 from .wording import Refused, Unsavable, describe
 
 # A checked value is a tree, so there is no cycle to look for.
@@ -103,6 +103,8 @@ def check_savable(schema: Schema, old: Any, new: Any, names: Collection[str]) ->
     """Refuse a write to these fields that could not be saved."""
     if risky := [name for name in names if schema.kinds[name].exact not in (str, bool)]:
         values = schema.changes(old, new, risky)[0]
+        for name, value in values.items():
+            values[name] = gained_entries(getattr(old, name), value) or value
         # A body may have edited an object in place, and then written that same object.
         values |= {k: x for k in risky if (x := getattr(new, k)) is getattr(old, k)}
         check_writable(encode_values(schema, values))

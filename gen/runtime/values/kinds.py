@@ -1,9 +1,9 @@
 """Field types at run time: how a value is checked, and how it becomes JSON."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING
-from functools import cached_property
+from operator import is_
 from typing import Any
 
 from ..readonly import ReadOnlyDict, ReadOnlyList
@@ -11,11 +11,13 @@ from .wording import Refused, not_among, show
 
 _INFINITY = float("inf")
 _OWN_MODULES = ("builtins", "decimal")  # their values are refused only as NaN
-_RECORD_CLASSES: set[type] = set()
 
 
 class Kind:
-    """One field type. `check` gives the value as it is stored, or raises `Refused`."""
+    """One field type. `check` gives the value as it is stored, or raises `Refused`.
+
+    A stored value comes back as the same object, which is how a save knows that it is old.
+    """
 
     name: str
     exact: type | None = None  # a value of exactly this class is stored as it comes
@@ -196,11 +198,15 @@ class Optional(Kind):
         return None if data is None else self.inner.decode(data, given)
 
 
+def are_same(ours: Collection[Any], theirs: Collection[Any]) -> bool:
+    """By identity, since `==` would take `True` for 1 and `1.0` for `1.00`."""
+    return len(ours) == len(theirs) and all(map(is_, ours, theirs))
+
+
 def _each_item(convert: Callable[[Any], Any], items: list[Any]) -> list[Any]:
     done: list[Any] = []
     try:
-        for item in items:
-            done.append(convert(item))
+        done.extend(map(convert, items))  # which keeps those before a fault
     except Refused as error:
         raise Refused(f"item {len(done)}: {error}") from None
     return done
@@ -236,7 +242,8 @@ class ListOf(Kind):
         exact = self.item.exact
         for item in items:
             if type(item) is not exact:
-                return ReadOnlyList(_each_item(self.item.check, items))
+                checked = _each_item(self.item.check, items)
+                return items if are_same(checked, items) else ReadOnlyList(checked)
         return items
 
     def encode(self, value: Any) -> Any:
@@ -263,9 +270,11 @@ class DictOf(Kind):
     def check(self, value: Any) -> ReadOnlyDict:
         if type(value) is not dict and not isinstance(value, Mapping):
             raise self.refuse(value)
-        if type(value) is ReadOnlyDict and not value:
+        checked = _each_entry(self.key.check, self.item.check, value)
+        is_stored = type(value) is ReadOnlyDict and are_same(checked, value)
+        if is_stored and are_same(checked.values(), value.values()):
             return value
-        return ReadOnlyDict(_each_entry(self.key.check, self.item.check, value))
+        return ReadOnlyDict(checked)
 
     def encode(self, value: Any) -> Any:
         return value if self.plain else _each_entry(_spell, self.item.encode, value)
@@ -302,57 +311,6 @@ def construct(cls: Any, values: Mapping[Any, Any]) -> Any:
     return cls(**values)
 
 
-class Record(Kind):
-    """A dataclass from the spec. Its fields come late, so it may contain itself."""
-
-    plain = False
-
-    def __init__(self, cls: type, fields: Callable[[], Mapping[str, Kind]]) -> None:
-        self.cls, self.name, self._fields = cls, cls.__name__, fields
-        _RECORD_CLASSES.add(cls)
-
-    @cached_property
-    def fields(self) -> Mapping[str, Kind]:
-        return self._fields()
-
-    def parts(self) -> Iterable[Kind]:
-        return self.fields.values()
-
-    def check(self, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            value = construct(self.cls, value)
-        elif type(value) is not self.cls:
-            raise self.refuse(value)
-        checked, same = {}, True
-        for name, kind in self.fields.items():
-            part = checked[name] = getattr(value, name)
-            if type(part) is not kind.exact:
-                checked[name] = check_field(kind, part, name)
-                same = same and checked[name] is part
-        return value if same else self.cls(**checked)
-
-    def encode(self, value: Any) -> Any:
-        data = {}
-        for name, kind in self.fields.items():
-            try:
-                data[name] = kind.encode(getattr(value, name))
-            except Refused as error:
-                raise in_field(name, error) from None
-        return data
-
-    def decode(self, data: Any, given: bool = False) -> Any:
-        if not isinstance(data, dict):
-            return data
-        values = dict(data)
-        for name, kind in self.fields.items():
-            if name in data and not kind.plain:
-                try:
-                    values[name] = kind.decode(data[name], given)
-                except Refused as error:
-                    raise in_field(name, error) from None
-        return values
-
-
 def can_be_edited(kind: Kind) -> bool:
     """Whether a value of this kind may hold a mutable one, at any depth."""
     seen, todo = {kind}, [kind]
@@ -360,18 +318,6 @@ def can_be_edited(kind: Kind) -> bool:
         todo += (found := set(todo.pop().parts()) - seen)
         seen |= found
     return any(each.mutable for each in seen)
-
-
-def by_fields(value: Any) -> Any:
-    """The value with each record as a dict, which is how another graph accepts it."""
-    if type(value) in _RECORD_CLASSES:
-        names = value.__dataclass_fields__
-        return {name: by_fields(getattr(value, name)) for name in names}
-    if type(value) in (ReadOnlyList, list, tuple):
-        return [by_fields(item) for item in value]
-    if type(value) in (ReadOnlyDict, dict):
-        return {key: by_fields(item) for key, item in value.items()}
-    return value
 
 
 STR: Kind = _Str()

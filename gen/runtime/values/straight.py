@@ -63,7 +63,7 @@ class Straight:
 
     def is_stored(self) -> Callable[[Any], bool]:
         """`is_stored(state)` is true only of a state that needs no further check."""
-        tests = [_stored(kind, f"state.{x}") for x, kind in self._kinds.items()]
+        tests = [is_stored_test(kind, f"state.{x}") for x, kind in self._kinds.items()]
         line = f"return {' and '.join(tests) or True}"
         return define("is_stored(state)", [line], self.names)
 
@@ -102,10 +102,10 @@ class Straight:
         return f"new.{name} = fold({name!r}, state.{name}, ({value},))"
 
 
-def _stored(kind: Kind, value: str) -> str:
+def is_stored_test(kind: Kind, value: str) -> str:
     """A test that is true only of a value which `kind.check` would give back as it is."""
     if isinstance(kind, Optional):
-        return f"({value} is None or {_stored(kind.inner, value)})"
+        return f"({value} is None or {is_stored_test(kind.inner, value)})"
     if isinstance(kind, OneOf):
         texts = {member for member in kind.members if type(member) is str}
         return f"type({value}) is str and {value} in {texts or ()!r}"
@@ -125,16 +125,18 @@ def _checking(name: str, kind: Kind, value: str) -> Iterator[str]:
     if isinstance(kind, ListOf):
         yield f"if type({value}) is list:"
         yield f"    for item in ({value} := ReadOnlyList({value})):"
-        yield f"        if not ({_stored(kind.item, 'item')}): {check}; break"
+        yield f"        if not ({is_stored_test(kind.item, 'item')}): {check}; break"
         yield f"else: {check}"
     elif isinstance(kind, DictOf):
-        test = f"{_stored(kind.key, 'key')} and {_stored(kind.item, 'item')}"
+        test = (
+            f"{is_stored_test(kind.key, 'key')} and {is_stored_test(kind.item, 'item')}"
+        )
         yield f"if type({value}) is dict:"
         yield f"    for key, item in ({value} := ReadOnlyDict({value})).items():"
         yield f"        if not ({test}): {check}; break"
         yield f"else: {check}"
     else:
-        yield f"if not ({_stored(kind, value)}): {check}"
+        yield f"if not ({is_stored_test(kind, value)}): {check}"
 
 
 def _check(kind: Kind, value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 from ..values.encoding import Undecoded, to_text
 from ..values.kinds import ANY, Kind
 from .pieces import FEW, FULL, Layout, Piece, Placed, damaged, join_small
-from .snapshots import Snapshot, are_same
+from .snapshots import Snapshot
 
 LARGEST_INLINE = 2000  # characters of one value's JSON that its document may hold
 
@@ -56,7 +56,9 @@ class LargeValue(Undecoded):
         places: dict[int, int] = {}  # of the items, by identity, once any has moved
         for piece, snapshot in self.placed if layout.shape == self.layout.shape else ():
             start = expected
-            if snapshot and not are_same(items[start : start + 1], snapshot.items[:1]):
+            if snapshot and not (
+                start < len(items) and items[start] is snapshot.items[0]
+            ):
                 places = places or _places(items, layout.step)
                 moved = places.get(id(snapshot.items[0]), -1)
                 start = moved if moved >= done else expected
@@ -86,7 +88,7 @@ def _if_kept(
     layout: Layout, piece: Piece, snapshot: Snapshot | None, items: list[Any]
 ) -> Snapshot | None:
     """A snapshot of the items, if the piece is their text."""
-    if snapshot and are_same(items, snapshot.items) and snapshot.is_unchanged():
+    if snapshot and snapshot.is_of(items):
         if piece.written_as == layout:
             return snapshot
     elif items:

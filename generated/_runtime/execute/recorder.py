@@ -10,8 +10,7 @@ from ..machine.frames import Frame
 from ..machine.graph import AnyGraph, graph_of
 from ..machine.outcome import Failure
 from ..machine.records import Record, RecordKind
-from ..readonly import ReadOnlyDict
-from ..values.schema import Schema
+from ..values.schema import Schema, gained_entries
 
 Observe = Callable[[Record], object]
 
@@ -87,15 +86,7 @@ def _written(schema: Schema, old: Any, new: Any) -> dict[str, Any]:
         elif reducer == "add" and isinstance(now, str) and now.startswith(was):
             changes[name] = now[len(was) :]
             appended.append(name)
-        elif (gained := _gained(was, now)) is not None:
+        elif (gained := gained_entries(was, now)) is not None:
             changes[name] = gained
             appended.append(name)
     return {"changes": changes, "appended": tuple(appended)}
-
-
-def _gained(old: object, new: object) -> ReadOnlyDict | None:
-    """The new and changed entries of a dict that has lost none."""
-    if not (isinstance(old, ReadOnlyDict) and isinstance(new, ReadOnlyDict)):
-        return None
-    gained = {k: x for k, x in new.items() if k not in old or old[k] is not x}
-    return ReadOnlyDict(gained) if old.keys() <= new.keys() else None

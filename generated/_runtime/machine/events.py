@@ -4,7 +4,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..values.kinds import Kind, Record, construct, in_field
+from ..values.kinds import Kind, construct, in_field
+from ..values.record_kind import Record
 from ..values.schema import Schema, Values, as_writes
 from ..values.wording import Refused, listing, not_among, show
 from . import approvals, core, levels, rules, writes

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from ..contract import Status
 from ..readonly import ReadOnlyDict
-from ..values.kinds import Record
+from ..values.record_kind import Record
 from ..values.schema import Field, Schema
 from .tables import (
     After,

@@ -13,7 +13,7 @@ from ..execute.answers import Answers, check_by
 from ..machine.events import read_values
 from ..machine.graph import AnyGraph
 from ..values.encoding import decode_update, encode_update, to_text
-from ..values.kinds import Record
+from ..values.record_kind import Record
 from ..values.wording import Refused, describe
 from .payloads import STATE_LIMIT, Declined, within_limit
 

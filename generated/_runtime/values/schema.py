@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
+from itertools import islice
 from operator import is_
 from typing import Any, Literal, NamedTuple
 
@@ -223,3 +224,14 @@ def own_copy(value: Any) -> Any:
 def _extends(new: Any, old: Any) -> bool:
     lists = type(new) is type(old) is ReadOnlyList
     return lists and len(new) >= len(old) and all(map(is_, old, new))
+
+
+def gained_entries(old: object, new: object) -> ReadOnlyDict | None:
+    """The new and changed entries of a dict that has lost none."""
+    if not (isinstance(old, ReadOnlyDict) and isinstance(new, ReadOnlyDict)):
+        return None
+    has_grown = len(new) >= len(old) and all(map(is_, old, new))
+    if has_grown and all(map(is_, old.values(), new.values())):
+        return ReadOnlyDict(islice(new.items(), len(old), None))
+    gained = {k: x for k, x in new.items() if k not in old or old[k] is not x}
+    return ReadOnlyDict(gained) if old.keys() <= new.keys() else None
