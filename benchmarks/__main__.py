@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks import chart, checker, compiler, machines, mistakes, runs, scaling
 from benchmarks.audit import section as audit_section
 from benchmarks.building import new_folder
+from benchmarks.chat import turns
 from benchmarks.mistakes import ours, with_burr, with_langgraph, with_statemachine
 from benchmarks.profiles import profile
 from benchmarks.rendering import PAGE, duration, machine, render
@@ -32,6 +33,7 @@ _WORKLOADS = {
         runs.saved,
         lambda: our_workflows.saved(new_folder() / "db"),
     ),
+    **turns.WORKLOADS,
     "import": Workload("A new process that imports", compiler.importing),
     "build": Workload("A build", compiler.building),
     "large": Workload("5,000 nodes and 10,000 edges", compiler.large),

@@ -7,6 +7,8 @@ Costs = Mapping[str, Mapping[str, float]]  # by workload and by rival
 
 SCALING = 12  # the most that ten times the input may cost
 
+DELTA, SHORT = "LangGraph with `DeltaChannel`", "gen at 200 messages"
+
 
 class Target(NamedTuple):
     """Give one of `faster`, `within` and `under`."""
@@ -47,6 +49,17 @@ TARGETS = [
     Target("saved", "LangGraph", faster=5),
     Target("saved", "DBOS", faster=5),
     Target("saved", "bare SQLite", within=1.5),
+    *(
+        target
+        for chat in ("chat", "langchain")
+        for target in (
+            Target(chat, DELTA, faster=10),
+            Target(chat, SHORT, within=2),
+            Target(f"{chat}-bytes", under=200_000),
+            Target(f"{chat}-cold", DELTA, within=1),
+            Target(f"{chat}-cold", "LangGraph", within=1),
+        )
+    ),
     Target("import", "dataclasses and typing", within=1.5),
     Target("build", "langgraph-gen", within=1),
     Target("large", "parse and start", within=5, ours="gen check"),

@@ -16,11 +16,13 @@ from benchmarks.building import ROOT, build, new_folder
 from benchmarks.chat import ours
 from benchmarks.chat.cold import prepared
 from benchmarks.chat.messages import Form
+from benchmarks.rendering import size
+from benchmarks.targets import DELTA, SHORT
 from benchmarks.timing import Work
+from benchmarks.workload import Workload
 
-SHORT, DELTA, PLAIN = "gen at 200 messages", "LangGraph, `DeltaChannel`", "LangGraph"
 _LONG = 2000
-_LENGTHS = {"gen": _LONG, SHORT: 200, DELTA: _LONG, PLAIN: _LONG}
+_LENGTHS = {"gen": _LONG, SHORT: 200, DELTA: _LONG, "LangGraph": _LONG}
 # Fifty turns hold one of the snapshots that `DeltaChannel` takes every 100 updates.
 _ROUNDS, _TURNS = 5, 10
 _PROCESSES = 5
@@ -46,8 +48,15 @@ def _begun(who: str, form: Form, length: int, db: Path) -> Work:
     return lambda: chat.turn(next(numbers))
 
 
-def profiled(form: Form) -> Work:
+def _warm_turn(form: Form) -> Work:
     return _begun("gen", form, _LONG, new_folder() / "db")
+
+
+def _cold_turn(form: Form) -> Work:
+    """A new runner stands for the new process."""
+    _begun("gen", form, _LONG, db := new_folder() / "db")
+    numbers = count(_LONG, 2)
+    return lambda: ours.chat(_module(form), form, db).turn(next(numbers))
 
 
 def _require_equal(results: dict[str, Any]) -> None:
@@ -79,27 +88,39 @@ def warm(form: Form) -> Figures:
     }
 
 
-@cache
-def cold(form: Form) -> Figures:
+def cold(form: Form) -> dict[str, float]:
     module, files = _module(form), {
-        x: new_folder() / "db" for x in ("gen", DELTA, PLAIN)
+        x: new_folder() / "db" for x in ("gen", DELTA, "LangGraph")
     }
     for who, db in files.items():
         _begun(who, form, _LONG - 2, db)()
     place = [module.__name__, str(Path(module.__file__).parents[1])]
-    turns, wholes = defaultdict(list), defaultdict(list)
+    times = defaultdict(list)
     for number in range(_PROCESSES):
         results = {}
         for who in list(files)[:: -1 if number % 2 else 1]:
             task = json.dumps([who, form, *place, str(files[who]), _LONG + 2 * number])
             words = [sys.executable, "-m", "benchmarks.chat.cold", task]
-            began = time.perf_counter()
-            printed = subprocess.check_output(words, cwd=ROOT)
-            wholes[who].append(time.perf_counter() - began)
-            results[who], seconds = json.loads(printed)
-            turns[who].append(seconds)
+            results[who], seconds = json.loads(subprocess.check_output(words, cwd=ROOT))
+            times[who].append(seconds)
         _require_equal(results)
+    return {who: statistics.median(each) for who, each in times.items()}
+
+
+def _workloads(form: Form, name: str, held: str) -> dict[str, Workload]:
+    title = f"A chat turn at {_LONG:,} {held}"
     return {
-        "turn": {who: statistics.median(each) for who, each in turns.items()},
-        "process": {who: statistics.median(each) for who, each in wholes.items()},
+        name: Workload(title, lambda: warm(form)["time"], lambda: _warm_turn(form)),
+        f"{name}-bytes": Workload(
+            f"{title}: written", lambda: warm(form)["bytes"], show=size
+        ),
+        f"{name}-cold": Workload(
+            f"{title}: in a new process", lambda: cold(form), lambda: _cold_turn(form)
+        ),
     }
+
+
+WORKLOADS = {
+    **_workloads("records", "chat", "records"),
+    **_workloads("LangChain", "langchain", "LangChain messages"),
+}

@@ -272,10 +272,13 @@ class DictOf(Kind):
         if type(value) is not dict and not isinstance(value, Mapping):
             raise self.refuse(value)
         checked = _each_entry(self.key.check, self.item.check, value)
-        is_stored = type(value) is ReadOnlyDict and are_same(checked, value)
-        if is_stored and are_same(checked.values(), value.values()):
-            return value
-        return ReadOnlyDict(checked)
+        if type(value) is not ReadOnlyDict or not are_same(checked, value):
+            return ReadOnlyDict(checked)
+        return (
+            value
+            if are_same(checked.values(), value.values())
+            else ReadOnlyDict(checked)
+        )
 
     def encode(self, value: Any) -> Any:
         return value if self.plain else _each_entry(_spell, self.item.encode, value)

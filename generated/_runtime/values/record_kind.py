@@ -36,7 +36,7 @@ class Record(Kind):
         return define(signature, lines, {**names, **own, "keys": {*self.fields}})
 
     @cached_property
-    def check(self) -> Callable[[Any], Any]:  # type: ignore[override]
+    def check(self) -> Callable[[Any], Any]:
         parts = {name: f"part{number}" for number, name in enumerate(self.fields)}
         checks = [
             f"if not ({is_stored_test(self.fields[name], part)}):"
@@ -72,13 +72,13 @@ class Record(Kind):
         return [*lines, "return data"]
 
     @cached_property
-    def encode(self) -> Callable[[Any], Any]:  # type: ignore[override]
+    def encode(self) -> Callable[[Any], Any]:
         entries = ", ".join(f"{name!r}: value.{name}" for name in self.fields)
         converting = self._converting("encode({})")
         return self._define("encode(value)", f"data = {{{entries}}}", *converting)
 
     @cached_property
-    def decode(self) -> Callable[..., Any]:  # type: ignore[override]
+    def decode(self) -> Callable[..., Any]:
         return self._define(
             "decode(data, given=False)",
             "if not isinstance(data, dict): return data",
