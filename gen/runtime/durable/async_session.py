@@ -6,7 +6,7 @@ from functools import partial
 from typing import Self
 
 from ..execute.effects import SavePart
-from ..execute.postponing import off_loop, start_off_loop
+from ..execute.postponing import Uncancellable, off_loop, start_off_loop
 from .session import Session
 
 _Errors = list[BaseException | None]  # one for each save
@@ -34,7 +34,7 @@ class SaveQueue:
 
     def add(self, part: SavePart) -> asyncio.Future[None]:
         """The frame must not change until the future is done."""
-        self._waiting[saved := self._loop.create_future()] = part
+        self._waiting[saved := Uncancellable(loop=self._loop)] = part
         if not self._is_busy:
             self._is_busy = True
             self._loop.call_soon(self._start)  # behind the tasks that may yet join it

@@ -10,6 +10,13 @@ from weakref import WeakKeyDictionary
 T = TypeVar("T")
 
 
+class Uncancellable(asyncio.Future[None]):
+    """A task that awaits this is told of its cancellation only once this is done."""
+
+    def cancel(self, msg: Any = None) -> bool:
+        return False
+
+
 class Postponement:
     """Holds back a cancellation, and raises it on the way out."""
 
@@ -34,7 +41,8 @@ class Postponement:
         """Wait for it, however often the caller is cancelled."""
         while not future.done():
             try:
-                await asyncio.wait([future])
+                is_safe = isinstance(future, Uncancellable)
+                await (future if is_safe else asyncio.wait([future]))
             except asyncio.CancelledError as error:
                 self._held = self._held or error
         return future.result()

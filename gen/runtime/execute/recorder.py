@@ -32,29 +32,31 @@ class Recorder:
     def record(self, kind: RecordKind, node: str, **details: Any) -> None:
         """Record a change of the root, with its moves and writes since the last one."""
         root = self._root
-        moves, root.moves = tuple(root.moves or ()), []
+        details["moves"], root.moves = tuple(root.moves or ()), []
         if kind == "start":
             names = graph_of(root.state).schema.kinds
             details["changes"] = {name: getattr(root.state, name) for name in names}
         elif self._state is not root.state:
             details |= _written(graph_of(root.state).schema, self._state, root.state)
             self._state = root.state
-        self._listen(self._made(kind, node, moves=moves, **details))
+        self._listen(self._made(kind, node, details))
 
     def record_below(self, kind: RecordKind, place: str, **details: Any) -> None:
         """Record something in an item, a branch or a called graph."""
-        self._listen(self._made(kind, self._root.current, place=place, **details))
+        details["place"] = place
+        self._listen(self._made(kind, self._root.current, details))
 
     def emit(self, place: str | None, data: object) -> None:
         if self._emit is not None:
-            self._emit(self._made("emit", self._root.current, place=place, data=data))
+            details = {"place": place, "data": data}
+            self._emit(self._made("emit", self._root.current, details))
 
     def since(self, began: float) -> float:
-        return round(self.stopwatch() - began, 6)
+        return round((self.stopwatch() - began) * SECOND) / SECOND
 
-    def _made(
-        self, kind: RecordKind, node: str, failed: Failure | None = None, **details: Any
-    ) -> Record:
+    def _made(self, kind: RecordKind, node: str, details: dict[str, Any]) -> Record:
+        """`details` are attributes of the record, and perhaps the failure in `failed`."""
+        failed: Failure | None = details.pop("failed", None)
         if failed is not None:
             details.update(error=failed.text, traceback=failed.traceback())
         now = self._root.clock() / SECOND

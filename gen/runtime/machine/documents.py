@@ -16,6 +16,7 @@ from .frames import EMPTY, Frame, compile_function, visited
 from .graph import AnyGraph, Work
 
 Document = dict[str, Any]
+_Write = Callable[[Frame, Document], None]
 
 
 def _from_format_1(document: Document) -> Document:
@@ -39,16 +40,20 @@ _SAVED = [
     if each.metadata
 ]
 
-# Puts a root frame's saved fields into its document.
-_write_saved: Callable[[Frame, dict[str, Any]], None] = compile_function(
-    "write",
-    "frame, document",
-    *(
-        ("" if always else f"if frame.{name} != default_{name}: ")
+
+def _writer(is_root: bool) -> _Write:
+    """Puts a frame's saved fields into its document. A child leaves out every default."""
+    lines = (
+        ("" if always and is_root else f"if frame.{name} != default_{name}: ")
         + f"document[{name!r}] = frame.{name}"
         for name, _, _, always in _SAVED
-    ),
-)
+        if is_root or name != "id"
+    )
+    write: _Write = compile_function("write", "frame, document", *lines)
+    return write
+
+
+_write_root, _write_child = _writer(True), _writer(False)
 
 # Gives a frame with the saved fields of a document that has them all.
 _read_saved: Callable[[dict[str, Any]], Frame] = compile_function(
@@ -72,7 +77,7 @@ def root_document(
     `state` is its state, if the caller has that encoded already.
     """
     document = {"format": FORMAT, "graph": graph.name, "current": frame.trail[1]}
-    _write_saved(frame, document)
+    _write_root(frame, document)
     if graph.callees and graph.called_versions:
         document["called_versions"] = graph.called_versions
     return _with_state(document, graph, frame, state)
@@ -116,11 +121,8 @@ def child_document(
     graph: AnyGraph, frame: Frame, state: Document | None = None
 ) -> Document:
     """Unless it is saved whole, just what a child has gained since it began."""
-    document = {
-        name: value
-        for name, default, _, _ in _SAVED
-        if (value := getattr(frame, name)) != default and name != "id"
-    }
+    document: Document = {}
+    _write_child(frame, document)
     if frame.writes is not None:
         document |= encode_writes(graph.schema, frame.writes)
     if frame.trail is not None:

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ..contract import Replace
@@ -10,10 +10,21 @@ from .kinds import Kind, construct
 from .schema import Schema, Values, Writes, gained_entries
 from .wording import Refused, Unsavable, describe
 
-# A checked value is a tree, so there is no cycle to look for.
-to_text = json.JSONEncoder(
-    separators=(",", ":"), allow_nan=False, check_circular=False
-).encode
+
+def _writer() -> Callable[[Any], str]:
+    """Compact JSON. A checked value is a tree, so there is no cycle to look for."""
+    usual = json.JSONEncoder(
+        separators=(",", ":"), allow_nan=False, check_circular=False
+    )
+    if (make := getattr(json.encoder, "c_make_encoder", None)) is None:
+        return usual.encode
+    # `encode` makes this at every call, which costs as much as a small value does.
+    quote = json.encoder.encode_basestring_ascii
+    chunks = make(None, usual.default, quote, None, ":", ",", False, False, False)
+    return lambda data: "".join(chunks(data, 0))
+
+
+to_text = _writer()
 
 
 class Undecoded(ABC):

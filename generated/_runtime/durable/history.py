@@ -3,6 +3,8 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 from ..contract import StorageError
@@ -23,49 +25,65 @@ _ALWAYS = {
     "timer": ("error", "group"),
     "resolve": ("happened", "retry"),
 }
-# What it says of any record that has them: in its short text, and in its details.
-_SHORT = ("place", "by", "seconds", "error", "undone")
+# What its details say, of any record that has them.
 _DETAILS = (*OF_FIELDS, "appended", "called", "values", "notes", "traceback")
+_details = attrgetter(*_DETAILS)
+# The attributes that are read back as they were written.
+_AS_WRITTEN = frozenset(Record._fields) - {"run_id", "timestamp", "number"}
 
 
 def to_data(record: Record) -> dict[str, Any]:
     """All but its details."""
-    data: dict[str, Any] = {"at": record.timestamp, "kind": record.kind}
-    data.update(node=record.node, entered=record.entered, moves=record.moves)
-    for name in _ALWAYS.get(record.kind, ()):
+    kind, moves = record.kind, record.moves
+    data: dict[str, Any] = {
+        "at": record.timestamp,
+        "kind": kind,
+        "node": record.node,
+        "entered": record.entered if moves else [],
+        "moves": moves,
+    }
+    for name in _ALWAYS.get(kind, ()):
         data[name] = getattr(record, name)
-    for name in _SHORT:
-        if (value := getattr(record, name)) != Record._field_defaults[name]:
-            data[name] = value
+    if record.place is not None:
+        data["place"] = record.place
+    if record.by is not None:
+        data["by"] = record.by
+    if record.seconds is not None:
+        data["seconds"] = record.seconds
+    if record.error is not None:
+        data["error"] = record.error
+    if record.undone:
+        data["undone"] = record.undone
     return data
 
 
 def details_of(record: Record) -> dict[str, Any]:
-    return {name: value for name in _DETAILS if (value := getattr(record, name))}
+    values = _details(record)
+    return dict(compress(zip(_DETAILS, values), values)) if any(values) else {}
 
 
 def to_entry(graph: AnyGraph, record: Record) -> Entry:
     """Raises `Unsavable`."""
-    details = details_of(record)
+    text = to_text(to_data(record))
+    if not (details := details_of(record)):
+        return Entry(text)
     encoded: dict[str, Any] = {}
     for key in OF_FIELDS:
         if key in details:
             details[key] = encode_values(_graph_of(graph, record).schema, details[key])
             encoded |= details[key]
-    long = text_around(details, encoded) if details else None
-    return Entry(to_text(to_data(record)), long)
+    return Entry(text, text_around(details, encoded))
 
 
 def from_entry(id: str, number: int, entry: Entry) -> Record:
     """The record as it was saved, with its changes as JSON data."""
     data = json.loads(entry.record) | json.loads(entry.details or "{}")
-    names = (*_ALWAYS.get(data["kind"], ()), *_SHORT, *_DETAILS)
-    given = {name: data[name] for name in names if name in data}
+    given = {name: data[name] for name in data.keys() & _AS_WRITTEN}
     given |= {name: tuple(data.get(name, ())) for name in ("fields", "appended")}
     # Format 1 says which nodes were entered, but not by which edges.
     pairs = data.get("moves", [(None, to) for to in data["entered"]])
     given["moves"] = tuple(Move(via, to) for via, to in pairs)
-    return Record(id, float(data["at"]), data["kind"], data["node"], number, **given)
+    return Record(id, float(data["at"]), number=number, **given)
 
 
 def read_records(

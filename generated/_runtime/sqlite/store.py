@@ -343,11 +343,15 @@ def _indexed(change: Change) -> tuple[object, ...]:
 def _write_rest(
     db: sqlite3.Connection, key: int | None, first: int, change: Change
 ) -> None:
-    for number, entry in enumerate(change.records, first):
-        db.execute("INSERT INTO history VALUES (?, ?, ?, ?)", (key, number, *entry))
+    records = [(key, n, *entry) for n, entry in enumerate(change.records, first)]
+    db.executemany("INSERT INTO history VALUES (?, ?, ?, ?)", records)
+    if not change.parts:
+        return
+    removed, written, waits = [], [], change.waits
     for name, data in change.parts.items():
         if data is None:
-            db.execute("DELETE FROM parts WHERE run = ? AND name = ?", (key, name))
+            removed.append((key, name))
         else:
-            row = key, name, data, *change.waits.get(name, NO_WAIT)
-            db.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?, ?)", row)
+            written.append((key, name, data, *waits.get(name, NO_WAIT)))
+    db.executemany("DELETE FROM parts WHERE run = ? AND name = ?", removed)
+    db.executemany("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?, ?)", written)
