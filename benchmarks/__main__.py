@@ -8,10 +8,11 @@ page.md.jinja.
 import argparse
 import sqlite3
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import chart, checker, compiler, machines, mistakes, runs, scaling
+from benchmarks import chart, checker, compiler, each, machines, mistakes, runs, scaling
 from benchmarks.audit import section as audit_section
 from benchmarks.building import new_folder
 from benchmarks.chat import turns
@@ -20,7 +21,7 @@ from benchmarks.profiles import profile
 from benchmarks.rendering import PAGE, duration, machine, render
 from benchmarks.targets import TARGETS, Costs
 from benchmarks.workflows import ours as our_workflows
-from benchmarks.workload import Workload
+from benchmarks.workload import NotMeasured, Workload
 
 _WORKLOADS = {
     "event": Workload("One event on a live machine", machines.measure, machines.ours),
@@ -34,6 +35,16 @@ _WORKLOADS = {
         lambda: our_workflows.saved(new_folder() / "db"),
     ),
     **turns.WORKLOADS,
+    "each": Workload(
+        "A saved `each` of 10,000 items",
+        partial(each.measure, is_async=False),
+        partial(each.saved, is_async=False),
+    ),
+    "each-async": Workload(
+        "The same `each` on `AsyncRunner`",
+        partial(each.measure, is_async=True),
+        partial(each.saved, is_async=True),
+    ),
     "import": Workload("A new process that imports", compiler.importing),
     "build": Workload("A build", compiler.building),
     "large": Workload("5,000 nodes and 10,000 edges", compiler.large),
@@ -62,17 +73,24 @@ _SECTIONS: dict[str, Callable[[], str]] = {
 
 
 def _measure(names: Iterable[str]) -> tuple[Costs, dict[str, str]]:
-    costs, sections = {}, {}
+    """The costs, and the Markdown of each part of the page."""
+    costs, sections, left_out = {}, {}, {}
     for name in names:
         print(f"Measuring {name}", flush=True)
-        if name in _WORKLOADS:
-            costs[name] = _WORKLOADS[name].measure()
-        else:
+        if name in _SECTIONS:
             sections[name] = _SECTIONS[name]()
+            continue
+        try:
+            costs[name] = _WORKLOADS[name].measure()
+        except NotMeasured as reason:
+            print(f"Not measured: {reason}", flush=True)
+            left_out[name] = str(reason)
+    if costs:
+        sections["speed"] = _speed(costs, left_out)
     return costs, sections
 
 
-def _speed(costs: Costs) -> str:
+def _speed(costs: Costs, left_out: dict[str, str]) -> str:
     """The figures, the targets, and a profile of each workload that missed one."""
     targets = [target for target in TARGETS if target.work in costs]
     missed = {target.work for target in targets if not target.is_met(costs)}
@@ -86,6 +104,7 @@ def _speed(costs: Costs) -> str:
         workloads=_WORKLOADS,
         costs=costs,
         targets=targets,
+        left_out=left_out,
         profiles=profiles,
     )
 
@@ -98,7 +117,7 @@ def _setting() -> str:
 
 
 def _write_page(costs: Costs, sections: dict[str, str]) -> None:
-    page = render("page.md.jinja", setting=_setting(), speed=_speed(costs), **sections)
+    page = render("page.md.jinja", setting=_setting(), **sections)
     PAGE.write_text(page + "\n", "utf-8")
     titles = {name: _WORKLOADS[name].title for name in _CHARTED}
     chart.draw(costs, titles, duration, PAGE.with_suffix(".svg"))
@@ -116,8 +135,6 @@ def main() -> None:
     if not names:
         _write_page(costs, sections)
         return
-    if costs:
-        print(f"\n{_speed(costs)}")
     for text in sections.values():
         print(f"\n{text}")
 

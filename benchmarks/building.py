@@ -1,6 +1,7 @@
 """Building a spec for a benchmark, with the real command."""
 
 import importlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +18,17 @@ def new_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix="g", dir=_scratch.name))
 
 
-def command(*words: object, cwd: Path = ROOT) -> subprocess.CompletedProcess[str]:
+def command(
+    *words: object, cwd: Path = ROOT, **variables: str
+) -> subprocess.CompletedProcess[str]:
     program, *rest = map(str, words)
     return subprocess.run(
-        [BIN / program, *rest], cwd=cwd, capture_output=True, text=True, check=False
+        [BIN / program, *rest],
+        cwd=cwd,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=False,
     )
 
 
@@ -34,11 +42,14 @@ class Refused(Exception):
     """`gen build` found a fault. The text is its first line."""
 
 
-def build(spec: str, *children: str) -> Any:
+def build(spec: str, *children: str, checkout: Path = ROOT) -> Any:
+    """`checkout` is the folder of the gen that builds it."""
     folder = new_folder()
     for number, text in enumerate((spec, *children)):
         (folder / f"graph{number}.yaml").write_text(text)
-    result = command("gen", "build", ".", "-o", ".", cwd=folder)
+    result = command(
+        "gen", "build", ".", "-o", ".", cwd=folder, PYTHONPATH=str(checkout)
+    )
     if result.returncode:
         raise Refused(result.stdout.split("\n")[0] or result.stderr)
     importlib.invalidate_caches()

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from benchmarks import machines
+from benchmarks import each, machines
 from benchmarks.building import build, new_folder
 from benchmarks.compiler import machine
 from benchmarks.rendering import render
@@ -19,14 +19,6 @@ from gen.cli import rare_collections
 from gen.emit import emit
 from gen.project.specs import find_specs, load
 
-_EACH = """
-allow: {no-failure-path: A benchmark.}
-state: {items: "list[int]", out: {type: "list[int]", reducer: add}}
-start: work
-nodes:
-  work: {each: {in: items}, writes: [out], next: end}
-  end: {terminal: success, body: false}
-"""
 _CALLER = """
 allow: {no-failure-path: A benchmark.}
 state: {items: "list[int]"}
@@ -65,7 +57,7 @@ def _stepping(steps: int) -> Work:
 def _nesting(depth: int) -> Work:
     """Each graph calls the next twice, so the paths to the last double at each level."""
     specs = [_CALLER.replace("NEXT", f"graph{x + 1}") for x in range(depth - 1)]
-    top, db = build(*specs, _EACH), new_folder() / "db"
+    top, db = build(*specs, each.SPEC), new_folder() / "db"
 
     def work() -> object:
         nodes = SimpleNamespace(work=lambda state, item: None)
@@ -77,7 +69,7 @@ def _nesting(depth: int) -> Work:
 
 
 def _items(items: int, on_a_loop: bool) -> Work:
-    graph = build(_EACH)
+    graph = build(each.SPEC)
     run = graph.start(graph.State(items=list(range(items))))
 
     async def body(state: object, item: int) -> object:

@@ -60,6 +60,8 @@ TARGETS = [
             Target(f"{chat}-cold", "LangGraph", within=1),
         )
     ),
+    Target("each", "the release", faster=4),
+    Target("each-async", "the release", faster=4),
     Target("import", "dataclasses and typing", within=1.5),
     Target("build", "langgraph-gen", within=1),
     Target("large", "parse and start", within=5, ours="gen check"),

@@ -7,6 +7,10 @@ from benchmarks.rendering import duration
 from benchmarks.timing import Work
 
 
+class NotMeasured(Exception):
+    """This machine lacks something that a workload needs. The text says what."""
+
+
 class Workload(NamedTuple):
     title: str
     # What the work costs each rival, with gen first. Less is better.
