@@ -21,6 +21,7 @@ from gen.checks import check_all
 from gen.emit import graph_files, shared_files
 from gen.project.settings import TARGETS
 from gen.spec.reader import read_spec
+from tests.resident import Resident
 from tests.startup import sitecustomize
 
 ROOT = Path(__file__).parent.parent
@@ -50,6 +51,7 @@ if "GEN_TESTS_BYTECODE" not in os.environ:  # in the session's first process
     os.environ |= python_path(*filter(None, [os.environ.get("PYTHONPATH")]))
     sitecustomize.share_bytecode(os.environ["GEN_TESTS_BYTECODE"])
 ENV = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+ENV["PIP_COMPILE"] = "no"  # most of what pip installs is never imported
 
 
 def edit(text, *pairs):
@@ -168,9 +170,29 @@ def _uninstall(package):
     shutil.rmtree(_home() / package)
 
 
+_GEN = Resident(sys.executable, "-P", ROOT / "tests/forking_gen.py", env=ENV)
+
+
+def _fork_gen(command, cwd, input):
+    with tempfile.TemporaryDirectory() as folder:
+        streams = {"in": input, "out": "", "err": ""}
+        write(Path(folder), streams)
+        paths = [f"{folder}/{name}" for name in streams]
+        code = _GEN.ask([command, os.path.abspath(cwd or "."), paths])
+        out, err = (Path(path).read_text("utf-8") for path in paths[1:])
+    return subprocess.CompletedProcess(command, code, out, err)
+
+
 def run(*command, cwd=None, env=None, input="", **options):
+    """A plain `gen` is a fork of a process that has imported it, which is much quicker.
+
+    The manual's commands and those of an installed gen start from nothing.
+    """
+    command = [*map(str, command)]
+    if command[0] == "gen" and not (env or options or _GEN.is_busy):
+        return _fork_gen(command, cwd, input)
     return subprocess.run(
-        [*map(str, command)],
+        command,
         cwd=cwd,
         env=ENV | (env or {}),
         input=input,

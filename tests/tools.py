@@ -26,7 +26,15 @@ def assert_typed(folder, *paths):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def assert_clean(folder, *paths):
+def assert_clean(folder, *paths, runtime=False):
+    """Every copy of the runtime has the same text, so black and pyright skip it unasked."""
+    files = [
+        file
+        for path in (folder / x for x in paths)
+        for file in (path.rglob("*.py") if path.is_dir() else [path])
+        if runtime or "_runtime" not in file.parts
+    ]
+    assert files
     succeed(
         "ruff",
         "check",
@@ -37,11 +45,11 @@ def assert_clean(folder, *paths):
         *paths,
         cwd=folder,
     )
-    succeed("black", "--check", "--diff", "--config", "/dev/null", *paths, cwd=folder)
+    succeed("black", "--check", "--diff", "--config", "/dev/null", *files, cwd=folder)
     assert_typed(folder, *paths)
     need("node")
     (folder / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
     quiet = {
         "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"
     }  # or it asks the network for updates
-    succeed("pyright", "--pythonpath", sys.executable, *paths, cwd=folder, env=quiet)
+    succeed("pyright", "--pythonpath", sys.executable, *files, cwd=folder, env=quiet)

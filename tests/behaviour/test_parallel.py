@@ -107,10 +107,14 @@ def test_one_bad_branch_and_nothing_is_merged(drive):
 
 
 def test_after_a_failure_no_item_starts_and_the_first_is_blamed(drive):
-    calls = []
+    calls, first_is_retried = [], threading.Event()
 
     def every(state, item):
         calls.append(item)
+        if calls.count(0) == 2:
+            first_is_retried.set()
+        # Or another item could fail for good before the first had its thread.
+        assert item == 0 or first_is_retried.wait(30)
         fail()
 
     run = drive(build(FAN), bodies(every=every)).start(items=list(range(50)))

@@ -1,18 +1,24 @@
-// Reads a JSON list of diagrams on standard input, and prints what Mermaid's parser sees.
-import { readFileSync } from "node:fs";
+// Each line of input is a JSON list of diagrams. It prints a line of what Mermaid's parser sees.
+import { createInterface } from "node:readline";
 import { JSDOM } from "jsdom";
 
 globalThis.window = new JSDOM("").window; // Mermaid looks for a DOM as it is imported
 globalThis.document = window.document;
 const mermaid = (await import("mermaid")).default;
 
-const seen = [];
-for (const text of JSON.parse(readFileSync(0, "utf8"))) {
+async function read(text) {
   await mermaid.parse(text);
   const { nodes, edges } = (await mermaid.mermaidAPI.getDiagramFromText(text)).db.getData();
-  seen.push({
+  return {
     nodes: nodes.map(({ id, label, shape, parentId }) => ({ id, label, shape, parentId })),
     edges: edges.map(({ start, end, label, pattern, style }) => ({ start, end, label, pattern, style })),
-  });
+  };
 }
-console.log(JSON.stringify(seen));
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const seen = [];
+  for (const text of JSON.parse(line)) {
+    seen.push(await read(text).catch((error) => ({ error: String(error) })));
+  }
+  console.log(JSON.stringify(seen));
+}

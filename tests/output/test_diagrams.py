@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections import Counter
+from functools import cache
 from itertools import pairwise
 
 import pytest
@@ -18,9 +19,11 @@ from gen.emit.diagram.picture import draw
 from tests.behaviour.test_parallel import FAN
 from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.reader.test_fuzz import TEXTS
+from tests.resident import Resident
 from tests.support import (
     BIN,
     CAPSTONE,
+    ENV,
     ROOT,
     check,
     edit,
@@ -81,6 +84,11 @@ OWN_ERROR = edit(CAPSTONE, "    next: review", "    next: review\n    on_error: 
 GRAPHS = [check(text)[0][0].graph for text in (*TEXTS, AWKWARD, OWN_ERROR)]
 
 
+@cache
+def real_mermaid():
+    return Resident(need("node"), ROOT / "tests/mermaid/read.mjs", env=ENV)
+
+
 def read_mermaid(texts):
     """For each diagram: its nodes as {id: label lines}, its edges, and all that was read."""
     if not (ROOT / "tests/mermaid/node_modules").exists():
@@ -92,8 +100,8 @@ def read_mermaid(texts):
     def lines(item):
         return [*map(text_of, re.split("<br ?/?>", item["label"] or ""))]
 
-    script = ROOT / "tests/mermaid/read.mjs"
-    for seen in json.loads(succeed(need("node"), script, input=json.dumps(texts))):
+    for seen in real_mermaid().ask(texts):
+        assert "error" not in seen, seen["error"]
         nodes = {n["id"]: lines(n) for n in seen["nodes"]}
         yield nodes, [
             (e["start"], e["end"], " ".join(lines(e))) for e in seen["edges"]

@@ -1,5 +1,6 @@
 """gen as others get it: from a wheel, from a git URL, and as a pre-commit hook."""
 
+import re
 import shutil
 import sys
 
@@ -10,54 +11,95 @@ from tests.support import CAPSTONE, ROOT, commit_all, edit, need, run, succeed, 
 from tests.ui.conftest import client_of
 from tests.ui.test_command import gen_ui
 
+# Each command but `ui`, in a project that `gen init` made, with something that it prints.
+SPEC, NODES = "specs/announce.yaml", "--nodes bodies:nodes"
+COMMANDS = {
+    "check": "announce",
+    "build --check": "up to date",
+    "diff HEAD": "hange",
+    "diagram": "flowchart",
+    f"stub {SPEC}": "def write(",
+    f"run {SPEC} {NODES} --set topic=tea --id 1": "waiting at confirm",
+    "runs send 1 approve": "ready",
+    f"worker {NODES} --until-idle": "",
+    "runs list": "done",
+    "audit graph.py": "graph",
+    "import graph.py": "specs/graph.yaml",
+    "explain dead-end": "dead-end",
+    "schema": '"$schema"',
+}
 
-@pytest.fixture
+
+@pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """A repository that holds the working tree as it is now."""
     need("git")
     copy = tmp_path_factory.mktemp("source")
+    caches = shutil.ignore_patterns("__pycache__")
     for name in ("gen", "templates"):
-        shutil.copytree(ROOT / name, copy / name)
+        shutil.copytree(ROOT / name, copy / name, ignore=caches)
     for name in ("pyproject.toml", "README.md", ".gitignore", ".pre-commit-hooks.yaml"):
         shutil.copy(ROOT / name, copy)
     commit_all(copy)
     return copy
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_it_builds_when_installed_outside_the_checkout(source, project, origin):
-    what = f"git+{source.as_uri()}"
-    if origin == "wheel":
-        # This builds the sdist, and then a wheel from it.
-        succeed(sys.executable, "-m", "build", cwd=source)
-        [what] = source.glob("dist/*.whl")
-    succeed(sys.executable, "-m", "venv", project / "env")
+def install(project, *requirements):
+    """Gives the `gen` of an environment that has only what is installed in it."""
+    env = project / "env"
+    succeed(sys.executable, "-m", "venv", "--without-pip", env)
+    pip = (sys.executable, "-m", "pip", "--python", env)
+    succeed(*pip, "install", "-q", *requirements)
+    return env / "bin/gen"
+
+
+def test_every_command_works_from_a_wheel(source, project):
+    succeed(sys.executable, "-m", "build", cwd=source)  # by way of the sdist
+    [wheel] = source.glob("dist/*.whl")
     # A project may pin any year's black, and gen's output is current under each.
-    black = "black==25.1.0" if origin == "wheel" else "black"
-    succeed(project / "env/bin/pip", "install", "-q", what, black)
-    for arguments in (["build"], ["explain", "dead-end"], ["init", "new"]):
-        succeed(project / "env/bin/gen", *arguments, cwd=project)
-    succeed(project / "env/bin/gen", "build", "--check", cwd=ROOT)
-    succeed("gen", "build", "--check", cwd=project)
-    commit = succeed("git", "rev-parse", "HEAD", cwd=source).strip()
-    pinned = f"{what}@{commit}" if origin == "git" else ""
-    workflow = (project / "new/.github/workflows/gen.yml").read_text()
-    assert f'GEN_SOURCE: "{pinned}"' in workflow
-    if origin == "wheel":
-        check_the_ui_extra(project, what)
-
-
-def check_the_ui_extra(project, wheel):
-    gen = project / "env/bin/gen"
-    assert "ui " in succeed(gen, "--help")
+    gen = install(project, wheel, "black==25.1.0")
+    check_commands(gen, project, pinned="")
     refused = run(gen, "ui", cwd=project)
     assert refused.returncode == 2 and "pip install 'PATH[ui]'" in refused.stderr
-    succeed(project / "env/bin/pip", "install", "-q", f"{wheel}[ui]")
+    check_ui(install(project, f"{wheel}[ui]"), project)
+
+
+def test_every_command_works_from_a_git_url(source, project):
+    url = f"git+{source.as_uri()}"
+    commit = succeed("git", "rev-parse", "HEAD", cwd=source).strip()
+    gen = install(project, f"gen-graph[ui] @ {url}")
+    check_commands(gen, project, pinned=f"{url}@{commit}")
+    check_ui(gen, project)
+
+
+def check_commands(gen, project, pinned):
+    listed = succeed(gen, "--help").partition("Commands:")[2]
+    tried = {"init", "ui", *(line.split()[0] for line in COMMANDS)}
+    assert {*re.findall(r"^  (\w+)", listed, re.MULTILINE)} == tried
+    succeed(gen, "build", cwd=project)
+    succeed("gen", "build", "--check", cwd=project)
+    succeed(gen, "build", "--check", cwd=ROOT)
+
+    succeed(gen, "init", new := project / "new")
+    assert f'GEN_SOURCE: "{pinned}"' in (new / ".github/workflows/gen.yml").read_text()
+    write(new, SPLIT)
+    commit_all(new)
+    for line, printed in COMMANDS.items():
+        assert printed in succeed(gen, *line.split(), cwd=new), line
+
+
+def check_ui(gen, project):
     with gen_ui(project, program=gen) as (_, address):
         client = client_of(address)
         assert "<svg" in client.get("/design?graph=capstone").text
         for file in (ROOT / "gen/ui/static").iterdir():
             assert client.get(f"/static/{file.name}").content == file.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def pre_commit(tmp_path_factory):
+    """Its environment. It installs gen once, for all the hooks of that revision."""
+    return {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("home"))}
 
 
 def hook_config(source, hooks):
@@ -66,16 +108,11 @@ def hook_config(source, hooks):
     return {".pre-commit-config.yaml": f"repos: [{repo}]"}
 
 
-def test_the_hooks_work_under_the_real_pre_commit(
-    source, project, gen, tmp_path_factory
-):
+def test_the_hooks_work_under_the_real_pre_commit(source, project, gen, pre_commit):
     write(project, hook_config(source, "[{id: gen-check}, {id: gen-drift}]"))
     gen("build")
     commit_all(project)
-    options = {
-        "cwd": project,
-        "env": {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("home"))},
-    }
+    options = {"cwd": project, "env": pre_commit}
     assert succeed("pre-commit", "run", "--all-files", **options).count("Passed") == 2
     write(project, {"specs/capstone.yaml": edit(CAPSTONE, "max: 3", "max: 4")})
     result = run("pre-commit", "run", "--all-files", **options)
@@ -91,19 +128,16 @@ def test_the_hooks_work_under_the_real_pre_commit(
     assert succeed("pre-commit", "run", "--all-files", **options).count("Passed") == 2
 
 
-def test_the_audit_hook_sees_a_change_to_the_nodes_alone(
-    source, tmp_path, tmp_path_factory
-):
+def test_the_audit_hook_sees_a_change_to_the_nodes_alone(source, tmp_path, pre_commit):
     write(
         tmp_path, hook_config(source, "[{id: gen-audit}]") | SPLIT | {"notes.txt": ""}
     )
     commit_all(tmp_path)
-    env = {"PRE_COMMIT_HOME": str(tmp_path_factory.mktemp("home"))}
 
     def staged(files):
         write(tmp_path, files)
         succeed("git", "add", "-A", cwd=tmp_path)
-        return run("pre-commit", "run", cwd=tmp_path, env=env)
+        return run("pre-commit", "run", cwd=tmp_path, env=pre_commit)
 
     assert "Skipped" in staged({"notes.txt": "No Python changes."}).stdout
     assert "Passed" in staged({"nodes.py": SPLIT["nodes.py"] + "\n"}).stdout

@@ -117,7 +117,7 @@ def test_every_feature_gives_clean_code_and_clean_stubs(tmp_path):
 def test_the_checked_in_code_passes_pyright_and_the_rest_at_their_defaults(tmp_path):
     for folder in ("generated", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    assert_clean(tmp_path, "generated", "examples")
+    assert_clean(tmp_path, "generated", "examples", runtime=True)
 
 
 MISTAKES = """\
