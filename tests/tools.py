@@ -4,6 +4,7 @@ import json
 import sys
 from functools import cache
 
+from tests.sizes import IS_LONG
 from tests.support import ROOT, need, run, scratch, succeed
 
 _mypy_cache = cache(scratch)  # mypy checks again each file that has changed or moved
@@ -26,8 +27,8 @@ def assert_typed(folder, *paths):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def assert_clean(folder, *paths, runtime=False):
-    """Every copy of the runtime has the same text, so black and pyright skip it unasked."""
+def assert_clean(folder, *paths, runtime=IS_LONG):
+    """Copies of the runtime are all alike, so black and pyright need read only one."""
     files = [
         file
         for path in (folder / x for x in paths)

@@ -6,7 +6,6 @@ import os
 from tests.checker.oracle import ENDLESS, UNATTENDED
 from tests.support import check
 
-SCALE = int(os.environ.get("GEN_SEEDS", "1"))  # of every test of random specs
 CANCELS = int(os.environ.get("GEN_CANCELS", "3"))  # one spec in so many has `on_cancel`
 APPROVALS = ("gate-bypass", "stale-approval")
 ROUTES = (*APPROVALS, "repeated-effect")

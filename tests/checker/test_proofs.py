@@ -1,6 +1,6 @@
 """What the checker proves is true: of every possible run, and of the running code.
 
-Each test takes its specs from numbered seeds. `GEN_SEEDS=20` tries twenty times as many.
+Each test takes its specs from numbered seeds.
 """
 
 import json
@@ -19,7 +19,6 @@ from tests.checker.adversary import Adversary
 from tests.checker.features import add_cancel, random_build
 from tests.checker.findings import (
     CANCELS,
-    SCALE,
     checked,
     dead_rows,
     faults,
@@ -29,6 +28,7 @@ from tests.checker.game import DAWN, Stop
 from tests.checker.oracle import Blind, Oracle
 from tests.checker.specs import random_spec
 from tests.checker.values import Domain
+from tests.sizes import cases, least
 from tests.support import install
 
 both_kinds = pytest.mark.parametrize("rich", [False, True], ids=["flat", "every-key"])
@@ -42,7 +42,7 @@ def small_budget(monkeypatch):
 
 
 def for_random_specs(count, rich, holds, tidy=None):
-    for seed in range(count * SCALE):
+    for seed in range(count):
         random = Random(seed)
         neat = bool(seed % 2) if tidy is None else tidy
         spec, child = (
@@ -131,8 +131,8 @@ def test_an_exhaustive_search_finds_no_fault_that_the_checker_missed(rich):
                 assert found.exact and (found.max_steps <= most or cautious)
             assert runs.bear_out(lambda x: not too_low(found, x.most()))
 
-    for_random_specs(1000, rich, agree)
-    assert len(seen) == 6 and min(seen.values()) >= 10, seen
+    for_random_specs(cases(300, 1000), rich, agree)
+    assert len(seen) == 6 and min(seen.values()) >= least(3, 10), seen
 
 
 @both_kinds
@@ -148,8 +148,8 @@ def test_past_its_budget_max_steps_is_still_an_upper_bound(monkeypatch, rich):
             assert runs.bear_out(lambda x: not too_low(verdict.bounds, x.most()))
             inexact.append(not verdict.bounds.exact)
 
-    for_random_specs(400, rich, holds, tidy=True)
-    assert sum(inexact) >= 30
+    for_random_specs(cases(80, 400), rich, holds, tidy=True)
+    assert sum(inexact) >= least(6, 30)
 
 
 @both_kinds
@@ -170,7 +170,7 @@ def test_hostile_bodies_and_events_cannot_break_what_was_proved(quiet, rich):
                 except Stop:
                     raise AssertionError("the run did not end") from None
 
-    for_random_specs(500, rich, holds, tidy=True)
+    for_random_specs(cases(200, 500), rich, holds, tidy=True)
     met = ["approved effects", "at the bound", "done", "failed", "cancels"]
     met += [
         "timers",
@@ -179,4 +179,4 @@ def test_hostile_bodies_and_events_cannot_break_what_was_proved(quiet, rich):
         "waits in a child",
         "several waits",
     ] * rich
-    assert min(seen[what] for what in met) >= 30, seen
+    assert min(seen[what] for what in met) >= least(12, 30), seen

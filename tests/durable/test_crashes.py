@@ -15,6 +15,7 @@ from tests.behaviour.test_irreversible import IDEMPOTENT
 from tests.behaviour.test_subgraphs import CHILD, PARENT
 from tests.durable import processes as p
 from tests.postgres.admin import outlive
+from tests.sizes import cases
 from tests.support import CAPSTONE, ROOT, build, edit, run
 
 CALLS = ["research 0", "draft 1", "review 1", "draft 2", "review 2", "publish 2"]
@@ -80,7 +81,8 @@ def test_killed_at_random_moments(tmp_path, new_place):
         return folder, process, time.monotonic()
 
     folder, process, began = start("whole")
-    kills = 200 if isinstance(p.place(folder), Path) else 30  # a schema is slow to make
+    # A schema is slow to make.
+    kills = cases(40, 200) if isinstance(p.place(folder), Path) else cases(10, 30)
     assert p.finish(process) == 0
     length, dice, found = time.monotonic() - began, random.Random(5), Counter()
     for number in itertools.count():

@@ -1,15 +1,12 @@
-"""Seeded random graphs reach the same state, or both fail, in LangGraph and in gen.
+"""Seeded random graphs reach the same state, or both fail, in LangGraph and in gen."""
 
-`IMPORT_SEEDS=500` tries more.
-"""
-
-import os
 import random
 
 import pytest
 from langgraph.errors import InvalidUpdateError
 
 from tests.importing.projects import comparable
+from tests.sizes import cases
 
 STATE = """
 def newest(old, new):
@@ -118,7 +115,7 @@ def in_langgraph(graph, given):
     return comparable(states)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("IMPORT_SEEDS", "30"))))
+@pytest.mark.parametrize("seed", range(cases(12, 30)))
 def test_a_random_graph(imported, seed):
     project = imported(program(seed))
     if project.result.exit_code:

@@ -33,7 +33,7 @@ ODD = edit(
 
 def test_the_code_is_clean_whatever_a_rule_is_called(tmp_path):
     write(tmp_path / "package", emit(passed(ODD)))
-    assert_clean(tmp_path, "package", runtime=True)  # less its optional packages
+    assert_clean(tmp_path, "package")
 
 
 def test_rules_whose_names_are_alike_keep_their_own_conditions():

@@ -15,7 +15,7 @@ from gen.expressions.environment import Environment
 from gen.expressions.inference import check_expression
 from gen.expressions.syntax import ExpressionError
 from gen.spec.reader import read_spec
-from tests.reader.test_fuzz import SCALE
+from tests.sizes import cases, least
 from tests.support import install, only_finding, passed, succeed, write
 from tests.tools import mypy
 
@@ -157,9 +157,9 @@ def safe_assignments(rng, tries):
 
 def test_an_assignment_said_not_to_raise_never_does():
     rng = random.Random(12)
-    rows = safe_assignments(rng, 3000 * SCALE)
+    rows = safe_assignments(rng, cases(1000, 3000))
     safe = {f"e{number}": row for number, row in enumerate(rows)}
-    assert len(safe) > 300
+    assert len(safe) > least(100, 300)
     module = install(passed(spec(safe), file="g.json"))
     for _ in range(12):
         run = start(module, rng.choice)

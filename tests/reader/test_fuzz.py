@@ -3,7 +3,6 @@
 import ast
 import copy
 import json
-import os
 import sys
 import warnings
 from collections import Counter
@@ -26,9 +25,9 @@ from gen.spec.schema import DEFINITIONS
 from tests.behaviour.test_parallel import FAN
 from tests.reader.every_key import ORDER, RULED
 from tests.reader.test_conditions import spec as with_conditions
+from tests.sizes import cases
 from tests.support import DATA, ROOT, check, install, passed
 
-SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
 FILES = [
     *sorted((ROOT / "specs").glob("*.yaml")),
     *sorted((DATA / "graphs").glob("*.yaml")),
@@ -106,13 +105,13 @@ def test_a_spec_that_names_the_users_error_gets_as_far_as_an_import():
     assert survive(ORDER.encode())
 
 
-@settings(max_examples=400 * SCALE)
+@settings(max_examples=cases(400))
 @given(st.binary(max_size=200) | st.text(max_size=200).map(str.encode))
 def test_noise(data):
     assert survive(data) is None
 
 
-@settings(max_examples=600 * SCALE)
+@settings(max_examples=cases(200, 600))
 @given(st.sampled_from(TEXTS), st.randoms(use_true_random=True))
 def test_damaged_text(text, random):
     for _ in range(random.randint(1, 3)):
@@ -138,7 +137,7 @@ def slots(tree):
             yield from slots(tree[key])
 
 
-@settings(max_examples=1500 * SCALE)
+@settings(max_examples=cases(400, 1500))
 @given(
     st.sampled_from(TREES)
     | st.sampled_from([TREES[TEXTS.index(text)] for text in (ORDER, RULED)]),
@@ -213,7 +212,7 @@ def assert_black_agrees(source):
     assert black.format_str(source, mode=black.Mode()) == source
 
 
-@settings(max_examples=300 * SCALE)
+@settings(max_examples=cases(100, 300))
 @given(expressions | awkward)
 def test_conditions(condition):
     spec = yaml.safe_load(with_conditions("n"))
@@ -262,7 +261,7 @@ def shape(source):
     )
 
 
-@settings(max_examples=40 * SCALE)
+@settings(max_examples=cases(15, 40))
 @given(awkward)
 @example("é" * 60)
 def test_text_stays_text(text):

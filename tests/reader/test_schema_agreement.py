@@ -5,6 +5,7 @@ import json
 import re
 from functools import reduce
 from operator import getitem
+from random import Random
 
 import jsonschema
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from gen.diagnostics.rules import READING
 from gen.spec import limits
 from gen.spec.schema import ALLOWABLE, DEFINITIONS, json_schema
+from tests.sizes import cases
 from tests.support import CAPSTONE, check, passed
 
 # `x` names a node, a field and a called graph.
@@ -121,7 +123,7 @@ def test_the_schema_and_the_reader_agree(definition, key):
     if definition == "node":
         place[1] = NODE_FOR.get(key, "plain")
     disagreements = []
-    for value in VALUES:
+    for value in values_for(definition, key):
         spec = copy.deepcopy(SPEC)
         path = [int(part) if part.isdigit() else part for part in place]
         mapping = reduce(getitem, path, spec)
@@ -138,6 +140,12 @@ def test_the_schema_and_the_reader_agree(definition, key):
         elif not refusals:
             disagreements.append((value, "only the schema refuses it"))
     assert disagreements == []
+
+
+def values_for(definition, key):
+    """The quick sample is another third of them for each key."""
+    count = min(cases(len(VALUES) // 3, len(VALUES)), len(VALUES))
+    return Random(f"{definition} {key}").sample(VALUES, count)
 
 
 def trimmed(nodes, place):

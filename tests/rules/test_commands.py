@@ -1,17 +1,14 @@
-"""Every command that `gen check` prints for a random spec replays its example.
-
-`FUZZ_SCALE=20` tries more specs.
-"""
+"""Every command that `gen check` prints for a random spec replays its example."""
 
 import json
-import os
 from collections import Counter
 
 from tests.cli.replaying import replays
 from tests.rules.trial import Trial
+from tests.sizes import cases
 from tests.support import write
 
-SPECS = 25 * int(os.environ.get("FUZZ_SCALE", "1"))
+SPECS = cases(25)
 
 
 def test_each_printed_command_follows_its_example_and_breaks_its_rule(tmp_path, gen):

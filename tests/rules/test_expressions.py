@@ -7,9 +7,10 @@ from random import Random
 
 import pytest
 
-from tests.checker.findings import SCALE, checked
+from tests.checker.findings import checked
 from tests.checker.values import Domain, Record, Refused, evaluate, holds
 from tests.rules.expressions import KINDS, TYPES, Expressions, Kind
+from tests.sizes import cases
 
 WHOLE = Kind(
     "int", Domain((-7, -3, -1, 0, 1, 2, 5, 10**20 + 1)), [], ["@", "@ ? #"], ["@"] * 3
@@ -49,7 +50,7 @@ def conditions(expressions, values):
 @pytest.mark.parametrize("assigned", [True, False], ids=["assigned", "tested"])
 def test_a_rule_about_known_values_is_proved_if_python_finds_it_true(assigned):
     seen = Counter()
-    for seed in range(30 * SCALE):
+    for seed in range(cases(30)):
         random = Random(seed)
         kinds = {k: KINDS[k] for k in random.sample([*KINDS], 3)}
         kinds |= {"x": WHOLE, "y": WHOLE}

@@ -1,11 +1,12 @@
-"""A quick share of `python -m tests.rules`. `GEN_SEEDS=20` tries twenty times as many."""
+"""A quick share of `python -m tests.rules`."""
 
 import json
 from collections import Counter
 
 from gen.analysis.values import prover
-from tests.checker.findings import ROUTES, SCALE
+from tests.checker.findings import ROUTES
 from tests.rules.trial import Trial
+from tests.sizes import cases
 
 KINDS = ("never", "eventually", "always", "always at", "endless", "unattended", *ROUTES)
 
@@ -25,7 +26,7 @@ def for_trials(seeds, act):
 
 def test_no_fault_is_missed_and_few_safe_designs_are_refused():
     refusals = []
-    seen = for_trials(range(150 * SCALE), lambda x: refusals.extend(x.refusals))
+    seen = for_trials(range(cases(150)), lambda x: refusals.extend(x.refusals))
     for kind in KINDS:
         assert min(seen[kind, "faults"], seen[kind, "safe by values"]) >= 2, seen
     assert min(seen["specs that needed Z3"], seen["dead rows"], seen["bounds"]) >= 30
@@ -36,11 +37,11 @@ def test_running_out_of_budget_never_hides_a_fault(monkeypatch):
     monkeypatch.setattr(prover, "_UNITS_PER_NODE", 0)
     for units in (300, 3_000, 30_000):
         monkeypatch.setattr(prover, "_UNITS", units)
-        assert for_trials(range(25 * SCALE), lambda _: None)["unproved rules"]
+        assert for_trials(range(cases(25)), lambda _: None)["unproved rules"]
 
 
 def test_counterexamples_replay_and_hostile_runs_break_no_proved_rule(quiet):
-    seen = for_trials(range(50 * SCALE), Trial.run)
+    seen = for_trials(range(cases(50)), Trial.run)
     met = [("replayed", "broken-rule"), "hostile runs", "refused starts", "stays"]
     met += ["timers", "cancels", "waived rules broken by hostile runs"]
     assert min(seen[what] for what in met) >= 20, seen
