@@ -7,6 +7,7 @@ import random
 import sqlite3
 import threading
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from decimal import Decimal
 from importlib import import_module
 from itertools import permutations
@@ -14,6 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
+from pydantic import BaseModel
 
 from tests import user_types as user
 from tests.support import build, edit
@@ -308,15 +310,33 @@ def test_a_change_to_an_old_item_rewrites_one_piece(tmp_path, change):
     assert runner(module, db).get("1") == run
 
 
-def test_what_a_deploy_adds_to_old_items_is_saved(tmp_path):
-    old, db = build(SPEC), tmp_path / "db"
-    runner(old, db).start(long_state(old, 3), id="1")
-    specs = [
-        edit(SPEC, "text: str,", f"text: str, n: {{type: int, default: {n}}},")
-        for n in (1, 2)
-    ]
-    runner(build(specs[0]), db).send("1", "say")
-    assert [x.n for x in runner(build(specs[1]), db).get("1").state.notes] == [1] * 3
+def test_a_new_runner_encodes_no_old_message(tmp_path, work):
+    module, db = build(SPEC), tmp_path / "db"
+    runner(module, db).start(long_state(module), id="1")
+    cost = work(lambda: runner(module, db).send("1", "say"))
+    assert (cost["decode"], cost["encode"]) == (300, 0)
+
+
+@pytest.mark.parametrize("base", ["record", "dataclass", "model"])
+def test_what_a_deploy_adds_to_old_items_is_saved(tmp_path, monkeypatch, base):
+    def deployed(**defaults):
+        spec = f"{{text: str, n: {{type: int, default: {defaults.get('n')}}}}}"
+        spec = spec if defaults else "{text: str}"
+        if base != "record":
+            names = {"__annotations__": {"text": str} | dict.fromkeys(defaults, int)}
+            cls = type("Note", (BaseModel,) * (base == "model"), names | defaults)
+            cls, spec = (
+                cls if base == "model" else dataclass(cls)
+            ), "tests.user_types:Note"
+            monkeypatch.setattr(user, "Note", cls, raising=False)
+        source = edit(SPEC, SPEC.partition("Note: ")[2].partition("\n")[0], spec)
+        module = build(f"{source}    doc: With {defaults.get('n')} as a {base}.")
+        return module, runner(module, tmp_path / "db")
+
+    module, runs = deployed()
+    runs.start(module.State(notes=[module.Note(text=TEXT)] * 3), id="1")
+    deployed(n=1)[1].send("1", "say")
+    assert [note.n for note in deployed(n=2)[1].get("1").state.notes] == [1] * 3
 
 
 def test_the_memory_of_a_runner_is_bounded(tmp_path, monkeypatch, work):

@@ -27,11 +27,19 @@ class Imported(Kind):
         if object in self._classes and hint is not object:
             raise TypeError(f"the type `{name}` must be imported from a class")
         self._form = Slot(hint) if dump is None or load is None else _Pair(dump, load)
+        self.has_own_codec = isinstance(self._form, _Pair)
 
     def check(self, value: Any) -> Any:
         if isinstance(value, self._classes):
             return value
         raise self.refuse(value)
+
+    def check_all(self, values: list[Any]) -> list[Any]:
+        # Once for each class, since pydantic makes `isinstance` slow.
+        for cls in set(map(type, values)):
+            if not any(base in self._classes for base in cls.__mro__):
+                return super().check_all(values)
+        return values
 
     def encode(self, value: Any) -> Any:
         try:
@@ -42,7 +50,7 @@ class Imported(Kind):
             problem = "it holds itself, or is nested too deeply"
         except Exception as error:  # noqa: BLE001 - the program's own code may run
             problem = describe(error)
-        if isinstance(self._form, Slot):
+        if not self.has_own_codec:
             problem += "; change the value, or give the type a `dump` and a `load`"
         saved = f"{type(value).__name__} cannot be saved as {self.name}"
         raise Refused(f"{saved}: {problem}")

@@ -110,7 +110,6 @@ def _cut(layout: Layout, items: list[Any]) -> list[Placed]:
     placed: list[Placed] = []
     for start in range(0, len(items), size):
         snapshot = Snapshot(items[start : start + size])
-        piece = Piece(layout.write(snapshot.items))
-        piece.count, piece.written_as = len(snapshot.items), layout
-        placed.append((piece, snapshot))
+        text = layout.write(snapshot.items)
+        placed.append((Piece.of(text, layout, snapshot), snapshot))
     return placed

@@ -12,7 +12,14 @@ from typing import Any, Literal, NamedTuple
 from ..contract import IncompatibleRun
 from ..readonly import ReadOnlyDict, ReadOnlyList
 from ..values.encoding import to_text
-from ..values.kinds import ANY, DictOf, Kind, ListOf, Optional
+from ..values.kinds import (
+    ANY,
+    DictOf,
+    Kind,
+    ListOf,
+    Optional,
+)
+from .signatures import signature
 from .snapshots import Snapshot
 from .store import PIECE
 
@@ -68,18 +75,34 @@ class Layout(NamedTuple):
         return self.items(self.kind.check(self.kind.decode(data)))
 
 
+def _signature(layout: Layout, snapshot: Snapshot) -> str:
+    return signature(layout.kind, snapshot.classes) if snapshot.can_tell else ""
+
+
 class Piece:
     """Threads and sessions share one, but never the objects that are decoded from it."""
 
     __slots__ = ("_copies", "count", "name", "text", "weight", "written_as")
 
-    def __init__(self, text: str, name: str = "") -> None:
-        self.text, self.name = text, name or PIECE + os.urandom(8).hex()
+    def __init__(self, name: str, text: str) -> None:
+        self.name, self.text = name, text
         self.count = 0  # of its items, once it has been read
         self.weight = len(text)  # about the bytes that it takes, with its copies
         # Set once its items are known to give this text. After a deploy they may not.
         self.written_as: Layout | None = None
         self._copies: deque[tuple[Layout, Snapshot]] = deque(maxlen=_COPIES)
+
+    @classmethod
+    def new(cls, text: str) -> "Piece":
+        return cls(PIECE + os.urandom(8).hex(), text)
+
+    @classmethod
+    def of(cls, text: str, layout: Layout, snapshot: Snapshot) -> "Piece":
+        """A new one, whose text is that of the snapshot's items."""
+        piece = cls.new(text)
+        piece.name += _signature(layout, snapshot)
+        piece.written_as, piece.count = layout, len(snapshot.items)
+        return piece
 
     def data(self, layout: Layout) -> Any:
         try:
@@ -108,6 +131,8 @@ class Piece:
                 return snapshot
         snapshot = Snapshot(layout.read(self.data(layout)))
         items += snapshot.items
+        if (suffix := _signature(layout, snapshot)) and self.name.endswith(suffix):
+            self.written_as = layout
         if snapshot.can_tell:
             self._copies.append((layout, snapshot))
             copy_weight = len(self.text) + snapshot.weight
@@ -145,12 +170,13 @@ def join_small(placed: list[Placed]) -> list[Placed]:
 
 
 def _join(placed: list[Placed]) -> Placed:
-    pieces, first = [piece for piece, _ in placed], placed[0][0]
-    inside = ",".join(piece.text[1:-1] for piece in pieces)
-    new = Piece(f"{first.text[0]}{inside}{first.text[-1]}")
-    new.count, new.written_as = sum(piece.count for piece in pieces), first.written_as
+    first = placed[0][0]
+    inside = ",".join(piece.text[1:-1] for piece, _ in placed)
+    text = f"{first.text[0]}{inside}{first.text[-1]}"
     snapshots = [snapshot for _, snapshot in placed if snapshot is not None]
     snapshot = Snapshot([item for each in snapshots for item in each.items])
     # Another thread may have edited an item since it was encoded.
-    is_sure = len(snapshots) == len(placed) and all(x.is_unchanged() for x in snapshots)
-    return new, snapshot if is_sure else None
+    if first.written_as and all(each.is_unchanged() for each in snapshots):
+        return Piece.of(text, first.written_as, snapshot), snapshot
+    (piece := Piece.new(text)).count = len(snapshot.items)
+    return piece, None

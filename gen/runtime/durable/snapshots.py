@@ -7,43 +7,36 @@ the program's code.
 
 from collections import Counter, OrderedDict, defaultdict, deque
 from enum import Enum
+from functools import cache
 from gc import get_referents
 from itertools import chain
 from sys import getrefcount
 from types import NoneType
-from typing import Any
+from typing import Any, Literal
 
 from ..readonly import ReadOnlyDict, ReadOnlyList
 from ..values.kinds import are_same
 
+_DICTS = {dict, ReadOnlyDict, OrderedDict, defaultdict, Counter}
+_SIZED = {*_DICTS, list, ReadOnlyList, tuple, set, frozenset, deque}
+_BARE = _SIZED - {OrderedDict, defaultdict, Counter}  # they hold only their items
+_SCALARS = {str, int, float, bool, bytes, complex, NoneType}
 _CONSTANT_MODULES = ("datetime", "decimal", "fractions", "pathlib", "zoneinfo")
 _MARKS_OF_OBJECTS = ("__dataclass_fields__", "__pydantic_fields_set__", "_fields")
 _IS_HEAP_TYPE = 1 << 9  # in `__flags__`: it is not one of Python's own classes
 _NOTHING = ()  # the whole process shares this one tuple
 
 
-class _Roles(dict[type, str]):
-    """By class. An `opaque` object may change unseen, as a numpy array does."""
-
-    def __missing__(self, cls: type) -> str:
-        module = cls.__module__.partition(".")[0]
-        is_marked = module == "uuid" or any(hasattr(cls, x) for x in _MARKS_OF_OBJECTS)
-        own_bases = {base for base in cls.__mro__ if not base.__flags__ & _IS_HEAP_TYPE}
-        if issubclass(cls, (type, Enum)) or module in _CONSTANT_MODULES:
-            self[cls] = "constant"
-        elif is_marked and own_bases <= {object, tuple}:
-            self[cls] = "object"
-        else:
-            self[cls] = "opaque"
-        return self[cls]
-
-
-_ROLES = _Roles()
-_ROLES |= dict.fromkeys((str, int, float, bool, bytes, complex, NoneType), "constant")
-_ROLES |= dict.fromkeys((dict, ReadOnlyDict, OrderedDict, defaultdict, Counter), "dict")
-_ROLES |= dict.fromkeys(
-    (list, ReadOnlyList, tuple, set, frozenset, deque), "collection"
-)
+@cache
+def _role(cls: type) -> Literal["constant", "editable", "opaque"]:
+    """An opaque object may change unseen, as a numpy array does."""
+    module = cls.__module__.partition(".")[0]
+    if cls in _SCALARS or issubclass(cls, (type, Enum)) or module in _CONSTANT_MODULES:
+        return "constant"
+    is_marked = module == "uuid" or any(hasattr(cls, x) for x in _MARKS_OF_OBJECTS)
+    own_bases = {base for base in cls.__mro__ if not base.__flags__ & _IS_HEAP_TYPE}
+    is_object = is_marked and own_bases <= {object, tuple}
+    return "editable" if is_object or cls in _SIZED else "opaque"
 
 
 class Snapshot:
@@ -51,11 +44,12 @@ class Snapshot:
 
     __slots__ = (
         *("_dicts", "_empty", "_holders", "_keys", "_lengths", "_references"),
-        *("_referents", "_sized", "items"),
+        *("_referents", "_sized", "classes", "items"),
     )
 
     def __init__(self, items: list[Any]) -> None:
         self.items = items
+        self.classes = frozenset[type]()  # of the objects that could be edited
         self._holders: list[Any] = []  # the objects that could be edited
         self._empty: list[Any] = []  # the same, for those that hold nothing
         self._sized: list[Any] = []  # the collections and dicts among the holders
@@ -73,28 +67,27 @@ class Snapshot:
 
     def _explore(self) -> int | None:
         """Gives how many of `_referents` could be edited, or None if any is opaque."""
-        found, seen, mentions = _editable(self.items), set(), 0
+        found, seen, mentions = _editable(self.items), set[int](), 0
         while found:
-            holders = []
-            for each in found:  # it grows as it is read
-                if id(each) in seen:
-                    continue
-                seen.add(id(each))
-                if (role := _ROLES[type(each)]) == "opaque":
-                    return None
-                if type(each).__dictoffset__:
-                    found.append(vars(each))  # Python may not have made it yet
-                elif role != "object" and not each and type(each) is not defaultdict:
-                    self._empty.append(each)
-                    continue
-                holders.append(each)
-                if role != "object":
-                    self._sized.append(each)
-                    if role == "dict":
-                        self._dicts.append(each)
-            referents = get_referents(*holders)
+            self.classes |= (classes := set(map(type, found)))
+            if any(_role(cls) == "opaque" for cls in classes):
+                return None
+            # Python may not have made an object's `__dict__` yet, and then hides its keys.
+            if with_dict := {cls for cls in classes if cls.__dictoffset__}:
+                found += [vars(x) for x in found if type(x) in with_dict]
+            unseen = dict(zip(map(id, found), found))
+            for key in unseen.keys() & seen:
+                del unseen[key]
+            seen.update(unseen)
+            holders = [x for x in unseen.values() if type(x) not in _BARE or x]
+            if len(holders) < len(unseen):
+                self._empty += [
+                    x for x in unseen.values() if type(x) in _BARE and not x
+                ]
+            self._sized += (sized := [x for x in holders if type(x) in _SIZED])
+            self._dicts += [x for x in sized if type(x) in _DICTS]
             self._holders += holders
-            self._referents += referents
+            self._referents += (referents := get_referents(*holders))
             found = _editable(referents)
             mentions += len(found)
         return mentions
@@ -131,7 +124,9 @@ class Snapshot:
 
 
 def _editable(values: list[Any]) -> list[Any]:
-    classes = {cls for cls in set(map(type, values)) if _ROLES[cls] != "constant"}
+    classes = {
+        cls for cls in set(map(type, values)) - _SCALARS if _role(cls) != "constant"
+    }
     if not classes:
         return []
     return [x for x in values if type(x) in classes and x is not _NOTHING]

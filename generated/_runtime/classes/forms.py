@@ -160,6 +160,8 @@ class Items:
         if self.cls is deque and value.maxlen is not None:
             raise Refused("the `maxlen` of a deque would be lost")
         data: list[Any] = []
+        if not value:
+            return data
         try:
             for item, slot in zip(value, self._each_slot(len(value))):
                 data.append(slot.write(item))
@@ -195,6 +197,8 @@ class Entries:
     def write(self, value: Any) -> Any:
         if self.cls in (OrderedDict, Counter):
             _require_no_attributes(value)
+        if not value:
+            return {}
         (keys, items), pairs, as_object = self._slots, [], CLASS not in value
         for key, item in value.items():
             try:
@@ -206,6 +210,8 @@ class Entries:
 
     def read(self, data: Any, given: bool) -> Any:
         if type(data) is dict:
+            if not data:
+                return self.cls({})
             data = data.items()
         elif type(data) is not list or any(
             type(pair) is not list or len(pair) != 2 for pair in data

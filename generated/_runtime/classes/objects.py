@@ -41,7 +41,8 @@ class Attributes:
             try:
                 if name not in values:
                     raise Refused("the attribute has no value")
-                data[name] = slot.write(values[name])
+                part = values[name]
+                data[name] = part if type(part) in slot.as_is else slot.write(part)
             except Refused as error:
                 raise within(f".{name}", error) from None
         return data

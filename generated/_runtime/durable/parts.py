@@ -23,8 +23,14 @@ from .trails import SavedTrail
 
 Changed = dict[str, str | None]  # parts by name. None removes one
 
-# The kinds of values that are encoded already. A state's stays whole, since it may be a record.
-_ENCODED = {"state": Kind(), "writes": ANY}
+
+class _Data(Kind):
+    """Of a value that is encoded already. It stays whole, since it may be a record."""
+
+    name = "data"
+
+
+_ENCODED = {"state": _Data(), "writes": ANY}  # by section
 
 
 class MissingPieces(IncompatibleRun):
@@ -98,7 +104,7 @@ class Parts:
             if (piece := self._known.get(name)) is not None:
                 pieces.append(piece)
             elif name in self._texts:
-                pieces.append(Piece(self._texts[name], name))
+                pieces.append(Piece(name, self._texts[name]))
             else:
                 self._missing.append(name)
         return pieces

@@ -23,11 +23,11 @@ class _Unread:
     """Stands for a `Trail`, which it makes when it is first looked into."""
 
     def __init__(self, pieces: list[Piece], rest: str, was: Mapping[str, str]) -> None:
-        self._texts, self._rest, self._was = [x.text for x in pieces], rest, was
+        self._pieces, self._rest, self._was = pieces, rest, was
 
     @cached_property
     def _trail(self) -> Trail:
-        texts = [x for text in self._texts for x in Piece(text).data(_TEXTS)]
+        texts = [x for piece in self._pieces for x in piece.data(_TEXTS)]
         require(is_texts(texts), "earlier")
         names = "".join([*texts, self._rest]).split()
         trail: Trail = extend(None, map(self._was.get, names, names))
@@ -65,7 +65,7 @@ class SavedTrail:
         if gained:
             self._rest += " " + " ".join(reversed(gained))
         if len(self._rest) > _LARGEST_INLINE:
-            pieces = [*self.pieces, Piece(to_text([self._rest]))]
+            pieces = [*self.pieces, Piece.new(to_text([self._rest]))]
             self.pieces = [x for x, _ in join_small([(x, None) for x in pieces])]
             self._rest = ""
         self._saved, document["trail"] = trail[0], self._rest

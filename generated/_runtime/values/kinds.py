@@ -24,9 +24,19 @@ class Kind:
     exact: type | None = None  # a value of exactly this class is stored as it comes
     plain = True  # a stored value is JSON already
     mutable = False  # it is the program's own class, which a body could edit in place
+    has_own_codec = False  # the spec gives it a `dump` and a `load`
 
     def check(self, value: Any) -> Any:
         raise NotImplementedError
+
+    def check_all(self, values: list[Any]) -> list[Any]:
+        """`check` for the items of a list. It gives the same list if it changes none."""
+        exact = self.exact
+        for value in values:
+            if type(value) is not exact:
+                checked = _each_item(self.check, values)
+                return values if are_same(checked, values) else checked
+        return values
 
     def parts(self) -> Iterable["Kind"]:
         """The kinds of the values that one of these holds."""
@@ -240,12 +250,8 @@ class ListOf(Kind):
         if not isinstance(value, (list, tuple)):
             raise self.refuse(value)
         items = value if type(value) is ReadOnlyList else ReadOnlyList(value)
-        exact = self.item.exact
-        for item in items:
-            if type(item) is not exact:
-                checked = _each_item(self.item.check, items)
-                return items if are_same(checked, items) else ReadOnlyList(checked)
-        return items
+        checked = self.item.check_all(items)
+        return items if checked is items else ReadOnlyList(checked)
 
     def encode(self, value: Any) -> Any:
         return value if self.plain else _each_item(self.item.encode, value)
@@ -315,13 +321,18 @@ def construct(cls: Any, values: Mapping[Any, Any]) -> Any:
     return cls(**values)
 
 
-def can_be_edited(kind: Kind) -> bool:
-    """Whether a value of this kind may hold a mutable one, at any depth."""
+def kinds_within(kind: Kind) -> set[Kind]:
+    """Itself, and those of its parts at any depth."""
     seen, todo = {kind}, [kind]
     while todo:
         todo += (found := set(todo.pop().parts()) - seen)
         seen |= found
-    return any(each.mutable for each in seen)
+    return seen
+
+
+def can_be_edited(kind: Kind) -> bool:
+    """Whether a value of this kind may hold a mutable one, at any depth."""
+    return any(each.mutable for each in kinds_within(kind))
 
 
 STR: Kind = _Str()
