@@ -1,10 +1,11 @@
 """What follows from a graph, worked out once for the checks and the emitters."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import NamedTuple
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.analysis.successors import Edge, successors
 from gen.diagnostics.findings import Ref
 from gen.model.graph import Graph, assignments
@@ -22,6 +23,15 @@ class Facts(NamedTuple):
     round_trip_fields: Mapping[str, tuple[Ref, ...]]
     callees: Mapping[str, Graph]  # by name: every graph that it calls, at any depth
     assigned: tuple[str, ...]  # see `assigned_fields`
+
+    @property
+    def all_edges(self) -> Iterator[Edge]:
+        return chain.from_iterable(self.edges.values())
+
+    @property
+    def graphs(self) -> dict[str, Graph]:
+        """By name: this graph, then those that it calls."""
+        return {self.graph.name: self.graph, **self.callees}
 
     def error_edges(self, node: Node) -> list[Edge]:
         """Empty if the node cannot fail, or if its failure ends the run."""
@@ -61,7 +71,7 @@ def analyse(graph: Graph, graphs: Mapping[str, Graph] | None = None) -> Facts:
 def assigned_fields(graph: Graph) -> tuple[str, ...]:
     """The fields that cannot be preset: only assignments change their default."""
     names = {assignment.field.name for _, assignment in assignments(graph)}
-    names -= {ref.name for node in graph.nodes.values() for ref in node.all_writes}
+    names -= graph.written
     return tuple(x.name for x in graph.fields.values() if x.name in names and x.default)
 
 
@@ -69,7 +79,7 @@ def callees_of(graph: Graph, graphs: Mapping[str, Graph]) -> dict[str, Graph]:
     def called(caller: Graph) -> list[str]:
         return [call.graph.name for call in caller.calls if call.graph.name in graphs]
 
-    search = Search(called(graph), lambda x: ((y, True) for y in called(graphs[x])))
+    search = breadth_first(called(graph), lambda name: called(graphs[name]))
     return {name: graphs[name] for name in search.reached}
 
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from gen.analysis.facts import Facts
 from gen.analysis.nesting import Loop, is_cycle, nested_loops
-from gen.analysis.search import Search, components
+from gen.analysis.search import Search, breadth_first, components
 from gen.analysis.successors import Edge
 from gen.model.node import Node, Timer
 
@@ -90,11 +90,10 @@ class Flow:
     def _first_outside(self, deadline: int) -> list[int]:
         """The nodes that a run can enter as it leaves the deadline's group."""
 
-        def moves(vertex: int) -> Iterator[tuple[int, bool]]:
-            if self.keeps_group(deadline, vertex):
-                yield from ((there, True) for there in self.targets[vertex])
+        def onward(vertex: int) -> list[int]:
+            return self.targets[vertex] if self.keeps_group(deadline, vertex) else []
 
-        reached = Search(self.members[self.deadlines[deadline]], moves).reached
+        reached = breadth_first(self.members[self.deadlines[deadline]], onward).reached
         return [vertex for vertex in reached if not self.keeps_group(deadline, vertex)]
 
     def _can_outlast(self, group: str, deadline: Timer) -> bool:
@@ -236,12 +235,9 @@ class Flow:
 
     @cached_property
     def members(self) -> dict[str, list[int]]:
-        """The nodes in each group, at any depth."""
-        members: dict[str, list[int]] = {name: [] for name in self.graph.groups}
-        for vertex in range(self.node_count):
-            for group in self.nodes[vertex].groups:
-                members[group].append(vertex)
-        return members
+        """The vertices of the nodes in each group."""
+        groups = self.graph.members.items()
+        return {name: [self.vertex[x.name] for x in nodes] for name, nodes in groups}
 
     def names(self, walk: Sequence[int]) -> tuple[str, ...]:
         """A walk as node names. A node whose limit sends the run on is named too."""

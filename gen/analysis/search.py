@@ -40,6 +40,16 @@ class Search(Generic[T]):
         return walk[::-1]
 
 
+def breadth_first(origins: Iterable[T], after: Callable[[T], Iterable[T]]) -> Search[T]:
+    """A search in which every move counts as a step."""
+    return Search(origins, lambda here: ((there, True) for there in after(here)))
+
+
+def cycles(vertices: Collection[T], after: Callable[[T], Iterable[T]]) -> list[list[T]]:
+    """The components that a walk can go round."""
+    return [x for x in components(vertices, after) if x[1:] or x[0] in after(x[0])]
+
+
 def components(
     vertices: Collection[T], after: Callable[[T], Iterable[T]]
 ) -> list[list[T]]:

@@ -15,6 +15,7 @@ from gen.model.node import (
     Goto,
     Group,
     InvalidExit,
+    Level,
     Next,
     Node,
     OnEvent,
@@ -72,7 +73,7 @@ class Edge(NamedTuple):
 def successors(graph: Graph, node: Node) -> tuple[Edge, ...]:
     """Every way out of the node: its rows in order, timers, limit, failures and cancel."""
     edges = _exit_edges(node)
-    for level in graph.levels(node) if node.waits else ():
+    for level in graph.levels_at(node) if node.waits else ():
         if (timer := level.timer) is not None:
             group = None if level is node else level.name
             edges.append(Edge(node.name, timer.to, "after", group=group, timer=timer))
@@ -81,11 +82,7 @@ def successors(graph: Graph, node: Node) -> tuple[Edge, ...]:
     if _can_fail(node, edges):
         edges += _error_edges(graph, node)
     # Only a run that rests can be cancelled, and at `on_cancel` it then stays as it is.
-    if (
-        (to := graph.on_cancel)
-        and to.name != node.name
-        and (node.has_body or node.waits)
-    ):
+    if (to := graph.on_cancel) and to.name != node.name and node.rests:
         edges.append(Edge(node.name, to, "cancel"))
     return tuple(edges)
 
@@ -122,7 +119,7 @@ def _can_fail(node: Node, edges: list[Edge]) -> bool:
     return any(x.can_raise for edge in edges if edge.kind != "on" for x in edge.sets)
 
 
-def handlers_of(level: Node | Group | Graph) -> list[str]:
+def handlers_of(level: Level | Graph) -> list[str]:
     """The nodes that its own `on_error` leads to."""
     otherwise = [level.on_error.name] if level.on_error else []
     return [catch.to.name for catch in level.catches] + otherwise
@@ -130,7 +127,7 @@ def handlers_of(level: Node | Group | Graph) -> list[str]:
 
 def _error_edges(graph: Graph, node: Node) -> list[Edge]:
     """Those of the innermost `on_error` that applies. Empty if a failure ends the run."""
-    levels: list[Node | Group | Graph] = [*graph.levels(node), graph]
+    levels: list[Level | Graph] = [node, *reversed(graph.around(node))]
     for level in levels:
         if level.on_error is None:
             continue

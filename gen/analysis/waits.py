@@ -56,7 +56,7 @@ def own_endless_waits(flow: Flow) -> list[EndlessWait]:
 
     def doubts(node: Node) -> Iterator[str | None]:
         """For each timer around the node, why it may not fire, or None if it will."""
-        for level in graph.levels(node):
+        for level in graph.levels_at(node):
             if (timer := level.timer) is None:
                 continue
             name = timer.field.name if timer.field else None
@@ -102,8 +102,7 @@ class Events:
         # A call can fail before its graph waits, and `each` may have no items.
         if edge.row is None or isinstance(node.work, Each):
             return False
-        calls = (task for task in node.tasks if isinstance(task, Call))
-        return any(call.graph.name in self._attended for call in calls)
+        return any(call.graph.name in self._attended for call in node.calls)
 
     def _can_succeed_alone(self, facts: Facts) -> bool:
         graph = facts.graph

@@ -46,7 +46,7 @@ def check_dead_rows(prover: Prover) -> Iterator[Finding | WaiverUse]:
     graph = prover.facts.graph
     # By place in the spec, since many nodes may inherit one row.
     rows: dict[Span, list[Edge]] = {}
-    for edge in (edge for edges in prover.facts.edges.values() for edge in edges):
+    for edge in prover.facts.all_edges:
         if edge.row and edge.row.when:
             rows.setdefault(edge.row.span, []).append(edge)
     if not rows:

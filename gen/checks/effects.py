@@ -13,7 +13,7 @@ from gen.analysis.values.moves import Move
 from gen.analysis.values.prover import IMPOSSIBLE, UNKNOWN, NoRoute, Prover
 from gen.analysis.values.terms import negated
 from gen.checks.routes import undecided, with_route, with_walk
-from gen.checks.verdict import HoldsByValues, WaiverUse
+from gen.checks.verdict import HoldsByValues, WaiverUse, unless_waived
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import unread_at
 from gen.model.node import Irreversible, Node
@@ -37,8 +37,7 @@ def check_declarations(facts: Facts) -> Iterator[Finding | WaiverUse]:
                 "put a node with a `gate` before it, and name its field in `approval`"
             )
             finding = graph.finding(rule, step.span, message, help, name)
-            waiver = graph.waiver(rule, name)
-            yield WaiverUse(waiver) if waiver else finding
+            yield unless_waived(graph, finding)
 
 
 def check_repeats(

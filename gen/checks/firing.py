@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from functools import cache
 
 from gen.analysis.facts import Facts
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.analysis.successors import successors
 from gen.analysis.waits import first_wait
-from gen.checks.verdict import WaiverUse
+from gen.checks.verdict import WaiverUse, unless_waived
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph
 from gen.model.node import Node
@@ -22,8 +22,7 @@ _RULE = "never-fires"
 
 def check_firing(facts: Facts) -> Iterator[Finding | WaiverUse]:
     for finding in (*_out_of_reach(facts), *_skipped_cleanups(facts)):
-        waiver = facts.graph.waiver(_RULE, finding.node)
-        yield WaiverUse(waiver) if waiver else finding
+        yield unless_waived(facts.graph, finding)
 
 
 def _out_of_reach(facts: Facts) -> Iterator[Finding]:
@@ -56,10 +55,11 @@ def _skipped_cleanups(facts: Facts) -> Iterator[Finding]:
 def _cleans_up(graph: Graph) -> bool:
     """Whether its `on_cancel` leads to any work."""
 
-    def onward(name: str) -> Iterator[tuple[str, bool]]:
-        return ((edge.to.name, True) for edge in successors(graph, graph.nodes[name]))
+    def onward(name: str) -> Iterator[str]:
+        return (edge.to.name for edge in successors(graph, graph.nodes[name]))
 
-    reached = Search([graph.on_cancel.name] if graph.on_cancel else [], onward).reached
+    origins = [graph.on_cancel.name] if graph.on_cancel else []
+    reached = breadth_first(origins, onward).reached
     return any(graph.nodes[name].has_body for name in reached)
 
 

@@ -1,17 +1,17 @@
 """`unsafe-key`: a step's `key` tells one effect from another, and holds still."""
 
-import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from gen.analysis.facts import Facts, assigned_fields
 from gen.analysis.flow import Flow
+from gen.analysis.search import breadth_first
 from gen.checks.approvals import changes_after_approval
 from gen.checks.routes import with_walk
 from gen.checks.verdict import WaiverUse
 from gen.diagnostics.findings import Finding, Ref
 from gen.model.graph import Graph, assignments
-from gen.model.node import EVENT, Call, Each, Expression, Node
+from gen.model.node import EVENT, Call, Each, Node
 from gen.names import listing
 
 _RULE = "unsafe-key"
@@ -35,11 +35,7 @@ def check_keys(flow: Flow) -> Iterator[Finding | WaiverUse]:
             yield from findings
 
 
-def _names(expression: Expression) -> set[str]:
-    return {x.id for x in ast.walk(expression.tree) if isinstance(x, ast.Name)}
-
-
-def _inputs(graph: Graph, names: set[str]) -> set[str] | None:
+def _inputs(graph: Graph, names: frozenset[str]) -> frozenset[str] | None:
     """The fields whose starting values these are made from, through any assignments.
 
     None if a body or an event has a part in them, since it may bring any value.
@@ -48,14 +44,9 @@ def _inputs(graph: Graph, names: set[str]) -> set[str] | None:
         return names  # the usual case, which needs no walk over the graph
     reads: dict[str, set[str]] = {}
     for _, assignment in assignments(graph):
-        reads.setdefault(assignment.field.name, set()).update(_names(assignment.value))
-    found, todo = set(), list(names)
-    while todo:
-        if (name := todo.pop()) not in found:
-            found.add(name)
-            todo += reads.get(name, ())
-    written = {ref.name for node in graph.nodes.values() for ref in node.all_writes}
-    if found & written or (EVENT in found and EVENT not in graph.fields):
+        reads.setdefault(assignment.field.name, set()).update(assignment.value.reads)
+    found = frozenset(breadth_first(names, lambda name: reads.get(name, ())).reached)
+    if found & graph.written or (EVENT in found and EVENT not in graph.fields):
         return None
     return found.intersection(graph.fields).difference(
         graph.owned, assigned_fields(graph)
@@ -66,7 +57,7 @@ def _changeable(graph: Graph) -> Iterator[tuple[str, set[str]]]:
     """Each step whose key reads fields that are not `const`, and those fields."""
     for name, node in graph.nodes.items():
         if node.irreversible and node.irreversible.key:
-            read = _names(node.irreversible.key).intersection(graph.fields)
+            read = node.irreversible.key.reads.intersection(graph.fields)
             if fields := {x for x in read if graph.fields[x].reducer != "const"}:
                 yield name, fields
 
@@ -77,7 +68,7 @@ def _of_step(
     graph, step = flow.graph, node.irreversible
     if step is None or (key := step.key) is None:
         return
-    fields = _names(key).intersection(graph.fields)
+    fields = key.reads.intersection(graph.fields)
 
     def finding(message: str, help: str) -> Finding:
         text = f"the key of `{node.name}` {message}"
@@ -86,7 +77,7 @@ def _of_step(
     help = "name a field that tells one effect from another, such as an order's id"
     if graph.error_field and graph.error_field.name in fields:
         yield finding("reads the error field, so it can change between attempts", help)
-    elif _inputs(graph, fields) == set():
+    elif _inputs(graph, fields) == frozenset():
         message = f"reads nothing that a run is given, {_DROPPED} for many runs"
         yield replace(finding(message, help), only_warns=True)
     for field, walk in changes.items():
@@ -100,14 +91,14 @@ def _of_step(
 def _of_calls(facts: Facts, node: Node) -> Iterator[Finding]:
     """A `key` takes the place of the call's own, so the `input` must tell calls apart."""
     graph = facts.graph
-    for call in (task for task in node.tasks if isinstance(task, Call)):
+    for call in node.calls:
         for step, fields in _keyed_steps(facts, call.graph.name, set()):
             names = _passed(call, fields)
             if isinstance(node.work, Each):
                 same = "item" not in names
                 who, what = f"every item of `{node.name}`", "`item`"
             else:
-                same = _inputs(graph, names) == set()
+                same = _inputs(graph, names) == frozenset()
                 who, what = "every run", "a field of this graph"
             if same:
                 message = f"{who} gives {step} the same key, {_DROPPED}"
@@ -116,14 +107,15 @@ def _of_calls(facts: Facts, node: Node) -> Iterator[Finding]:
                 yield replace(found, only_warns=True)
 
 
-def _passed(call: Call, fields: set[str]) -> set[str]:
+def _passed(call: Call, fields: frozenset[str]) -> frozenset[str]:
     """What the call's `input` reads to fill these fields of the child."""
-    return {x for ref, value in call.input if ref.name in fields for x in _names(value)}
+    values = (value for ref, value in call.input if ref.name in fields)
+    return frozenset(name for value in values for name in value.reads)
 
 
 def _keyed_steps(
     facts: Facts, called: str, seen: set[str]
-) -> Iterator[tuple[str, set[str]]]:
+) -> Iterator[tuple[str, frozenset[str]]]:
     """Each step, at any depth, whose key is made only from inputs of the called graph."""
     child = facts.callees.get(called)
     if child is None or child.unread or called in seen or len(seen) > _MOST_GRAPHS:
@@ -132,10 +124,8 @@ def _keyed_steps(
     for node in child.nodes.values():
         found = []
         if node.irreversible and node.irreversible.key:
-            found.append(
-                (f"`{node.name}` of `{called}`", _names(node.irreversible.key))
-            )
-        for call in (task for task in node.tasks if isinstance(task, Call)):
+            found.append((f"`{node.name}` of `{called}`", node.irreversible.key.reads))
+        for call in node.calls:
             for step, fields in _keyed_steps(facts, call.graph.name, seen):
                 names = _passed(call, fields)
                 if isinstance(node.work, Each) and "item" in names:

@@ -28,11 +28,11 @@ def check_loops(
     looping -= {v for v in looping if unread_at(unread, flow.nodes[v].name, "limit")}
     if not looping:
         return
-    edges = (edge for own in flow.facts.edges.values() for edge in own)
+    edges = flow.facts.all_edges
     if not any(x.conditional or x.skips_node or x.timer or x.sets for x in edges):
         prover = None  # values can take every edge
     entered = set(filter(flow.is_node, looping))
-    stops = {v for v in entered if flow.nodes[v].waits or flow.nodes[v].has_body}
+    stops = {v for v in entered if flow.nodes[v].rests}
     unattended: Flow = flow  # the moves that need no event
     events: Pairs = set()
     if flow.graph.kind != "machine":

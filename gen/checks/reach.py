@@ -2,19 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import chain
 
 from gen.analysis.facts import Facts
 from gen.analysis.flow import Flow
-from gen.analysis.search import Search, components
+from gen.analysis.search import breadth_first, components
 from gen.analysis.successors import handlers_of
 from gen.analysis.waits import own_endless_waits
 from gen.checks.routes import with_walk
-from gen.checks.verdict import WaiverUse
+from gen.checks.verdict import WaiverUse, unless_waived
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.unread import EXITS, unread_at
-from gen.model.graph import Graph
-from gen.model.node import Group, Node
+from gen.model.node import Node
 from gen.names import listing
 
 
@@ -29,7 +27,7 @@ def may_lack_edges(flow: Flow) -> bool:
         if _may_lack_an_exit(flow, node) or unread_at(unread, node.name, "on_error"):
             return True
         # A condition can fail, so it brings an error edge to a node that had none.
-        if not (node.has_body or node.waits) and unread_at(unread, node.name, "when"):
+        if not node.rests and unread_at(unread, node.name, "when"):
             return True
         # So can a `set`.
         if not node.has_body and unread_at(unread, node.name, "set"):
@@ -72,17 +70,15 @@ def check_way_out(flow: Flow) -> Iterator[Finding | WaiverUse]:
     """One finding for each set of nodes with no exit, and none for what leads there."""
     graph = flow.graph
 
-    def back(vertex: int) -> Iterator[tuple[int, bool]]:
-        return (
-            (arc.source, True) for arc in flow.incoming[vertex] if not arc.cuts_short
-        )
+    def back(vertex: int) -> Iterator[int]:
+        return (arc.source for arc in flow.incoming[vertex] if not arc.cuts_short)
 
     ends = [
         vertex
         for vertex, node in enumerate(flow.nodes[: flow.node_count])
         if node.terminal or _may_lack_an_exit(flow, node)
     ]
-    can_end = Search(ends, back).reached
+    can_end = breadth_first(ends, back).reached
     onward = {
         vertex: [arc.target for arc in flow.arcs[vertex] if not arc.cuts_short]
         for vertex in flow.from_start.reached
@@ -125,8 +121,7 @@ def _stranded(flow: Flow, can_end: Collection[int]) -> Iterator[Finding | Waiver
             help = "give it an `after` of its own, or an event with a `to`"
             span = graph.nodes[wait.node].span
             finding = graph.finding(rule, span, message, help, wait.node)
-            waiver = graph.waiver(rule, wait.node)
-            yield WaiverUse(waiver) if waiver else finding
+            yield unless_waived(graph, finding)
 
 
 def _without_error_edge(facts: Facts) -> list[Node]:
@@ -135,12 +130,10 @@ def _without_error_edge(facts: Facts) -> list[Node]:
     working = [node for node in graph.nodes.values() if node.has_body]
     if not working:
         return []
-    edges = chain.from_iterable(facts.edges.values())
-    handlers = {edge.to.name for edge in edges if edge.is_failure}
+    handlers = {edge.to.name for edge in facts.all_edges if edge.is_failure}
     for node in working:
         # A handler in a group is exempt from it, even if no other node there can fail.
-        levels: list[Group | Graph] = [graph, *(graph.groups[x] for x in node.groups)]
-        if any(node.name in handlers_of(level) for level in levels):
+        if any(node.name in handlers_of(level) for level in graph.around(node)):
             handlers.add(node.name)
     return [
         node
@@ -171,8 +164,7 @@ def check_failure_path(facts: Facts) -> Iterator[Finding | WaiverUse]:
             return
         message = f"`{graph.name}` has no failure terminal"
         help = "add `failed: {terminal: failure, body: false}` and `on_error: failed`"
-        finding = graph.finding(rule, graph.span, message, help)
-        yield WaiverUse(waiver) if (waiver := graph.waiver(rule)) else finding
+        yield unless_waived(graph, graph.finding(rule, graph.span, message, help))
     elif unhandled:
         message = (
             f"a failure of {listing([n.name for n in unhandled], 'or')} leads nowhere"
@@ -186,17 +178,19 @@ def check_handlers(facts: Facts) -> Iterator[Finding | WaiverUse]:
     graph, rule = facts.graph, "no-failure-path"
     if graph.unread or not (graph.groups or graph.catches):
         return
-    edges = chain.from_iterable(facts.edges.values())
-    ordinary = {graph.start, *(e.to.name for e in edges if not e.is_failure)}
+    ordinary = {graph.start, *(e.to.name for e in facts.all_edges if not e.is_failure)}
     for name, node in graph.nodes.items():
         if name not in ordinary or node.terminal or not node.has_body:
             continue
-        levels: list[Group | Graph] = [graph, *(graph.groups[x] for x in node.groups)]
-        routes = [x for level in levels for x in level.catches if x.to.name == name]
+        routes = [
+            x
+            for level in graph.around(node)
+            for x in level.catches
+            if x.to.name == name
+        ]
         if routes and not facts.error_edges(node):
             exempt = f"`{name}` is a handler, so this `on_error` does not apply to it"
             message = f"{exempt}, and its own failure leads nowhere"
             help = f"give `{name}` an `on_error` of its own"
             finding = graph.finding(rule, routes[0].to.span, message, help, name)
-            waiver = graph.waiver(rule, name)
-            yield WaiverUse(waiver) if waiver else replace(finding, only_warns=True)
+            yield unless_waived(graph, replace(finding, only_warns=True))

@@ -9,7 +9,7 @@ from gen.diagnostics.unread import unread_at
 from gen.model.datatypes import Import
 from gen.model.exceptions import canonical, catchers
 from gen.model.graph import Graph
-from gen.model.node import Catch, Group, Next, Node, OnEvent, Row
+from gen.model.node import Catch, Level, Next, Node, OnEvent, Row
 
 
 def check_rows(facts: Facts) -> Iterator[Finding]:
@@ -48,11 +48,7 @@ def _shadowed(graph: Graph, node: str, first: Row, row: Row) -> Finding:
 
 def check_error_classes(facts: Facts) -> Iterator[Finding]:
     graph = facts.graph
-    levels: list[Node | Group | Graph] = [
-        graph,
-        *graph.groups.values(),
-        *graph.nodes.values(),
-    ]
+    levels: list[Level | Graph] = [graph, *graph.levels]
     for level in levels:
         earlier: dict[Import, Catch] = {}
         for catch in level.catches:

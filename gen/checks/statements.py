@@ -53,7 +53,7 @@ def statements(verdict: Verdict, quote: Quote) -> Iterator[Statement]:
 def _called_side_by_side(facts: Facts) -> set[str]:
     """The graphs that run under an `each` or a `parallel`, at any depth."""
     found: set[str] = set()
-    for graph in (facts.graph, *facts.callees.values()):
+    for graph in facts.graphs.values():
         for node, call in graph.calls_by_node:
             name = call.graph.name
             if node.work is not call and name in facts.callees and name not in found:

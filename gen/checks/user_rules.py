@@ -12,7 +12,7 @@ from gen.analysis.values.prover import ADVICE, IMPOSSIBLE, TRIGGERS, Prover
 from gen.analysis.values.system import System
 from gen.analysis.values.terms import negated
 from gen.checks.routes import with_route
-from gen.checks.verdict import RuleResult, WaiverUse
+from gen.checks.verdict import RuleResult, WaiverUse, unless_waived
 from gen.diagnostics.findings import Finding
 from gen.model.graph import Graph
 from gen.model.rules import (
@@ -89,8 +89,7 @@ def _watch(system: System, rule: UserRule) -> Watch:
 def check_rules(prover: Prover) -> Iterator[Finding | WaiverUse | RuleResult]:
     graph = prover.facts.graph
     if (tested := invariants(graph.rules.values())) and not _can_start(prover):
-        waiver = graph.waiver("unreachable", graph.start)
-        yield WaiverUse(waiver) if waiver else _no_start(graph, tested)
+        yield unless_waived(graph, _no_start(graph, tested))
     can_happen = cache(partial(_can_happen, prover))
     for name, rule in graph.rules.items():
         found = prover.find(_watch(prover.system, rule), f"the rule {name}")

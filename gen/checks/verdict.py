@@ -69,3 +69,8 @@ class Verdict:
     @property
     def max_steps(self) -> int | None:
         return self.bounds.max_steps if self.bounds else None
+
+
+def unless_waived(graph: Graph, finding: Finding) -> Finding | WaiverUse:
+    waiver = graph.waiver(finding.rule, finding.node)
+    return WaiverUse(waiver) if waiver else finding

@@ -25,6 +25,7 @@ from gen.model.node import (
     Expression,
     Group,
     Irreversible,
+    Level,
     Node,
     Parallel,
     Retry,
@@ -133,7 +134,7 @@ class Describer:
         words += f" setting {sets.words}" * bool(timer.sets)
         return Aspect((self.renames.node(timer.to.name), time, sets.key), words)
 
-    def _hooks(self, level: Node | Group) -> Aspects:
+    def _hooks(self, level: Level) -> Aspects:
         hooks = {"on entry": level.on_enter, "on exit": level.on_exit}
         return {label: self._sets(sets) for label, sets in hooks.items() if sets}
 

@@ -33,18 +33,13 @@ def compare_positions(old: Facts, new: Facts, guessed: Renames) -> Iterator[Note
         yield Note("runs", "stranded", text, f"{fix}, or {DRAIN}")
 
 
-def rests(node: Node) -> bool:
-    """Whether a run that has not ended can be saved there."""
-    return node.waits or node.has_body
-
-
 def places(graph: Graph, bits_at: Bits) -> Iterator[tuple[int, str]]:
     """The index of each bit that is set where a run can rest, and those nodes in words."""
     found: dict[int, list[str]] = defaultdict(list)
     named = 0  # the bits that have as many places as a note names
     for name, node in graph.nodes.items():
         bits = bits_at.get(name, 0) & ~named
-        while bits and rests(node):
+        while bits and node.rests:
             index = bits.bit_length() - 1
             bits ^= 1 << index
             found[index].append(name)
@@ -59,7 +54,7 @@ def places(graph: Graph, bits_at: Bits) -> Iterator[tuple[int, str]]:
 def _can_stand(facts: Facts, node: Node) -> bool:
     """A run only passes through any other, unless it can fail there with nowhere to go."""
     fails = any(x.when or any(y.can_raise for y in x.sets) for x in node.rows)
-    return rests(node) or bool(node.terminal) or (fails and not facts.error_edges(node))
+    return node.rests or bool(node.terminal) or (fails and not facts.error_edges(node))
 
 
 def _problem(
@@ -94,8 +89,8 @@ def _takes_another_list(old: Node, new: Node, renames: Renames) -> bool:
 
 def cannot_begin_again(old: Facts, new: Facts) -> bool:
     """A call that no longer fits and is not saved whole begins again, but for these."""
-    graphs = {new.graph.name: new.graph, **new.callees}
-    for was in (x for x in (old.graph, *old.callees.values()) if x.name in graphs):
+    graphs = new.graphs
+    for was in (x for x in old.graphs.values() if x.name in graphs):
         renames = declared(now := graphs[was.name])
         pairs = ((x, now.nodes.get(renames.node(x.name))) for x in was.nodes.values())
         if now.version < was.version or any(
@@ -114,7 +109,7 @@ def _calls(
     """
     renames = declared(new.graph)
     found: dict[Hashable, tuple[Call, Hashable]] = {}
-    for call in (task for task in node.tasks if isinstance(task, Call)):
+    for call in node.calls:
         branch = call.name if isinstance(node.work, Parallel) else None
         shared = {ref.name for ref in facts.round_trip_fields[call.name]}
         callee = new.callees.get(call.graph.name)

@@ -49,12 +49,9 @@ def likely(old: Facts, new: Facts) -> Renames:
 def members(
     graph: Graph, rename: Callable[[str], str] = str
 ) -> dict[str, frozenset[str]]:
-    """The nodes in each group, at any depth."""
-    found: dict[str, set[str]] = {name: set() for name in graph.groups}
-    for node in graph.nodes.values():
-        for group in node.groups:
-            found[group].add(rename(node.name))
-    return {name: frozenset(inside) for name, inside in found.items()}
+    """The names of the nodes in each group."""
+    groups = graph.members.items()
+    return {name: frozenset(rename(x.name) for x in nodes) for name, nodes in groups}
 
 
 class _Pairs:

@@ -11,7 +11,7 @@ from gen.checks.verdict import Verdict
 from gen.diff.design import Design
 from gen.diff.moved import compare_order
 from gen.diff.notes import Note, joined, quoted, some
-from gen.diff.positions import compare_positions, rests
+from gen.diff.positions import compare_positions
 from gen.diff.promises import new_rules
 from gen.diff.renames import Renames
 from gen.diff.steps import Steps, by_values
@@ -108,7 +108,7 @@ def _progress(design: Design) -> Iterator[Note]:
         if new.was_nodes.get(was) == name:
             continue
         node, group = old.nodes.get(was), old.groups.get(was)
-        if (node and node.limit and not rests(node)) or (group and group.timer):
+        if (node and node.limit and not node.rests) or (group and group.timer):
             what = "count" if node else "deadline"
             text = f"a run under way loses the {what} of {quoted(was)}"
             yield Note("runs", "caution", text, write_was(name, was))

@@ -3,26 +3,25 @@
 from collections.abc import Callable
 
 from gen.analysis.facts import Facts
-from gen.analysis.search import Search
-from gen.model.node import Call, Node
+from gen.analysis.search import breadth_first
+from gen.model.node import Node
 
 
 def called_by(node: Node) -> list[str]:
-    calls = (task for task in node.tasks if isinstance(task, Call))
-    return list(dict.fromkeys(call.graph.name for call in calls))
+    return list(dict.fromkeys(call.graph.name for call in node.calls))
 
 
 def graphs_with(facts: Facts, wanted: Callable[[Node], bool]) -> dict[str, list[Node]]:
     """By called graph: its wanted nodes, and those whose calls lead to one."""
     graphs = facts.callees
-    callers: dict[str, list[tuple[str, bool]]] = {}
+    callers: dict[str, list[str]] = {}
     for name, graph in graphs.items():
         for call in graph.calls:
-            callers.setdefault(call.graph.name, []).append((name, True))
+            callers.setdefault(call.graph.name, []).append(name)
     direct = (
         x for x, graph in graphs.items() if any(map(wanted, graph.nodes.values()))
     )
-    found = Search(direct, lambda name: callers.get(name, ())).reached
+    found = breadth_first(direct, lambda name: callers.get(name, ())).reached
     return {
         name: [
             node

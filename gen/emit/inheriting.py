@@ -23,15 +23,10 @@ def lacks_classes(facts: Facts, edge: Edge) -> bool:
 def shared_edges(facts: Facts) -> dict[str, list[Shared]]:
     """By group. What no node inherits is left out, since no run can take it."""
     found: dict[str, dict[object, list[Edge]]] = {x: {} for x in facts.graph.groups}
-    inside: dict[str, list[Node]] = {name: [] for name in found}
-    for node in facts.graph.nodes.values():
-        for name in node.groups:
-            inside[name].append(node)
-        for edge in facts.edges[node.name]:
-            if edge.group is not None:
-                row = edge.row and (edge.row.event, edge.row.span)
-                key = edge.kind, row, edge.catch
-                found[edge.group].setdefault(key, []).append(edge)
+    for edge in facts.all_edges:
+        if edge.group is not None:
+            row = edge.row and (edge.row.event, edge.row.span)
+            found[edge.group].setdefault((edge.kind, row, edge.catch), []).append(edge)
     waiting = graphs_with(facts, lambda node: node.waits)
 
     def concerns(node: Node, edge: Edge) -> bool:
@@ -45,7 +40,7 @@ def shared_edges(facts: Facts) -> dict[str, list[Shared]]:
     def shared(group: str, edges: list[Edge]) -> Shared:
         heirs = {edge.source for edge in edges}
         edges.sort(key=lambda edge: lacks_classes(facts, edge))
-        others = (node for node in inside[group] if node.name not in heirs)
+        others = (x for x in facts.graph.members[group] if x.name not in heirs)
         return Shared(edges, [node.name for node in others if concerns(node, edges[0])])
 
     return {

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from gen.diagnostics.findings import Finding, Ref, Source, Span
 from gen.model.datatypes import Import, NamedType, Type
-from gen.model.node import Assignment, Call, Catch, Gate, Group, Node
+from gen.model.node import Assignment, Call, Catch, Gate, Group, Level, Node
 from gen.model.rules import UserRule
 
 
@@ -97,8 +97,7 @@ class Graph:
     @cached_property
     def was_nodes(self) -> Mapping[str, str]:
         """The present name of each node or group, by an earlier one."""
-        levels: list[Node | Group] = [*self.nodes.values(), *self.groups.values()]
-        return {old.name: level.name for level in levels for old in level.was}
+        return {old.name: level.name for level in self.levels for old in level.was}
 
     @cached_property
     def was_fields(self) -> Mapping[str, str]:
@@ -114,17 +113,39 @@ class Graph:
             return self._unowned
         return tuple(ref.name for ref in gate.covers)
 
-    def levels(self, node: Node) -> list[Node | Group]:
+    @property
+    def levels(self) -> list[Level]:
+        """Every node, then every group."""
+        return [*self.nodes.values(), *self.groups.values()]
+
+    def levels_at(self, node: Node) -> list[Level]:
         """The node, then the groups around it from the inside out."""
         return [node, *(self.groups[name] for name in reversed(node.groups))]
+
+    def around(self, node: Node) -> list[Group | Graph]:
+        """What the node can inherit an `on_error` from, outermost first."""
+        return [self, *(self.groups[name] for name in node.groups)]
+
+    @cached_property
+    def members(self) -> Mapping[str, list[Node]]:
+        """The nodes in each group, at any depth."""
+        found: dict[str, list[Node]] = {name: [] for name in self.groups}
+        for node in self.nodes.values():
+            for group in node.groups:
+                found[group].append(node)
+        return found
+
+    @cached_property
+    def written(self) -> frozenset[str]:
+        """The fields that a body, a called graph or an event may write."""
+        return frozenset(
+            x.name for node in self.nodes.values() for x in node.all_writes
+        )
 
     @cached_property
     def calls_by_node(self) -> tuple[tuple[Node, Call], ...]:
         return tuple(
-            (node, task)
-            for node in self.nodes.values()
-            for task in node.tasks
-            if isinstance(task, Call)
+            (node, call) for node in self.nodes.values() for call in node.calls
         )
 
     @cached_property
@@ -152,10 +173,9 @@ class Graph:
         return Finding(rule, self.source, span, message, help, node, path, also)
 
 
-def assignments(graph: Graph) -> Iterator[tuple[Node | Group, Assignment]]:
+def assignments(graph: Graph) -> Iterator[tuple[Level, Assignment]]:
     """Every entry of a `set`, `on_enter` or `on_exit`, with its node or group."""
-    levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
-    for level in levels:
+    for level in graph.levels:
         rows = level.rows if isinstance(level, Node) else ()
         timed = level.timer.sets if level.timer else ()
         sets = (x for row in rows for x in row.sets)

@@ -286,6 +286,11 @@ class Node:
         return isinstance(self.exit, OnEvent)
 
     @property
+    def rests(self) -> bool:
+        """Whether a run can stand here. It only passes through any other node."""
+        return self.has_body or self.waits
+
+    @property
     def terminal(self) -> str | None:
         return self.exit.outcome if isinstance(self.exit, Terminal) else None
 
@@ -309,6 +314,10 @@ class Node:
                 assert_never(self.work)
 
     @property
+    def calls(self) -> list[Call]:
+        return [task for task in self.tasks if isinstance(task, Call)]
+
+    @property
     def work_writes(self) -> list[Ref]:
         """The fields that its bodies or called graphs may write."""
         return [ref for task in self.tasks for ref in task.writes]
@@ -317,3 +326,6 @@ class Node:
     def all_writes(self) -> list[Ref]:
         """The fields that its work or its events may write."""
         return self.work_writes + [ref for row in self.rows for ref in row.writes]
+
+
+Level = Node | Group  # either can have a timer, assignments and an `on_error`

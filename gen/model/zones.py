@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from gen.model import datatypes as t
 from gen.model.graph import Field, Graph, assignments
-from gen.model.node import Group, Node
 
 
 class Slot(NamedTuple):
@@ -22,8 +21,7 @@ def need_zone(graph: Graph) -> set[Slot]:
     They are those that an `until` names, and those from which one of them is worked
     out by an assignment that must not fail.
     """
-    levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
-    timers = (level.timer for level in levels if level.timer)
+    timers = (level.timer for level in graph.levels if level.timer)
     until = [Slot(None, x.field.name) for x in timers if x.until and x.field]
     if not until:
         return set()

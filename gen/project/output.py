@@ -26,9 +26,20 @@ class Change(NamedTuple):
 def compare(
     folder: Path, files: Mapping[str, str], owns: Callable[[str], bool]
 ) -> list[Change]:
-    """What differs. A generated file that is not in `files` is an orphan if it is
-    shared, or if `owns` is true of the file name of its spec.
+    """What is `outdated`, and the orphans.
+
+    A generated file that is not in `files` is an orphan if it is shared, or if `owns` is
+    true of the file name of its spec.
     """
+    return outdated(folder, files) + [
+        Change(path, "orphaned", read_text(path), "")
+        for path, source in generated_files(folder, except_for=files)
+        if source is None or owns(source)
+    ]
+
+
+def outdated(folder: Path, files: Mapping[str, str]) -> list[Change]:
+    """Those of the files that are missing, or that differ by more than formatting."""
     if folder.exists() and not folder.is_dir():
         raise CannotRun(f"{folder} is not a folder, so the output cannot go there")
     changes = []
@@ -36,18 +47,15 @@ def compare(
         path = folder / name
         if not os.path.lexists(path):
             changes.append(Change(path, "missing", "", new))
-        elif not matches(name, old := read_text(path), new):
+        elif not _matches(name, old := read_text(path), new):
             foreign = path.is_symlink() or read_header(name, old) is None
             if not (foreign and name in REPLACEABLE):
                 changes.append(Change(path, "changed", old, new, foreign))
-    for path, source in generated_files(folder, except_for=files):
-        if source is None or owns(source):
-            changes.append(Change(path, "orphaned", read_text(path), ""))
     return changes
 
 
 @lru_cache(16)  # a page asks again and again
-def matches(name: str, old: str, new: str) -> bool:
+def _matches(name: str, old: str, new: str) -> bool:
     return old == new or (name.endswith(".py") and same_but_for_formatting(old, new))
 
 

@@ -115,7 +115,7 @@ def _graph(keys: Section, stem: str) -> Graph:
     rules = {}
     if "rules" in keys:
         in_doubt = not unread.isdisjoint(("on", "to", "nodes", "gate"))
-        rules = RuleReader(keys, context, nodes, in_doubt).read()
+        rules = RuleReader(keys, context, graph, in_doubt).read()
         unread = refusals.unread()
     # The waiver of a refused rule would only seem to excuse nothing.
     kept = tuple(x for x in waivers if x.rule in ALLOWABLE or x.rule in rules)
@@ -139,9 +139,8 @@ def _nodes_and_groups(
             if entry.is_group:
                 groups[name], inside[name] = read_group(keys, context)
                 rows += len(inside[name].inherited_events) if "on" in keys else 0
-                if (
-                    "allow" in keys
-                ):  # it was refused, and what it excuses would echo that
+                # A group's `allow` was refused, and what it excuses would echo that.
+                if "allow" in keys:
                     waivers += (Waiver(x, "", keys.span, None) for x in ALLOWABLE)
             else:
                 nodes[name] = read_node(keys, context)

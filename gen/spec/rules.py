@@ -1,11 +1,11 @@
 """Reading the user's own `rules`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import TypeVar
 
 from gen.diagnostics.findings import Ref
 from gen.diagnostics.rules import SPEC_RULES
-from gen.model.node import Node
+from gen.model.graph import Graph
 from gen.model.rules import (
     Always,
     Eventually,
@@ -62,29 +62,26 @@ def _has_no_names(rules: Value | None) -> bool:
 class RuleReader:
     def __init__(
         self,
-        graph: Section,
+        spec: Section,
         context: Context,
-        nodes: Mapping[str, Node],
+        graph: Graph,  # as far as it has been read
         events_in_doubt: bool,  # a row that accepts another event may have been refused
     ) -> None:
-        self.graph, self.reader, self.context = graph, graph.reader, context
-        rows = (row for node in nodes.values() for row in node.rows)
+        self.spec, self.reader, self.context = spec, spec.reader, context
+        rows = (row for node in graph.nodes.values() for row in node.rows)
         self.events = dict.fromkeys(row.event for row in rows if row.event)
         self.events_in_doubt = events_in_doubt
-        inside: dict[str, list[str]] = {group: [] for group in context.starts}
-        for node in nodes.values():
-            for group in node.groups:
-                inside[group].append(node.name)
-        self.members = {group: tuple(names) for group, names in inside.items()}
+        groups = graph.members.items()
+        self.members = {name: tuple(x.name for x in nodes) for name, nodes in groups}
 
     def read(self) -> dict[str, UserRule]:
         """Those of which no part is refused."""
         reader, rules = self.reader, {}
-        if _has_no_names(self.graph.get("rules")):
+        if _has_no_names(self.spec.get("rules")):
             help = "write it like `rules: {NAME: {never: NODE, until: NODE}}`"
-            self.graph.refuse("rules", "a rule needs a name", help)
+            self.spec.refuse("rules", "a rule needs a name", help)
             return {}
-        for ref, value in reader.entries(self.graph.get("rules"), "rules"):
+        for ref, value in reader.entries(self.spec.get("rules"), "rules"):
             with reader.refused_as("rules") as refused:
                 self._check_name(ref)
                 rule = self._rule(Section(reader, value, ref.name, "rule", ref.span))

@@ -10,13 +10,14 @@ from gen.analysis.facts import Facts
 from gen.analysis.successors import Edge
 from gen.checks.promises import limit_in_words
 from gen.diagnostics.excerpts import Stretch, block
+from gen.emit.called import called_by
 from gen.emit.inheriting import shared_edges
 from gen.emit.markdown import code
 from gen.emit.sheet import phrases
 from gen.emit.wording import time_of
 from gen.langgraph.model import END
 from gen.model.graph import Graph
-from gen.model.node import Call, Group, Node, Parallel, Task
+from gen.model.node import Group, Level, Node, Parallel, Task
 from gen.names import printable
 from gen.operate.designs.audit_report import Audited
 from gen.ui.pages import prose
@@ -84,11 +85,10 @@ def _node_rows(facts: Facts, node: Node) -> dict[str, list[Item]]:
     graph, edges, step = facts.graph, facts.edges[node.name], node.irreversible
     guard = [f"guarded by {code(step.guard.name)}"] if step and step.guard else []
     limit = [limit_in_words(node.name, node.limit)] if node.limit else []
-    calls = {task.graph.name: None for task in node.tasks if isinstance(task, Call)}
     return {
         "In group": [Item(node=name) for name in node.groups],
         "Work": _items(_work(node)),
-        "Calls": [Item(graph=name) for name in calls],
+        "Calls": [Item(graph=name) for name in called_by(node)],
         "Writes": _names(ref.name for ref in node.all_writes),
         "Sets": _items(phrases.on_entry_and_exit(node)),
         "Gate": _items(
@@ -101,7 +101,7 @@ def _node_rows(facts: Facts, node: Node) -> dict[str, list[Item]]:
         ),
         "Safeguards": _items([*phrases.safeguards(step), *guard] if step else []),
         "Limit": [Item(prose(printable(text))) for text in limit],
-        "Timers": _items(_timers(graph.levels(node) if node.waits else [])),
+        "Timers": _items(_timers(graph.levels_at(node) if node.waits else [])),
         "Retry": _items(filter(None, (_retry(node, task) for task in node.tasks))),
         "Leads to": [_exit(edge, edges, _whence(edge)) for edge in edges],
         "Waivers": _waivers(graph, node.name),
@@ -110,7 +110,7 @@ def _node_rows(facts: Facts, node: Node) -> dict[str, list[Item]]:
 
 def _group_rows(facts: Facts, group: Group) -> dict[str, list[Item]]:
     graph = facts.graph
-    levels: list[Node | Group] = [*graph.groups.values(), *graph.nodes.values()]
+    inside = (x for x in graph.levels if x.groups[-1:] == (group.name,))
     exits = [
         _exit(edges[0], facts.edges[edges[0].source], _not_at(others))
         for edges, others in shared_edges(facts).get(group.name, ())
@@ -118,7 +118,7 @@ def _group_rows(facts: Facts, group: Group) -> dict[str, list[Item]]:
     return {
         "In group": [Item(node=name) for name in group.groups],
         "Starts at": [Item(node=group.start)] if group.start else [],
-        "Holds": [Item(node=x.name) for x in levels if x.groups[-1:] == (group.name,)],
+        "Holds": [Item(node=x.name) for x in sorted(inside, key=lambda x: x.span)],
         "Sets": _items(phrases.on_entry_and_exit(group)),
         "Timers": _items(_timers([group])),
         "Leads to": exits,
@@ -130,9 +130,7 @@ def _work(node: Node) -> Iterator[str]:
     """Less what has a row of its own."""
     if node.work:
         told = {text for task in node.tasks for text in phrases.attempts(task.retry)}
-        told |= {
-            f"calls {code(x.graph.name)}" for x in node.tasks if isinstance(x, Call)
-        }
+        told |= {f"calls {code(name)}" for name in called_by(node)}
         yield from (text for text in phrases.work_done(node.work) if text not in told)
 
 
@@ -148,7 +146,7 @@ def _retry(node: Node, task: Task) -> str:
     return whose + "; ".join(parts)
 
 
-def _timers(levels: Iterable[Node | Group]) -> Iterator[str]:
+def _timers(levels: Iterable[Level]) -> Iterator[str]:
     for level in levels:
         if level.timer:
             whose = f"the deadline of {code(level.name)} " * isinstance(level, Group)

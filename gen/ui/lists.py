@@ -142,8 +142,7 @@ def _store(site: Site) -> Store | None:
 
 def _specs(site: Site, name: str) -> Mapping[str, Graph]:
     spec = site.catalog.of_graph(name, site.db)
-    facts = spec.drawn if spec else None
-    return {**facts.callees, name: facts.graph} if facts else {}
+    return spec.drawn.graphs if spec and spec.drawn else {}
 
 
 def _among(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Final, NamedTuple, Protocol
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.analysis.values.budget import Budget
 from gen.analysis.values.moves import Move, Place
 from gen.analysis.values.system import System
@@ -65,5 +65,5 @@ def control(system: System, watch: Watch, budget: Budget) -> Control:
                 sources.append([])
             moves[point].append((move, target))
             sources[target].append(point)
-    useful = Search([GOAL], lambda point: ((x, True) for x in sources[point])).reached
+    useful = breadth_first([GOAL], sources.__getitem__).reached
     return Control([[x for x in own if x[1] in useful] for own in moves], sources)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 
-from gen.analysis.search import Search, components
+from gen.analysis.search import breadth_first, components
 from gen.analysis.values import horn, terms
 from gen.analysis.values.budget import Budget, OutOfWork
 from gen.analysis.values.control import FAULT, GOAL, Until, control
@@ -120,15 +120,14 @@ class _Loops:
         nearest = sorted(cycles, key=lambda x: x.source)
         stops = [next(x for x in nearest if has(x.move)) for has in self.through]
 
-        def onward(state: int) -> Iterator[tuple[int, bool]]:
-            return ((x.target, True) for x in leaving[state])
+        def onward(state: int) -> Iterator[int]:
+            return (x.target for x in leaving[state])
 
         turn = []
         for stop, later in pairwise([*stops, stops[0]]):
             turn.append(stop)
-            for here, there in pairwise(
-                Search([stop.target], onward).walk_to(later.source)
-            ):
+            walk = breadth_first([stop.target], onward).walk_to(later.source)
+            for here, there in pairwise(walk):
                 turn.append(next(x for x in leaving[here] if x.target == there))
         return turn
 

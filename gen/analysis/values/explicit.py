@@ -56,7 +56,7 @@ class States:
         A `patient` search keeps any number of values, and stops when it reaches the goal.
         """
         self._patient = patient
-        self._control, self._slice, self._budget = control, slice, budget
+        self._slice, self._budget = slice, budget
         self._effects = [
             [(x, there, slice.effect(x)) for x, there in own] for own in control.moves
         ]

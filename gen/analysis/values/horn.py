@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.analysis.values import terms
 from gen.analysis.values.budget import Budget, OutOfWork
 from gen.analysis.values.control import GOAL, START
@@ -21,7 +21,7 @@ def toward_goal(
     sources: dict[int, list[int]] = {}
     for transition in transitions:
         sources.setdefault(transition.target, []).append(transition.source)
-    away = Search([GOAL], lambda x: ((y, True) for y in sources.get(x, ()))).reached
+    away = breadth_first([GOAL], lambda x: sources.get(x, ())).reached
     return [x for x in transitions if x.target in away], away
 
 

@@ -15,7 +15,7 @@ from gen.analysis.values.terms import Term, Variable, all_of, any_of, negated
 from gen.analysis.writes import Write, Writes
 from gen.diagnostics.counterexample import StepKind
 from gen.diagnostics.findings import Ref
-from gen.model.node import Assignments, Group, Node, Row
+from gen.model.node import Assignments, Level, Node, Row
 from gen.model.rules import Always, enforced, invariants
 
 _MOST_EARLIER_ROWS = 100  # that a row is known to have been tried after
@@ -100,11 +100,11 @@ class System:
             on_entry(itself, self._variable(node.gate.field), False)
         if (step := node.irreversible) and step.guard:
             on_entry(step.reset, self._variable(step.guard), False)
-        for level in self.graph.levels(node):
+        for level in self.graph.levels_at(node):
             if level.timer and (level is not node or self._has_time(level) is not True):
                 self._running.setdefault(level.name, terms.flag())
 
-    def _has_time(self, level: Node | Group) -> Term:
+    def _has_time(self, level: Level) -> Term:
         field = level.timer and level.timer.field
         return negated(self.state.fields[field.name].none) if field else True
 
@@ -166,7 +166,7 @@ class System:
         for write in self._writes.arriving(groups, node):
             values = self._on_entry.get(to, {}) if write.cause == "owned" else None
             ops.append(self._update(write, values))
-        timed = (x for x in self.graph.levels(node) if x.name in self._running)
+        timed = (x for x in self.graph.levels_at(node) if x.name in self._running)
         started = {
             self._running[x.name]: self._has_time(x)
             for x in timed

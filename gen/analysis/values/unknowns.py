@@ -8,7 +8,7 @@ import ast
 from collections.abc import Collection
 from functools import cache, cached_property
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.analysis.values.state import State, Value
 from gen.expressions.raising import holds_imported
 from gen.model import datatypes as t
@@ -62,7 +62,7 @@ class Unknowns:
             parts = (x for x in ast.walk(value.tree) if isinstance(x, ast.BinOp))
             if any((factors := _factors(x)) and all(factors) for x in parts):
                 direct.append(field.name)
-        onward = Search(direct, lambda x: ((y, True) for y in readers.get(x, ())))
+        onward = breadth_first(direct, lambda x: readers.get(x, ()))
         return set(onward.reached)
 
     def reads_plain_data(self, node: ast.expr, event: str | None) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gen.analysis.flow import Flow
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.analysis.writes import Cause as Writer
 from gen.checks.approvals.claims import FAULTS, Approval, Claims, each
 from gen.checks.approvals.survey import Arrival, State, Survey
@@ -105,12 +105,12 @@ def _before_gate(flow: Flow, gate: int) -> Iterable[int]:
     if gate not in flow.from_start.reached:
         return flow.starts
 
-    def onward(vertex: int) -> Iterator[tuple[int, bool]]:
-        return ((there, True) for there in flow.targets[vertex] if vertex != gate)
+    def onward(vertex: int) -> list[int]:
+        return [] if vertex == gate else flow.targets[vertex]
 
-    def back(vertex: int) -> Iterator[tuple[int, bool]]:
-        return ((x.source, True) for x in flow.incoming[vertex] if x.source not in past)
+    def back(vertex: int) -> Iterator[int]:
+        return (x.source for x in flow.incoming[vertex] if x.source not in past)
 
     approved = (arc.target for arc in flow.arcs[gate] if arc.edge and arc.edge.approves)
-    past = Search(approved, onward).reached
-    return Search(flow.from_start.walk_to(gate), back).reached
+    past = breadth_first(approved, onward).reached
+    return breadth_first(flow.from_start.walk_to(gate), back).reached

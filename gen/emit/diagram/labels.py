@@ -10,7 +10,16 @@ from gen.analysis.successors import Edge
 from gen.diagnostics.findings import Ref
 from gen.emit.inheriting import Shared
 from gen.emit.wording import time_of
-from gen.model.node import Assignments, Body, Call, Each, Group, Node, Parallel, Work
+from gen.model.node import (
+    Assignments,
+    Body,
+    Call,
+    Each,
+    Level,
+    Node,
+    Parallel,
+    Work,
+)
 from gen.names import printable
 
 # Mermaid breaks a longer line again, at about this many characters.
@@ -87,7 +96,7 @@ def _work(work: Work) -> Iterator[str]:
             assert_never(work)
 
 
-def on_entry_and_exit(level: Node | Group) -> Iterator[str]:
+def on_entry_and_exit(level: Level) -> Iterator[str]:
     for when, assignments in (("entry", level.on_enter), ("exit", level.on_exit)):
         if assignments:
             yield f"on {when}: {_sets(assignments)}"

@@ -11,7 +11,7 @@ from gen.emit.diagram import labels
 from gen.emit.diagram.marks import Marks
 from gen.emit.diagram.shapes import Arrow, Box, Frame, Picture
 from gen.emit.inheriting import Shared, lacks_classes, shared_edges
-from gen.model.node import Group, Node
+from gen.model.node import Group, Level, Node
 from gen.names import printable
 
 # Every other id has a prefix from `id_of`.
@@ -87,27 +87,25 @@ class _Drawing:
 
     def add_any_failure(self) -> None:
         """The graph's own `on_error` is drawn once, or it would bury the main path."""
-        graph, every = self.facts.graph, self.facts.edges.values()
+        graph = self.facts.graph
         shared = [
             edge
-            for edges in every
-            for edge in edges
+            for edge in self.facts.all_edges
             if edge.inherited and edge.group is None and not self._is_own(edge)
         ]
         if shared:
             shared.sort(key=lambda edge: lacks_classes(self.facts, edge))
-            levels: list[Node | Group] = [*graph.nodes.values(), *graph.groups.values()]
-            other = "other " * any(level.on_error for level in levels)
+            other = "other " * any(level.on_error for level in graph.levels)
             box = Box(ANY_FAILURE, [f"any {other}failure"], "remark")
             self.picture.boxes.append(box)
             self._add_arrows(self._arrow(ANY_FAILURE, edge) for edge in shared)
 
     def add_any_cancel(self) -> None:
         """Like a failure, it is drawn once."""
-        edges = (edge for own in self.facts.edges.values() for edge in own)
-        if edge := next(
-            (x for x in edges if x.is_cancel and not self._is_own(x)), None
-        ):
+        shared = (
+            x for x in self.facts.all_edges if x.is_cancel and not self._is_own(x)
+        )
+        if edge := next(shared, None):
             self.picture.boxes.append(Box(ANY_CANCEL, ["any body or wait"], "remark"))
             self._add_arrows([self._arrow(ANY_CANCEL, edge)])
 
@@ -182,7 +180,7 @@ def id_of(name: str, prefix: str = "n") -> str:
     return f"{prefix}_{plain}_{digest[:12]}"
 
 
-def _around(level: Node | Group) -> str | None:
+def _around(level: Level) -> str | None:
     return id_of(level.groups[-1], "g") if level.groups else None
 
 

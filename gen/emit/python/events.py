@@ -27,7 +27,7 @@ class Overload(NamedTuple):
 def _receivers(facts: Facts) -> dict[str, list[Graph]]:
     """Each event, with the graphs that have a row for it: this one, and those it calls."""
     found: dict[str, list[Graph]] = {}
-    for graph in (facts.graph, *facts.callees.values()):
+    for graph in facts.graphs.values():
         rows = (row for node in graph.nodes.values() for row in node.rows)
         for event in dict.fromkeys(row.event for row in rows):
             if event is not None:

@@ -23,8 +23,8 @@ from gen.emit.python.types import Types
 from gen.emit.python.work import WorkRows
 from gen.model.node import (
     Gate,
-    Group,
     Irreversible,
+    Level,
     Limit,
     Node,
     Row,
@@ -57,7 +57,7 @@ class Table(NamedTuple):
 class Tables:
     def __init__(self, facts: Facts, types: Types) -> None:
         self.facts = facts
-        self.edges = [edge for edges in facts.edges.values() for edge in edges]
+        self.edges = list(facts.all_edges)
         self.types, self.graph, self.scope = types, types.graph, types.scope
         self.rt = types.rt
         self.functions, self.durations = Functions(types), Durations()
@@ -149,7 +149,7 @@ class Tables:
         levels = {
             level.name: level
             for node in graph.nodes.values()
-            for level in reversed(graph.levels(node))
+            for level in reversed(graph.levels_at(node))
         }.items()
         key, rt = self.scope["str"] if graph.groups else "Node", self.rt
         whose = "a node or a group" if graph.groups else "a node"
@@ -204,7 +204,7 @@ class Tables:
         table = self._table("_GROUPS", "Node", names, about, rows)
         return table._replace(comments=comments)
 
-    def _timer(self, level: Node | Group, timer: Timer) -> str:
+    def _timer(self, level: Level, timer: Timer) -> str:
         delays = [self.durations.write(seconds) for seconds in timer.delays]
         if timer.field is not None:
             when = {"until" if timer.until else "delay": string(timer.field.name)}

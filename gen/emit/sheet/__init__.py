@@ -95,7 +95,7 @@ def _events(graph: Graph) -> Iterator[str]:
 
 def _waits(facts: Facts) -> list[str]:
     """Empty if there is no timer and no called graph waits: then any can last forever."""
-    graphs = (facts.graph, *facts.callees.values())
+    graphs = facts.graphs.values()
     waits = [(g, node) for g in graphs for node in g.nodes.values() if node.waits]
     edges = [successors(graph, node) for graph, node in waits]
     called = any(graph is not facts.graph for graph, _ in waits)

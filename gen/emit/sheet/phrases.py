@@ -13,8 +13,8 @@ from gen.model.node import (
     Body,
     Call,
     Each,
-    Group,
     Irreversible,
+    Level,
     Node,
     Parallel,
     Retry,
@@ -94,7 +94,7 @@ def attempts(retry: Retry) -> Iterator[str]:
         yield f"{retry.attempts} attempts{classes}"
 
 
-def on_entry_and_exit(level: Node | Group) -> Iterator[str]:
+def on_entry_and_exit(level: Level) -> Iterator[str]:
     for when, assignments in (("entry", level.on_enter), ("exit", level.on_exit)):
         if assignments:
             yield f"on {when} sets {_sets(assignments)}"

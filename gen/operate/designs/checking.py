@@ -75,7 +75,7 @@ class Round:
 
 
 def sources_of(facts: Facts) -> list[Source]:
-    return [graph.source for graph in (facts.graph, *facts.callees.values())]
+    return [graph.source for graph in facts.graphs.values()]
 
 
 @cache

@@ -11,7 +11,7 @@ from gen.checks.statements import results
 from gen.checks.verdict import Verdict
 from gen.diagnostics.findings import Finding
 from gen.emit import module_file
-from gen.project.output import matches, read_text
+from gen.project.output import outdated
 from gen.project.settings import Settings
 
 Standing = Literal[
@@ -67,13 +67,12 @@ class Spec:
         """Whether its module was built from another text, so that its proofs are not in force."""
         if not (self.verdict and self.verdict.passed and self.module.is_file()):
             return False
-        return not matches(self.module.name, read_text(self.module), self._code)
+        return bool(outdated(self.settings.out, self._module_file))
 
     @cached_property
-    def _code(self) -> str:
+    def _module_file(self) -> dict[str, str]:
         assert self.verdict is not None
-        targets, runner = self.settings.targets, self.settings.runner
-        return module_file(self.verdict, targets, runner)[self.module.name]
+        return module_file(self.verdict, self.settings.targets, self.settings.runner)
 
     @property
     def standing(self) -> Standing:

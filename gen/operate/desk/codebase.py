@@ -43,8 +43,7 @@ class Code(NamedTuple):
 
     @property
     def graphs(self) -> Mapping[str, Graph]:
-        facts = self.facts
-        return {**facts.callees, facts.graph.name: facts.graph} if facts else {}
+        return self.facts.graphs if self.facts else {}
 
     def is_on_disk(self) -> bool:
         """Whether what was imported is still what its files hold."""

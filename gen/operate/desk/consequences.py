@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from gen.analysis.successors import successors
 from gen.model.graph import Graph
-from gen.model.node import APPROVE, Call, Each, Node, Parallel
+from gen.model.node import APPROVE, Each, Node, Parallel
 from gen.names import listing
 
 
@@ -87,7 +87,7 @@ def of_retry(node: Node) -> list[str]:
         words.append("It is irreversible, and keeps its key and any approval.")
     if isinstance(node.work, (Each, Parallel)):
         words.append("Its finished items and branches are kept.")
-    if any(isinstance(task, Call) for task in node.tasks):
+    if node.calls:
         words.append("A called graph goes on from its own failed node, if it can.")
     return words
 

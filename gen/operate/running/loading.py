@@ -9,7 +9,7 @@ from gen.errors import CannotRun
 from gen.model.graph import Graph
 from gen.model.node import Body
 from gen.operate.importing import import_graph, import_nodes
-from gen.project.output import compare
+from gen.project.output import outdated
 from gen.project.selection import settings_for
 from gen.project.specs import Project
 
@@ -22,14 +22,12 @@ class LoadedGraph(NamedTuple):
     graph: Graph
     module: Any
     bodies: object | None  # None if the user named none
-    callees: Mapping[str, Graph]
+    graphs: Mapping[str, Graph]  # it, and those that it calls
 
     @property
     def can_advance(self) -> bool:
         """Whether it has bodies, or needs none."""
-        nodes = (
-            x for g in (self.graph, *self.callees.values()) for x in g.nodes.values()
-        )
+        nodes = (x for g in self.graphs.values() for x in g.nodes.values())
         has_bodies = any(isinstance(task, Body) for x in nodes for task in x.tasks)
         return self.bodies is not None or not has_bodies
 
@@ -59,18 +57,13 @@ class OutputFolder:
         """The project's first graph, with the bodies that `module:object` names."""
         if not project.passed:
             raise CannotRun("the spec has errors: see `gen check`")
-        changes = compare(
-            self.settings.out, emit_code(project.verdicts), lambda _: False
-        )
-        # Files that a run does not need, such as a target's, are listed as orphans.
-        if stale := [change for change in changes if change.kind != "orphaned"]:
+        if stale := outdated(self.settings.out, emit_code(project.verdicts)):
             path, kind = stale[-1].path, stale[-1].kind
             raise StaleCode(f"The generated code is stale: {path} is {kind}.")
-        graph, callees = project.asked[0].graph, project.asked[0].facts.callees
+        facts = project.asked[0].facts
         bodies = None if nodes is None else import_nodes(nodes, self.settings)
-        return LoadedGraph(
-            graph, import_graph(graph.name, self.settings), bodies, callees
-        )
+        module = import_graph(facts.graph.name, self.settings)
+        return LoadedGraph(facts.graph, module, bodies, facts.graphs)
 
 
 def new_runner(module: Any, bodies: object, db: object, **options: Any) -> Any:

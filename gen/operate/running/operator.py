@@ -62,8 +62,9 @@ class Operator:
         """
         self._seen = seen
         self._acting = {"by": by, "advance": False}
-        self.graph, self.module, self._bodies, callees = loaded
-        self._graphs, self._db = {**callees, self.graph.name: self.graph}, db
+        self.graph, self.module, self._bodies, self._graphs = loaded
+        self._db = db
+        self._records: list[Record] = []  # that the runner has made since the last step
         self.can_advance = loaded.can_advance
 
     def __enter__(self) -> Self:
@@ -219,10 +220,6 @@ class Operator:
         at, seconds = record.place or record.node, record.seconds or 0
         step = Step(at, seconds, writes, added, error, run)
         return step._replace(kind="timer") if record.kind == "timer" else step
-
-    @cached_property
-    def _records(self) -> list[Record]:
-        return []
 
     @cached_property
     def _runner(self) -> Any:

@@ -35,11 +35,10 @@ def kept_in_walk(
 
     `given` fields will have a value at the start; `hidden` ones, an unknown value.
     """
-    written = {ref.name for node in graph.nodes.values() for ref in node.all_writes}
     fields = {
         name: replace(field, reducer="const" if field.reducer == "const" else "last")
         for name, field in _with_values(graph, given, ()).items()
-        if name not in written and name not in hidden
+        if name not in graph.written and name not in hidden
     }
     return _settled(graph, Kept(fields, frozenset(fields)), may_raise=False)
 

@@ -62,8 +62,7 @@ class Stepper:
         self._heading_for = ""  # the node that the latest move leads to
         self.frame = self._logging_frame()
         # The sketch has fewer expressions that can raise, so it may lack an error edge.
-        edges = (edge for edges in facts.edges.values() for edge in edges)
-        errors = (edge for edge in edges if edge.is_failure and not edge.catch)
+        errors = (x for x in facts.all_edges if x.is_failure and not x.catch)
         self.graph.on_error = {edge.source: edge.to.name for edge in errors}
 
     def _logging_frame(self) -> Any:

@@ -88,8 +88,9 @@ class Walker:
         self.facts, self.choose = facts, choose
         self.sketch, self.module = compiled
         self.waiting = set(graphs_with(facts, lambda node: node.waits))
-        graphs = [facts.graph, *facts.callees.values()]
-        nodes = [node for graph in graphs for node in graph.nodes.values()]
+        nodes = [
+            node for graph in facts.graphs.values() for node in graph.nodes.values()
+        ]
         # The user's own words. A body's outcome avoids them, since it may go unsaid.
         self.taken = {x.name for x in nodes} | {
             row.event for node in nodes for row in node.rows if row.event
@@ -243,8 +244,7 @@ class Walker:
 
     def _calls(self, node: Node, state: object) -> list[tuple[str, Call]]:
         """Those that can wait, by path. A list that the walk lacks has one item."""
-        calls = [x for x in node.tasks if isinstance(x, Call)]
-        calls = [call for call in calls if call.graph.name in self.waiting]
+        calls = [call for call in node.calls if call.graph.name in self.waiting]
         if isinstance(node.work, Each):
             items = range(len(getattr(state, node.work.field.name, [None])))
             return [(f"{node.name}[{i}]", call) for i in items for call in calls]
@@ -307,8 +307,7 @@ class Walker:
         endings = questions.endings(self.facts, node, self.taken)
         routes, error = self.facts.error_edges(node), self.child_error
         # What called graphs did is settled, unless the node has other work too.
-        calls = (x for x in node.tasks if isinstance(x, Call))
-        walked = sum(call.graph.name in self.waiting for call in calls)
+        walked = sum(call.graph.name in self.waiting for call in node.calls)
         settled = error == "" and walked == len(node.tasks)
         wins = [] if error else endings.wins
         may_fail = error or (self.offers_failure(routes) and not settled)
