@@ -26,9 +26,8 @@ from gen.model.node import Node, Timer
 class Arc(NamedTuple):
     source: int
     target: int
-    edge: (
-        Edge | None
-    )  # None from a limit test to its node, and out of a deadline or the cancel
+    # None from a limit test to its node, and out of a deadline or the cancel.
+    edge: Edge | None
 
     @property
     def is_failure(self) -> bool:
@@ -72,9 +71,8 @@ class Flow:
             if entry != own:
                 self.arcs[entry].append(Arc(entry, own, None))
             for edge in edges:
-                source, target = entry if edge.skips_node else own, self.entry[
-                    edge.to.name
-                ]
+                source = entry if edge.skips_node else own
+                target = self.entry[edge.to.name]
                 if edge.timer and edge.group in passes:
                     target = passes[edge.group]
                 elif self.cancel is not None and edge.is_cancel:

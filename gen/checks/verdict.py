@@ -45,9 +45,8 @@ class Verdict:
     facts: Facts
     findings: tuple[Finding, ...]  # the reader's too, in the order of the file
     waiver_uses: frozenset[WaiverUse]
-    rules: tuple[
-        RuleResult, ...
-    ] = ()  # `unproved` if another error must be mended first
+    # Each is `unproved` if another error must be mended first.
+    rules: tuple[RuleResult, ...] = ()
     ends_by_values: tuple[EndsByValues, ...] = ()
     holds_by_values: frozenset[HoldsByValues] = frozenset()
     # Whether what holds by values may rest on Decimal arithmetic.

@@ -82,8 +82,8 @@ def say(text: str = "", err: bool = False) -> None:
 
 
 @contextmanager
-def sets(stop: threading.Event, number: int) -> Iterator[None]:
-    """The signal of this number sets the event."""
+def set_on_signal(stop: threading.Event, number: int) -> Iterator[None]:
+    """Meanwhile, the signal of this number sets the event."""
     old = signal.signal(number, lambda *_: None if stop.is_set() else stop.set())
     try:
         yield

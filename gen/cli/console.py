@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shlex
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
@@ -13,15 +12,15 @@ import click
 
 from gen.cli.asking import Answers
 from gen.cli.common import let_ctrl_c_kill, say
+from gen.cli.generated import load_code
 from gen.cli.printers import padded
-from gen.cli.projects import require_passed
 from gen.cli.records import write_in_words
 from gen.cli.waits import Commands, show_lines, show_values_taken, show_wait, show_waits
 from gen.errors import INTERRUPTED, CannotRun
 from gen.names import printable
 from gen.operate.failures import LOGGER
 from gen.operate.importing import place_of
-from gen.operate.running.loading import LoadedGraph, OutputFolder, StaleCode
+from gen.operate.running.loading import LoadedGraph, OutputFolder
 from gen.operate.running.operator import Operator, Run, Step, Wait
 from gen.operate.stored.runs import Db
 from gen.operate.stored.waits import OpenWait, Value, earliest
@@ -37,10 +36,6 @@ class Options(NamedTuple):
     as_json: bool
     tracebacks: bool
     by: str | None = None
-
-    @property
-    def out_words(self) -> list[str]:
-        return ["-o", str(self.out)] if self.out else []
 
 
 def operate(
@@ -82,12 +77,7 @@ def operate(
 
 
 def _load(folder: OutputFolder, project: Project, options: Options) -> LoadedGraph:
-    try:
-        loaded = folder.load(require_passed(project), options.nodes)
-    except StaleCode as error:
-        build = ["gen", "build", project.asked[0].graph.source.path, *options.out_words]
-        say(f"{error}\nTo mend, run: {shlex.join(build)}", err=True)
-        sys.exit(1)
+    loaded = load_code(folder, project, options.out, options.nodes)
     # If the user's code has set up logging, tracebacks already go there.
     if options.tracebacks and not LOGGER.hasHandlers():
         LOGGER.addHandler(logging.StreamHandler())
@@ -195,7 +185,8 @@ class _Console:
     def _commands(self, run: Run) -> Commands:
         """They carry this command's options."""
         options, spec = self.options, self.operator.graph.source.path
-        words = ["--db", str(options.db), "--spec", spec, *options.out_words]
+        words = ["--db", str(options.db), "--spec", spec]
+        words += ["-o", str(options.out)] if options.out else []
         if options.nodes or not self.operator.can_advance:
             words += ["--nodes", options.nodes or "MODULE:OBJECT"]
         return Commands(run.id, run.version, words)

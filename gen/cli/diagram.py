@@ -9,7 +9,11 @@ import graphviz
 
 from gen.cli.common import PATH, db_option, paths_argument, say
 from gen.cli.printers import print_findings
-from gen.cli.projects import load_graph, load_projects, locate_graph, print_faults
+from gen.cli.projects import (
+    load_for_run,
+    load_projects,
+    print_faults,
+)
 from gen.diagnostics.rules import READING
 from gen.emit.diagram import bundled
 from gen.emit.diagram.dot import dot
@@ -20,7 +24,6 @@ from gen.emit.diagram.shapes import Picture
 from gen.errors import CannotRun
 from gen.names import listing
 from gen.operate.stored.runs import Db, find_run, open_store
-from gen.project.selection import settings_for
 from gen.project.specs import SPEC_SUFFIXES, is_code
 from gen.project.writing import write_all
 
@@ -96,10 +99,7 @@ def _of_specs(
         project = load_projects(paths)
     else:
         saved = find_run(open_store(db), run_id, graph)
-        if not paths and (spec := locate_graph(saved.head.graph, db)):
-            paths = (spec,)
-        settings = settings_for(paths[0] if paths else None)
-        project = load_graph(saved.head.graph, paths, settings)
+        project = load_for_run(saved.head.graph, db, paths)
     print_faults(project)
     if any(finding.rule in READING for finding in project.findings):
         sys.exit(1)

@@ -16,6 +16,7 @@ from gen.langgraph.importing.notes import Note
 from gen.langgraph.python.files import File
 from gen.names import is_plain_identifier, listing, printable
 from gen.operate.importing import package_name, package_of
+from gen.project.output import read_text
 from gen.project.selection import settings_for
 from gen.project.settings import Settings
 from gen.project.writing import write_all
@@ -124,9 +125,7 @@ def _is_on_path(settings: Settings, file: Path, module: str) -> bool:
 
 def _write(texts: dict[Path, bytes], bridge: Path) -> None:
     """Several imports share the bridge, if it is still as it was written."""
-    if bridge.is_file() and bridge.read_text("utf-8", "replace") == texts[
-        bridge
-    ].decode().replace("\r\n", "\n"):
+    if read_text(bridge) == texts[bridge].decode().replace("\r\n", "\n"):
         del texts[bridge]
     specs = [path for path in texts if path.suffix == ".yaml"]
     namesakes = [path.with_suffix(x) for path in specs for x in (".yml", ".json")]

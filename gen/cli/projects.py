@@ -9,7 +9,7 @@ from gen.cli.printers import print_findings
 from gen.errors import CannotRun
 from gen.names import listing
 from gen.operate.walks.stories import stories
-from gen.project.selection import select
+from gen.project.selection import innermost, select, settings_for
 from gen.project.settings import Settings, load_settings
 from gen.project.specs import Project, find_specs, load
 
@@ -40,13 +40,26 @@ def load_paths(paths: Sequence[Path], settings: Settings) -> Project:
     return load(files, settings.specs)
 
 
-def load_graph(name: str, paths: Sequence[Path], settings: Settings) -> Project:
+def load_file(spec: Path, settings: Settings) -> Project:
+    if spec.is_dir():
+        raise CannotRun(f"{spec} is a folder: name one spec in it")
+    return load_paths([spec], settings)
+
+
+def load_by_name(name: str, paths: Sequence[Path], settings: Settings) -> Project:
     """The checked spec of one graph, out of those at the paths."""
     for verdict in load_paths(paths, settings).asked:
         if verdict.graph.name == name:
             return load([Path(verdict.graph.source.path)], settings.specs)
     where = ", ".join(map(str, paths or settings.specs))
     raise CannotRun(f"no spec in {where} can be read as the graph `{name}`")
+
+
+def load_for_run(name: str, db: os.PathLike[str], paths: Sequence[Path]) -> Project:
+    """The checked spec of a saved run's graph. With no paths, it is looked for."""
+    if not paths and (spec := locate_graph(name, db)):
+        paths = [spec]
+    return load_by_name(name, paths, settings_for(paths[0] if paths else None))
 
 
 def locate_graph(name: str, db: os.PathLike[str]) -> Path | None:
@@ -64,25 +77,17 @@ def locate_graph(name: str, db: os.PathLike[str]) -> Path | None:
         why = "`gen check` says why none is found from here"
         raise CannotRun(f"the graph `{name}` needs a spec: {mend} ({why})") from None
     found = [
-        (settings.root.resolve(), Path(verdict.graph.source.path))
+        (settings, Path(verdict.graph.source.path))
         for settings, _, files in selections
         for verdict in load(files, settings.specs).asked
         if verdict.graph.name == name
     ]
-    file = db.resolve() if isinstance(db, Path) else None
-    around = [pair for pair in found if file and file.is_relative_to(pair[0])]
-    if around:
-        return max(around, key=lambda pair: len(pair[0].parts))[1]
+    if project := innermost((settings for settings, _ in found), db):
+        return next(spec for settings, spec in found if settings == project)
     if len(found) == 1:
         return found[0][1]
     specs = listing([str(spec) for _, spec in found]) if found else "no project here"
     raise CannotRun(f"the graph `{name}` is in {specs}: {mend}")
-
-
-def load_spec(spec: Path, settings: Settings) -> Project:
-    if spec.is_dir():
-        raise CannotRun(f"{spec} is a folder: name one spec in it")
-    return load_paths([spec], settings)
 
 
 def print_faults(project: Project, err: bool = True) -> None:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from gen.operate.stored.records import in_words, values_of
+from gen.operate.stored.records import record_in_words, values_of
 from gen.runtime.machine.records import Record
 
 _LONGEST_VALUE = 70
@@ -16,7 +16,7 @@ def history_lines(record: Record, tracebacks: bool) -> Iterator[str]:
     by = f" by {record.by}" if record.by is not None else ""
     error = f"; {record.error}" if record.error else ""
     onward = "".join(f" -> {name}" for name in record.entered)
-    yield f"  {when}  {in_words(record)}{took}{by}{error}{onward}"
+    yield f"  {when}  {record_in_words(record)}{took}{by}{error}{onward}"
     for label, values in values_of(record).items():
         if label == "began with":
             continue

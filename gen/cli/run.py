@@ -10,7 +10,7 @@ from gen.analysis.facts import Facts
 from gen.cli import common
 from gen.cli.asking import Answers, split_pairs
 from gen.cli.console import Options, operate
-from gen.cli.projects import load_spec, print_faults, require_passed
+from gen.cli.projects import load_file, print_faults, require_passed
 from gen.cli.walk import replay, walk
 from gen.diagnostics.rules import READING
 from gen.errors import CannotRun
@@ -61,7 +61,7 @@ def command(
 ) -> None:
     """Walk a design by hand; or, with --nodes, run it for real and save it."""
     texts = split_pairs(pairs)
-    project = load_spec(spec, settings_for(spec))
+    project = load_file(spec, settings_for(spec))
     source = click.get_current_context().get_parameter_source("db")
     is_walk = nodes is None and id is None and source is ParameterSource.DEFAULT
     if is_replay and not is_walk:

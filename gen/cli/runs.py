@@ -10,7 +10,7 @@ from gen.cli import backup, common, stranded, viewing
 from gen.cli.asking import Answers, split_pairs
 from gen.cli.common import db_option, graph_option, json_option, say, set_option
 from gen.cli.console import Options, operate
-from gen.cli.projects import load_graph, load_spec, locate_graph
+from gen.cli.projects import load_by_name, load_file, locate_graph
 from gen.names import printable
 from gen.operate.running.loading import OutputFolder
 from gen.operate.running.operator import Operator, Run, Wait
@@ -74,12 +74,12 @@ def _change(
     options = Options(**others)
     folder, store = OutputFolder(spec, options.out), open_store(options.db)
     if spec is not None and graph is None:
-        project = load_spec(spec, folder.settings)
+        project = load_file(spec, folder.settings)
     else:
         name = find_run(store, id, graph).head.graph
         if spec is None and (spec := locate_graph(name, options.db)):
             folder = OutputFolder(spec, options.out)
-        project = load_graph(name, [spec] if spec else [], folder.settings)
+        project = load_by_name(name, [spec] if spec else [], folder.settings)
     answers = Answers(None, asks and not options.as_json and common.on_a_terminal())
     operate(folder, project, first, answers, options, cancels)
 

@@ -31,9 +31,8 @@ def command(paths: list[Path], db: Db, graph: str | None, as_json: bool) -> None
     if graph is not None and graph not in (*graphs, *named):
         help = suggest(graph, [*graphs, *named], "see `gen runs list`")
         raise CannotRun(f"there is no spec and no run of `{graph}`; {help}")
-    with redirect_stdout(
-        sys.stderr
-    ):  # what a migration prints is no part of the answer
+    # What a migration prints is no part of the answer.
+    with redirect_stdout(sys.stderr):
         found = [*stranded_runs(store, [graph] if graph else graphs, project, settings)]
     if as_json:
         say(json.dumps([run._asdict() for run in found]))

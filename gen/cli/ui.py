@@ -56,7 +56,11 @@ def command(
     site.desk.codebase.import_bodies()
     stop = threading.Event()
     server = Server(site, port)
-    with common.sets(stop, signal.SIGTERM), common.sets(stop, signal.SIGINT), server:
+    with (
+        common.set_on_signal(stop, signal.SIGTERM),
+        common.set_on_signal(stop, signal.SIGINT),
+        server,
+    ):
         common.say(server.address)
         common.say("Open that address in a browser. Ctrl-C stops gen ui.", err=True)
         if opens:

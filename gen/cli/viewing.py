@@ -11,7 +11,7 @@ import click
 from gen.cli import common
 from gen.cli.common import db_option, graph_option, json_option, say
 from gen.cli.printers import padded, width
-from gen.cli.projects import load_graph, locate_graph
+from gen.cli.projects import load_for_run
 from gen.cli.records import history_lines
 from gen.cli.waits import Commands, local_time, show_value, show_waits
 from gen.errors import CannotRun
@@ -19,7 +19,6 @@ from gen.model.graph import Graph
 from gen.names import printable
 from gen.operate.stored.runs import Db, find_run, list_runs, open_store
 from gen.operate.stored.waits import OpenWait, earliest
-from gen.project.selection import settings_for
 from gen.runtime.contract import Status
 from gen.runtime.durable.history import details_of, to_data
 from gen.runtime.machine.records import Record
@@ -130,8 +129,7 @@ def _record_data(record: Record) -> dict[str, Any]:
 def _specs(name: str, db: Db, spec: Path | None) -> Mapping[str, Graph]:
     """The graph and those that it calls. Empty if no spec was named, and none is found."""
     try:
-        path = spec or locate_graph(name, db)
-        project = load_graph(name, [path] if path else [], settings_for(path))
+        project = load_for_run(name, db, [spec] if spec else [])
     except CannotRun:
         if spec is not None:
             raise

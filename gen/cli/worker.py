@@ -2,9 +2,7 @@
 
 import logging
 import math
-import shlex
 import signal
-import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,11 +11,12 @@ import click
 
 from gen.cli import common
 from gen.cli.common import say
-from gen.cli.projects import load_graph, load_paths, locate_graph, require_passed
+from gen.cli.generated import load_code
+from gen.cli.projects import load_by_name, load_paths, locate_graph, require_passed
 from gen.operate.failures import LOGGER
 from gen.operate.importing import import_nodes
 from gen.operate.running import working
-from gen.operate.running.loading import LoadedGraph, OutputFolder, StaleCode, new_runner
+from gen.operate.running.loading import LoadedGraph, OutputFolder, new_runner
 from gen.operate.stored.runs import Db
 
 
@@ -58,10 +57,10 @@ def command(
         raise click.BadParameter("nan is not a number of seconds", param_hint="--drain")
     stop = threading.Event()
     with ExitStack() as handlers:
-        handlers.enter_context(common.sets(stop, signal.SIGTERM))
+        handlers.enter_context(common.set_on_signal(stop, signal.SIGTERM))
         loaded = _load(nodes, db, graph, spec, out)
         runner = new_runner(loaded.module, loaded.bodies, db)
-        handlers.enter_context(common.sets(stop, signal.SIGINT))
+        handlers.enter_context(common.set_on_signal(stop, signal.SIGINT))
         if not LOGGER.hasHandlers():  # the user's code has not set up logging
             LOGGER.addHandler(handler := logging.StreamHandler())
             handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
@@ -81,11 +80,5 @@ def _load(
         project = load_paths(paths, folder.settings)
         graphs = [x.facts for x in project.asked or require_passed(project).asked]
         graph = working.choose_graph(graphs, bodies, db)
-    project = require_passed(load_graph(graph, paths, folder.settings))
-    try:
-        return folder.load(project)._replace(bodies=bodies)
-    except StaleCode as error:
-        build = ["gen", "build", project.asked[0].graph.source.path]
-        build += ["-o", str(out)] if out else []
-        say(f"{error}\nTo mend, run: {shlex.join(build)}", err=True)
-        sys.exit(1)
+    project = load_by_name(graph, paths, folder.settings)
+    return load_code(folder, project, out)._replace(bodies=bodies)

@@ -62,9 +62,8 @@ class Finding:
     example: Counterexample = ()  # a run along `path`, if one is known
     user_rule: str | None = None  # the name of the user's rule that it is about
     other_nodes: tuple[str, ...] = ()  # that have the same fault, by the same cause
-    cancelled_at: int | None = (
-        None  # the index in `path` of the node that a cancel leaves
-    )
+    # The index in `path` of the node that a cancel leaves.
+    cancelled_at: int | None = None
 
     @property
     def nodes(self) -> tuple[str, ...]:

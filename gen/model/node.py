@@ -40,9 +40,8 @@ class Expression(NamedTuple):
     tree: ast.expr  # checked: each name in it is a field, `len`, `item` or `event`
     type: Type
     dynamic: bool  # it touches a value whose type is not known
-    opaque_type: Type | None = (
-        None  # its type under `datatypes.opaque`, if that applies
-    )
+    # Its type under `datatypes.opaque`, if that applies.
+    opaque_type: Type | None = None
     # The items of a written list or dict, each with its key if that is written text.
     parts: tuple[tuple[str | None, "Expression"], ...] = ()
     types: PartTypes = PartTypes()
@@ -263,9 +262,8 @@ class Node:
     doc: str
     exit: Exit
     work: Work | None
-    on_error: (
-        Ref | None
-    )  # as written here; `analysis.successors` applies inherited ones
+    # The node's own. `analysis.successors` applies inherited ones.
+    on_error: Ref | None
     limit: Limit | None
     gate: Gate | None
     irreversible: Irreversible | None

@@ -1,6 +1,6 @@
 """Which project each path on a command line belongs to, in a monorepo or not."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +30,14 @@ class Selection(NamedTuple):
 def settings_for(path: Path | None) -> Settings:
     """The settings nearest to a spec or a folder; for None, to the working folder."""
     return load_settings() if path is None else _finder()(path)
+
+
+def innermost(projects: Iterable[Settings], db: object) -> Settings | None:
+    """The project nearest above a file of saved runs. None for a database's URL."""
+    if not isinstance(db, Path):
+        return None
+    around = (x for x in projects if db.resolve().is_relative_to(x.root.resolve()))
+    return max(around, key=lambda x: x.root.resolve(), default=None)
 
 
 def select(paths: Sequence[Path], out: Path | None = None) -> list[Selection]:

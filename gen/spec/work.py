@@ -53,10 +53,8 @@ def _branch(keys: Section, declared: Declarations, shared: Body) -> Task:
     if "call" in keys and "writes" in keys:
         message = "`writes` has no place here: its `output` says what is written"
         keys.refuse("writes", message, "remove it")
-    retry, timeout = (
-        read_retry(keys, shared.retry),
-        read_timeout(keys) or shared.timeout,
-    )
+    retry = read_retry(keys, shared.retry)
+    timeout = read_timeout(keys) or shared.timeout
     body = Body(keys.key, keys.span, keys.doc(), writes, retry, timeout=timeout)
     return _call(keys, body, declared, t.UNKNOWN) or body
 

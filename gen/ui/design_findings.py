@@ -12,9 +12,8 @@ from gen.langgraph.model import END, START
 from gen.operate.walks.examples import Examples
 from gen.operate.walks.stories import story
 
-_STEPS_ROUND = (
-    6  # how many of a long example are listed on each side of the current one
-)
+# How many of a long example are listed on each side of the current one.
+_STEPS_ROUND = 6
 
 
 class Listed(NamedTuple):

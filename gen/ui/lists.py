@@ -27,7 +27,7 @@ Row = TypeVar("Row")
 _KINDS = {None: "All", "approval": "Approvals", "doubt": "In doubt", "event": "Events"}
 
 
-class Choice(NamedTuple):
+class Narrowing(NamedTuple):
     """A link that narrows the inbox."""
 
     label: str
@@ -60,12 +60,11 @@ def inbox(request: Request) -> Response:
 
     def choice(
         label: str, kind: str | None, graph: str | None, node: str | None
-    ) -> Choice:
-        own, to = _among(trays, kind, graph, node), link(
-            kind=kind, graph=graph, node=node
-        )
+    ) -> Narrowing:
+        own = _among(trays, kind, graph, node)
+        to = link(kind=kind, graph=graph, node=node)
         kinds = {tray.kind for tray in own}
-        return Choice(
+        return Narrowing(
             label,
             _count(own),
             to,

@@ -16,14 +16,14 @@ from gen.operate.stored.shared_store import NoRunsYet
 from gen.runtime.contract import ENDED, UnknownRun
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Store
-from gen.ui import run_forms
+from gen.ui import run_forms, showing
 from gen.ui.diagram import diagram
 from gen.ui.exact import exact
 from gen.ui.pages import NotFound, page, query
 from gen.ui.receipts import Receipt
 from gen.ui.run_actions import remembered_name
 from gen.ui.site import Site, site_of
-from gen.ui.timeline import lines, plain, timeline
+from gen.ui.timeline import lines, timeline
 
 # The costly parts of the page that was last made of each case, and its `until`.
 _made: WeakKeyDictionary[Case, tuple[int | None, dict[str, Any]]] = WeakKeyDictionary()
@@ -100,7 +100,7 @@ def _parts(store: Store, case: Case, until: int | None) -> dict[str, Any]:
             "drawing": _drawing(case),
             "state": lines(case, snapshot.state, facts and facts.graph),
             "history": timeline(store, case, until),
-            "error": plain(snapshot.now.error[:1000]),
+            "error": showing.lines(snapshot.now.error[:1000]),
         }
         made = _made[case] = until, parts
     return made[1]
@@ -140,7 +140,7 @@ def value_page(request: Request) -> Response:
             record = read_records(store, graph, id, number - 1, 1)[1][0]
             if part == "failure":
                 whole = Markup("{}").format(
-                    plain(f"{record.error}\n\n{record.traceback or ''}")
+                    showing.lines(f"{record.error}\n\n{record.traceback or ''}")
                 )
             else:
                 whole = exact(values_of(record)[part or ""][name or ""])

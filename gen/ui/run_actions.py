@@ -11,7 +11,7 @@ from starlette.responses import RedirectResponse, Response
 
 from gen.errors import CannotRun
 from gen.names import listing, printable
-from gen.operate.desk import Choice
+from gen.operate.desk import Action
 from gen.operate.desk.offers import Case, Offer
 from gen.runtime.contract import StorageError
 from gen.ui import addresses, forms
@@ -54,8 +54,8 @@ def _try(site: Site, receipt: Receipt) -> str:
     """The name of its receipt."""
     with site.receipts.turn:
         try:
-            choice, texts = _choice(receipt), partial(_texts, receipt.typed)
-            site.desk.act(site.store(), receipt.graph, receipt.id, choice, texts)
+            action, texts = _action(receipt), partial(_texts, receipt.typed)
+            site.desk.act(site.store(), receipt.graph, receipt.id, action, texts)
         except forms.BadValues as error:
             receipt = receipt._replace(refusal=str(error), errors=error.errors)
         except (CannotRun, StorageError, OSError) as error:
@@ -63,7 +63,7 @@ def _try(site: Site, receipt: Receipt) -> str:
         return site.receipts.add(receipt)
 
 
-def _choice(asked: Receipt) -> Choice:
+def _action(asked: Receipt) -> Action:
     needed = {"at": asked.at, "version": asked.version, "mark": asked.mark}
     if missing := [name for name, given in needed.items() if not given]:
         raise CannotRun(f"it came without {listing(missing)}")
@@ -73,7 +73,7 @@ def _choice(asked: Receipt) -> Choice:
         most = f"in at most {_LONGEST_NAME} visible characters"
         raise CannotRun(f"give your name, {most}: the history says who acted")
     version = int(asked.version)
-    return Choice(asked.verb, asked.event, asked.at, version, asked.mark, asked.by)
+    return Action(asked.verb, asked.event, asked.at, version, asked.mark, asked.by)
 
 
 def _is_name(text: str) -> bool:

@@ -51,11 +51,16 @@ def took(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else span(timedelta(seconds=seconds))
 
 
+def lines(text: str) -> str:
+    """With its line breaks, and an escape for whatever else cannot be seen."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def value(data: object) -> str:
     """All of some JSON data. Text is bare, and what cannot be seen in it is an escape."""
     is_text = isinstance(data, str) and data.strip()
     text = str(data) if is_text else json.dumps(data, ensure_ascii=False, indent=2)
-    return "\n".join(map(printable, text.split("\n")))
+    return lines(text)
 
 
 def brief(data: object, most: int = 80) -> str:

@@ -7,11 +7,11 @@ from gen.model.datatypes import Type
 from gen.model.graph import Graph
 from gen.names import printable
 from gen.operate.desk.offers import Case
-from gen.operate.stored.records import in_words, values_of
+from gen.operate.stored.records import record_in_words, values_of
 from gen.runtime.durable.history import read_records
 from gen.runtime.durable.store import Store
 from gen.runtime.machine.records import Record
-from gen.ui import addresses
+from gen.ui import addresses, showing
 from gen.ui.exact import Shown, folded
 
 PAGE = 30
@@ -92,16 +92,11 @@ def _item(record: Record, case: Case) -> Item:
         entered = [*entered[: _MOST_NAMES - 2], "…", entered[-1]]
     return Item(
         record._replace(changes={}, covered={}, values={}, notes={}, traceback=None),
-        printable(in_words(record)),
+        printable(record_in_words(record)),
         "bad" if error else _TONES.get(record.kind, "good" * (record.kind == "node")),
         printable(" → ".join(entered)),
         values,
-        plain(error[:_LONGEST_TEXT]),
-        plain(traceback[-_LONGEST_TEXT:]),
+        showing.lines(error[:_LONGEST_TEXT]),
+        showing.lines(traceback[-_LONGEST_TEXT:]),
         whole if max(len(error), len(traceback)) > _LONGEST_TEXT else None,
     )
-
-
-def plain(text: str) -> str:
-    """With its lines, and with an escape for whatever else cannot be seen."""
-    return "\n".join(map(printable, text.split("\n")))

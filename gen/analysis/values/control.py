@@ -40,9 +40,8 @@ class Until:
 class Control(NamedTuple):
     """A point is a place with a memory. Only points that can lead to `GOAL` have moves."""
 
-    moves: list[
-        list[tuple[Move, int]]
-    ]  # by point, each with the point that it leads to
+    # By point, each with the point that it leads to.
+    moves: list[list[tuple[Move, int]]]
     sources: list[list[int]]
 
 

@@ -62,9 +62,8 @@ class States:
         ]
         self._live = _live_variables(self._effects, control, slice, keep)
         self.transitions: list[Transition] = []
-        self.way_to: dict[int, Transition] = (
-            {}
-        )  # by state: the last of a shortest route
+        # By state: the last of a shortest route.
+        self.way_to: dict[int, Transition] = {}
         self._unknown: set[Variable] = set()  # those that are left to the solver
         self._most_values: dict[Variable, int] = {}
         for name, count in slice.system.counts.items():

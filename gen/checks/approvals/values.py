@@ -85,9 +85,8 @@ class Inquiry:
     def __init__(self, prover: Prover, survey: Survey, causes: Causes) -> None:
         self.prover, self.survey, self.causes = prover, survey, causes
         self.claims = survey.claims
-        self.cleared: dict[str, int] = defaultdict(
-            int
-        )  # by rule: no values break these
+        # By rule: no values break these.
+        self.cleared: dict[str, int] = defaultdict(int)
         self._spare = _SPARE_HOPS
         # By rule: the claims that one search may clear, with the others of their gate.
         self._together: dict[str, int] = defaultdict(int)

@@ -42,9 +42,8 @@ def bodies(graph: Graph, types: Types) -> Bodies:
                 case Body():
                     _add_body(found, types, node, task)
                 case Call():
-                    child, doc = scope.called_module(task.graph.name), docstring(
-                        task.doc, 8
-                    )
+                    child = scope.called_module(task.graph.name)
+                    doc = docstring(task.doc, 8)
                     found.methods.append(Method(node, task, doc, child=child))
                 case _:
                     assert_never(task)

@@ -20,9 +20,8 @@ class _Class(NamedTuple):
     name: str
     children: list[tuple[str, str]]  # an attribute, and the class of its bodies
     methods: list[Method]
-    placeholders: list[
-        str
-    ]  # for each method, the statement that stands in for its code
+    # For each method, the statement that stands in for its code.
+    placeholders: list[str]
 
 
 class _ImporterScope(Scope):

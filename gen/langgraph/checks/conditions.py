@@ -146,8 +146,7 @@ class CommonTerms:
                     key = name, value
                 case Operation(operator, operands, place):
                     operands = tuple(map(self._term, operands))
-                    key, made = (operator, operands), Operation(
-                        operator, operands, place
-                    )
+                    key = (operator, operands)
+                    made = Operation(operator, operands, place)
             self._restated[term] = self._made.setdefault(key, made)
         return self._restated[term]

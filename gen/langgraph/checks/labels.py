@@ -168,10 +168,8 @@ def _shown(label: object) -> str:
 def _finding(router: Router, label: Label) -> Finding:
     table, shown = path_map(router), _shown(label.value)
     holder = "path map" if router.path_map else "`Literal` hint"
-    fault, advice = (
-        f"its {holder} lacks, so the run fails",
-        f"add {shown} to the {holder}",
-    )
+    fault = f"its {holder} lacks, so the run fails"
+    advice = f"add {shown} to the {holder}"
     if label.value is None:
         fault = "leads nowhere, so the run fails"
         advice = "return a label on every path, such as `END` to stop"

@@ -305,9 +305,8 @@ class Layout:
             fields = self.state.fields_of(self.state.written_by(node))
         else:
             others = () if item else (node.name,)
-            method, fields = Method(name, "collect", None, bool(item), others), [
-                "results"
-            ]
+            method = Method(name, "collect", None, bool(item), others)
+            fields = ["results"]
         self.methods.append(method)
         return {"writes": fields} | self._policies(node)
 

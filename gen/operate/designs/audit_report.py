@@ -45,9 +45,8 @@ class Audited(NamedTuple):
     marked: list[Marked]  # for each finding
     waived: list[tuple[Finding, str]]  # each with its reason
     gaps: list[tuple[Stretch, str]]  # what could not be resolved, and why
-    broken: str = (
-        ""  # why its file cannot be read now. Then all this is the last good one
-    )
+    # Why its file cannot be read now. If set, the rest is from its last good text.
+    broken: str = ""
 
     @property
     def path(self) -> str:

@@ -18,7 +18,7 @@ from gen.langgraph.finding import may_build_graph
 from gen.langgraph.python.files import MAX_BYTES, PassedOver, python_files
 from gen.operate.designs.audit_report import Audited, Report
 from gen.operate.designs.background import Background
-from gen.operate.designs.spec_files import in_words
+from gen.operate.designs.spec_files import error_in_words
 from gen.operate.designs.stamps import stamp
 from gen.project.specs import is_code
 
@@ -32,9 +32,8 @@ class Findings(NamedTuple):
     graphs: Sequence[Audited] = ()
     passed_over: Sequence[PassedOver] = ()
     problems: Sequence[str] = ()
-    is_current: bool = (
-        False  # or else the code is being read, for the first time or again
-    )
+    # False while the code is being read, for the first time or again.
+    is_current: bool = False
 
 
 class _File(NamedTuple):
@@ -89,7 +88,7 @@ class Audits:
         try:
             return self._look()
         except OSError as error:
-            problem = f"the Python files cannot be audited: {in_words(error)}"
+            problem = f"the Python files cannot be audited: {error_in_words(error)}"
             self._findings, self._audited = Findings((), (), [problem], True), None
             return _REST_AFTER_A_FAILURE
 
@@ -100,10 +99,8 @@ class Audits:
         listed = [*_code_at(paths)]
         digests = {x: self._file(x).digest for x in (*listed, *self._imported)}
         rest = max(_LEAST_REST, (time.monotonic() - began) * _REST_FOR_EACH_SECOND)
-        if (digests, faults) == (
-            self._audited,
-            self._faults,
-        ) and self._findings.is_current:
+        is_same = digests == self._audited and faults == self._faults
+        if is_same and self._findings.is_current:
             return rest
         self._faults = faults
         self._findings = self._findings._replace(is_current=False)

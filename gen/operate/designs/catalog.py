@@ -17,8 +17,8 @@ from gen.errors import CannotRun
 from gen.operate.designs.audits import Audits
 from gen.operate.designs.checking import Round, sources_of
 from gen.operate.designs.spec import Spec
-from gen.operate.designs.spec_files import Listing, SpecFiles, in_words
-from gen.project.selection import Selection
+from gen.operate.designs.spec_files import Listing, SpecFiles, error_in_words
+from gen.project.selection import Selection, innermost
 from gen.project.settings import Settings
 from gen.project.specs import load
 
@@ -51,10 +51,9 @@ class Catalog:
         """
         specs = self.specs(lambda spec: spec.name == name)
         found = [x for x in specs if x.name == name and x.last_good]
-        if found[1:] and isinstance(db, Path):
-            roots = [x.settings.root.resolve() for x in found]
-            inner = max(filter(db.resolve().is_relative_to, roots), default=None)
-            found = [x for x, root in zip(found, roots, strict=True) if root == inner]
+        if found[1:]:
+            project = innermost((x.settings for x in found), db)
+            found = [x for x in found if x.settings == project]
         return found[0] if len(found) == 1 else None
 
     def spec(self, key: str, seconds: float | None = None) -> Spec | None:
@@ -94,7 +93,7 @@ class Catalog:
                     if spec.path not in specs or spec.path in selection.files:
                         specs[spec.path] = spec
             except (CannotRun, OSError) as error:
-                problems.append(in_words(error))
+                problems.append(error_in_words(error))
         round.finish()
         self._round, self._listing = round, listing
         self._contents = Contents(
@@ -113,9 +112,8 @@ class Catalog:
         return [old.get(x, x) for x in keyed]
 
     def _load(self, selection: Selection, round: Round) -> Iterator[Spec]:
-        settings, files = selection.settings, [
-            *filter(os.path.lexists, selection.files)
-        ]
+        settings = selection.settings
+        files = [*filter(os.path.lexists, selection.files)]
         round.stamps.watch(*selection.files, *settings.specs)
         project = load(files, settings.specs, round.read, round.check)
         verdicts = {Path(x.graph.source.path): x for x in project.verdicts}

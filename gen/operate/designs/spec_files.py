@@ -24,13 +24,12 @@ _LEAST_REST, _REST_FOR_EACH_SECOND = 0.5, 10
 class Listing(NamedTuple):
     selections: Sequence[Selection] = ()
     problems: Sequence[str] = ()  # why some specs may be missing
-    others: int = (
-        0  # how many YAML and JSON files were passed over, as they are no specs
-    )
+    # How many YAML and JSON files were passed over, as they are no specs.
+    others: int = 0
     is_ready: bool = True  # or else the first search is still going on
 
 
-def in_words(error: Exception) -> str:
+def error_in_words(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error) or type(error).__name__
@@ -68,9 +67,8 @@ class SpecFiles:
         folders = {Path(), *(file.parent for file in files)}
         stamps = Stamps()
         stamps.watch(*self._paths, *folders, *(p for x in kept for p in x.paths))
-        with suppress(
-            OSError
-        ):  # the working folder is gone, which is among the problems
+        # If the working folder is gone, that is among the problems already.
+        with suppress(OSError):
             stamps.watch(
                 *(r / PYPROJECT for x in folders for r in pyproject_folders(x))
             )
@@ -86,7 +84,7 @@ class SpecFiles:
         try:
             yield from select(paths) if paths else self._defaults(problems)
         except (CannotRun, OSError) as error:
-            problems.append(in_words(error))
+            problems.append(error_in_words(error))
             faults = {path: _fault(path) for path in paths}
             problems += filter(None, faults.values())
             sound = [path for path in paths if not faults[path]]
@@ -94,7 +92,7 @@ class SpecFiles:
             try:
                 yield from select(sound) if sound else ()
             except (CannotRun, OSError) as later:
-                problems.append(in_words(later))
+                problems.append(error_in_words(later))
 
     def _defaults(self, problems: list[str]) -> list[Selection]:
         """A project with only LangGraph code needs no `specs` folder."""
@@ -122,7 +120,7 @@ def _fault(path: Path) -> str | None:
     try:
         select([path])
     except (CannotRun, OSError) as error:
-        return in_words(error)
+        return error_in_words(error)
     return None
 
 

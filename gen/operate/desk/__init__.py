@@ -21,7 +21,7 @@ _RUNS_KEPT = 16
 _TRIES = 5  # for an answer to one wait, while the run changes at others
 
 
-class Choice(NamedTuple):
+class Action(NamedTuple):
     """An offer that a person has taken up, as their page had it."""
 
     verb: str
@@ -77,15 +77,15 @@ class Desk:
         store: Store,
         graph: str,
         id: str,
-        choice: Choice,
+        action: Action,
         texts: Callable[[Case, Offer], Texts],
     ) -> None:
         """Save it, and have the run driven on if it can be. Raises `CannotRun`."""
         for left in reversed(range(_TRIES)):
             try:
                 case = self.case(store, graph, id)
-                offer = _offer_for(case, choice)
-                return self._carry_out(case, offer, choice, texts(case, offer))
+                offer = _offer_for(case, action)
+                return self._carry_out(case, offer, action, texts(case, offer))
             except Changed:
                 if not left:
                     raise
@@ -99,13 +99,13 @@ class Desk:
                 raise CannotRun(why if is_busy else str(error)) from None
 
     def _carry_out(
-        self, case: Case, offer: Offer, choice: Choice, texts: Texts
+        self, case: Case, offer: Offer, action: Action, texts: Texts
     ) -> None:
         loaded, head = case.code.loaded, case.snapshot.head
         assert loaded is not None
-        id, wait = head.id, Wait(choice.at, choice.version)
+        id, wait = head.id, Wait(action.at, action.version)
         with Operator(
-            loaded._replace(bodies=None), self._db, choice.by, head
+            loaded._replace(bodies=None), self._db, action.by, head
         ) as operator:
             match offer.verb:
                 case "send":
@@ -146,18 +146,18 @@ def _read(seat: _Seat, store: Store, snapshot: Snapshot, code: Code) -> tuple[An
         raise lookup.unknown(store, *snapshot.head[:2]) from None
 
 
-def _offer_for(case: Case, choice: Choice) -> Offer:
+def _offer_for(case: Case, action: Action) -> Offer:
     """The one that the person saw, if it still stands."""
-    waits = (wait for wait in case.waits if wait.at == choice.at)
+    waits = (wait for wait in case.waits if wait.at == action.at)
     offers = [x for wait in waits for x in case.answers(wait)]
     for offer in (*offers, *case.commands().values()):
         # The runner judges the version of an answer in a called graph, which may be older.
         is_called = offer.wait is not None and offer.wait.is_called
-        version = choice.version if is_called else case.version
-        if choice[:5] == (offer.verb, offer.event, offer.at, version, offer.mark):
+        version = action.version if is_called else case.version
+        if action[:5] == (offer.verb, offer.event, offer.at, version, offer.mark):
             return offer
     if case.problem:
         raise CannotRun(case.problem)
-    if any(wait.at == choice.at and wait.is_due for wait in case.waits):
-        raise CannotRun(f"the time to answer `{choice.at}` is up")
+    if any(wait.at == action.at and wait.is_due for wait in case.waits):
+        raise CannotRun(f"the time to answer `{action.at}` is up")
     raise Changed("the run, or its spec, has changed since the page showed it")

@@ -16,7 +16,7 @@ def values_of(record: Record) -> dict[str, Mapping[str, Any]]:
     }
 
 
-def in_words(record: Record) -> str:
+def record_in_words(record: Record) -> str:
     node = record.place or record.node
     match record.kind:
         case "node" | "part":

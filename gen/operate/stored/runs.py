@@ -89,13 +89,8 @@ class SavedRun(NamedTuple):
         now = standing(document, self.status == "running")
         if field := document.get("error_field"):
             document["state"][field] = now.error
-        return Details(
-            document["state"],
-            read_records(self.store, self.head.graph, self.head.id)[1][
-                : stored.head.records
-            ],
-            now,
-        )
+        _, records = read_records(self.store, self.head.graph, self.head.id)
+        return Details(document["state"], records[: stored.head.records], now)
 
     def summary(self, now: Standing) -> dict[str, Any]:
         shown = {key: getattr(now, key) for key in ("current", "version", "error")}

@@ -31,7 +31,7 @@ def to_json(data: object) -> str:
     return text if printable(text) == text else json.dumps(data, separators=(",", ":"))
 
 
-def in_words(values: Mapping[str, object]) -> str:
+def values_in_words(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name} = {to_json(value)}" for name, value in values.items())
 
 
@@ -48,9 +48,8 @@ def read_words(script: str) -> list[str]:
 def take_word(script: list[str], options: Sequence[str]) -> str | None:
     """Remove and give the next choice, if it is one of the options."""
     longest = max((option.count(",") for option in options), default=0) + 1
-    for words in range(
-        1, min(len(script), longest) + 1
-    ):  # a name may itself hold commas
+    # A name may itself hold commas.
+    for words in range(1, min(len(script), longest) + 1):
         if (chosen := match_word(",".join(script[:words]), options)) is not None:
             del script[:words]
             return chosen

@@ -14,7 +14,7 @@ from gen.model.graph import Graph
 from gen.model.node import Goto, Irreversible, Node, Row
 from gen.names import listing, suggest
 from gen.operate.walks import questions
-from gen.operate.walks.choices import Choice, in_words
+from gen.operate.walks.choices import Choice, values_in_words
 from gen.operate.walks.compiling import Compiled, compile_sketch
 from gen.operate.walks.kept import kept_in_replay
 from gen.operate.walks.rule_watcher import Broken
@@ -119,7 +119,7 @@ class _Replayer(Walker):
         values = self._values(choice, [*declared, *written], kinds)
         for name in values.keys() - declared.keys():  # as for a body, past any reducer
             values[name] = self.module.Replace(values[name])
-        given = f" with {in_words(choice.values)}" if choice.values else ""
+        given = f" with {values_in_words(choice.values)}" if choice.values else ""
         self.stepper.note(f"`{choice.word}`{given}" if rows else "the time is up")
         return partial(self.send, node, choice.word, values or None, fired)
 
@@ -174,7 +174,7 @@ class _Replayer(Walker):
         written = [ref.name for ref in node.work_writes] if choice.word in wins else []
         values = self._values(choice, written, self.stepper.graph.schema.kinds)
         if values:
-            self.stepper.note(f"`{node.name}` leaves {in_words(choice.values)}")
+            self.stepper.note(f"`{node.name}` leaves {values_in_words(choice.values)}")
         for other in self.facts.graph.nodes.values() if written else ():
             if other.gate and other.gate.field.name in self.stepper.frame.approved:
                 covered = [
@@ -186,9 +186,8 @@ class _Replayer(Walker):
         return choice._replace(values=values), endings
 
     def holds(self, fork: Fork, place: int, test: Callable[[], object] | None) -> bool:
-        node, words = self.facts.graph.nodes[fork.node], questions.row_options(
-            fork.rows
-        )
+        node = self.facts.graph.nodes[fork.node]
+        words = questions.row_options(fork.rows)
         if place == 0:
             self.chosen = self._which_row(node, fork)
         if self.chosen is None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from gen.analysis import monitors
 from gen.model.graph import Graph
 from gen.model.rules import Always, Eventually, Moments, Never
-from gen.operate.walks.choices import in_words
+from gen.operate.walks.choices import values_in_words
 from gen.operate.walks.stepping import Entry, Stepper
 
 
@@ -88,7 +88,7 @@ class Watcher:
                 for name, kind in self._kinds.items()
                 if name in rule.reads
             }
-            given = f", with {in_words(values)}" if values else ""
+            given = f", with {values_in_words(values)}" if values else ""
             yield Broken(rule.name, f"`{rule.condition.text}` {result}{given}", values)
 
 

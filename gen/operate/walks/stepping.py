@@ -31,9 +31,8 @@ class Cancel(BaseException):
 
 class Entry(NamedTuple):
     kind: Literal["state", "entered", "done", "event", "failed", "edge", "note"]
-    value: (
-        Any  # a state, the name of a node or an event, an edge that is taken, or a text
-    )
+    # A state, the name of a node or an event, an edge that is taken, or a text.
+    value: Any
 
 
 class _Transitions(dict[Any, Any]):

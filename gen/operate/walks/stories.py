@@ -11,7 +11,7 @@ from gen.diagnostics.counterexample import Step
 from gen.diagnostics.findings import Finding, in_brief
 from gen.emit.wording import time_of
 from gen.names import listing
-from gen.operate.walks.choices import in_words
+from gen.operate.walks.choices import values_in_words
 from gen.operate.walks.examples import Examples
 
 _FIRST, _LAST = 4, 8  # the steps that are told of a long run
@@ -59,7 +59,7 @@ class Story(NamedTuple):
         return f"{cause}, and took the results that lead here" if texts else ""
 
     def sentence(self, step: Step, with_values: bool = True) -> str:
-        edge, values = self.edge(step), in_words(step.values)
+        edge, values = self.edge(step), values_in_words(step.values)
         if len(values) > _WIDEST_VALUES:
             values = values[: _WIDEST_VALUES - 3] + "..."
         text = _what_happens(step, edge)
@@ -124,12 +124,11 @@ def story(facts: Facts, examples: Examples, finding: Finding) -> Story:
 
 def stories(verdicts: Iterable[Verdict]) -> dict[int, Story]:
     """By the `id` of each finding that has an example, and is not told in brief."""
-    found = {}
+    found: dict[int, Story] = {}
     for verdict in verdicts:
         brief = in_brief(verdict.findings)
         findings = [x for x in verdict.findings if x.example and id(x) not in brief]
-        examples = Examples(verdict.facts) if findings else None
-        for finding in findings:
-            assert examples is not None
-            found[id(finding)] = story(verdict.facts, examples, finding)
+        if findings:
+            examples = Examples(verdict.facts)
+            found |= {id(x): story(verdict.facts, examples, x) for x in findings}
     return found

@@ -125,9 +125,8 @@ def _goes_round(
         and not _awaits_a_result(count.graph, move, loop)
     )
     for cycle in cycles:
-        counting, shared = only(cycle, count.advances), nodes_of(cycle) & nodes_of(
-            capped
-        )
+        counting = only(cycle, count.advances)
+        shared = nodes_of(cycle) & nodes_of(capped)
         is_tested = test.part in parts_of(cycle)
         if counting or is_tested or len(shared) > 1 or shared == nodes_of(cycle):
             detours = [
