@@ -3,6 +3,7 @@
 from gen.langgraph.python.values import Call, Operation, Value, library_name
 
 LIBRARIES = ("langgraph", "langchain", "langchain_core")
+AGENTS = ("create_agent", "create_react_agent")  # what makes a prebuilt agent
 
 
 def short_name(dotted: str) -> str:

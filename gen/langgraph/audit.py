@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
 from gen.errors import CannotRun
-from gen.langgraph.bodies import definition
 from gen.langgraph.checks import check
-from gen.langgraph.finding import find_graphs
 from gen.langgraph.model import Graph
 from gen.langgraph.python.files import PassedOver
+from gen.langgraph.reading import find_graphs
 from gen.langgraph.waivers import Reported, Waived, waive
 
 _SPEC = "If it is a spec, use `gen check`"
@@ -52,7 +51,7 @@ def _fault(graph: Graph, finding: Finding) -> object:
     """What a finding says, whatever name its node's function has in this graph."""
     message = finding.message
     if node := graph.nodes.get(finding.node or ""):
-        function = definition(node.body.function, node.place)
+        function = node.body.definition
         message = message.replace(f"`{node.name}`", repr(function), 1)
     return finding.source.path, finding.span, finding.rule, message
 

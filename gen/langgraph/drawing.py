@@ -9,7 +9,6 @@ from gen.emit.diagram.labels import wrapped
 from gen.emit.diagram.marks import Marks
 from gen.emit.diagram.picture import id_of, with_loops_joined
 from gen.emit.diagram.shapes import Arrow, Box, Frame, Picture
-from gen.langgraph.api import is_call_of
 from gen.langgraph.audit import Audit
 from gen.langgraph.model import END, START, Edge, Graph, Node
 from gen.langgraph.python.choices import leaves
@@ -178,7 +177,7 @@ def details(graph: Graph, node: Node) -> Iterator[str]:
 def pauses(graph: Graph, node: Node) -> Iterator[str]:
     if node.name in graph.interrupt_before:
         yield "pauses before"
-    if any(is_call_of(call, "interrupt") for call in node.body.calls):
+    if node.body.interrupts:
         yield "calls interrupt()"
     if node.name in graph.interrupt_after:
         yield "pauses after"

@@ -6,15 +6,35 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from gen.langgraph.api import api_name, is_call_of
+from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Read, Store
-from gen.langgraph.python.values import FALSE, TRUE, Call, Condition, Const, Value
+from gen.langgraph.python.values import (
+    FALSE,
+    TRUE,
+    Call,
+    Condition,
+    Const,
+    Function,
+    Value,
+    text_of,
+    unbound,
+)
 
 START, END = "__start__", "__end__"
 
 # The most that a gap can hide. With "exits", only where one body or router goes. With
 # "nothing", the graph has all that any way of building it adds.
 Hidden = Literal["nodes", "edges", "exits", "nothing"]
+
+
+def definition(function: Value, otherwise: Place) -> Place:
+    """Where a function of the user's is written."""
+    function = unbound(leaves(function)[0])
+    if isinstance(function, Function):
+        return (function.wraps or function).place
+    return otherwise
 
 
 class Gap(NamedTuple):
@@ -88,6 +108,15 @@ class Body:
     unfollowed: list[Call] = field(default_factory=list)  # its own code, but too long
     hands_on_state: bool = False  # to code that was not read, which may use any key
 
+    @property
+    def definition(self) -> Place:
+        """Where its function is written, or if that is not known, `place`."""
+        return definition(self.function, self.place)
+
+    @property
+    def interrupts(self) -> list[Call]:
+        return [call for call in self.calls if is_call_of(call, "interrupt")]
+
 
 @dataclass(eq=False)
 class Node:
@@ -100,6 +129,26 @@ class Node:
     tools: dict[Value, Body] = field(default_factory=dict)  # that it can run
     invokes: dict[Call, Graph] = field(default_factory=dict)  # from its own code
     handler: Body | None = None  # its `error_handler`
+
+    @property
+    def is_run_by_library(self) -> bool:
+        """Whether it is a subgraph, a `ToolNode` or a prebuilt agent, and has no code itself."""
+        function = self.body.function
+        is_prebuilt = isinstance(function, Call) and api_name(function.function)
+        return bool(self.subgraph or self.tool_node or is_prebuilt)
+
+    @property
+    def inner_graphs(self) -> list[Graph]:
+        """The subgraph that it is, and those that it invokes."""
+        return [*filter(None, [self.subgraph]), *self.invokes.values()]
+
+    @property
+    def messages_key(self) -> str | None:
+        """The key that a `ToolNode` reads and writes."""
+        if self.tool_node is None:
+            return None
+        named = self.tool_node.arguments.get(None, "messages_key")
+        return text_of(named) if named else "messages"
 
 
 @dataclass(eq=False)
@@ -171,6 +220,17 @@ class Graph:
         """All that declare its keys."""
         every = self.state, self.input, self.output, *(x.schema for x in self.bodies)
         return list({x.value: x for x in every if x}.values())
+
+    def fields_named(self, key: str) -> list[Field]:
+        """One from each schema that declares the key."""
+        return [x.fields[key] for x in self.schemas if key in x.fields]
+
+    def targets(self, source: str) -> list[str]:
+        return [edge.target for edge in self.leaving.get(source, ())]
+
+    @property
+    def may_lack_nodes(self) -> bool:
+        return any(gap.hides == "nodes" for gap in self.gaps)
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gen.langgraph.api import api_name, is_call_of
+from gen.langgraph.api import AGENTS, api_name, is_call_of
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.values import (
     Call,
@@ -16,6 +16,7 @@ from gen.langgraph.python.values import (
     Value,
     last_name,
     text_of,
+    walk,
 )
 
 RUNS = ("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "run", "arun")
@@ -32,11 +33,11 @@ def invoked(call: Call) -> Value | None:
 def tools_of(runner: Value | None) -> Iterator[Value]:
     """Each is a `Function` if its code is known."""
     match runner:
-        case Function() if _is_tool(runner):
+        case Function() if is_tool(runner):
             yield runner
         case Call(_, given) if is_call_of(runner, "ToolNode"):
             yield from _listed(given.get(0, "tools"))
-        case Call(_, given) if is_call_of(runner, "create_agent", "create_react_agent"):
+        case Call(_, given) if is_call_of(runner, *AGENTS):
             yield from _listed(given.get(1, "tools"))
         case Call(maker, given) if api_name(maker) in ("tool", "Tool", "from_function"):
             yield next((x for x in given.values if isinstance(x, Function)), runner)
@@ -48,8 +49,13 @@ def tools_of(runner: Value | None) -> Iterator[Value]:
             yield from tools_of(inner)
 
 
-def _is_tool(value: Value) -> bool:
+def is_tool(value: Value) -> bool:
     return isinstance(value, Function) and "tool" in map(last_name, value.decorators)
+
+
+def is_ready_made(tool: Value) -> bool:
+    """Such as `TavilySearch()`, which knows nothing of the state and returns no `Command`."""
+    return isinstance(tool, Call) and last_name(tool.function)[:1].isupper()
 
 
 def _looked_up(table: Value, name: Value | None) -> list[Value]:
@@ -63,18 +69,17 @@ def _looked_up(table: Value, name: Value | None) -> list[Value]:
         match entry.value:
             case Operation("pair", (_, value)):
                 values.append(value)
-    return values if any(map(_is_tool, values)) else []
+    return values if any(map(is_tool, values)) else []
 
 
 def _listed(tools: Value | None) -> Iterator[Value]:
-    seen, pending = set(), [tools] if tools else []
-    while pending:
-        if (value := pending.pop()) in seen:  # a list may hold itself
-            continue
-        seen.add(value)
-        if isinstance(value, Choice):
-            pending += leaves(value)[::-1]
-        elif isinstance(value, Items):
-            pending += [entry.value for entry in reversed(value.entries)]
-        else:
+    for value in walk(tools, _items) if tools else ():
+        if not isinstance(value, (Choice, Items)):
             yield from list(tools_of(value)) or [value]
+
+
+def _items(value: Value) -> list[Value]:
+    """The last comes first, since `walk` takes them from the end."""
+    if isinstance(value, Items):
+        return [entry.value for entry in reversed(value.entries)]
+    return leaves(value)[::-1] if isinstance(value, Choice) else []

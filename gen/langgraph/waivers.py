@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
 from gen.diagnostics.rules import AUDITED, RULES
-from gen.langgraph.bodies import definition
 from gen.langgraph.comments import Waiver, waivers_in
-from gen.langgraph.model import Graph
+from gen.langgraph.model import Graph, definition
 from gen.langgraph.python.files import File, Files, Place
 from gen.names import listing, suggest
 
@@ -100,7 +99,7 @@ def _pointed_at(graph: Graph, finding: Finding, file: File) -> set[int]:
         names.update(path[path.index(path[-1]) :])
     bodies = [node.body for node in graph.nodes.values() if node.name in names]
     bodies += [router.body for router in graph.routers if router.source in names]
-    places = [x for b in bodies for x in (b.place, definition(b.function, b.place))]
+    places = [x for b in bodies for x in (b.place, b.definition)]
     lines = {place.line for place in places if place.file is file}
     if finding.source is file.source:
         lines |= {finding.span.line, *(ref.span.line for ref in finding.also)}
@@ -114,7 +113,7 @@ def _places(graph: Graph) -> Iterator[Place]:
     for schema in graph.schemas:
         yield from (x.place for x in schema.fields.values() if x.place)
     for body in graph.bodies:
-        yield from (body.place, definition(body.function, body.place))
+        yield from (body.place, body.definition)
         yield from (definition(call.function, call.place) for call in body.calls)
         for parts in (body.reads, body.writes, body.routes, body.calls, body.stores):
             yield from (part.place for part in parts)

@@ -5,7 +5,7 @@ from textwrap import dedent
 import pytest
 
 from gen.langgraph.checks import check
-from gen.langgraph.finding import find_graphs
+from gen.langgraph.reading import find_graphs
 from tests.support import write
 
 IMPORTS = """\

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gen.langgraph.finding import find_graphs
+from gen.langgraph.reading import find_graphs
 from tests.support import write
 
 GRAPH = 'from langgraph.graph import StateGraph\né = "é"; StateGraph(dict).add_edge("é", "b")\n'

@@ -15,6 +15,7 @@ from gen.langgraph.python.values import (
     Operation,
     Setting,
     Value,
+    walk,
 )
 
 Domain = Callable[[Value], list[object] | None]  # all that a term can be, if known
@@ -92,19 +93,18 @@ def _samples(subject: Value, constants: list[object]) -> list[object]:
 
 def terms(value: Value) -> Iterator[Value]:
     """The value, and all that it is worked out from."""
-    seen, pending = set(), [value]
-    while pending:
-        if (term := pending.pop()) in seen:
-            continue
-        seen.add(term)
-        yield term
-        match term:
-            case Choice(test, yes, no):
-                pending += [test, yes, no]
-            case Operation(_, operands):
-                pending += operands
-            case Call(function, arguments):
-                pending += [function, *arguments.values]
+    return walk(value, _operands)
+
+
+def _operands(term: Value) -> tuple[Value, ...]:
+    match term:
+        case Choice(test, yes, no):
+            return test, yes, no
+        case Operation(_, operands):
+            return operands
+        case Call(function, arguments):
+            return function, *arguments.values
+    return ()
 
 
 def rewritten(

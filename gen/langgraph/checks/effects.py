@@ -3,8 +3,7 @@
 import ast
 import re
 
-from gen.langgraph.api import api_name, is_call_of
-from gen.langgraph.bodies import definition
+from gen.langgraph.api import AGENTS, api_name, is_call_of
 from gen.langgraph.checks.conditions import terms
 from gen.langgraph.checks.effect_names import (
     EFFECT_VERBS,
@@ -15,6 +14,7 @@ from gen.langgraph.checks.effect_names import (
     words,
 )
 from gen.langgraph.checks.reporting import is_within
+from gen.langgraph.model import definition
 from gen.langgraph.python.trace import Store
 from gen.langgraph.python.values import (
     Call,
@@ -163,9 +163,7 @@ def _only_works_out(call: Call) -> bool:
 
 def _is_an_acting_tool(runner: Value, spelling: str) -> bool:
     """A graph or an agent that has finished is not run again on resuming."""
-    if isinstance(runner, Native) or is_call_of(
-        runner, "create_agent", "create_react_agent"
-    ):
+    if isinstance(runner, Native) or is_call_of(runner, *AGENTS):
         return False
     if tools := list(tools_of(runner)):
         names = (

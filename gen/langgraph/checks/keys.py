@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from gen.diagnostics.findings import Finding
-from gen.langgraph.bodies import definition
 from gen.langgraph.checks.conditions import possible
 from gen.langgraph.checks.missed_reads import Miss, missed_reads
 from gen.langgraph.checks.reporting import Suggester, finding, is_within
@@ -76,10 +75,12 @@ class _Report:
         self.state, self.near = state, Suggester(state.fields)
         graph = state.graph
         # A node that was not read may have a schema of its own, with more keys.
-        self.may_declare_more = any(gap.hides == "nodes" for gap in graph.gaps) or not {
-            gap.place for gap in graph.gaps
-        }.isdisjoint(
-            x.place for x in graph.nodes.values() if not (x.body.followed or x.subgraph)
+        gaps = {gap.place for gap in graph.gaps}
+        unread = (
+            x for x in graph.nodes.values() if not (x.body.followed or x.subgraph)
+        )
+        self.may_declare_more = graph.may_lack_nodes or any(
+            x.place in gaps for x in unread
         )
 
     def dropped(
@@ -147,7 +148,7 @@ class _Report:
             return False
         if isinstance(read.place.node, ast.Compare):
             return True
-        function = definition(body.function, body.place)
+        function = body.definition
         return isinstance(miss.reader, Node) and not is_within(read.place, function)
 
     def _declaring(self, key: str) -> str:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from gen.diagnostics.findings import Finding
 from gen.langgraph.api import is_call_of
-from gen.langgraph.bodies import definition
 from gen.langgraph.checks.conditions import Domain, is_sure, possible, terms
 from gen.langgraph.checks.domains import Domains
 from gen.langgraph.checks.reporting import finding
@@ -46,13 +45,13 @@ def path_map(router: Router) -> dict[object, Value] | None:
 def check(graph: Graph) -> Iterator[Finding]:
     state = State(graph)
     mapped = {
-        (definition(router.body.function, router.place), label)
+        (router.body.definition, label)
         for router in graph.routers
         for label in router.path_map or ()
     }
     found: dict[object, Finding] = {}
     for router in graph.routers:
-        function = definition(router.body.function, router.place)
+        function = router.body.definition
         for label in _lacking(state, router):
             # A router that follows several nodes may keep a label for one of the others.
             if (function, label.value) in mapped and router.body.routes[1:]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gen.langgraph.checks.conditions import possible, terms
-from gen.langgraph.checks.state import State, is_plain, messages_key
+from gen.langgraph.checks.state import State, is_plain
 from gen.langgraph.model import Body, Node, Router, Schema
 from gen.langgraph.python.trace import Read
 from gen.langgraph.python.values import FALSE, TRUE, Class, Key, text_of
@@ -60,7 +60,7 @@ def _own(state: State) -> Iterator[Miss]:
         if (
             isinstance(reader, Node)
             and reader.name not in state.sends
-            and (key := messages_key(reader))
+            and (key := reader.messages_key)
         ):
             reads = [Read(key, None, reader.place, TRUE)]
         for read in reads:
@@ -104,8 +104,7 @@ def _is_no_key(schema: Schema | None, name: str) -> bool:
         name in x.scope.names
         or "__getattr__" in x.scope.names
         or f"self.{name} =" in x.scope.file.source.text
-        for x in schema.value.lineage
-        if isinstance(x, Class)
+        for x in schema.value.own_lineage
     )
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from gen.langgraph.checks.conditions import CommonTerms, possible, rewritten
 from gen.langgraph.checks.labels import path_map
-from gen.langgraph.edges import declared_targets
 from gen.langgraph.model import Body, Graph, Route
 from gen.langgraph.python.choices import both, choose, either, leaves, negated, truth
 from gen.langgraph.python.values import (
@@ -17,6 +16,7 @@ from gen.langgraph.python.values import (
     Value,
     text_of,
 )
+from gen.langgraph.routes import declared_targets
 
 _MAX_OUTCOMES = 32  # of one router, beyond one for each of its routes
 

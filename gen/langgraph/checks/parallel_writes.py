@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from gen.analysis.search import components
+from gen.analysis.search import cycles
 from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.conditions import CommonTerms, possible, terms
 from gen.langgraph.checks.outcomes import Decisions, Task
@@ -14,7 +14,6 @@ from gen.langgraph.checks.reporting import finding
 from gen.langgraph.checks.state import WHOLE, State
 from gen.langgraph.checks.supersteps import Scheduler
 from gen.langgraph.checks.updates import Update, Updates, echoes, plain_keys
-from gen.langgraph.edges import hidden_routes
 from gen.langgraph.model import Graph
 from gen.langgraph.python.choices import both
 from gen.langgraph.python.values import (
@@ -24,6 +23,7 @@ from gen.langgraph.python.values import (
     Operation,
     text_of,
 )
+from gen.langgraph.routes import hidden_routes
 from gen.names import listing
 
 _MAX_SHOWN = 5
@@ -157,10 +157,9 @@ class _Search:
 
     @cached_property
     def looping(self) -> set[str]:
-        leaving = self.graph.leaving
-        groups = components(leaving, lambda name: (x.target for x in leaving[name]))
-        alone = {x.source for x in self.graph.edges if x.source == x.target}
-        return alone | {name for group in groups if group[1:] for name in group}
+        return {
+            x for loop in cycles(self.graph.leaving, self.graph.targets) for x in loop
+        }
 
 
 def _tests_equality(when: Condition) -> bool:

@@ -124,11 +124,7 @@ def _pauses(node: Node, call: Call) -> str | None:
     if call in node.invokes and _interrupts(node.invokes[call], set()):
         return "a subgraph that interrupts"
     tools = (node.tools[x] for x in tools_of(invoked(call)) if x in node.tools)
-    return "a tool that interrupts" if any(map(_calls_interrupt, tools)) else None
-
-
-def _calls_interrupt(body: Body) -> bool:
-    return any(is_call_of(call, "interrupt") for call in body.calls)
+    return "a tool that interrupts" if any(x.interrupts for x in tools) else None
 
 
 def _interrupts(graph: Graph, seen: set[Graph]) -> bool:
@@ -137,10 +133,10 @@ def _interrupts(graph: Graph, seen: set[Graph]) -> bool:
     seen.add(graph)
     nodes = graph.nodes.values()
     bodies = graph.bodies + [x for node in nodes for x in node.tools.values()]
-    inner = (x for node in nodes for x in (node.subgraph, *node.invokes.values()) if x)
+    inner = (x for node in nodes for x in node.inner_graphs)
     return (
         bool(graph.interrupt_before or graph.interrupt_after)
-        or any(map(_calls_interrupt, bodies))
+        or any(body.interrupts for body in bodies)
         or any(_interrupts(x, seen) for x in inner)
     )
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from gen.langgraph.api import is_call_of
-from gen.langgraph.edges import hidden_routes
 from gen.langgraph.model import (
     Body,
     Field,
@@ -29,6 +28,7 @@ from gen.langgraph.python.values import (
     library_name,
     text_of,
 )
+from gen.langgraph.routes import hidden_routes
 
 WHOLE = "__root__"  # LangGraph's one key for a state that is a single value
 
@@ -183,7 +183,7 @@ class State:
         body = node.body
         if node.subgraph:
             return output_keys(node.subgraph)
-        if key := messages_key(node):
+        if key := node.messages_key:
             return frozenset([key])
         if body.returns_unknown is not FALSE:
             return None
@@ -204,15 +204,6 @@ class State:
         if not inputs or len(known) < len(inputs):
             return None
         return frozenset(str(key) for x in known for key in x.entries)
-
-
-def messages_key(node: Node) -> str | None:
-    """The key that a `ToolNode` reads and writes."""
-    if node.tool_node is None:
-        return None
-    return text_of(
-        node.tool_node.arguments.get(None, "messages_key") or Const("messages")
-    )
 
 
 def is_plain(field: Field) -> bool:

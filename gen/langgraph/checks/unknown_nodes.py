@@ -8,11 +8,11 @@ from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.conditions import possible
 from gen.langgraph.checks.labels import path_map
 from gen.langgraph.checks.reporting import Suggester, finding
-from gen.langgraph.edges import declared_targets, hidden_routes
 from gen.langgraph.model import END, START, Graph, Node, Route, Router
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.values import Value, text_of
+from gen.langgraph.routes import declared_targets, hidden_routes
 from gen.names import did_you_mean
 
 _CONSTANTS = {START: "START", END: "END"}
@@ -47,7 +47,7 @@ def check(graph: Graph) -> Iterator[Finding]:
 
 
 def unknown_names(graph: Graph) -> list[Mention]:
-    if any(gap.hides == "nodes" for gap in graph.gaps):
+    if graph.may_lack_nodes:
         return []
     mentions = _mentions(graph)
     return [

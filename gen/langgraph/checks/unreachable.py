@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from gen.analysis.search import Search, components
+from gen.analysis.search import breadth_first, components
 from gen.diagnostics.findings import Finding
-from gen.langgraph.api import api_name
 from gen.langgraph.checks.conditions import CommonTerms
 from gen.langgraph.checks.outcomes import Decisions
 from gen.langgraph.checks.reporting import finding
 from gen.langgraph.checks.supersteps import Scheduler
 from gen.langgraph.checks.unknown_nodes import unknown_names
-from gen.langgraph.edges import hidden_routes
 from gen.langgraph.model import START, Graph, Node
-from gen.langgraph.python.values import FALSE, Call, Value, last_name, text_of
+from gen.langgraph.python.values import FALSE, text_of
+from gen.langgraph.routes import hidden_routes
+from gen.langgraph.tools import is_ready_made
 from gen.names import listing
 
 
@@ -31,9 +31,7 @@ def check(graph: Graph) -> Iterator[Finding]:
             )
         return
     # An edge from a misspelt name was meant to leave a node, which may well be reached.
-    reached = Search(
-        [START, *strays], lambda x: ((y, True) for y in after.get(x, ()))
-    ).reached
+    reached = breadth_first([START, *strays], lambda x: after.get(x, ())).reached
     if not _open_ended(graph).isdisjoint(reached):
         return
     yield from _regions(graph, [x for x in graph.nodes if x not in reached], after)
@@ -104,18 +102,11 @@ def _may_go_anywhere(node: Node) -> bool:
 
 
 def _may_hide_a_command(node: Node) -> bool:
-    function = node.body.function
-    is_prebuilt = isinstance(function, Call) and api_name(function.function)
-    if node.subgraph or node.tool_node or is_prebuilt:
+    if node.is_run_by_library:
         return not all(
-            x.followed or _is_plain_tool(x.function) for x in node.tools.values()
+            x.followed or is_ready_made(x.function) for x in node.tools.values()
         )
     return node.body.returns_unknown is not FALSE
-
-
-def _is_plain_tool(tool: Value) -> bool:
-    """One of a library's classes, such as `TavilySearch()`, which returns no `Command`."""
-    return isinstance(tool, Call) and last_name(tool.function)[:1].isupper()
 
 
 def _regions(
@@ -126,18 +117,11 @@ def _regions(
     for component in reversed(components(order, lambda name: after[name])):
         if (first := min(component, key=order.__getitem__)) not in left:
             continue
-        region = Search([first], lambda x: ((y, True) for y in after[x] if y in left))
+        region = breadth_first([first], lambda x: (y for y in after[x] if y in left))
         left.difference_update(region.reached)
         others = list(region.reached)[1:]
-        yield finding(
-            "unreachable",
-            graph.nodes[first].place,
-            f"nothing leads from the start to `{first}`, so it never runs"
-            + (
-                f", and nor {'do' if others[1:] else 'does'} {listing(others)}"
-                if others
-                else ""
-            ),
-            "add an edge or a route to it, or remove it",
-            first,
-        )
+        message = f"nothing leads from the start to `{first}`, so it never runs"
+        if others:
+            message += f", and nor {'do' if others[1:] else 'does'} {listing(others)}"
+        help = "add an edge or a route to it, or remove it"
+        yield finding("unreachable", graph.nodes[first].place, message, help, first)

@@ -10,7 +10,6 @@ from gen.langgraph.checks.state import (
     State,
     is_plain,
     keys_of,
-    messages_key,
     output_keys,
 )
 from gen.langgraph.model import Graph, Node
@@ -73,7 +72,7 @@ class Updates:
         if node.subgraph:
             keys = sorted(_written_inside(node.subgraph, set()))
             return dict.fromkeys(keys, Update(node.name, node.place))
-        if key := messages_key(node):
+        if key := node.messages_key:
             return {key: Update(node.name, node.place)}
         by_key = defaultdict(list)
         for write in body.writes:

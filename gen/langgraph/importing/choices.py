@@ -147,7 +147,7 @@ def _may_be_a_list(graph: Graph, body: Body, label: Value) -> bool:
     if isinstance(label, Const):
         return False
     if isinstance(label, Key):
-        fields = (x.fields[label.name] for x in graph.schemas if label.name in x.fields)
+        fields = graph.fields_named(label.name)
         if any(annotations.generic(x.annotation)[0] in LISTS for x in fields):
             return True
     function = function_of(body.function)

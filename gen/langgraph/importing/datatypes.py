@@ -17,6 +17,7 @@ from gen.langgraph.python.values import (
     Items,
     Mapping,
     Value,
+    is_none,
     last_name,
     library_name,
 )
@@ -76,7 +77,7 @@ class Types:
             is_plain = not any(getattr(part, "member", None) for part in parts)
             return min(kinds) if is_plain and kinds in ({"str"}, {"int"}) else ANYTHING
         if name in ("Optional", "Union"):
-            rest = [x for x in parts if getattr(x, "value", x) is not None]
+            rest = [x for x in parts if not is_none(x)]
             kinds = {self.of(part) for part in rest}
             kind = kinds.pop() if len(kinds) == 1 else ANYTHING
             return optional(kind) if name == "Optional" or rest != parts else kind
@@ -129,8 +130,7 @@ class Types:
             case Const():
                 return kind in self._classes.values()
             case Instance(of):
-                own = (x for x in of.lineage if isinstance(x, Class))
-                return kind in map(self._classes.get, own)
+                return kind in map(self._classes.get, of.own_lineage)
             case Call(function) if library_name(function).startswith("collections."):
                 return False
             case Call(function) if api_name(function).endswith("Message"):

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from gen.langgraph.api import is_call_of
 from gen.langgraph.model import Body, Graph, Node
+from gen.langgraph.python import classes
 from gen.langgraph.python.choices import any_of, leaves, negated, truth
 from gen.langgraph.python.values import (
     FALSE,
     TRUE,
     Call,
-    Class,
     Condition,
     Function,
     Instance,
@@ -35,8 +35,7 @@ def function_of(value: Value) -> Function | None:
         case Partial(inner):
             return function_of(inner)
         case Instance(kind):
-            own = (x.scope.names for x in kind.lineage if isinstance(x, Class))
-            method = next((x["__call__"] for x in own if "__call__" in x), None)
+            method = classes.declared(kind, "__call__")
             return function_of(method) if method else None
     return None
 
@@ -63,14 +62,14 @@ def commanding(node: Node) -> list[Body]:
 
 
 def interrupts(bodies: list[Body]) -> list[Call]:
-    return [x for body in bodies for x in body.calls if is_call_of(x, "interrupt")]
+    return [call for body in bodies for call in body.interrupts]
 
 
 def unasked(body: Body) -> Condition:
     """When it may return without having called `interrupt()`."""
     asks = [
         call.when
-        for call in interrupts([body])
+        for call in body.interrupts
         if all(truth(loop.over) is TRUE for loop in call.loops)
     ]
     return negated(any_of([*asks, *body.raises])) if asks else TRUE

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from gen.checks.file_names import WINDOWS_DEVICE
 from gen.errors import CannotRun
 from gen.langgraph.audit import require_python
-from gen.langgraph.finding import Found, find_graphs
 from gen.langgraph.importing.bodies import Imports, alias, bodies_text
 from gen.langgraph.importing.functions import family, is_async
 from gen.langgraph.importing.inner import Inner
@@ -20,6 +19,7 @@ from gen.langgraph.importing.specs import Spec
 from gen.langgraph.importing.state import State
 from gen.langgraph.model import Graph
 from gen.langgraph.python.files import File, Place
+from gen.langgraph.reading import Found, find_graphs
 from gen.names import is_plain_identifier, listing, printable
 
 BRIDGE = "langgraph_bridge"

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from gen.langgraph.api import is_call_of
-from gen.langgraph.builders import Compiled
-from gen.langgraph.graphs import Assembler
+from gen.langgraph.api import AGENTS, is_call_of
 from gen.langgraph.importing.functions import all_bodies, bodies_of, interrupts
 from gen.langgraph.importing.notes import Note
 from gen.langgraph.importing.problems import has_retries
@@ -21,6 +19,8 @@ from gen.langgraph.python.values import (
     Setting,
     Value,
 )
+from gen.langgraph.reading.assembler import Assembler
+from gen.langgraph.reading.builders import Compiled
 
 
 class Inner:
@@ -41,8 +41,7 @@ class Inner:
 
     def decisions(self, graph: Graph, name: str) -> Iterator[Note]:
         kinds = [f"the graph at {x.place!r}" for x in self._direct(graph, name)]
-        agents = ("create_agent", "create_react_agent")
-        if any(is_call_of(x, *agents) for x in _used(graph, name)):
+        if any(is_call_of(x, *AGENTS) for x in _used(graph, name)):
             kinds.append("a prebuilt agent")
         for kind in kinds:
             text = (

@@ -15,6 +15,7 @@ from gen.langgraph.python.values import (
     Items,
     Undefined,
     Value,
+    is_none,
     library_name,
 )
 
@@ -30,7 +31,7 @@ _MOST_ATTEMPTS, _MOST_SECONDS = 1000, 366 * 86400
 
 def _option(node: Node, *names: str) -> Value | None:
     given = (node.options[name] for name in names if name in node.options)
-    return next((x for x in given if getattr(x, "value", x) is not None), None)
+    return next((x for x in given if not is_none(x)), None)
 
 
 def has_retries(node: Node) -> bool:

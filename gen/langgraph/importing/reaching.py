@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from gen.langgraph.builders import Builder, Compiled
-from gen.langgraph.graphs import Assembler
 from gen.langgraph.model import Graph
 from gen.langgraph.python import calls, members, names
 from gen.langgraph.python.choices import leaves
@@ -22,6 +20,8 @@ from gen.langgraph.python.values import (
     Scope,
     Value,
 )
+from gen.langgraph.reading.assembler import Assembler
+from gen.langgraph.reading.builders import Builder, Compiled
 
 Way = tuple[str, Value]  # an expression, and what it gives
 
@@ -106,11 +106,10 @@ def _runs_a_graph(call: Value) -> bool:
 
 
 def _functions(kind: Class) -> dict[str, Function]:
-    scopes = (x.scope for x in reversed(kind.lineage) if isinstance(x, Class))
     return {
         name: value
-        for scope in scopes
-        for name, value in scope.names.items()
+        for base in reversed(kind.own_lineage)
+        for name, value in base.scope.names.items()
         if isinstance(value, Function)
     }
 

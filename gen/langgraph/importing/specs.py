@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from gen.analysis.search import components
+from gen.analysis.search import cycles
 from gen.emit.templating import render
 from gen.langgraph.importing.choices import TooMany, open_bodies
 from gen.langgraph.importing.datatypes import ANYTHING
@@ -66,14 +66,13 @@ class Spec:
 
     def _mark_loops(self) -> None:
         nodes = self.layout.nodes
-        for group in components(nodes, lambda name: nodes[name].targets):
-            if group[1:] or group[0] in nodes[group[0]].targets:
-                names = [name for name in nodes if name in group]
-                text = (
-                    f"{listing(names)} can repeat. Add each `limit` that `gen check` asks "
-                    f"for, as in `limit: {{max: N, else: {self.layout.failed}}}`"
-                )
-                nodes[names[0]].decisions.append(Note(text, nodes[names[0]].place))
+        for loop in cycles(nodes, lambda name: nodes[name].targets):
+            names = [name for name in nodes if name in loop]
+            text = (
+                f"{listing(names)} can repeat. Add each `limit` that `gen check` asks "
+                f"for, as in `limit: {{max: N, else: {self.layout.failed}}}`"
+            )
+            nodes[names[0]].decisions.append(Note(text, nodes[names[0]].place))
 
     def _own_fields(self) -> dict[str, dict[str, Any]]:
         used = {"holds_none", *(("task", "result") * self._is_called)}

@@ -94,8 +94,7 @@ class State:
             if any(x.leaves_graph is not FALSE for x in all_bodies(child)):
                 found |= set(self.keys)
         elif node.tool_node:
-            named = node.tool_node.arguments.get(None, "messages_key")
-            found.add(text_of(named) or "messages")
+            found.add(node.messages_key or "messages")
         elif writes_any_key(node.body):
             found |= set(self.keys)
         for body in (node.body, *node.tools.values()):

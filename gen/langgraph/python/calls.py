@@ -101,7 +101,7 @@ def _not_followed(
 def _follow(
     trace: Trace, function: Function, arguments: Arguments, place: Place
 ) -> Value | None:
-    trace.step()
+    meter.spend()
     if _is_stub(function.node):
         return None
     record = trace.record_call(function, arguments, place)
@@ -273,5 +273,5 @@ def _construct(
 
 
 def annotated_names(kind: Class) -> list[ast.AnnAssign]:
-    own = (x for x in reversed(kind.lineage) if isinstance(x, Class))
+    own = reversed(kind.own_lineage)
     return [x for each in own for x in each.node.body if isinstance(x, ast.AnnAssign)]

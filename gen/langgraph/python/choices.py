@@ -17,6 +17,7 @@ from gen.langgraph.python.values import (
     Items,
     Mapping,
     Opaque,
+    Operation,
     Value,
 )
 
@@ -210,4 +211,14 @@ def any_of(conditions: Iterable[Condition]) -> Condition:
     for condition in conditions:
         if (found := either(found, condition)) is TRUE:
             break
+    return found
+
+
+def equalities(value: Value, when: Value) -> list[tuple[Const, Value]]:
+    """Each constant that the condition compares the value with, and that test."""
+    found = []
+    for test in tests(when):
+        match test:
+            case Operation("==", (one, Const() as other) | (Const() as other, one)):
+                found += [(other, truth(test))] if one is value else []
     return found

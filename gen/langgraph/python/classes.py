@@ -12,20 +12,17 @@ _EMPTY_BASES = ("object", "ABC", "Generic")
 _DYNAMIC = re.compile(r"__getattr|__dict__|setattr|\bvars\(")
 
 
-def _own(kind: Class) -> list[Class]:
-    """Its lineage, less the libraries' classes."""
-    return [x for x in kind.lineage if isinstance(x, Class)]
-
-
 def declared(kind: Class, name: str) -> Value | None:
     return next(
-        (x.scope.names[name] for x in _own(kind) if name in x.scope.names), None
+        (x.scope.names[name] for x in kind.own_lineage if name in x.scope.names), None
     )
 
 
 def reassigns(kind: Class, name: str) -> bool:
     """Whether a method may change the attribute after its first value."""
-    setters = [x for base in _own(kind) for x in _setters(base.node).get(name, ())]
+    setters = [
+        x for base in kind.own_lineage for x in _setters(base.node).get(name, ())
+    ]
     later = [x for x in setters if x not in ("__init__", "__post_init__")]
     return bool(later) and (len(setters) > 1 or declared(kind, name) is not None)
 

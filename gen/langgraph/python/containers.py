@@ -38,7 +38,7 @@ def entries(trace: Trace, collection: Value, place: Place) -> list[Entry]:
     found: list[Entry] = []
     for leaf, when in cases(trace.now(collection)):
         for entry in _entries(trace, leaf, place):
-            trace.step()
+            meter.spend()
             found.append(entry._replace(when=trace.now(both(when, entry.when))))
     return found
 

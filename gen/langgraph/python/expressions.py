@@ -18,6 +18,7 @@ from gen.langgraph.python import (
     texts,
 )
 from gen.langgraph.python.choices import both, choose, given, negated, truth
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
@@ -38,7 +39,7 @@ from gen.langgraph.python.values import (
 
 
 def evaluate(trace: Trace, node: ast.expr) -> Value:
-    trace.step()
+    meter.spend()
     place = Place(trace.scope.file, node)
     match node:
         case ast.Constant(constant):

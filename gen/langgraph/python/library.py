@@ -31,24 +31,10 @@ from gen.langgraph.python.values import (
     library_name,
 )
 
-_PURE = frozenset(
-    [
-        "len",
-        "int",
-        "float",
-        "abs",
-        "min",
-        "max",
-        "sum",
-        "any",
-        "all",
-        "isinstance",
-        "hasattr",
-        "callable",
-        "type",
-        "round",
-    ]
-)
+_PURE = {
+    *("len", "int", "float", "abs", "min", "max", "sum", "round", "any", "all"),
+    *("isinstance", "hasattr", "callable", "type"),
+}
 _ONLY_LOOKS = ("builtins.", "logging.", "typing.", "IPython.")
 
 

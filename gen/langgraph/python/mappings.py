@@ -124,7 +124,7 @@ def put(
     when: Condition = TRUE,
 ) -> None:
     for at, then in cases(key, when):
-        trace.step()
+        meter.spend()
         if isinstance(at, Const):
             old = mapping.entries.get(at.value, ABSENT)
             mapping.entries[at.value] = choose(then, value, old)

@@ -114,7 +114,7 @@ def run_for_effects(trace: Trace, wanted: Import) -> None:
 def _imported(trace: Trace, value: Value) -> Value:
     if not isinstance(value, Import):
         return value
-    trace.step()
+    meter.spend()
     module, name = find_module(trace, value), value.name
     if name is None:
         return module

@@ -15,6 +15,7 @@ from gen.langgraph.python import (
     operators,
 )
 from gen.langgraph.python.choices import any_of, both, either, mapped, negated, truth
+from gen.langgraph.python.effort import meter
 from gen.langgraph.python.files import Place
 from gen.langgraph.python.trace import Trace
 from gen.langgraph.python.values import (
@@ -43,7 +44,7 @@ def run(trace: Trace, block: list[ast.stmt]) -> None:
     for statement in block:
         if trace.when is FALSE:
             return
-        trace.step()
+        meter.spend()
         _run(trace, statement, Place(trace.scope.file, statement))
 
 

@@ -128,14 +128,10 @@ class Trace:
     stores: list[Store] = field(default_factory=list)
     raises: list[Condition] = field(default_factory=list)
     natives: list[Native] = field(default_factory=list)  # one entry for each use
-    given_up: list[Place] = field(default_factory=list)
     unfollowed: list[Call] = field(default_factory=list)  # of the user's own code
     imported: list[range] = field(default_factory=list)  # ages, for each new module
     _terms: dict[tuple[object, ...], Value] = field(default_factory=dict)
     _stored: dict[Value, Value] = field(default_factory=dict)
-
-    def step(self) -> None:
-        meter.spend()
 
     @contextmanager
     def only_if(self, condition: Condition) -> Iterator[bool]:
@@ -167,7 +163,6 @@ class Trace:
             self.scope, self.when, self.frame, self.turn, self.loops, self.inside = (
                 before
             )
-            self.given_up.append(place)
             for native in dict.fromkeys(self.natives[used:]):
                 native.lose(_TOO_LONG, place)
 

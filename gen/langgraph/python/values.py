@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
@@ -256,6 +257,11 @@ class Class(Value):
             line = [x for x in line if x not in above] + above
         return line
 
+    @property
+    def own_lineage(self) -> list[Class]:
+        """Its lineage, less the libraries' classes."""
+        return [x for x in self.lineage if isinstance(x, Class)]
+
     def inherits(self, *names: str) -> bool:
         """Whether an ancestor is a library's class with one of these last names."""
         return any(last_name(base) in names for base in self.lineage)
@@ -311,3 +317,17 @@ def text_of(value: Value | None) -> str | None:
     if isinstance(value, Const) and isinstance(value.value, str):
         return value.value
     return None
+
+
+def is_none(value: Value) -> bool:
+    return isinstance(value, Const) and value.value is None
+
+
+def walk(value: Value, parts_of: Callable[[Value], Iterable[Value]]) -> Iterator[Value]:
+    """The value, its parts, their parts and so on, each once."""
+    seen, pending = set(), [value]
+    while pending:
+        if (part := pending.pop()) not in seen:
+            seen.add(part)
+            yield part
+            pending += parts_of(part)

@@ -11,7 +11,6 @@ from gen.diagnostics.findings import Finding
 from gen.emit.diagram.shapes import Picture
 from gen.errors import CannotRun
 from gen.langgraph.audit import Audit, audit
-from gen.langgraph.bodies import definition
 from gen.langgraph.drawing import details, label, pauses, picture_of
 from gen.langgraph.model import Graph, Node
 from gen.langgraph.python.files import PassedOver, Place
@@ -98,7 +97,7 @@ def _marked(result: Audit, graph: Graph, one: Reported) -> Marked:
 
 
 def _node(graph: Graph, node: Node, keys: dict[Place, str]) -> AuditedNode:
-    function = definition(node.body.function, node.place)
+    function = node.body.definition
     exits = ((x.target, ", ".join(label(x))) for x in graph.leaving[node.name])
     return AuditedNode(
         _stretch(node.place),

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from gen.errors import CannotRun
 from gen.langgraph.audit import require_python
-from gen.langgraph.finding import may_build_graph
 from gen.langgraph.python.files import MAX_BYTES, PassedOver, python_files
+from gen.langgraph.reading import may_build_graph
 from gen.operate.designs.audit_report import Audited, Report
 from gen.operate.designs.background import Background
 from gen.operate.designs.spec_files import error_in_words

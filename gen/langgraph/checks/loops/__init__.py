@@ -6,7 +6,7 @@ is left is an error if `dead_caps.py` or `detours.py` can explain it, or else a 
 
 from collections.abc import Iterable, Iterator
 
-from gen.analysis.search import components
+from gen.analysis import search
 from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.loops import bounds, branches, dead_caps, detours, messages
 from gen.langgraph.checks.loops.bounds import Endless
@@ -46,10 +46,7 @@ def _has_cycle(edges: Iterable[Edge]) -> bool:
     after: dict[str, list[str]] = {}
     for edge in edges:
         after.setdefault(edge.source, []).append(edge.target)
-    return any(
-        len(members) > 1 or members[0] in after[members[0]]
-        for members in components(after, after.__getitem__)
-    )
+    return bool(search.cycles(after, after.__getitem__))
 
 
 def _causes(

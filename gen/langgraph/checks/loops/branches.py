@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.langgraph.checks.loops.caps import Cap
 from gen.langgraph.checks.loops.changes import holds_messages
 from gen.langgraph.checks.loops.moves import Relevant
@@ -14,11 +14,10 @@ from gen.langgraph.python.values import FALSE, TRUE
 
 
 def reached_from(graph: Graph, origin: str, avoiding: tuple[str, ...] = ()) -> set[str]:
-    def onward(name: str) -> list[tuple[str, bool]]:
-        edges = graph.leaving.get(name, ())
-        return [(x.target, True) for x in edges if x.target not in avoiding]
+    def onward(name: str) -> list[str]:
+        return [x for x in graph.targets(name) if x not in avoiding]
 
-    return set() if origin in avoiding else set(Search([origin], onward).reached)
+    return set() if origin in avoiding else set(breadth_first([origin], onward).reached)
 
 
 def run_together(one: Step, other: Step) -> bool:

@@ -22,7 +22,6 @@ from gen.langgraph.python.values import (
     FALSE,
     NONE,
     TRUE,
-    Call,
     Condition,
     Const,
     Items,
@@ -32,7 +31,7 @@ from gen.langgraph.python.values import (
     last_name,
     library_name,
 )
-from gen.langgraph.tools import invoked
+from gen.langgraph.tools import invoked, is_ready_made
 
 
 class Change(NamedTuple):
@@ -61,20 +60,18 @@ def drift(graph: Graph, slot: Slot) -> Way | None:
     """How a step budget or a clock changes at every step, with no help from a node."""
     if slot in (STEP, CLOCK):
         return Way.UP
-    for schema in graph.schemas if slot.in_state else ():
-        if field := schema.fields.get(str(slot)):
-            if way := _BUDGETS.get(api_name(field.annotation)):
-                return way
-            is_plain = library_name(field.annotation).startswith("builtins.")
-            if field.name in _BUDGET_KEYS and (field.reducer or not is_plain):
-                return _BUDGET_KEYS[field.name]
+    for field in graph.fields_named(str(slot)) if slot.in_state else ():
+        if way := _BUDGETS.get(api_name(field.annotation)):
+            return way
+        is_plain = library_name(field.annotation).startswith("builtins.")
+        if field.name in _BUDGET_KEYS and (field.reducer or not is_plain):
+            return _BUDGET_KEYS[field.name]
     return None
 
 
 def reducer_of(graph: Graph, slot: Slot) -> Value | None:
-    fields = (schema.fields.get(slot.path[0]) for schema in graph.schemas)
-    merged = (x for x in fields if x and slot.in_state and not x.overwrites)
-    return next((field.reducer for field in merged), None)
+    fields = graph.fields_named(slot.path[0]) if slot.in_state else ()
+    return next((x.reducer for x in fields if not x.overwrites), None)
 
 
 def holds_messages(graph: Graph, slot: Slot) -> bool:
@@ -86,13 +83,12 @@ def holds_messages(graph: Graph, slot: Slot) -> bool:
 
 def _is_open(graph: Graph, key: str) -> bool:
     """Whether nothing is known of how the graph keeps this key."""
-    return not any(key in schema.fields for schema in graph.schemas) and not (
-        graph.state and all(schema.complete for schema in graph.schemas)
-    )
+    knows_every_key = graph.state and all(x.complete for x in graph.schemas)
+    return not (knows_every_key or graph.fields_named(key))
 
 
 def _is_declared(graph: Graph, key: str) -> bool:
-    return _is_open(graph, key) or any(key in x.fields for x in graph.schemas)
+    return _is_open(graph, key) or bool(graph.fields_named(key))
 
 
 def of_node(graph: Graph, node: Node, slot: Slot) -> list[Change]:
@@ -111,7 +107,7 @@ def of_node(graph: Graph, node: Node, slot: Slot) -> list[Change]:
 def _inner_bodies(node: Node) -> Iterator[Body]:
     """Those of its tools and of its subgraphs."""
     yield from node.tools.values()
-    for inner in filter(None, (node.subgraph, *node.invokes.values())):
+    for inner in node.inner_graphs:
         yield from (router.body for router in inner.routers)
         for each in inner.nodes.values():
             yield each.body
@@ -128,7 +124,7 @@ def _may_write(node: Node, key: str) -> bool:
     is_shared = inner and any(key in x.fields or not x.complete for x in inner.schemas)
     is_held = bool(inner and _keeps_to_itself(inner, key))
     return bool(is_shared and not is_held) or any(
-        (not body.followed and not _is_ready_made(body.function))
+        (not body.followed and not is_ready_made(body.function))
         or body.leaves_graph is not FALSE
         or (not is_held and any(write.key == key for write in body.writes))
         for body in _inner_bodies(node)
@@ -140,11 +136,6 @@ def _keeps_to_itself(graph: Graph, key: str) -> bool:
     field, output = graph.state and graph.state.fields.get(key), graph.output
     is_number = field and last_name(field.annotation) == "int"
     return bool(is_number and output and output.complete and key not in output.fields)
-
-
-def _is_ready_made(function: Value) -> bool:
-    """Such as a library's search tool, which knows nothing of the user's state."""
-    return isinstance(function, Call) and last_name(function.function)[:1].isupper()
 
 
 def of_body(graph: Graph, body: Body, slot: Slot) -> list[Change]:

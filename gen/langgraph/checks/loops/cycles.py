@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import pairwise
 
-from gen.analysis.search import Search, components
+from gen.analysis.search import Search, breadth_first, components
 from gen.langgraph.checks.loops.moves import Move, Position
 from gen.langgraph.checks.loops.steps import Part
 from gen.langgraph.python.effort import meter
@@ -28,7 +28,7 @@ def loops_in(moves: Iterable[Move]) -> list[list[Move]]:
 
 def search(origin: Position, moves: list[Move]) -> Search[Position]:
     after = _leaving(moves)
-    return Search([origin], lambda at: ((x.target, True) for x in after.get(at, ())))
+    return breadth_first([origin], lambda at: (x.target for x in after.get(at, ())))
 
 
 def cycle_through(move: Move, moves: list[Move]) -> list[Move]:

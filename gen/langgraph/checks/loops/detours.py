@@ -169,7 +169,7 @@ def _awaits_a_result(graph: Graph, move: Move, loop: list[Move]) -> bool:
 
 
 def _is_flag(graph: Graph, slot: Slot) -> bool:
-    fields = filter(None, (schema.fields.get(str(slot)) for schema in graph.schemas))
+    fields = graph.fields_named(str(slot))
     return any(
         last_name(x) == "bool" for field in fields for x in parts(field.annotation)
     )

@@ -1,6 +1,6 @@
 """The words for each cause."""
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.diagnostics.findings import Finding
 from gen.langgraph.checks.loops.causes import Cause, Kind
 from gen.langgraph.checks.loops.cycles import cycle_through, decisive, nodes_of
@@ -58,7 +58,8 @@ _DEAD: dict[Kind, tuple[str, str, str]] = {
 
 
 def report(graph: Graph, cause: Cause) -> Finding:
-    cycle = _cycle(graph, cause)
+    from_start = breadth_first([START], graph.targets)
+    cycle = _cycle(cause, from_start.reached)
     names = [move.source.node for move in cycle]
     shown = nodes_of(cause.moves if cause.kind == "no cap" else cycle)
     who = listing([name for name in graph.nodes if name in shown])
@@ -76,7 +77,7 @@ def report(graph: Graph, cause: Cause) -> Finding:
         message, help, place, also = _plain(graph, cycle, who)
     else:
         message, help, place, also = _about_a_cap(cause, who)
-    path = [*_way_to(graph, names[0]), *names[1:], names[0]]
+    path = [*from_start.walk_to(names[0])[1:], *names[1:], names[0]]
     return finding(
         _RULE, place, message, help, edge.source, path, also, cause.kind == "no cap"
     )
@@ -168,19 +169,11 @@ def _limit(graph: Graph) -> str:
     )
 
 
-def _from_start(graph: Graph) -> Search[str]:
-    return Search(
-        [START], lambda name: [(x.target, True) for x in graph.leaving.get(name, ())]
-    )
+def _cycle(cause: Cause, steps: dict[str, int]) -> list[Move]:
+    """A short cycle that shows the cause, from its node that is nearest the start.
 
-
-def _way_to(graph: Graph, name: str) -> list[str]:
-    return _from_start(graph).walk_to(name)[1:]
-
-
-def _cycle(graph: Graph, cause: Cause) -> list[Move]:
-    """A short cycle that shows the cause, from its node that is nearest the start."""
-    steps = _from_start(graph).reached
+    `steps` is how far each node is from there.
+    """
     closing = cause.closing or min(cause.moves, key=lambda x: steps[x.target.node])
     alike = [x for x in cause.moves if x.step is closing.step][:_MAX_TRIES]
     cycle = min((cycle_through(x, cause.moves) for x in alike), key=len)

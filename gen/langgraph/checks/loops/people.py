@@ -1,6 +1,6 @@
 """When a node waits for a person."""
 
-from gen.analysis.search import Search
+from gen.analysis.search import breadth_first
 from gen.langgraph.api import api_name
 from gen.langgraph.checks.loops.slots import method_of
 from gen.langgraph.model import END, START, Body, Graph, Node
@@ -91,8 +91,7 @@ def _always_waits(graph: Graph) -> bool:
     """Whether no run gets through the graph without a wait."""
     stops = {x for x, node in graph.nodes.items() if waits(graph, node) is TRUE}
 
-    def onward(name: str) -> list[tuple[str, bool]]:
-        targets = [edge.target for edge in graph.leaving.get(name, ())] or [END]
-        return [(target, True) for target in targets if target not in stops]
+    def onward(name: str) -> list[str]:
+        return [x for x in graph.targets(name) or [END] if x not in stops]
 
-    return END not in Search([START], onward).reached
+    return END not in breadth_first([START], onward).reached

@@ -14,8 +14,10 @@ from gen.langgraph.python.values import (
     Operation,
     Setting,
     Value,
+    is_none,
     last_name,
     text_of,
+    walk,
 )
 from gen.langgraph.tools import invoked
 
@@ -64,7 +66,7 @@ def slot_of(value: Value) -> Slot | None:
         case Operation("int" | "float", (inner,)):
             return slot_of(inner)
         case Operation("item", (inner, Operation("slice", ends))) if all(
-            isinstance(end, Const) and end.value is None for end in ends
+            map(is_none, ends)
         ):
             return slot_of(inner)
         case Call(function) if last_name(function) in _CLOCKS:
@@ -98,13 +100,7 @@ def number_of(value: Value) -> float | None:
 
 def parts(value: Value) -> Iterator[Value]:
     """The term and all that it is made of, as far as slots and a model's answers."""
-    seen, pending = set(), [value]
-    while pending:
-        if (part := pending.pop()) not in seen:
-            seen.add(part)
-            yield part
-            if slot_of(part) is None:
-                pending += _made_of(part)
+    return walk(value, lambda part: () if slot_of(part) else _made_of(part))
 
 
 def _made_of(value: Value) -> list[Value]:

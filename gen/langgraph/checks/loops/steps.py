@@ -21,6 +21,7 @@ from gen.langgraph.python.choices import (
     any_of,
     both,
     either,
+    equalities,
     leaves,
     negated,
     tests,
@@ -43,7 +44,6 @@ from gen.langgraph.python.values import (
     Value,
     library_name,
 )
-from gen.langgraph.targets import equalities
 from gen.langgraph.tools import invoked
 
 _EXITS = ("sys.exit", "os._exit", "builtins.exit", "builtins.quit")
@@ -156,10 +156,7 @@ class Part:
     def is_resolved(self) -> bool:
         node, body = self.node, self.body
         if not body.followed:
-            is_prebuilt = isinstance(body.function, Call) and api_name(
-                body.function.function
-            )
-            return bool(node and (node.subgraph or node.tool_node or is_prebuilt))
+            return bool(node and node.is_run_by_library)
         place = node.place if node else body.place
         return not (
             any(gap.place == place for gap in self.graph.gaps)

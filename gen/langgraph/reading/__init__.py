@@ -1,4 +1,4 @@
-"""Finding every `StateGraph` in some files, wherever it is built."""
+"""Finding every `StateGraph` in some files, wherever it is built, and reading it."""
 
 import ast
 import gc
@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gen.langgraph.api import LIBRARIES
-from gen.langgraph.builders import BUILDING, Builder, Library
-from gen.langgraph.graphs import Assembler
-from gen.langgraph.guesses import call_callers, called_name
 from gen.langgraph.model import Gap, Graph
 from gen.langgraph.python import names
 from gen.langgraph.python.files import Definition, File, Files, PassedOver, Place
 from gen.langgraph.python.trace import MAX_STEPS, Program
 from gen.langgraph.python.values import Value
-from gen.langgraph.runnables import attribute_for
+from gen.langgraph.reading.assembler import Assembler
+from gen.langgraph.reading.builders import BUILDING, Builder, Library
+from gen.langgraph.reading.guesses import call_callers, called_name
+from gen.langgraph.reading.runnables import attribute_for
 
 _RUNNING_STEPS = 40_000
 _MAX_BUILDS = 3  # of one `StateGraph(...)` call, to compare

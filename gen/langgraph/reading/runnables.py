@@ -1,7 +1,6 @@
 """What LangGraph makes of the things that it is given as nodes."""
 
-from gen.langgraph.api import is_call_of
-from gen.langgraph.builders import Builder, Compiled
+from gen.langgraph.api import AGENTS, is_call_of
 from gen.langgraph.python.choices import choose
 from gen.langgraph.python.effort import meter
 from gen.langgraph.python.values import (
@@ -22,8 +21,9 @@ from gen.langgraph.python.values import (
     library_name,
     text_of,
 )
+from gen.langgraph.reading.builders import Builder, Compiled
+from gen.langgraph.tools import is_tool
 
-_AGENTS = ("create_agent", "create_react_agent")
 _KEEP_BEHAVIOUR = ("with_config", "with_retry", "with_types", "with_listeners")
 
 
@@ -81,11 +81,11 @@ def node_name(action: Value) -> str | None:
 def runnable_name(action: Value) -> str | None:
     """The `name` of a tool, an agent or a compiled graph."""
     match action:
-        case Function() if "tool" in map(last_name, action.decorators):
+        case Function() if is_tool(action):
             return _tool_name(action)
         case Compiled():
             given, default = action.step.arguments, "LangGraph"
-        case Call(_, given) if is_call_of(action, *_AGENTS):
+        case Call(_, given) if is_call_of(action, *AGENTS):
             default = "LangGraph"
         case Call(_, given) if is_call_of(action, "ToolNode"):
             default = "tools"

@@ -57,10 +57,9 @@ def call_callers(
 
 def _methods(kind: Class, wanted: set[Definition]) -> list[Definition]:
     """Those that no other calls come first."""
-    own = (base for base in kind.lineage if isinstance(base, Class))
     methods = [
         node
-        for base in own
+        for base in kind.own_lineage
         for node in base.node.body
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)) and node in wanted
     ]

@@ -14,14 +14,13 @@ from gen.langgraph.python.values import (
     Const,
     External,
     Function,
-    Items,
-    Mapping,
     Undefined,
     Unknown,
     Value,
     text_of,
 )
-from gen.langgraph.targets import Targets
+from gen.langgraph.reading.targets import Targets
+from gen.langgraph.routes import declared_targets, hidden_routes
 
 
 def add_router(program: Program, graph: Graph, router: Router) -> None:
@@ -65,24 +64,6 @@ def add_router(program: Program, graph: Graph, router: Router) -> None:
                 certain,
             )
         )
-
-
-def declared_targets(node: Node) -> list[Value]:
-    """Where its hint and its `destinations` say that it may go."""
-    return [*node.body.hint, *_destinations(node.options.get("destinations"))]
-
-
-def hidden_routes(node: Node) -> list[Route]:
-    """Where the node's tools and inner graphs go in the graph that holds the node."""
-    found = [x for tool in node.tools.values() for x in tool.routes]
-    if node.tool_node is None:  # a prebuilt agent is a graph of its own
-        found += [x for tool in node.tools.values() for x in tool.outward]
-    for graph in filter(None, (node.subgraph, *node.invokes.values())):
-        for inner in graph.nodes.values():
-            found += [
-                x for body in (inner.body, *inner.tools.values()) for x in body.outward
-            ]
-    return found
 
 
 def add_commands(program: Program, graph: Graph, node: Node) -> None:
@@ -139,16 +120,6 @@ def _may_be_a_command(result: Call) -> bool:
         and not isinstance(result.function, Undefined)
         and any(map(is_argument, result.arguments.values))
     )
-
-
-def _destinations(value: Value | None) -> list[Value]:
-    found: list[Value] = []
-    for leaf in leaves(value) if value else ():
-        if isinstance(leaf, Mapping):
-            found += map(Const, leaf.entries)
-        elif isinstance(leaf, Items):
-            found += [x for entry in leaf.entries for x in leaves(entry.value)]
-    return found
 
 
 class _ByLabel:

@@ -12,6 +12,7 @@ from gen.langgraph.python.choices import (
     cases,
     choose,
     either,
+    equalities,
     given,
     implies,
     leaves,
@@ -44,9 +45,9 @@ from gen.langgraph.python.values import (
     Scope,
     Unknown,
     Value,
+    is_none,
     unbound,
 )
-from gen.langgraph.targets import equalities
 
 # LangGraph passes these to a function that names them, whatever their defaults.
 _SUPPLIED = ("config", "store", "writer", "runtime")
@@ -94,9 +95,7 @@ def read_router(program: Program, body: Body, state: Schema | None) -> None:
             body.hint_is_map = is_literal and not _hides_annotations(body)
         if (followed := _follow(trace, body, state)) is not None:
             result, argument = followed
-            body.routes = list(
-                _routes(result, TRUE, definition(body.function, body.place))
-            )
+            body.routes = list(_routes(result, TRUE, body.definition))
             body.unreturned = list(_writes(argument, TRUE))
             body.followed, body.returns_unknown = True, FALSE
 
@@ -119,15 +118,6 @@ def read_tool(program: Program, body: Body, _: Schema | None) -> None:
 def _trace(program: Program, place: Place) -> Trace:
     return Trace(
         program, Scope(place.file, place.node), later=True, most_steps=_BODY_STEPS
-    )
-
-
-def definition(function: Value, otherwise: Place) -> Place:
-    function = unbound(leaves(function)[0])
-    return (
-        (function.wraps or function).place
-        if isinstance(function, Function)
-        else otherwise
     )
 
 
@@ -227,9 +217,7 @@ def _read_result(body: Body, result: Value, outer: Condition) -> None:
 
 def _read_command(body: Body, command: Call, when: Condition) -> None:
     named = command.arguments.named
-    outward = where(
-        named.get("graph", NONE), lambda x: getattr(x, "value", x) is not None
-    )
+    outward = where(named.get("graph", NONE), lambda x: not is_none(x))
     body.leaves_graph = either(body.leaves_graph, both(when, outward))
     goto = named.get("goto", Unknown("goto") if command.arguments.unread else NONE)
     for found, then in ((body.outward, outward), (body.routes, negated(outward))):
@@ -238,7 +226,7 @@ def _read_command(body: Body, command: Call, when: Condition) -> None:
             # A constant from another file does not show which `goto` is meant.
             x if x.place.file is command.place.file else x._replace(place=command.place)
             for x in routes
-            if getattr(x.label, "value", x) is not None
+            if not is_none(x.label)
         ]
     when = both(when, negated(outward))
     for update, then in cases(named.get("update", NONE), when):

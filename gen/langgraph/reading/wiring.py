@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gen.langgraph.builders import Builder, Step
 from gen.langgraph.model import END, START, Edge, Gap, Hidden, Join
 from gen.langgraph.python.choices import (
     any_of,
@@ -34,10 +33,12 @@ from gen.langgraph.python.values import (
     Partial,
     Unknown,
     Value,
+    is_none,
     text_of,
     unbound,
 )
-from gen.langgraph.runnables import node_name, unwrapped
+from gen.langgraph.reading.builders import Builder, Step
+from gen.langgraph.reading.runnables import node_name, unwrapped
 
 Fact = tuple[object, ...]  # one thing that the graph has, such as ("edge", "a", "b")
 
@@ -163,10 +164,10 @@ class Wiring:
 
     def _node(self, first: Value, action: Value, step: Step) -> Value:
         """Gives its name."""
-        if getattr(action, "value", action) is None and step.arguments.unread:
+        if is_none(action) and step.arguments.unread:
             action = Unknown("action")
         # LangGraph ignores the second argument, if the first is not a name.
-        if getattr(action, "value", action) is None or isinstance(first, Function):
+        if is_none(action) or isinstance(first, Function):
             action, first = first, mapped(first, lambda x: Const(node_name(x)))
         for name, (_, arguments, place, when) in self._names(first, step, "nodes"):
             function = mapped(given(action, when), unwrapped)

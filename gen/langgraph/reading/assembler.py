@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from gen.langgraph import bodies, edges
 from gen.langgraph.annotations import schema_of
 from gen.langgraph.api import tool_node
-from gen.langgraph.builders import Builder, Compiled
 from gen.langgraph.model import Body, Gap, Graph, Node, Router, Schema
 from gen.langgraph.python.choices import leaves
 from gen.langgraph.python.effort import TooMuchWork, meter
@@ -26,9 +24,11 @@ from gen.langgraph.python.values import (
     Value,
     text_of,
 )
-from gen.langgraph.runnables import is_prebuilt, unwrapped
+from gen.langgraph.reading import bodies, edges
+from gen.langgraph.reading.builders import Builder, Compiled
+from gen.langgraph.reading.runnables import is_prebuilt, unwrapped
+from gen.langgraph.reading.wiring import AddedNode, Wiring
 from gen.langgraph.tools import invoked, tools_of
-from gen.langgraph.wiring import AddedNode, Wiring
 
 _Reader = Callable[[Program, Body, Schema | None], None]
 

@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from gen.langgraph.annotations import generic, literals, schema_of
 from gen.langgraph.model import END, Body, Graph, Route
-from gen.langgraph.python.choices import any_of, both, leaves, negated, tests, truth
+from gen.langgraph.python.choices import (
+    any_of,
+    both,
+    equalities,
+    leaves,
+    negated,
+)
 from gen.langgraph.python.effort import meter
 from gen.langgraph.python.trace import Program
 from gen.langgraph.python.values import (
@@ -37,16 +43,6 @@ def _union(parts: Iterable[Names]) -> Names:
     each = list(parts)
     some = dict.fromkeys(name for part in each for name in part.some)
     return Names(tuple(some), all(part.are_all for part in each))
-
-
-def equalities(value: Value, when: Value) -> list[tuple[Const, Value]]:
-    """Each constant that the condition compares the value with, and that test."""
-    found = []
-    for test in tests(when):
-        match test:
-            case Operation("==", (one, Const() as other) | (Const() as other, one)):
-                found += [(other, truth(test))] if one is value else []
-    return found
 
 
 class Targets:
@@ -113,18 +109,16 @@ class Targets:
         return Names(_union([written, declared, *seen]).some, declared.are_all)
 
     def _always_writes(self, body: Body, key: str) -> bool:
-        fields = (x.fields[key] for x in self.graph.schemas if key in x.fields)
         whens = [x.when for x in body.writes if x.key == key]
         return (
             bool(whens)
             and any_of(whens + body.raises) is TRUE
             and body.returns_unknown is FALSE
-            and all(field.overwrites for field in fields)
+            and all(field.overwrites for field in self.graph.fields_named(key))
         )
 
     def _annotation(self, key: str) -> Value | None:
-        fields = (x.fields[key] for x in self.graph.schemas if key in x.fields)
-        return next((field.annotation for field in fields), None)
+        return next((field.annotation for field in self.graph.fields_named(key)), None)
 
     def _type_of(self, value: Value) -> Value | None:
         """Its annotation, or for a model the class of its structured output."""
