@@ -266,6 +266,35 @@ def test_concurrency_is_reached_and_not_passed(shop):
     assert (max(most), len(shop.runs.list(status="waiting"))) == (3, 9)
 
 
+def test_it_asks_about_each_run_once(shop):
+    shop.deploy(UNTIMED)
+    shop.start(*map(str, range(20)))
+    worker, asked = shop.worker(), Counter()
+    store = worker._archive.store
+    for ask in (store.find, store.is_locked):
+        count = lambda *run, ask=ask: asked.update([ask.__name__]) or ask(*run)
+        setattr(store, ask.__name__, count)
+    with pytest.MonkeyPatch.context() as patch:  # on a slow machine too
+        patch.setattr(
+            f"{shop.module.__package__}._runtime.durable.worker.job._SLICE", 600
+        )
+        shop.work(worker, concurrency=2)
+    assert len(shop.calls) == 20 and asked == {"find": 20, "is_locked": 20}
+
+
+@pytest.mark.parametrize("loses_a_race", [False, True])
+def test_it_takes_the_oldest_first_until_it_meets_a_rival(shop, loses_a_race):
+    ids = [f"{number:02}" for number in range(20)]
+    shop.start("first", *ids)
+    worker = shop.worker()
+    store, lock = worker._archive.store, worker._archive.store.lock
+    lost = ["first"] * loses_a_race
+    store.lock = lambda graph, id: None if id in lost else lock(graph, id)
+    shop.work(worker, concurrency=1)
+    order = [name for _, name in shop.calls if name != "first"]
+    assert sorted(order) == ids and (order != ids) == loses_a_race
+
+
 def test_a_busy_run_is_passed_over(shop):
     shop.start("a", "b")
     lock = shop.runs._archive.store.lock("job", "a")

@@ -257,7 +257,7 @@ def test_a_statement_that_reaches_another_session_does_nothing(url, postgres_ser
     before = lock.load(0)
     with (
         Pooler(postgres_server, pool_mode="transaction") as pooler,
-        connecting.psycopg.connect(pooler.url, autocommit=True) as elsewhere,
+        connecting.Sql.connect(pooler.url, autocommit=True) as elsewhere,
         pytest.MonkeyPatch.context() as patch,
     ):
         for each in (lock, new):

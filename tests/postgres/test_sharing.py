@@ -129,3 +129,14 @@ def test_a_dump_restores_the_runs(url, postgres_server):
     restored, _ = runner(elsewhere)
     assert restored.list() == [waiting]
     assert restored.send(restored.start(STATE).id, "approve").status == "done"
+
+
+def test_a_capstone_run_takes_12_statements(url, monkeypatch):
+    """Six saves, two locks and unlocks, a load, and a last look before `publish`."""
+    runs, queries = capstone.Runner(capstone_bodies(capstone), url), []
+    sql = runs._archive.store._pool._connections[0]._sql
+    fetch = sql.fetch
+    monkeypatch.setattr(sql, "fetch", lambda *x: queries.append(x[0]) or fetch(*x))
+    run = runs.start(capstone.State(question="q"))
+    assert runs.send(run.id, "approve").status == "done"
+    assert len(queries) == 12

@@ -7,9 +7,9 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import psycopg
 from psycopg.pq import TransactionStatus
@@ -19,10 +19,9 @@ from ..durable.urls import Url
 from .connecting import MARK, POOLED, Sql, connect
 
 T = TypeVar("T")
-Rows = list[tuple[Any, ...]]
 
-_LOCK = f"SELECT pg_try_advisory_lock(%(key)s) WHERE {MARK} = %(token)s"
-_UNLOCK = f"SELECT pg_advisory_unlock(%(key)s) WHERE {MARK} = %(token)s"
+_LOCK = f"SELECT pg_try_advisory_lock(%(key)s) WHERE {MARK} = %(token)s".encode()
+_UNLOCK = f"SELECT pg_advisory_unlock(%(key)s) WHERE {MARK} = %(token)s".encode()
 _INTERRUPTED = (
     "a signal handler or finalizer cannot do this, because it has interrupted a use of "
     "the saved runs: set a flag there, and do the work afterwards"
@@ -142,8 +141,8 @@ class Connection:
         with suppress(StorageError):
             self.use(work)
 
-    def _marked(self, sql: Sql, query: str, key: int) -> bool:
-        if rows := fetch(sql, query, {"key": key, "token": self.token}):
+    def _marked(self, sql: Sql, query: bytes, key: int) -> bool:
+        if rows := sql.fetch(query, {"key": key, "token": self.token}):
             return bool(rows[0][0])
         self._close()
         raise StorageError(f"{self._url}: {POOLED}")
@@ -168,11 +167,6 @@ class Connection:
             with open(os.devnull, "rb") as nothing:
                 os.dup2(nothing.fileno(), sql.fileno(), inheritable=False)
             _abandoned.append(sql)  # another thread may have been halfway through it
-
-
-def fetch(sql: Sql, query: str, values: Mapping[str, object]) -> Rows:
-    """One statement, which is one transaction and one round trip."""
-    return sql.execute(query.encode(), values, binary=True).fetchall()
 
 
 def _explain(error: psycopg.Error | UnicodeError) -> str:

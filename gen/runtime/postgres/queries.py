@@ -1,5 +1,7 @@
 """The store's statements. Each is whole in itself, so a save is one round trip."""
 
+from functools import cache
+
 from ..contract import ENDED
 from .connecting import MARK
 
@@ -151,6 +153,7 @@ _CHANGE_PARTS = """, given AS (
 )"""
 
 
+@cache
 def save(is_new: bool, has_records: bool, has_parts: bool) -> str:
     """It gives the run's `key` and `cancel`; or no row, and then it has written nothing."""
     head = f"WITH run AS ({_INSERT if is_new else _UPDATE} RETURNING key, cancel)"

@@ -19,8 +19,8 @@ from ..durable.store import (
 )
 from ..durable.urls import Url
 from . import formats, queries
-from .connecting import POOLED, Sql, read_options
-from .connection import Connection, Lost, Rows, fetch
+from .connecting import POOLED, Rows, Sql, read_options
+from .connection import Connection, Lost
 from .pool import pool_for
 
 
@@ -59,7 +59,7 @@ class PostgresStore:
         read_options(url)  # a malformed one must not be shown
         self.name, self._schema = str(url), url.schema
         schema = formats.quoted_schema(url).replace("%", "%%")
-        self.in_schema = cache(lambda query: query.format(schema=schema))
+        self.in_schema = cache(lambda query: query.format(schema=schema).encode())
         self._pool = pool_for(url)
         self._pool.use(lambda x: x.use(lambda sql: formats.prepare(sql, url, create)))
 
@@ -167,8 +167,8 @@ class PostgresStore:
         return [name for (name,) in self._ask(queries.GRAPHS)]
 
     def _ask(self, query: str, **values: object) -> Rows:
-        query = self.in_schema(query)
-        return self._pool.use(lambda x: x.use(lambda sql: fetch(sql, query, values)))
+        text = self.in_schema(query)
+        return self._pool.use(lambda x: x.use(lambda sql: sql.fetch(text, values)))
 
 
 class _Lock:
@@ -255,14 +255,14 @@ class _Lock:
         return rows[0][0]
 
     def _ask(self, query: str, **values: object) -> Rows:
-        connection, query = self._connection, self._store.in_schema(query)
+        connection, text = self._connection, self._store.in_schema(query)
         run = {"graph": self._graph, "id": _bytes(self._id), "key": self._key}
         values = run | {"seen": self._records, "token": connection.token} | values
 
         def work(sql: Sql) -> Rows:
             if connection.holders.get(self._lock_key) is not self.holder:
                 raise Busy(f"the lock of run {self._id!r} has been given up")
-            return fetch(sql, query, values)
+            return sql.fetch(text, values)
 
         try:
             return connection.use(work)

@@ -2,7 +2,9 @@
 """Opening a session with the server that is fit to hold locks."""
 
 import os
+from collections.abc import Mapping
 from contextlib import closing, suppress
+from functools import cached_property
 from typing import Any
 
 import psycopg
@@ -11,7 +13,21 @@ from psycopg.conninfo import conninfo_to_dict
 from ..contract import StorageError
 from ..durable.urls import MALFORMED, Url
 
-Sql = psycopg.Connection[tuple[Any, ...]]
+Rows = list[tuple[Any, ...]]
+
+
+class Sql(psycopg.Connection[tuple[Any, ...]]):
+    @cached_property
+    def _cursor(self) -> psycopg.Cursor[tuple[Any, ...]]:
+        return self.cursor(binary=True)
+
+    def fetch(self, query: bytes, values: Mapping[str, object]) -> Rows:
+        """One statement, which is one transaction and one round trip.
+
+        Given the same `query` object as last time, the cursor keeps its converters.
+        """
+        return self._cursor.execute(query, values).fetchall()
+
 
 # A session is marked with a token. A statement that relies on a lock tests the mark, so
 # it does nothing if a pooler has sent it to another session.
@@ -61,7 +77,7 @@ def connect(url: Url) -> tuple[Sql, str]:
     """A connection, and its session's token."""
     options, token = read_options(url), os.urandom(8).hex()
     try:
-        sql = psycopg.connect(autocommit=True, **options)
+        sql = Sql.connect(autocommit=True, **options)
         try:
             if _claim(sql, token, options):
                 _configure(sql, options)

@@ -41,6 +41,7 @@ class Job:
         # What came of it.
         self.error: BaseException | None = None
         self.has_ended = self.was_paused = self.has_more = self.is_in_doubt = False
+        self.has_saved = False  # a record
         self.wakes: int | None = None  # the run's next timer, or end of a backoff
 
     def plan(self, session: Session) -> Plan:
@@ -49,6 +50,7 @@ class Job:
         nodes = 0 if self.claim is None else 1 if self.claim.interruptions else ALL
         yield from self._watching(drive(session, nodes, self._should_stop))
         self.has_more, now = would_change(session), session.archive.clock()
+        self.has_saved = session.writer.count != self.head.records
         if self.was_paused or self.head.cancel is not None:
             found = places(session.graph, session.frame)
             self.is_in_doubt = any(x.status == "in_doubt" for x in found)
@@ -59,6 +61,11 @@ class Job:
         if self.claim is not None:
             self.claim.drop()
         self.error, self.has_ended = error, True
+
+    @property
+    def may_soon_yield(self) -> bool:
+        """Whether it is about to ask if another run wants its slot."""
+        return self.claim is not None and time.monotonic() > self._began + _SLICE / 2
 
     def _should_stop(self) -> bool:
         # The first step is only the save before the node, and a turn must get further.

@@ -7,7 +7,7 @@ Each *look* at the store puts the runs that are due into lines. Timers and cance
 
 import math
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
@@ -20,6 +20,7 @@ from ..archive import Archive
 from ..store import Head
 from .claims import Claim, is_one_waiting
 from .job import Job, count_in
+from .lines import Line
 from .skips import LOG, Skips
 from .sweep import Sweep
 
@@ -28,8 +29,6 @@ POLL = 0.25  # seconds between looks
 _POLL_PER_RUN, _LONGEST_POLL = 0.00015, 10.0
 _CHORES_AT_ONCE = 4
 _LONGEST_RETRY = 1.0  # seconds that `until_idle` waits to try a run again
-
-_Line = OrderedDict[str, int]  # by id, the hash of the head as it was found
 
 
 class Stop(Protocol):
@@ -54,10 +53,10 @@ class Agenda:
         self._slots, self._drain = concurrency, drain
         self._until_idle, self._stop = until_idle, stop
         self._skips, self._sweep = Skips(archive.clock), Sweep(archive)
-        self._chores, self._swept = _Line(), _Line()
+        self._chores, self._swept = Line(), Line()
         # Runs with a body due: after a chore, after a turn, and the rest. The three lines
         # take turns, so that a flood in one does not starve another.
-        self._woken, self._begun, self._ready = _Line(), _Line(), _Line()
+        self._woken, self._begun, self._ready = Line(), Line(), Line()
         self._turns = deque([self._woken, self._ready, self._begun])
         self._next: tuple[Head, Claim | None] | None = None  # the first in line
         self._jobs: dict[str, Job] = {}
@@ -179,7 +178,8 @@ class Agenda:
             if is_new and id not in self._chores and (x := self._store.find(graph, id)):
                 place(x)
         self._ready.update((id, mark) for _, id, mark in sorted(suspects))
-        self._skips.keep_only(seen)
+        for known in (self._skips, self._chores, self._ready):
+            known.keep_only(seen)
         self._looked, self._has_moved = began, False
 
     def _is_placed(self, id: str, mark: int) -> bool:
@@ -210,6 +210,11 @@ class Agenda:
             while chores < _CHORES_AT_ONCE and (head := self._take_from(line)):
                 start(head, None)
                 chores += 1
+        # Each choice asks the store, so none is made before something depends on it.
+        if not (
+            free or self._next or any(x.may_soon_yield for x in self._jobs.values())
+        ):
+            return
         while self._choose_next() and free:
             assert self._next is not None
             head, claim = self._next
@@ -219,6 +224,8 @@ class Agenda:
                 return
             self._next, free = None, free - 1
             start(head, claim)
+            if not free:
+                return
 
     def _choose_next(self) -> bool:
         if self._next is not None and not self._if_free(
@@ -239,9 +246,9 @@ class Agenda:
     def _is_slot_wanted(self) -> bool:
         return self._next is not None or is_one_waiting()
 
-    def _take_from(self, line: _Line) -> Head | None:
+    def _take_from(self, line: Line) -> Head | None:
         while line:
-            if head := self._if_free(*line.popitem(last=False)):
+            if head := self._if_free(*line.take()):
                 return head
         return None
 
@@ -249,10 +256,13 @@ class Agenda:
         """Its head, if it is still to be done. To find that out by locking the run would
         make a sender `Busy`."""
         graph = self._archive.graph
-        if id in self._jobs or self._store.is_locked(graph.name, id):
+        if id in self._jobs:
             return None
         if (head := self._store.find(graph.name, id)) is None or hash(head) != mark:
-            self._has_moved = True
+            if self._until_idle and not self._has_moved:
+                self._has_moved = not self._store.is_locked(graph.name, id)
+            return None
+        if self._store.is_locked(graph.name, id):
             return None
         if (version := count_in(head, "spec_version")) > graph.version:
             self._skips.unfit(head, f"it is of version {version}, not {graph.version}")
@@ -268,9 +278,13 @@ class Agenda:
         if isinstance(error, (Busy, UnknownRun)) and not isinstance(
             error, StorageError
         ):
+            (self._ready if job.claim else self._chores).is_contested = True
             return
         if error and (rest := self._skips.failed(before, error)) <= _LONGEST_RETRY:
             self._expects = max(self._expects, now + rest)
+        if job.has_saved and not (job.has_more or job.was_paused or before.cancel):
+            self._has_moved = True  # it has come to rest, as most do
+            return self._skips.moved(before.id)
         if (head := self._store.find(*before[:2])) is None:
             return
         has_moved = job.was_paused or head.records != before.records
