@@ -70,9 +70,9 @@ screenshot: $(VENV)/installed-dev
 
 # The peers live in an environment of their own. This rewrites docs/benchmarks.md, and
 # the table in docs/worker.md.
-bench: $(VENV)-bench/installed $(VENV)/installed-dev
+bench: $(VENV)-bench/installed
 	$(VENV)-bench/bin/python -m benchmarks
-	$(BIN)/python -m benchmarks.worker
+	$(VENV)-bench/bin/python -m benchmarks.worker
 
 $(VENV)-bench/installed: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv $(VENV)-bench

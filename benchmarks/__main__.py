@@ -12,7 +12,17 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks import chart, checker, compiler, each, machines, mistakes, runs, scaling
+from benchmarks import (
+    chart,
+    checker,
+    compiler,
+    each,
+    machines,
+    mistakes,
+    runs,
+    scaling,
+    throughput,
+)
 from benchmarks.audit import section as audit_section
 from benchmarks.building import new_folder
 from benchmarks.chat import turns
@@ -45,10 +55,23 @@ _WORKLOADS = {
         partial(each.measure, is_async=True),
         partial(each.saved, is_async=True),
     ),
+    "postgres": Workload(
+        "Four processes on Postgres",
+        throughput.direct,
+        throughput.profiled,
+        throughput.rate,
+    ),
+    "queued": Workload(
+        "Four workers of a queue on Postgres",
+        throughput.queued,
+        throughput.profiled,
+        throughput.rate,
+    ),
     "import": Workload("A new process that imports", compiler.importing),
     "build": Workload("A build", compiler.building),
     "large": Workload("5,000 nodes and 10,000 edges", compiler.large),
 }
+_TOOLS = ("matplotlib", "pytest")  # in requirements.txt, and no peers
 _CHARTED = ("event", "capstone", "saved")
 _LIBRARIES = {
     "gen": ours,
@@ -112,7 +135,7 @@ def _speed(costs: Costs, left_out: dict[str, str]) -> str:
 def _setting() -> str:
     pins = Path(__file__).with_name("requirements.txt").read_text().split()
     names = [pin.split("==")[0].split("[")[0] for pin in pins]
-    peers = [f"{name} {version(name)}" for name in names if name != "matplotlib"]
+    peers = [f"{name} {version(name)}" for name in names if name not in _TOOLS]
     return f"{machine()}, SQLite {sqlite3.sqlite_version}; {', '.join(peers)}"
 
 

@@ -1,11 +1,6 @@
-"""A worker among 100,000 waiting runs: its CPU when idle, and how late its timers fire.
-
-It has no peer and needs the tests' Postgres server, so it runs in the tests' environment.
-"""
+"""A worker among 100,000 waiting runs: its CPU when idle, and how late its timers fire."""
 
 import asyncio
-import os
-import platform
 import re
 import sqlite3
 import statistics
@@ -17,6 +12,9 @@ from importlib import import_module
 from typing import Any
 
 from benchmarks.building import ROOT, new_folder, succeed
+from benchmarks.rendering import machine
+from benchmarks.servers import postgres_server
+from benchmarks.workload import NotMeasured
 
 _RUNS, _TIMERS, _IDLE = 100_000, 50, 30  # the last is in seconds
 _PAGE = ROOT / "docs/worker.md"
@@ -84,7 +82,7 @@ def main() -> None:
     (folder / "waiting.yaml").write_text(_SPEC)
     succeed("gen", "build", ".", "-o", ".", "--target", "postgres", cwd=folder)
     module = import_module(f"{folder.name}.waiting")
-    with import_module("tests.postgres.server").Server(fsync="on") as server:
+    with postgres_server() as server:
         query = import_module("tests.postgres.admin").query
         [(postgres,)] = query(server.url, "SHOW server_version")
         stores = {
@@ -98,8 +96,7 @@ def main() -> None:
                     row := f"| {name} | {_measure(module, kind, where)} |", flush=True
                 )
                 table += f"{row}\n"
-    machine = f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores"
-    table += f"\nMeasured with {machine} and Python {platform.python_version()}.\n"
+    table += f"\nMeasured with {machine()}.\n"
     old = re.compile(
         r"^\| store \| runner .*?^Measured with .*?\n", re.MULTILINE | re.DOTALL
     )
@@ -107,4 +104,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except NotMeasured as reason:
+        print(f"The worker is not measured: {reason}")

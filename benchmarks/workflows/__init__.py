@@ -4,8 +4,12 @@ The capstone's first draft is sent back and its second approved, so a run enters
 nodes. A dice run enters four. Each module's functions return the work of one whole run.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
+
+# Takes so many capstone runs to their end, and gives their results.
+Finish = Callable[[int], list[object]]
+POLL = 0.05  # seconds between looks at a queued run
 
 CAPSTONE_NODES, DICE_NODES = 7, 4
 FACES = ("continue", "personal", "wild", "rest")

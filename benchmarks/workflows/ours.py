@@ -1,9 +1,14 @@
 """gen, with every check on."""
 
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from benchmarks.timing import Work
-from benchmarks.workflows import WEIGHTS
+from benchmarks.workflows import POLL, WEIGHTS, Finish
 from generated import capstone as c
 from generated import dice_router as d
 
@@ -39,11 +44,45 @@ def capstone() -> Work:
     return work
 
 
-def saved(db: Path) -> Work:
+def saved(db: Path | str) -> Work:
     runs = c.Runner(_Capstone(), db)
     return lambda: _result(
         runs.send(runs.start(c.State(question="q")).id, "approve").state
     )
+
+
+@contextmanager
+def on_postgres(url: str) -> Iterator[Callable[[], Work]]:
+    work = saved(url)
+    yield lambda: work
+
+
+@contextmanager
+def queued(url: str, concurrency: int) -> Iterator[Finish]:
+    """The caller only saves each start and approval. Any process's worker does the rest."""
+    runs, stop = c.Runner(_Capstone(), url), threading.Event()
+
+    def once(id: str, status: str) -> c.Run:
+        while (run := runs.get(id)).status != status:
+            if run.status == "failed" or worker.done():
+                raise AssertionError(run, worker.done() and worker.exception())
+            time.sleep(POLL)
+        return run
+
+    def finish(count: int) -> list[object]:
+        ids = [
+            runs.start(c.State(question="q"), advance=False).id for _ in range(count)
+        ]
+        for id in ids:
+            runs.send(once(id, "waiting").id, "approve", advance=False)
+        return [_result(once(id, "done").state) for id in ids]
+
+    with ThreadPoolExecutor() as pool:
+        worker = pool.submit(runs.work, concurrency=concurrency, stop=stop)
+        try:
+            yield finish
+        finally:
+            stop.set()
 
 
 class _Dice:

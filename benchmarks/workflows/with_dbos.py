@@ -1,8 +1,10 @@
 """DBOS. Each node is a step, and the workflow's own code does the routing."""
 
+import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +49,8 @@ def capstone(state: _State, waits: bool) -> object:
     while _review(state["attempts"]) == "draft":
         state |= _draft(state["attempts"])
     state["approved"] = DBOS.recv() if waits else _approve()
+    if not state["approved"]:
+        raise TimeoutError("the approval never came")
     return w.capstone_result(state | _publish())
 
 
@@ -94,3 +98,29 @@ def saved() -> Work:
 
 def saved_without_waiting() -> Work:
     return lambda: capstone(w.capstone_start(), False)
+
+
+@contextmanager
+def on_postgres(new_work: Callable[[], Work], url: str) -> Iterator[Callable[[], Work]]:
+    """Each process is an executor of its own, or it would recover the others' runs."""
+    quick = {"pool_pre_ping": False}
+    with launched(url, db_engine_kwargs=quick, executor_id=str(os.getpid())):
+        yield new_work
+
+
+@contextmanager
+def queued(url: str, concurrency: int) -> Iterator[w.Finish]:
+    """The caller only enqueues and approves. Any process's executor does the rest."""
+
+    def finish(count: int) -> list[object]:
+        start = partial(DBOS.enqueue_workflow, "runs", capstone)
+        handles = [start(w.capstone_start(), True) for _ in range(count)]
+        for handle in handles:
+            DBOS.send(handle.get_workflow_id(), True)
+        return [x.get_result(polling_interval_sec=w.POLL) for x in handles]
+
+    with on_postgres(saved, url):
+        DBOS.register_queue(
+            "runs", worker_concurrency=concurrency, polling_interval_sec=w.POLL
+        )
+        yield finish

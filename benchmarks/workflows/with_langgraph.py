@@ -3,9 +3,12 @@
 import operator
 import sqlite3
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
 
+from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Command, interrupt
@@ -51,7 +54,24 @@ def saver(db: Path) -> Any:
 
 
 def saved(db: Path) -> Work:
-    app = _capstone(True).compile(checkpointer=saver(db))
+    return _saved_by(saver(db))
+
+
+@contextmanager
+def on_postgres(url: str) -> Iterator[Callable[[], Work]]:
+    """A saver does one thing at a time, so each thread gets its own."""
+    with ExitStack() as savers:
+
+        def new_work() -> Work:
+            saver = savers.enter_context(PostgresSaver.from_conn_string(url))
+            saver.setup()
+            return _saved_by(saver)
+
+        yield new_work
+
+
+def _saved_by(saver: Any) -> Work:
+    app = _capstone(True).compile(checkpointer=saver)
 
     def work() -> object:
         config = {"configurable": {"thread_id": uuid.uuid4().hex}}
