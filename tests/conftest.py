@@ -27,6 +27,10 @@ settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
+# `gen` sets this when a test calls it in this process, so let all tests have the same.
+gc.set_threshold(200_000)
+
+
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since many tests wait for a server or a timer."""
     return os.cpu_count() + 1

@@ -1,4 +1,4 @@
-"""Imports gen, and then forks a `gen` command for each line of `support.run`."""
+"""Imports gen, and then forks a `gen` command for each line of `support.fork_gen`."""
 
 import gc
 import json
@@ -35,6 +35,6 @@ if __name__ == "__main__":
     sys.argv, folder, streams = fork_for_each_line()
     signal.alarm(600)  # so that a command that hangs fails its test
     for number, path in enumerate(streams):
-        os.dup2(os.open(path, os.O_RDWR), number)
+        os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
     os.chdir(folder)
     main(prog_name="gen")

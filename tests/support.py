@@ -173,24 +173,22 @@ def _uninstall(package):
 _GEN = Resident(sys.executable, "-P", ROOT / "tests/forking_gen.py", env=ENV)
 
 
-def _fork_gen(command, cwd, input):
+def fork_gen(command, cwd, input="", errors_to="err"):
+    """Runs `gen` in a fork of a process that has imported it, which is much quicker."""
     with tempfile.TemporaryDirectory() as folder:
         streams = {"in": input, "out": "", "err": ""}
         write(Path(folder), streams)
-        paths = [f"{folder}/{name}" for name in streams]
+        paths = [f"{folder}/{name}" for name in ("in", "out", errors_to)]
         code = _GEN.ask([command, os.path.abspath(cwd or "."), paths])
-        out, err = (Path(path).read_text("utf-8") for path in paths[1:])
+        out, err = (Path(folder, name).read_text("utf-8") for name in ("out", "err"))
     return subprocess.CompletedProcess(command, code, out, err)
 
 
 def run(*command, cwd=None, env=None, input="", **options):
-    """A plain `gen` is a fork of a process that has imported it, which is much quicker.
-
-    The manual's commands and those of an installed gen start from nothing.
-    """
+    """A plain `gen` is forked. `test_installed.py` starts each command from nothing."""
     command = [*map(str, command)]
     if command[0] == "gen" and not (env or options or _GEN.is_busy):
-        return _fork_gen(command, cwd, input)
+        return fork_gen(command, cwd, input)
     return subprocess.run(
         command,
         cwd=cwd,

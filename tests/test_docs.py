@@ -15,7 +15,7 @@ import sys
 import pytest
 
 from tests import file_list
-from tests.support import ROOT, need, run, succeed, write
+from tests.support import ROOT, fork_gen, need, run, succeed, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 IN_THE_CHECKOUT = (
@@ -28,6 +28,9 @@ IN_THE_CHECKOUT = (
     "temporal",
 )
 CHECKOUT = ("gen", "templates", "specs", "generated", "examples")
+PLAIN_GEN = re.compile(
+    r"(gen [\w ./=,:-]+)(?: < /dev/null *)?(?: # .*)?"
+)  # needs no shell
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -38,7 +41,10 @@ def run_console(text, folder, env):
             folder /= command[3:]
             continue
         status = re.search(r"# exits (\d)", command)
-        result = run("bash", "-c", f"exec 2>&1; {command}", cwd=folder, env=env)
+        if not env and (plain := PLAIN_GEN.fullmatch(command)):
+            result = fork_gen(plain[1].split(), folder, errors_to="out")
+        else:
+            result = run("bash", "-c", f"exec 2>&1; {command}", cwd=folder, env=env)
         report = f"$ {command}\n{result.stdout}"
         assert result.returncode == (int(status[1]) if status else 0), report
         flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE

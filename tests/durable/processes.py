@@ -5,6 +5,9 @@ import multiprocessing
 import os
 import signal
 import time
+import traceback
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -27,6 +30,33 @@ def finish(process):
     code = process.exitcode
     process.kill()
     return code
+
+
+@contextmanager
+def forks_with(module):
+    """Gives a quicker `finish(spawn(...))`, whose processes begin with a built module."""
+    with ProcessPoolExecutor(1, CONTEXT) as parent:
+        parent.submit(_preload, module.__name__).result()
+        yield lambda *call: parent.submit(_fork, *call).result()
+
+
+def _preload(name):
+    module = import_module(name)
+    assert module.Runner  # which is imported on first use
+    for store in ("sqlite", "postgres"):
+        import_module(f"._runtime.{store}.store", module.__package__)
+
+
+def _fork(function, *arguments):
+    if child := os.fork():
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    signal.alarm(120)
+    try:
+        function(*arguments)
+    except BaseException:  # noqa: BLE001 - a child must not return to its parent's loop
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
 
 
 def place(folder):

@@ -38,16 +38,17 @@ SPEC = """
 def killed_runs(operation, node, tmp_path, new_place):
     """For each boundary, a new runner over the run that was killed there."""
     module = build(SPEC)
-    for number in itertools.count():
-        where = new_place(folder := tmp_path / str(number))
-        runner(module, folder).start(module.State(), id="1")
-        arguments = (module.__name__, operation, node, folder, number)
-        if (code := p.finish(p.spawn(die_at_boundary, *arguments))) == 0:
-            return
-        assert code == -signal.SIGKILL
-        gc.collect()  # closes the connections of our own earlier runners
-        outlive(where)
-        yield runner(module, folder), folder
+    with p.forks_with(module) as fork:
+        for number in itertools.count():
+            where = new_place(folder := tmp_path / str(number))
+            runner(module, folder).start(module.State(), id="1")
+            arguments = (module.__name__, operation, node, folder, number)
+            if (code := fork(die_at_boundary, *arguments)) == 0:
+                return
+            assert code == -signal.SIGKILL
+            gc.collect()  # closes the connections of our own earlier runners
+            outlive(where)
+            yield runner(module, folder), folder
 
 
 def settle(runs, folder):

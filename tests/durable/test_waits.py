@@ -55,18 +55,21 @@ def recover(module, folder, most_in_doubt):
 def test_killed_at_every_boundary(tmp_path, together):
     module, found = build(AGENT, TOOL), Counter()
     number = 0
-    for turn in itertools.count():
-        folder = tmp_path / str(turn)
-        folder.mkdir()
-        process = p.spawn(die_at_boundary, where(module), folder, number, together)
-        if (code := p.finish(process)) == 0:
-            if "done" in found:
-                break
-            number -= 1  # two threads shared a commit, so this run had fewer boundaries
-            continue
-        assert code == -signal.SIGKILL
-        found[recover(module, folder, 1 + together)] += 1
-        number += 1
+    with p.forks_with(module) as fork:
+        for turn in itertools.count():
+            folder = tmp_path / str(turn)
+            folder.mkdir()
+            code = fork(die_at_boundary, where(module), folder, number, together)
+            if code == 0:
+                if "done" in found:
+                    break
+                number -= (
+                    1  # two threads shared a commit, so this run had fewer boundaries
+                )
+                continue
+            assert code == -signal.SIGKILL
+            found[recover(module, folder, 1 + together)] += 1
+            number += 1
     assert found.keys() == {"never started", "ready", "waiting", "in_doubt", "done"}
 
 

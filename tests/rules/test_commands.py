@@ -8,7 +8,7 @@ from tests.rules.trial import Trial
 from tests.sizes import cases
 from tests.support import write
 
-SPECS = cases(25)
+SPECS = cases(12, 25)
 
 
 def test_each_printed_command_follows_its_example_and_breaks_its_rule(tmp_path, gen):

@@ -37,7 +37,7 @@ def test_running_out_of_budget_never_hides_a_fault(monkeypatch):
     monkeypatch.setattr(prover, "_UNITS_PER_NODE", 0)
     for units in (300, 3_000, 30_000):
         monkeypatch.setattr(prover, "_UNITS", units)
-        assert for_trials(range(cases(25)), lambda _: None)["unproved rules"]
+        assert for_trials(range(cases(12, 25)), lambda _: None)["unproved rules"]
 
 
 def test_counterexamples_replay_and_hostile_runs_break_no_proved_rule(quiet):

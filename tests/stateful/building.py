@@ -32,10 +32,11 @@ def build(folder, checkout, designs, targets):
         for graph, text in design.texts.items():
             (folder / "specs" / name / f"{graph}.yaml").write_text(text)
     options = " ".join(f"--target {target}" for target in targets)
+    path = filter(None, [str(checkout), os.environ.get("PYTHONPATH")])
     done = subprocess.run(
         [sys.executable, "-B", "-c", _BUILD, options, *designs],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(checkout)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(path)},
         capture_output=True,
         text=True,
         check=False,
