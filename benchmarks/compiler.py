@@ -22,6 +22,7 @@ edges:
 def importing() -> dict[str, float]:
     statements = {
         "gen": "import generated.capstone",
+        "gen, and a first call": "import generated.capstone as c; c.start(c.State(question='q'))",
         "dataclasses and typing": "import dataclasses, typing",
         "LangGraph": "import langgraph.graph",
     }

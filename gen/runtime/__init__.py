@@ -1,20 +1,7 @@
 """The behaviour that all generated graphs share. Only generated code imports it."""
 
-from .api import (
-    advance,
-    advance_async,
-    dumps,
-    events,
-    is_event,
-    lazy_runners,
-    loads,
-    resolve,
-    start,
-    step,
-    stream,
-    stream_async,
-    tick,
-)
+from typing import TYPE_CHECKING
+
 from .contract import (
     Busy,
     Command,
@@ -26,8 +13,8 @@ from .contract import (
     StorageError,
     UnknownRun,
 )
-from .execute.hooks import Context, context
-from .execute.options import Options
+from .execute.hooks import Context, Options, context
+from .lazy import lazy_function, lazy_runners
 from .machine import records
 from .machine.clocks import Now
 from .machine.graph import Graph, Terminal
@@ -60,6 +47,35 @@ from .values.kinds import (
 )
 from .values.record_kind import Record
 from .values.schema import Field
+
+if TYPE_CHECKING:
+    from .api import (
+        advance,
+        advance_async,
+        dumps,
+        events,
+        is_event,
+        loads,
+        resolve,
+        start,
+        step,
+        stream,
+        stream_async,
+        tick,
+    )
+else:
+    advance = lazy_function("advance")
+    advance_async = lazy_function("advance_async")
+    dumps = lazy_function("dumps")
+    events = lazy_function("events")
+    is_event = lazy_function("is_event")
+    loads = lazy_function("loads")
+    resolve = lazy_function("resolve")
+    start = lazy_function("start")
+    step = lazy_function("step")
+    stream = lazy_function("stream")
+    stream_async = lazy_function("stream_async")
+    tick = lazy_function("tick")
 
 __all__ = [
     "ANY",

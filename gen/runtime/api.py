@@ -3,9 +3,8 @@
 What only some programs use (asyncio, JSON, SQLite) is imported when first needed.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from functools import cache, partial
-from importlib import import_module
+from collections.abc import AsyncIterator, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from .execute import shortcut
@@ -13,7 +12,8 @@ from .execute.answers import Answers, offer
 from .execute.bodies import check_bodies
 from .execute.drive import drive
 from .execute.effects import PAUSED, Scope
-from .execute.options import Options, check_options, plain_scope, scope_with
+from .execute.hooks import Options
+from .execute.options import check_options, plain_scope, scope_with
 from .execute.starting import new_root
 from .execute.sync_driver import perform
 from .machine.clocks import Now, stopped_at, system_clock
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from .checkpoints import Checkpoints
 
 _PACK_EVERY = 256  # steps. Too few pairs are then alive to set off a collection
-_RUNNERS = {"Runner": ".durable.runner", "AsyncRunner": ".durable.async_runner"}
 
 
 def start(
@@ -240,20 +239,3 @@ def loads(graph: Graph[S, N, E], text: str | bytes) -> Run[S, N]:
         frame.status = "ready"
         Answers(graph, Scope(frame)).recover()
     return to_run(frame)
-
-
-def lazy_runners(graph: AnyGraph) -> Callable[[str], type]:
-    """A module's `__getattr__`, which makes `Runner` and `AsyncRunner` on first use."""
-    module = graph.schema.cls.__module__
-
-    @cache
-    def find(name: str) -> type:
-        if name not in _RUNNERS:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        # By name, since a project with `runner = false` has neither package.
-        base = getattr(import_module(_RUNNERS[name], __package__), name)
-        store = import_module(".durable.opening", __package__).open_store
-        members = {"_graph": graph, "_open_store": store, "__doc__": base.__doc__}
-        return type(name, (base,), members | {"__module__": module})
-
-    return find

@@ -3,15 +3,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple
 
 from .contract import Rejected, Status
 from .machine.clocks import Now, to_datetime
-from .machine.events import accepted
 from .machine.frames import Frame, Trail, copy_frame, visited
 from .machine.graph import AnyGraph, N, S, graph_of
-from .machine.places import Place, is_at_rest, places
 from .readonly import read_only_copy
+
+if TYPE_CHECKING:
+    from .machine.places import Place
 
 
 class Wait(NamedTuple):
@@ -100,6 +101,8 @@ class Run(Generic[S, N]):
     @property
     def waits(self) -> tuple[Wait, ...]:
         """Each place that needs an event, a time or a resolution."""
+        from .machine.events import accepted  # not at the top: see `lazy.py`
+
         return tuple(
             Wait(
                 x.at,
@@ -124,6 +127,8 @@ class Run(Generic[S, N]):
         return to_cursor(self)
 
     def _waiting_places(self) -> list[Place]:
+        from .machine.places import is_at_rest, places
+
         found = places(graph_of(self.state), self._frames())
         return [x for x in found if is_at_rest(x.frame) or x.frame.due is not None]
 

@@ -180,6 +180,17 @@ print(r.loads(r.dumps(run)).current, r.Runner(None, {str(tmp_path / "x.db")!r}).
     )
 
 
+def test_an_import_loads_nothing_that_moves_a_run():
+    script = """
+import sys
+from generated import _runtime, retrieval
+moving = {f"generated._runtime.{x}" for x in ("api", "machine.core", "execute.drive")}
+print(moving & sys.modules.keys())
+print(retrieval.start().current, _runtime.start is _runtime.api.start)
+"""
+    assert succeed(sys.executable, "-c", script, cwd=ROOT) == "set()\nidle True\n"
+
+
 def test_only_a_targets_modules_import_anything_else():
     for path in (ROOT / "generated").rglob("*.py"):
         nodes = list(ast.walk(ast.parse(path.read_text())))

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from ..execute.answers import Answers, check_by
 from ..execute.effects import SavePart, Saving, Scope, Staged
-from ..execute.hooks import Around, guarded
-from ..execute.recorder import Observe, Recorder
+from ..execute.hooks import Around, Observe, guarded
+from ..execute.recorder import Recorder
 from ..execute.starting import new_root
 from ..machine.frames import Frame, copy_frame
 from ..machine.places import is_at_rest

@@ -4,7 +4,7 @@ import threading
 
 from ..contract import StorageError
 from ..execute.effects import SavePart
-from ..execute.recorder import Observe
+from ..execute.hooks import Observe
 from ..machine.records import Record
 from ..values.wording import Unsavable
 from .history import to_entry

@@ -1,20 +1,19 @@
 """`context()`, `around` and `observe`: a program may watch a run, and not change it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from inspect import iscoroutinefunction
 from types import TracebackType
-from typing import Any
+from typing import Any, TypedDict
 
+from ..machine.clocks import Now
 from ..machine.outcome import log
 from ..machine.records import OF_FIELDS, Record
 from ..values.schema import own_copy
 from ..values.wording import describe, show
-from .recorder import Observe
 
+Observe = Callable[[Record], object]
 Emit = Callable[[object], None]
 
 
@@ -51,6 +50,17 @@ class Context:
 
 
 Around = Callable[[Context], AbstractContextManager[object]]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of `advance`, `stream` and their async forms."""
+
+    now: Now  # in place of the system's clock
+    observe: Observe | None  # called with each record, and each emit
+    around: Around | None  # gives a context manager for each call of a body
+    save: Callable[[Any], object] | None  # after each node, and before each effect
+    propagate: tuple[type[BaseException], ...]  # let out of an ordinary body
+
 
 # The shortcut of `advance` sets only a run's id and a node, since few bodies ask.
 current: ContextVar[Context | tuple[str, str]] = ContextVar("gen_context")

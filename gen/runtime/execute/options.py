@@ -1,25 +1,13 @@
 """What `advance` and its like can be given, as a scope for the drive loop."""
 
-from collections.abc import Callable
 from itertools import count
-from typing import Any, TypedDict
 
-from ..machine.clocks import Now, system_clock
+from ..machine.clocks import system_clock
 from ..machine.frames import Frame
 from ..values.wording import show
 from .effects import Scope
-from .hooks import Around, check_hooks, guarded
-from .recorder import Observe, Recorder
-
-
-class Options(TypedDict, total=False):
-    """The keywords of `advance`, `stream` and their async forms."""
-
-    now: Now  # in place of the system's clock
-    observe: Observe | None  # called with each record, and each emit
-    around: Around | None  # gives a context manager for each call of a body
-    save: Callable[[Any], object] | None  # after each node, and before each effect
-    propagate: tuple[type[BaseException], ...]  # let out of an ordinary body
+from .hooks import Options, check_hooks, guarded
+from .recorder import Recorder
 
 
 def plain_scope(frame: Frame) -> Scope:

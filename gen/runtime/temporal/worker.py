@@ -7,8 +7,7 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 
 from ..execute.bodies import check_bodies
-from ..execute.hooks import Around, check_hooks
-from ..execute.recorder import Observe
+from ..execute.hooks import Around, Observe, check_hooks
 from .activities import Activities
 from .calls import TIMEOUTS, Timeouts
 from .hosting import Host

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import ClassVar, Generic, TypeVar
 
 from ..execute.bodies import check_bodies
-from ..execute.hooks import Around, check_hooks
-from ..execute.recorder import Observe
+from ..execute.hooks import Around, Observe, check_hooks
 from ..machine.clocks import Now
 from ..machine.graph import AnyGraph, E, N, S
 from .archive import Archive

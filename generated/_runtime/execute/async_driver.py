@@ -14,8 +14,7 @@ from ..machine.outcome import Failure, Outcome, is_late, raised, returned, timed
 from ..machine.records import Record
 from .bodies import find_body
 from .effects import Gather, Invoke, Plan, Sleep
-from .hooks import guarded
-from .recorder import Observe
+from .hooks import Observe, guarded
 from .threads import Crew, in_thread
 
 Call = Callable[[Invoke], Awaitable[Outcome]]

@@ -11,8 +11,7 @@ from ..machine.graph import AnyGraph, graph_of
 from ..machine.outcome import Failure
 from ..machine.records import Record, RecordKind
 from ..values.schema import Schema, gained_entries
-
-Observe = Callable[[Record], object]
+from .hooks import Observe
 
 
 class Recorder:

@@ -61,7 +61,7 @@ def _hidden(kind: Kind, default: Any) -> Any:
     return field(default=default, compare=False, metadata={"kind": kind})
 
 
-@dataclass(slots=True, init=False)
+@dataclass(slots=True, init=False, repr=False)
 class Frame:
     """Copying, comparing, pickling and saving all follow this one list of fields.
 

@@ -9,7 +9,7 @@ from temporalio.client import Client
 from temporalio.worker import Interceptor, WorkflowInterceptorClassInput
 
 from ..execute.async_driver import on_loop
-from ..execute.recorder import Observe
+from ..execute.hooks import Observe
 from ..machine.records import Record
 from .renewals import Renewals
 

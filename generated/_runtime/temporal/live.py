@@ -11,7 +11,8 @@ from temporalio import workflow
 
 from ..execute.answers import Answers
 from ..execute.effects import SavePart, Saving, Scope
-from ..execute.recorder import Observe, Recorder
+from ..execute.hooks import Observe
+from ..execute.recorder import Recorder
 from ..machine import children, core
 from ..machine.documents import Document, children_documents
 from ..machine.frames import Frame, copy_frame, new_frame
