@@ -19,7 +19,7 @@ from benchmarks.timing import Work
 from benchmarks.workflows import Finish, ours, with_dbos, with_langgraph
 
 _PROCESSES, _ROUNDS, _SECONDS_A_TURN = 4, 3, 1.5
-_TRIAL = 16  # runs in each process, by which a rival chooses its concurrency
+_PILOT = 16  # runs in each process, to learn how many will fill a turn
 _PATIENCE = 60  # seconds, after which a worker has stalled, and ends
 _FINISHED = (["fact"], "text", 2, True)
 
@@ -113,16 +113,16 @@ def _peers_turn(*settings: Any, **options: Any) -> float:
 def _race(rivals: Mapping[str, Rival], choices: Sequence[int]) -> dict[str, float]:
     """Each rival keeps whichever of these limits on its runs at once suits it."""
     turns: dict[str, Callable[[], float]] = {}
-    samples: dict[str, list[float]] = {name: [] for name in rivals}
+    samples: dict[str, list[float]] = {}
     with postgres_server() as server:
         for name, rival in rivals.items():
             take = _turn if name == "gen" else _peers_turn
             turn = partial(take, rival, new_database(server))
             turn(1, 1, processes=1)  # which makes its tables
-            seconds, concurrency = min((turn(x, _TRIAL), x) for x in choices)
-            count = max(_TRIAL, int(_SECONDS_A_TURN / seconds / _PROCESSES))
-            turns[name] = partial(turn, concurrency, count)
-        for round in range(_ROUNDS):
+            count = int(_SECONDS_A_TURN / turn(choices[0], _PILOT) / _PROCESSES) + 1
+            seconds, concurrency = min((turn(x, count), x) for x in choices)
+            samples[name], turns[name] = [seconds], partial(turn, concurrency, count)
+        for round in range(1, _ROUNDS):
             for name in list(rivals)[:: -1 if round % 2 else 1]:
                 samples[name].append(turns[name]())
     return {name: statistics.median(times) for name, times in samples.items()}

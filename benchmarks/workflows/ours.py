@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchmarks.timing import Work
@@ -69,12 +69,18 @@ def queued(url: str, concurrency: int) -> Iterator[Finish]:
             time.sleep(POLL)
         return run
 
+    def approve(id: str) -> None:
+        while once(id, "waiting"):
+            with suppress(c.Busy):  # a worker has yet to let go of it
+                runs.send(id, "approve", advance=False)
+                return
+
     def finish(count: int) -> list[object]:
         ids = [
             runs.start(c.State(question="q"), advance=False).id for _ in range(count)
         ]
         for id in ids:
-            runs.send(once(id, "waiting").id, "approve", advance=False)
+            approve(id)
         return [_result(once(id, "done").state) for id in ids]
 
     with ThreadPoolExecutor() as pool:
