@@ -2,7 +2,7 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 
 from gen.diagnostics.findings import Span
@@ -10,6 +10,7 @@ from gen.expressions import operators, standard
 from gen.expressions.environment import Environment, EventValues
 from gen.expressions.exactness import Exactness
 from gen.expressions.narrowing import NotNone, not_none_when
+from gen.expressions.rewrites import JoinedLists, YamlConstants
 from gen.expressions.syntax import ExpressionError, parse, source
 from gen.model import datatypes as t
 from gen.model.node import EVENT, Expression, PartTypes
@@ -18,7 +19,6 @@ _ALLOWED = (
     "use fields, literals, comparisons, `in`, `is None`, `and`, `or`, `not`, "
     "arithmetic, `len()`, indexes and attributes; put anything more in a body"
 )
-_YAML_CONSTANTS = {"true": True, "false": False, "null": None}
 
 
 def check_expression(
@@ -62,14 +62,14 @@ class TypeChecker:
         self.types = PartTypes()
         self.exactness = Exactness(source(text), self.types)
         tree = parse(text, "the expression", _ALLOWED)
-        self.tree: ast.expr = _YamlConstants(environment).visit(tree)
+        self.tree: ast.expr = YamlConstants(environment).visit(tree)
 
     def finish(self) -> ast.expr:
         """The checked tree, changed into the one that is to run."""
         self.exactness.apply()
         if not any(isinstance(node, ast.BinOp) for node in self.types):
             return self.tree
-        tree: ast.expr = _JoinedLists(self.types).visit(self.tree)
+        tree: ast.expr = JoinedLists(self.types).visit(self.tree)
         return tree
 
     def assumptions(self) -> list[ast.expr]:
@@ -275,34 +275,6 @@ class TypeChecker:
             operators.check_membership(type_of(left, not_none), container, left)
             held = container.item if isinstance(container, t.ListType) else container
             self.exactness.beside(left, held)
-
-
-class _YamlConstants(ast.NodeTransformer):
-    """Reads YAML's `true`, `false` and `null` as Python's, unless a field is so named."""
-
-    def __init__(self, environment: Environment) -> None:
-        self.fields = environment.fields
-
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        if node.id in _YAML_CONSTANTS and node.id not in self.fields:
-            return ast.copy_location(ast.Constant(_YAML_CONSTANTS[node.id]), node)
-        return node
-
-
-class _JoinedLists(ast.NodeTransformer):
-    """Writes `a + [x]` as `[*a, x]`, since to mypy a list field is only a `Sequence`."""
-
-    def __init__(self, types: Mapping[ast.expr, t.Type]) -> None:
-        self.types = types
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        self.generic_visit(node)
-        if not isinstance(self.types.get(node), t.ListType):
-            return node
-        items: list[ast.expr] = []
-        for side in (node.left, node.right):
-            items += side.elts if isinstance(side, ast.List) else [ast.Starred(side)]
-        return ast.List(items)
 
 
 def _constant(value: object, node: ast.expr) -> t.Type:

@@ -78,8 +78,8 @@ class _Reading:
         self.translator, self.state = translator, translator.state
         self.unknowns = translator.unknowns
         self.types, self.event, self.written = types, event, written
-        self.graph = graph = translator.state.graph
-        self.error_field = graph.error_field and graph.error_field.name
+        self.graph = translator.state.graph
+        self.error_field = self.graph.error_field and self.graph.error_field.name
 
     def test(self, node: ast.expr) -> Test:
         match node:
