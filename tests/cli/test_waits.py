@@ -251,6 +251,7 @@ runner.start(offer.State(closes=then.replace(day=2)), id="o")
     assert "is done" in do("runs", "resume", "o", "--nodes", "bodies").out
     assert "deadline of sale fired at open -> settle" in gen("runs", "show", "o").out
     assert marked(gen("diagram", "--run", "o")) == {
+        ("start", "open", ""),
         ("open", "settle", "at closes set late = True"),
         ("settle", "done", "on KeyError"),
     }
