@@ -6,6 +6,7 @@ import textwrap
 import tokenize
 import warnings
 from bisect import bisect_right
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -17,6 +18,7 @@ class _Comment(NamedTuple):
     values_before: int | None
 
 
+@lru_cache(512)  # a page asks again and again, of every file in a folder
 def same_but_for_formatting(one: str, other: str) -> bool:
     """Whether both parse, to the same code, docstrings and comments."""
     try:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -54,7 +53,6 @@ def outdated(folder: Path, files: Mapping[str, str]) -> list[Change]:
     return changes
 
 
-@lru_cache(16)  # a page asks again and again
 def _matches(name: str, old: str, new: str) -> bool:
     return old == new or (name.endswith(".py") and same_but_for_formatting(old, new))
 
