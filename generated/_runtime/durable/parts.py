@@ -192,9 +192,8 @@ class Parts:
 def piece_names(document: Document) -> list[str]:
     """Those that one frame's saved document names."""
     try:
-        return " ".join(
-            [document.get("earlier", ""), *document.get("pieces", {}).values()]
-        ).split()
+        lists = [document.get("earlier", ""), *document.get("pieces", {}).values()]
+        return [name for names in lists for name in names.split()]
     except (AttributeError, TypeError):
         raise damaged() from None
 
