@@ -46,10 +46,11 @@ def python_path(*folders):
     return {"PYTHONPATH": os.pathsep.join(map(str, (*folders, startup)))}
 
 
-if "GEN_TESTS_BYTECODE" not in os.environ:  # in the session's first process
-    os.environ["GEN_TESTS_BYTECODE"] = str(scratch())
+if "GEN_TESTS_CACHE" not in os.environ:  # in the session's first process
+    os.environ["GEN_TESTS_CACHE"] = str(scratch())
     os.environ |= python_path(*filter(None, [os.environ.get("PYTHONPATH")]))
-    sitecustomize.share_bytecode(os.environ["GEN_TESTS_BYTECODE"])
+    sitecustomize.share_bytecode(os.environ["GEN_TESTS_CACHE"])
+CACHE = Path(os.environ["GEN_TESTS_CACHE"])
 ENV = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 ENV["PIP_COMPILE"] = "no"  # most of what pip installs is never imported
 

@@ -1,25 +1,19 @@
 """The linters and type checkers, as a user's project would run them: at their defaults."""
 
+import fcntl
 import json
 import sys
-from functools import cache
 
 from tests.sizes import IS_LONG
-from tests.support import ROOT, need, run, scratch, succeed
-
-_mypy_cache = cache(scratch)  # mypy checks again each file that has changed or moved
+from tests.support import CACHE, ROOT, need, run, succeed
 
 
 def mypy(folder, *paths):
-    return run(
-        "mypy",
-        "--strict",
-        "--config-file=",
-        f"--cache-dir={_mypy_cache()}",
-        *paths,
-        cwd=folder,
-        env={"MYPYPATH": str(ROOT)},
-    )
+    """All share a cache, in turn. mypy checks again a file that has changed or moved."""
+    options = ("--strict", "--config-file=", f"--cache-dir={CACHE / 'mypy'}")
+    with open(CACHE / "mypy.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return run("mypy", *options, *paths, cwd=folder, env={"MYPYPATH": str(ROOT)})
 
 
 def assert_typed(folder, *paths):

@@ -7,6 +7,7 @@ import pytest
 from gen.emit import emit
 from gen.project.formatting import same_but_for_formatting
 from tests.behaviour.test_parallel import FAN
+from tests.sizes import IS_LONG
 from tests.support import CAPSTONE, ROOT, edit, passed, snapshot, succeed, write
 
 AWKWARD = r"""
@@ -28,7 +29,9 @@ nodes:
   two: {doc: "LONG '''", terminal: success}
   lost: {terminal: failure, body: false}
 """.replace("LONG", "word " * 15)
-BLACK = "black -q --config /dev/null"
+BLACK = "black -q --fast --config /dev/null"
+if not IS_LONG:  # black is slow, so the runtime's packages are left to ruff
+    BLACK += r" --extend-exclude /_runtime/\w+/"
 RUFF = "ruff format -q --isolated --no-cache"
 
 

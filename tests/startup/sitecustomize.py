@@ -40,5 +40,5 @@ def _keep(code, path):
         pass
 
 
-if __name__ == "sitecustomize" and "GEN_TESTS_BYTECODE" in os.environ:
-    share_bytecode(os.environ["GEN_TESTS_BYTECODE"])
+if __name__ == "sitecustomize" and "GEN_TESTS_CACHE" in os.environ:
+    share_bytecode(os.environ["GEN_TESTS_CACHE"])
