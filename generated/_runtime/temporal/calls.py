@@ -173,9 +173,9 @@ class Calls:
                 ):
                     return str(cause.details[0])
                 # Format 1 took this for a loss, and a replay of it still must.
-                case exceptions.ApplicationError() as cause if (
-                    cause.type == NO_SUCH_ACTIVITY and workflow.patched("misdirected")
-                ):
+                case (
+                    exceptions.ApplicationError() as cause
+                ) if cause.type == NO_SUCH_ACTIVITY and workflow.patched("misdirected"):
                     raise _Misdirected from None
                 case exceptions.TimeoutError(
                     type=exceptions.TimeoutType.START_TO_CLOSE
