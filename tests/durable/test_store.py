@@ -178,6 +178,18 @@ def ids(heads):
     return [head.id for head in heads]
 
 
+def test_a_history_never_runs_into_its_neighbours(store):
+    for id in "abc":
+        create(store, id, records=[id, id])
+    for skip in (2, 2**31 - 1, 2**31, 2**63 - 1):
+        assert store.history("g", "a", skip)[1] == []
+    lock = store.lock("g", "b")
+    assert lock.delete()
+    lock.release()
+    for id in "ac":
+        assert store.history("g", id, 0)[1] == [Entry(id)] * 2
+
+
 def test_details_are_read_only_with_the_history(store):
     entries = [Entry("a", "x" * 100_000), Entry("NULL"), Entry('{"\\,"}', "")]
     lock = store.lock("g", "1")

@@ -65,9 +65,8 @@ def test_a_long_history_comes_in_pages_and_is_read_once(bank, serve, monkeypatch
     runs = bank.start()
     runs.send("1", "edit", {"amount": "7"})
     with closing(sqlite3.connect("runs.db")) as db, db:
-        copy = (
-            "SELECT run, ?, record, details FROM history WHERE run = 1 AND number = 2"
-        )
+        columns = "run, ?1, record, details, key - number + ?1"
+        copy = f"SELECT {columns} FROM history WHERE key = (1 << 31) + 2"
         db.executemany(f"INSERT INTO history {copy}", zip(range(3, 20_000)))
         db.execute("UPDATE runs SET records = 20000")
     client = client_of(serve(bank.specs))

@@ -24,6 +24,11 @@ OLD_SINCE = """coalesce((
 ), 0)"""
 
 
+def record_key(run: str, number: str) -> str:
+    """SQL for a record's row id. It keeps a run's records in order, with no index to write."""
+    return f"({run} << 31) + {number}"
+
+
 def _with_row_ids(table: str, columns: str, values: str) -> tuple[str, ...]:
     """Statements that make a `WITHOUT ROWID` table again as an ordinary one.
 
@@ -85,8 +90,8 @@ _UPGRADES = (
             number INTEGER NOT NULL,
             record TEXT NOT NULL,
             details TEXT,
-            UNIQUE (run, number)""",
-            "*, NULL",
+            key INTEGER PRIMARY KEY""",
+            f"*, NULL, {record_key('run', 'number')}",
         ),
         *_with_row_ids(
             "parts",

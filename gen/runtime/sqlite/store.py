@@ -10,6 +10,7 @@ from ..contract import ENDED, Busy, RunExists
 from ..durable.lookup import each_status
 from ..durable.store import (
     AFTER_PIECES,
+    NO_HISTORY,
     NO_WAIT,
     Change,
     Entry,
@@ -20,7 +21,7 @@ from ..durable.store import (
     Turn,
 )
 from .database import Database
-from .formats import runs_table
+from .formats import record_key, runs_table
 from .locks import LockFile, RunLock, offset_of
 from .queues import Queues
 
@@ -38,7 +39,13 @@ _UPDATE = f"UPDATE runs SET {_CHANGES}"
 _UPDATE_INDEXED = (
     f"UPDATE runs SET status = ?, due = ?, queue = ?, since = ?, {_CHANGES}"
 )
-_RECORDS = "FROM history WHERE run = ? AND number >= ? ORDER BY number"
+_ADD_RECORD = f"INSERT INTO history VALUES (?1, ?2, ?3, ?4, {record_key('?1', '?2')})"
+# Of a run, from a number on.
+_RECORDS = (
+    f"FROM history WHERE key BETWEEN {record_key('?1', '?2')}"
+    f" AND {record_key('?1', str(NO_HISTORY))}"
+)
+_OLD_RECORDS = "FROM history WHERE run = ?1 AND number >= ?2"
 _PARTS = "SELECT name, data FROM parts WHERE run = ? AND name"
 # From one name to the next in the index, which `DISTINCT` would read whole.
 _GRAPHS = """
@@ -109,8 +116,8 @@ class SqliteStore:
         def work(db: sqlite3.Connection) -> tuple[Head, list[Entry]] | None:
             if (row := self._row(db, graph, id)) is None:
                 return None
-            rows = db.execute(f"SELECT * {_RECORDS} LIMIT ?", (row[0], skip, limit))
-            return _head(row), [Entry(*columns[2:]) for columns in rows]
+            rows = self._records(db, "*", row[0], skip, limit)
+            return _head(row), [Entry(*columns[2:4]) for columns in rows]
 
         return self.database.read(work)
 
@@ -215,6 +222,17 @@ class SqliteStore:
     def _row(self, db: sqlite3.Connection, graph: str, id: str) -> Any:
         return self._select_in(db, _HEAD, _BY_ID, (graph, _bytes(id))).fetchone()
 
+    def _records(
+        self, db: sqlite3.Connection, columns: str, key: int, skip: int, limit: int = -1
+    ) -> sqlite3.Cursor:
+        """After `_row`, which has found out the file's format."""
+        is_old = self._table != "runs"
+        rest = (
+            f"{_OLD_RECORDS} ORDER BY number" if is_old else f"{_RECORDS} ORDER BY key"
+        )
+        values = key, min(skip, NO_HISTORY), limit
+        return db.execute(f"SELECT {columns} {rest} LIMIT ?3", values)
+
     def load_in(
         self,
         db: sqlite3.Connection,
@@ -234,7 +252,7 @@ class SqliteStore:
             for name in pieces or ():
                 parts.update(db.execute(f"{_PARTS} = ?", (key, name)))
         if skip < head.records:
-            rows = db.execute(f"SELECT record {_RECORDS}", (key, skip))
+            rows = self._records(db, "record", key, skip)
             history = [text for (text,) in rows]
         return key, Stored(head, parts, history)
 
@@ -316,7 +334,7 @@ class _Lock:
             query = f"SELECT key FROM runs {_BY_ID}"
             for key in db.execute(query, (self._graph, _bytes(self._id))).fetchall():
                 db.execute("DELETE FROM runs WHERE key = ?", key)
-                db.execute("DELETE FROM history WHERE run = ?", key)
+                db.execute(f"DELETE {_RECORDS}", (*key, 0))
                 db.execute("DELETE FROM parts WHERE run = ?", key)
 
         if self._store.find(self._graph, self._id) is None:
@@ -343,7 +361,7 @@ def _write_rest(
     db: sqlite3.Connection, key: int | None, first: int, change: Change
 ) -> None:
     records = [(key, n, *entry) for n, entry in enumerate(change.records, first)]
-    db.executemany("INSERT INTO history VALUES (?, ?, ?, ?)", records)
+    db.executemany(_ADD_RECORD, records)
     if not change.parts:
         return
     removed, written, waits = [], [], change.waits
