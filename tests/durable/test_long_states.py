@@ -150,7 +150,13 @@ def copy_file(source, target):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_warm_runner_agrees_with_a_new_one(tmp_path, monkeypatch, quiet, seed):
     module, db, rng = build(SPEC), tmp_path / "db", random.Random(seed)
-    small = {"LARGEST_INLINE": 100, "FULL": 1500, "_SMALL": 1000, "_MOST_SMALL": 4}
+    small = {
+        "_MOST_INLINE": 3,
+        "LARGEST_INLINE": 100,
+        "FULL": 1500,
+        "_SMALL": 1000,
+        "_MOST_SMALL": 4,
+    }
     for name in ("parts", "large", "pieces", "trails"):
         for key in small.keys() & vars(part := runtime(module, f"durable.{name}")):
             monkeypatch.setattr(part, key, small[key])
@@ -206,6 +212,20 @@ def test_a_warm_runner_agrees_with_a_new_one(tmp_path, monkeypatch, quiet, seed)
             names = [name for (name,) in file.execute("SELECT name FROM parts")]
         assert all(name in document for name in names)  # no piece is left behind
     assert len(reached) > 20
+
+
+@pytest.mark.parametrize(("source", "target"), [(0, 1), (1, 0)])
+def test_an_item_that_moves_to_the_next_list_is_saved_there(tmp_path, source, target):
+    def reply(state):
+        state.shape.extra[target].append(state.shape.extra[source].pop(0))
+
+    module, db = build(SPEC), tmp_path / "db"
+    runs, shape = runner(module, db, reply), user.Shape(
+        (), extra=[[1, TEXT], [1, TEXT]]
+    )
+    runs.start(module.State(shape=shape), id="1")
+    runs.send("1", "say")
+    assert runner(module, db).get("1").state.shape.extra[target] == [1, TEXT, 1]
 
 
 @pytest.fixture
@@ -353,7 +373,7 @@ def test_the_memory_of_a_runner_is_bounded(tmp_path, monkeypatch, work):
 
 
 def test_no_open_reads_the_history(tmp_path):
-    module, db = build(SPEC), tmp_path / "db"
+    module, db = build(SPEC.replace("listen", "'a  wait'")), tmp_path / "db"
     runs = runner(module, db)
     runs.start(module.State(), id="1")
     for _ in range(50):
@@ -361,5 +381,5 @@ def test_no_open_reads_the_history(tmp_path):
     with closing(sqlite3.connect(db)) as file, file:
         file.execute("UPDATE history SET record = 'unreadable'")
     run = runner(module, db).send("1", "end")
-    assert run.visited == ("listen", *("reply", "listen") * 50, "over")
+    assert run.visited == ("a  wait", *("reply", "a  wait") * 50, "over")
     assert runner(module, db).get("1") == runner(module, db).list()[0] == run

@@ -226,15 +226,15 @@ def part_names(path):
     """
     with closing(sqlite3.connect(path)) as db:
         texts = dict(db.execute("SELECT name, data FROM parts"))
-        [(texts[""],)] = db.execute("SELECT document FROM runs")
+        roots = [("", text) for (text,) in db.execute("SELECT document FROM runs")]
     owners = {
         piece: f"{name}#{field}#"
-        for name, text in texts.items()
+        for name, text in [*roots, *texts.items()]
         if not name.startswith("#")
         for field, pieces in json.loads(text).get("pieces", {}).items()
         for piece in pieces.split()
     }
-    names = [owners[x] if x.startswith("#") else x for x in texts if x]
+    names = [owners[x] if x.startswith("#") else x for x in texts]
     return sorted(x for x in names if not re.fullmatch(r"work.\[.\]", x))
 
 

@@ -404,6 +404,10 @@ def test_runs_that_cannot_be_opened_are_logged_once_and_left_alone(shop, caplog)
     sql(shop.path, "UPDATE runs SET document = '{\"starts\"' WHERE id = 'torn'")
     key = "(SELECT key FROM runs WHERE id = 'lost')"
     sql(shop.path, f"UPDATE history SET record = '?' WHERE run = {key}")
+    as_format_1 = (
+        "document = json_remove(document, '$.trail')"  # or it reads no history
+    )
+    sql(shop.path, f"UPDATE runs SET {as_format_1} WHERE id = 'lost'")
     before = sql(shop.path, "SELECT * FROM runs WHERE id != 'good'")
     locked = count_locks(worker := shop.worker())
     shop.work(worker)

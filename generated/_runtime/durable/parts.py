@@ -10,7 +10,7 @@ import json
 from collections.abc import Iterator, Mapping
 
 from ..contract import IncompatibleRun
-from ..machine.documents import Document, document_text
+from ..machine.documents import Document, document_text, require
 from ..machine.frames import Frame
 from ..machine.graph import graph_of
 from ..values.encoding import check_writable, encode_state, encode_values, to_text
@@ -64,7 +64,7 @@ class Parts:
         self._missing: list[str] = []
         self._unwritten: Changed = {}  # they go with the next `write`
         self._with_pieces: set[_Held] = set()
-        self.trail = SavedTrail([], "")
+        self.trail = SavedTrail([], [])
         for key, text in texts.items():
             if not key.startswith(PIECE):
                 self._at(tuple(key.split("/"))).text = text
@@ -87,7 +87,8 @@ class Parts:
         """
         try:
             earlier = self._named(root.get("earlier", ""))
-            self.trail = SavedTrail(earlier, "" + root.get("trail", ""))
+            require(type(latest := root.get("trail", [])) is list, "trail")
+            self.trail = SavedTrail(earlier, latest)
             self._assemble(self._root, root, undecoded)
         except IncompatibleRun:
             raise

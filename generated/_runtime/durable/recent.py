@@ -34,5 +34,7 @@ class Recent:
             if pieces and weight <= _MOST_BYTES:
                 self._runs[id] = {piece.name: piece for piece in pieces}, weight
                 self._bytes += weight
-            while self._bytes > _MOST_BYTES or len(self._runs) > _MOST_RUNS:
+            while self._runs and (
+                self._bytes > _MOST_BYTES or len(self._runs) > _MOST_RUNS
+            ):
                 self._bytes -= self._runs.popitem(last=False)[1][1]
