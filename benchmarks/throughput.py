@@ -119,7 +119,8 @@ def _race(rivals: Mapping[str, Rival], choices: Sequence[int]) -> dict[str, floa
             take = _turn if name == "gen" else _peers_turn
             turn = partial(take, rival, new_database(server))
             turn(1, 1, processes=1)  # which makes its tables
-            count = int(_SECONDS_A_TURN / turn(choices[0], _PILOT) / _PROCESSES) + 1
+            seconds = turn(choices[0], _PILOT)
+            count = max(_PILOT, int(_SECONDS_A_TURN / seconds / _PROCESSES))
             seconds, concurrency = min((turn(x, count), x) for x in choices)
             samples[name], turns[name] = [seconds], partial(turn, concurrency, count)
         for round in range(1, _ROUNDS):
