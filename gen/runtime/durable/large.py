@@ -28,9 +28,9 @@ class LargeValue(Undecoded):
         parts = [piece.data(self.layout) for piece, _ in self.placed]
         if self.layout.shape == "dict":
             return {k: x for part in (*parts, self.rest) for k, x in part.items()}
-        return (
-            [*chain(*parts, self.rest)] if self.layout.shape == "list" else parts[0][0]
-        )
+        if self.layout.shape == "list":
+            return [*chain(*parts, self.rest)]
+        return parts[0][0]
 
     def value(self, kind: Kind) -> Any:
         layout, items = Layout.of(kind, self.rest), list[Any]()
@@ -54,10 +54,8 @@ class LargeValue(Undecoded):
         done = expected = 0  # items that are placed; where the next piece should begin
         places: dict[int, int] = {}  # of the items, by identity, once any has moved
         for piece, snapshot in self.placed if layout.shape == self.layout.shape else ():
-            start = expected
-            if snapshot and not (
-                start < len(items) and items[start] is snapshot.items[0]
-            ):
+            start, is_past_end = expected, expected >= len(items)
+            if snapshot and (is_past_end or items[start] is not snapshot.items[0]):
                 places = places or _places(items, layout.step)
                 moved = places.get(id(snapshot.items[0]), -1)
                 start = moved if moved >= done else expected
@@ -91,9 +89,8 @@ def _if_kept(
         if piece.written_as == layout:
             return snapshot
     elif items:
-        snapshot = Snapshot(
-            items
-        )  # before they are encoded, so that no edit slips between
+        # It is taken before they are encoded, so that no edit can slip between.
+        snapshot = Snapshot(items)
     else:
         return None
     return snapshot if piece.is_text_of(layout, items) else None

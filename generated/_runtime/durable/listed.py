@@ -21,8 +21,8 @@ class ListedRun(Run[Any, Any]):
         self,
         graph: AnyGraph,
         outline: Frame,  # the root, with no state, children or earlier nodes
-        read: Callable[[], Frame],  # the root, with no earlier nodes
-        read_trail: Callable[[], Trail],
+        read: Callable[[], Frame],
+        read_trail: Callable[[], Trail],  # it works even if the state does not fit
     ) -> None:
         self._graph, self._outline, self._mutex = graph, outline, threading.RLock()
         self._read, self._read_trail = read, read_trail

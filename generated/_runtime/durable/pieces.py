@@ -13,13 +13,7 @@ from typing import Any, Literal, NamedTuple
 from ..contract import IncompatibleRun
 from ..readonly import ReadOnlyDict, ReadOnlyList
 from ..values.encoding import to_text
-from ..values.kinds import (
-    ANY,
-    DictOf,
-    Kind,
-    ListOf,
-    Optional,
-)
+from ..values.kinds import ANY, DictOf, Kind, ListOf, Optional
 from .signatures import signature
 from .snapshots import Snapshot
 from .store import PIECE
@@ -118,10 +112,8 @@ class Piece:
     def lend(self, layout: Layout, items: list[Any]) -> Snapshot:
         """Add its items to `items`, as objects that nobody else holds or has edited."""
         for _ in range(len(self._copies)):
-            try:
-                copy = known, snapshot = (
-                    self._copies.popleft()
-                )  # now no other thread has it
+            try:  # while a copy is out of the queue, no other thread can take it
+                copy = known, snapshot = self._copies.popleft()
             except IndexError:
                 break
             if known == layout and not snapshot.is_unshared():
