@@ -1,6 +1,5 @@
 import gc
 import logging
-import os
 from contextlib import chdir
 from types import SimpleNamespace
 
@@ -31,9 +30,10 @@ providers._get_local_constants = lambda: providers._local_constants
 gc.set_threshold(200_000)
 
 
+@pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
     """One more than the cores, since many tests wait for a server or a timer."""
-    return os.cpu_count() + 1
+    return (yield) + 1
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -21,7 +21,7 @@ def assert_typed(folder, *paths):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-def assert_clean(folder, *paths, runtime=IS_LONG):
+def assert_clean(folder, *paths, runtime=IS_LONG, with_mypy=True):
     """Copies of the runtime are all alike, so black and pyright need read only one."""
     files = [
         file
@@ -41,7 +41,8 @@ def assert_clean(folder, *paths, runtime=IS_LONG):
         cwd=folder,
     )
     succeed("black", "--check", "--diff", "--config", "/dev/null", *files, cwd=folder)
-    assert_typed(folder, *paths)
+    if with_mypy:
+        assert_typed(folder, *paths)
     need("node")
     (folder / "pyrightconfig.json").write_text(json.dumps({"extraPaths": [str(ROOT)]}))
     quiet = {

@@ -17,6 +17,7 @@ from gen.names import EXPORTED
 from generated import capstone, order, retrieval
 from tests.behaviour import test_events, test_parallel, test_subgraphs, test_user_types
 from tests.reader import every_key, test_conditions
+from tests.sizes import IS_LONG
 from tests.support import ROOT, build, edit, nothing, passed, succeed, write
 from tests.tools import assert_clean, mypy
 
@@ -117,7 +118,8 @@ def test_every_feature_gives_clean_code_and_clean_stubs(tmp_path):
 def test_the_checked_in_code_passes_pyright_and_the_rest_at_their_defaults(tmp_path):
     for folder in ("generated", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    assert_clean(tmp_path, "generated", "examples", runtime=True)
+    # `make lint` gives these same files to `mypy --strict`.
+    assert_clean(tmp_path, "generated", "examples", runtime=True, with_mypy=IS_LONG)
 
 
 MISTAKES = """\
