@@ -102,7 +102,7 @@ async def test_a_temporal_worker_visits_each_graph_once(temporal_server):
             assert (await queue.runs.send("1", "approve", at=wait.at)).status == "done"
         return count
 
-    await calls(SHALLOW)  # which imports
+    await calls(1)  # which imports
     assert await calls(DEEP) < 2.5 * await calls(SHALLOW)
 
 

@@ -279,7 +279,7 @@ nodes:
 
 def test_a_long_run_gives_the_garbage_collector_few_objects():
     module, visited, runs = build(TURNSTILE), ["locked"], {}
-    run = module.start()
+    run = module.loads(module.dumps(module.start()))  # which imports
     gc.collect()
     before = len(gc.get_objects())
     for number in range(20_000):
