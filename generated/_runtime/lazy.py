@@ -17,7 +17,7 @@ def lazy_function(name: str) -> Callable[..., Any]:
 
     def load(*arguments: Any, **keywords: Any) -> Any:
         function = getattr(import_module(".api", __package__), name)
-        setattr(sys.modules[__package__], name, function)
+        setattr(sys.modules[__name__.rpartition(".")[0]], name, function)
         return function(*arguments, **keywords)
 
     return load

@@ -1,5 +1,8 @@
 """The kind of a record, whose methods are straight-line code made at their first use."""
 
+# Each is a cached property that gives a function, so it is called as a method is.
+# pyright: reportIncompatibleMethodOverride=false
+
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
