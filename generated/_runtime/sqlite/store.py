@@ -228,7 +228,9 @@ class SqliteStore:
     ) -> sqlite3.Cursor:
         """After `_row`, which has found out the file's format."""
         is_old = self._table != "runs"
-        rest = f"{_OLD_RECORDS} ORDER BY number" if is_old else f"{_RECORDS} ORDER BY key"
+        rest = (
+            f"{_OLD_RECORDS} ORDER BY number" if is_old else f"{_RECORDS} ORDER BY key"
+        )
         values = key, min(skip, NO_HISTORY), limit
         return db.execute(f"SELECT {columns} {rest} LIMIT ?3", values)
 
