@@ -85,10 +85,18 @@ class Sqlite:
             def execute(self, query, *values):
                 if query == "COMMIT":
                     return self.commit()
+                self.note(query)
+                return super().execute(query, *values)
+
+            def executemany(self, query, rows):
+                if rows:
+                    self.note(query)
+                return super().executemany(query, rows)
+
+            def note(self, query):
                 if query.startswith(("INSERT", "UPDATE", "DELETE")):
                     self.reach("between rows" if self.saving else "before")
                     self.saving = True
-                return super().execute(query, *values)
 
             def __exit__(self, error, *rest):
                 self.rollback() if error else self.commit()
@@ -169,17 +177,17 @@ class Postgres:
     @staticmethod
     def watch_saves(reach):
         """A save is one statement, so it has no moments within."""
-        execute = psycopg.Connection.execute
+        execute = psycopg.Cursor.execute
 
-        def watched(connection, query, *values, **options):
+        def watched(cursor, query, *values, **options):
             if not os.fsencode(query).startswith(b"WITH run AS"):
-                return execute(connection, query, *values, **options)
+                return execute(cursor, query, *values, **options)
             reach("before")
-            result = execute(connection, query, *values, **options)
+            result = execute(cursor, query, *values, **options)
             reach("committed")
             return result
 
-        psycopg.Connection.execute = watched
+        psycopg.Cursor.execute = watched
 
 
 STORES = {"sqlite": Sqlite, "postgres": Postgres}
