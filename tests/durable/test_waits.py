@@ -389,3 +389,22 @@ def test_a_crash_beside_a_failed_item_is_listed_in_doubt_with_items_unstarted(tm
         runs.start(module.State(), id="1")
     [run] = runs.list(status="in_doubt")
     assert places(run) == [("review[0]/act", "in_doubt")]
+
+
+def test_a_wait_beside_a_failed_item_leaves_its_queue_until_a_retry(tmp_path):
+    def act(state, key):
+        raise module.DidNotHappen if state.text == "b" else ConnectionError
+
+    module = build(AGENT, TOOL)
+    nodes = SimpleNamespace(review=SimpleNamespace(act=act))
+    runs = module.Runner(nodes, tmp_path / "runs.db")
+    runs.start(module.State(), id="1")
+    queues = open_store(tmp_path / "runs.db").queues
+    runs.send("1", "approve", at=A)
+    doubt, waiting = "agent in_doubt tool act", "agent waiting tool confirm"
+    assert queues(9) == {doubt: 1, waiting: 2}
+    assert places(runs.send("1", "approve", at=B)) == [("review[0]/act", "in_doubt")]
+    assert queues(9) == {doubt: 1}
+    assert runs.resolve("1", happened=True).status == "failed" and not queues(9)
+    assert (C, "waiting") in places(runs.retry("1", advance=False))
+    assert queues(9) == {waiting: 1}

@@ -186,7 +186,12 @@ class Parts:
             changed |= _difference(before, held.pieces())
             if held.large:
                 self._with_pieces.add(held)
+        held.text = text
         return text, changed
+
+    def text_at(self, path: tuple[str, ...]) -> str | None:
+        """A child's text, as it was read or last written."""
+        return self._at(path).text
 
 
 def piece_names(document: Document) -> list[str]:

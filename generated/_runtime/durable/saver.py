@@ -39,6 +39,7 @@ class Saver:
         self._saved = SavedTree(root, _snapshot) if graph.calls_whole else None
         # Whether a part may have failed, after which no other starts.
         self._is_lost = any(x.status == "failed" for x in root.children.values())
+        self._abandoned: set[str] = set()  # waits beside such a part, by name
         # Without `_saved`: each part that is done, or else when its backoff ends.
         self._rests: dict[str, int | None] = {}
         for key, child in root.children.items() if self._saved is None else ():
@@ -62,6 +63,7 @@ class Saver:
         """Take a child as it is now."""
         path, graph, frame = part
         self._is_lost |= frame.status == "failed"
+        self._abandoned.discard("/".join(path))
         date_wait(frame, after_crash(frame), self.root.clock)
         state = self.parts.state_for(path, frame)
         document = documents.child_document(graph, frame, state)
@@ -125,6 +127,8 @@ class Saver:
         elif saved is not None and self._may_rest():
             # Beside a part that has failed, no timer will fire.
             found = places(graph, saved)
+            if self._is_lost and self._saved:
+                self._abandon(saved, {place.path for place in found})
             status = standing(found) if status == "ready" else status
             times = (_due(x.graph, x.status, x.frame) for x in found)
             due = min((time for time in times if time is not None), default=None)
@@ -132,8 +136,21 @@ class Saver:
             due = min(filter(None, self._rests.values()), default=AT_ONCE)
         parts, self.staged = self.staged, {}
         waits = waits_in(graph.name, None if root.children else root, parts)
+        for name in self._abandoned & waits.keys():
+            del waits[name]
         text, clears = self.document, self._is_root_last and root.cancelled
         return Change(status, root.trail[1], due, text, records, parts, clears, waits)
+
+    def _abandon(self, frame: Frame, still_open: set[Path], path: Path = ()) -> None:
+        """Save again each wait that can no longer be answered, to take it off its queue."""
+        for key, child in frame.children.items():
+            name = "/".join(below := (*path, key))
+            if child.children:
+                self._abandon(child, still_open, below)
+            elif is_at_rest(child) and below not in still_open:
+                if name not in self._abandoned:
+                    self.staged[name] = self.parts.text_at(below)
+                self._abandoned.add(name)
 
     def _may_rest(self) -> bool:
         """False while parts are yet to start, which spares each a look at all the rest."""
