@@ -98,6 +98,10 @@ class Sqlite:
                     self.reach("between rows" if self.saving else "before")
                     self.saving = True
 
+            def executemany(self, query, rows):
+                for row in rows:
+                    self.execute(query, row)
+
             def __exit__(self, error, *rest):
                 self.rollback() if error else self.commit()
 
