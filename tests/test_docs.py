@@ -4,7 +4,11 @@
 - `sh`: one script, less the lines that `.ci/run` itself runs.
 - `pycon`: the page's blocks are one doctest, run last.
 - A block that starts `# PATH` is that file: written if it is new, or else quoted from it.
+  A new file must be used: another block names it, or a later command takes its folder.
 - `mermaid`: quoted from the generated diagram.
+
+The blocks of rules.md are run from their source, by `tests/checker/test_explanations.py`
+and `tests/audit/test_command.py`.
 """
 
 import doctest
@@ -13,9 +17,12 @@ import shutil
 import sys
 
 import pytest
+from markdown_it import MarkdownIt
 
+from gen.diagnostics.explanations import explanation
+from gen.diagnostics.rules import AUDITED, SPEC_RULES
 from tests import file_list
-from tests.support import ROOT, fork_gen, need, run, succeed, write
+from tests.support import DATA, ROOT, fork_gen, need, run, succeed, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 IN_THE_CHECKOUT = (
@@ -35,9 +42,11 @@ FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 def run_console(text, folder, env):
-    for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+    before, *entries = re.split(r"^\$ ", text, flags=re.MULTILINE)
+    assert entries and not before, f"no command prints this:\n{before}"
+    for entry in entries:
         command, _, shown = entry.partition("\n")
-        if command.startswith("cd "):
+        if command.startswith("cd ") and not shown:
             folder /= command[3:]
             continue
         status = re.search(r"# exits (\d)", command)
@@ -58,25 +67,30 @@ def run_script(text, folder):
     succeed("bash", "-ec", "\n".join(lines), cwd=folder)
 
 
-def place_file(text, folder):
-    """Whether the file is new."""
+def is_used(path, earlier, later):
+    """By a block that names it, or by a later command that takes a whole folder."""
+    command = "audit" if path.suffix == ".py" else "(build|check)"
+    return re.search(rf"\b{path.stem}\b", earlier + later) or re.search(
+        rf"^\$ gen {command}( {path.parent.name}/?)?( +[-#].*)?$", later, re.MULTILINE
+    )
+
+
+def place_file(text, folder, earlier, later):
     named = re.match(r"# (\S+\.\w+)\n", text)
     assert named, f"nothing runs this block:\n{text}"
     if not (path := folder / named[1]).exists():
+        assert is_used(path, earlier, later), f"nothing uses {named[1]}"
         write(folder, {named[1]: text})
-        return True
     assert text[named.end() :] in path.read_text()
-    return False
 
 
 @pytest.mark.parametrize(
     "page",
-    # The specs of rules.md are run from their source, with the explanations.
     [p for p in PAGES if p.stem != "rules" and "```" in p.read_text()],
     ids=lambda page: page.stem,
 )
 def test_every_block_runs(page, tmp_path, request):
-    folder, env, sessions, unused = tmp_path / "page", {}, [], False
+    folder, env, sessions = tmp_path / "page", {}, []
     folder.mkdir()
     if page.stem in IN_THE_CHECKOUT:
         for name in CHECKOUT:
@@ -89,21 +103,47 @@ def test_every_block_runs(page, tmp_path, request):
         env["DATABASE_URL"] = request.getfixturevalue("url")
     if page.stem == "cli":
         need("dot")
-    for language, text in FENCE.findall(page.read_text()):
+    if page.stem == "upgrading":  # a project that the last release built and ran
+        shutil.unpack_archive(DATA / "release1/output.zip", folder)
+        shutil.copy(DATA / "format1/capstone.yaml", folder / "specs")
+        shutil.copy(DATA / "format1/fan.yaml", folder / "specs")
+        shutil.copy(DATA / "format1/runs.sqlite", folder / "runs.db")
+    blocks = FENCE.findall(page.read_text())
+    texts = [text for _, text in blocks]
+    for i, (language, text) in enumerate(blocks):
         if language == "console":
-            folder, unused = run_console(text, folder, env), False
+            folder = run_console(text, folder, env)
         elif language == "sh":
             run_script(text, folder)
         elif language == "pycon":
+            assert text.startswith(">>> ") and "doctest:" not in text, text
             sessions.append(text)
         elif language == "mermaid":
             assert any(text in p.read_text() for p in folder.glob("generated/*.mmd"))
         else:
-            unused = place_file(text, folder) or unused
-    assert not unused, "no command follows the last file"
+            place_file(text, folder, "".join(texts[:i]), "".join(texts[i + 1 :]))
     write(folder, {"session.txt": "\n".join(sessions)})
     options = ("-o", "ELLIPSIS", "-o", "NORMALIZE_WHITESPACE")
     succeed(sys.executable, "-m", "doctest", *options, "session.txt", cwd=folder)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_no_block_hides_by_an_indent_or_another_fence(page):
+    text = page.read_text()
+    tokens = MarkdownIt().parse(text)
+    shown = [(x.info, x.content) for x in tokens if x.type in ("fence", "code_block")]
+    assert shown == FENCE.findall(text)
+
+
+def test_the_rules_page_has_only_blocks_that_the_rules_own_tests_run():
+    tested = [
+        block
+        for language, rules in (("yaml", SPEC_RULES), ("python", AUDITED))
+        for rule in rules
+        for block in FENCE.findall(explanation(rule))
+        if block[0] == language
+    ]
+    assert sorted(FENCE.findall((ROOT / "docs/rules.md").read_text())) == sorted(tested)
 
 
 def anchors(page):
