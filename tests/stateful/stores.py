@@ -85,18 +85,10 @@ class Sqlite:
             def execute(self, query, *values):
                 if query == "COMMIT":
                     return self.commit()
-                self.note(query)
-                return super().execute(query, *values)
-
-            def executemany(self, query, rows):
-                if rows:
-                    self.note(query)
-                return super().executemany(query, rows)
-
-            def note(self, query):
                 if query.startswith(("INSERT", "UPDATE", "DELETE")):
                     self.reach("between rows" if self.saving else "before")
                     self.saving = True
+                return super().execute(query, *values)
 
             def executemany(self, query, rows):
                 for row in rows:
