@@ -1,7 +1,7 @@
 """Running the plans of a `Gather` on threads, so that their saves share a commit.
 
-A lane does one plan after another. When its plan has staged a save, the lane gives up its
-thread until that is on disk. There is a thread for each lane, so none waits for another's
+A lane does one plan after another. When its plan has staged its last save, the lane gives up
+its thread until that is on disk. There is a thread for each lane, so none waits for another's
 body. But if the bodies are quick, one thread takes every lane to its save, then commits.
 """
 
