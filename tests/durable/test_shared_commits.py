@@ -1,6 +1,7 @@
 """The items of an `each` share commits, and a crash still keeps each that has finished."""
 
 import asyncio
+import contextvars
 import threading
 from types import SimpleNamespace
 
@@ -101,3 +102,47 @@ def test_no_step_is_called_if_the_commit_of_its_attempt_fails(tmp_path, runner):
     with pytest.raises(module.StorageError, match="the disk is full"):
         start(runs, module.State(), around_update)
     assert len(failures) == 1 and not acts
+
+
+TENANTS = """
+name: tenants
+allow: {no-failure-path: A test.}
+state: {items: "list[int]"}
+start: all
+nodes:
+  all: {each: {in: items}, call: {graph: tenant, input: {number: item}}, next: end}
+  end: {terminal: success, body: false}
+"""
+TENANT = """
+name: tenant
+allow: {no-failure-path: A test.}
+state: {number: int}
+start: login
+nodes:
+  login: {next: use}
+  use: {terminal: success}
+"""
+
+
+def test_an_item_keeps_its_thread_from_one_body_to_the_next(tmp_path):
+    module, local, seen = build(TENANTS, TENANT), threading.local(), {}
+    bodies = SimpleNamespace(
+        login=lambda state: setattr(local, "number", state.number),
+        use=lambda state: seen.update({state.number: local.number}),
+    )
+    runs = module.Runner(SimpleNamespace(all=bodies), tmp_path / "runs.db")
+    assert runs.start(module.State(items=[*range(40)])).status == "done"
+    assert seen == {number: number for number in range(40)}
+
+
+@BOTH
+def test_an_observer_sees_the_callers_context(tmp_path, runner):
+    module, request, seen = build(SPEC), contextvars.ContextVar("request"), []
+    runs = getattr(module, runner)(
+        SimpleNamespace(work=nothing),
+        tmp_path / "runs.db",
+        observe=lambda record: seen.append(request.get(None)),
+    )
+    request.set("mine")
+    start(runs, module.State(items=[1, 2]), lambda update, change: update(change))
+    assert seen == ["mine"] * 4
