@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import sys
+import uuid
+from dataclasses import field, make_dataclass
 from types import SimpleNamespace
 
 import pytest
@@ -192,3 +195,35 @@ def test_an_approval_survives_a_new_order_of_a_records_fields(tmp_path):
     reordered = edit(RICHER, f"name: str, {bank}", f"{bank}, name: str")
     saved(tmp_path, "approve", spec=RICHER)
     assert runner(reordered, tmp_path).send("1", "go").state.paid
+
+
+@pytest.mark.parametrize("size", [1, 3000], ids=["inline", "in pieces"])
+@pytest.mark.parametrize("is_fixed", [True, False])
+def test_a_gate_shows_the_same_values_at_each_reading(
+    tmp_path, monkeypatch, size, is_fixed
+):
+    def deploy(*gained):
+        cls = make_dataclass("Payout", [("memo", str), *gained])
+        monkeypatch.setitem(sys.modules, "payouts", SimpleNamespace(Payout=cls))
+        module = build(f"""
+            doc: Of {size} characters, with {len(gained)} gained, and {is_fixed}.
+            allow: {{no-failure-path: A test.}}
+            types: {{Payout: "payouts:Payout"}}
+            state: {{payouts: "list[Payout]", ok: bool}}
+            start: ask
+            nodes:
+              ask: {{gate: {{field: ok}}, on: {{approve: end}}}}
+              end: {{terminal: success, body: false}}
+            """)
+        return cls, module, module.Runner(None, tmp_path / "runs.db")
+
+    cls, module, runs = deploy()
+    runs.start(module.State(payouts=[cls("x" * size)]), id="1")
+    make = (lambda: "none") if is_fixed else (lambda: uuid.uuid4().hex)
+    cls, module, runs = deploy(("reference", str, field(default_factory=make)))
+    if is_fixed:
+        assert runs.send("1", "approve").state.payouts[0].reference == "none"
+        return
+    for _ in range(2):  # the second time, the runner knows the pieces
+        with pytest.raises(module.IncompatibleRun, match="`payouts` awaits approval"):
+            runs.send("1", "approve")

@@ -81,6 +81,23 @@ def fit_state(graph: AnyGraph, frame: Frame, document: Mapping[str, Any]) -> Non
     for gate in graph.gate_nodes:
         if getattr(frame.state, gate):
             _fit_approval(graph, frame, gate, saved, is_retyped, is_migrated)
+    # Format 1 left a model's private attributes to be made again, so it is not asked.
+    if frame.status == "waiting" and schema.editable and "guards" in document:
+        _fit_shown(graph, frame, document["state"])
+
+
+def _fit_shown(graph: AnyGraph, frame: Frame, saved: Values) -> None:
+    """What one reading of the run shows at a gate, the next must approve."""
+    schema, gate = graph.schema, graph.nodes[frame.current].gate
+    for name in saved.keys() & schema.editable & {*graph.covers.get(gate or "", ())}:
+        if isinstance(saved[name], Undecoded) and saved[name].is_as_written():
+            continue
+        kind = schema.kinds[name]
+        again = kind.check(kind.decode(saved_data(saved[name])))
+        if fingerprint(kind, again) != fingerprint(kind, getattr(frame.state, name)):
+            cause = f"`{name}` awaits approval, and reads differently each time"
+            fix = "give a new attribute of its class a fixed default"
+            raise Refused(f"{cause}: {fix}, or {_MIGRATE}")
 
 
 def fit_types(graph: AnyGraph, types: Mapping[str, str]) -> None:

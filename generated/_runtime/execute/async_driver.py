@@ -5,6 +5,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from contextvars import copy_context
 from inspect import isawaitable, iscoroutinefunction
 from threading import get_ident
 from typing import Any
@@ -112,14 +113,14 @@ def on_loop(observe: Observe | None) -> Observe | None:
         return None
     loop, thread, tell = asyncio.get_running_loop(), get_ident(), guarded(observe)
 
+    caller = copy_context()
+
     def deliver(record: Record) -> None:
         if get_ident() == thread:
             tell(record)
-        else:
-            with suppress(
-                RuntimeError
-            ):  # a body that was given up on outlived the loop
-                loop.call_soon_threadsafe(tell, record)
+            return
+        with suppress(RuntimeError):  # a body that was given up on outlived the loop
+            loop.call_soon_threadsafe(tell, record, context=caller.copy())
 
     return deliver
 

@@ -23,7 +23,11 @@ def perform(plan: Plan, nodes: object, save: Save | None = None) -> Any:
 
 
 def _advance(nodes: object, save: Save | None, plan: Plan) -> Any:
-    """`perform`, which stops early at a save that is only `Staged`, and gives that."""
+    """`perform`, which stops early at an item's last save, and gives that as `Staged`.
+
+    Any thread may go on from there. Until then the item keeps to one, so that what a body
+    leaves in a thread-local is there for the item's next body, and for no other's.
+    """
     answer: Any = None
     while True:
         try:
@@ -45,7 +49,9 @@ def _advance(nodes: object, save: Save | None, plan: Plan) -> Any:
         elif isinstance(effect, Chore):
             effect.do()
         elif save is not None and (staged := save(effect)):
-            return staged
+            if effect.frame.trail is None and effect.frame.status != "ready":
+                return staged
+            staged.commit()
 
 
 def _call_in_time(
