@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gen.diagnostics.findings import Span
 from gen.langgraph.python.files import File
 
-# It ends where another tool's `# noqa`, or the next waiver, begins.
+# It ends where another tool's comment, or the next waiver, begins.
 _WAIVER = re.compile(r"#\s*gen:\s*allow\b[\s:]*([\w-]*)(.*?)(?=\s#\s|#\s*gen:|$)")
 _LAYOUT = (tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 

@@ -145,8 +145,7 @@ def main():
         files["sqlite.json"] = json.dumps(seen)
         files |= {f"dumps/{id}.json": module.dumps(runs.get(id)) for id in seen}
         with closing(sqlite3.connect(folder / "live.db")) as db:
-            with closing(sqlite3.connect(folder / "runs.db")) as copy:
-                db.backup(copy)
+            db.execute("VACUUM INTO ?", [str(folder / "runs.db")])
         files["runs.db"] = (folder / "runs.db").read_bytes()
 
         seen = _save_runs(module, f"{server.url}?schema={SCHEMA}")[1]
