@@ -65,7 +65,7 @@ def test_every_command_works_from_a_wheel(source, project):
 
 
 def test_every_command_works_from_a_git_url(source, project):
-    url = f"git+{source.as_uri()}"
+    url = f"git+file://localhost{source}"  # an older pip needs the host
     commit = succeed("git", "rev-parse", "HEAD", cwd=source).strip()
     gen = install(project, f"gen-graph[ui] @ {url}")
     check_commands(gen, project, pinned=f"{url}@{commit}")
