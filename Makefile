@@ -25,9 +25,11 @@ lint: $(VENV)/installed-dev
 	$(BIN)/black --check --quiet --diff .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/pytest --quiet -m lint tests/output/test_python.py
 
 soak: $(VENV)/installed-dev tests/mermaid/node_modules
 	GEN_SEEDS=1 $(BIN)/pytest -n auto
+	GEN_SEEDS=1 $(BIN)/pytest -m lint
 	$(BIN)/pytest -m soak
 	$(BIN)/python -m tests.rules --specs 10600 --megabytes 2048 --minutes 120
 	$(BIN)/python -m tests.stateful --kills 10000 --crashes 1 --real-kills 1 --megabytes 1024 --minutes 60

@@ -32,8 +32,8 @@ gc.set_threshold(200_000)
 
 @pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
-    """One more than the cores, since many tests wait for a server or a timer."""
-    return (yield) + 1
+    """Two more than the cores, since many tests wait for a server or a timer."""
+    return (yield) + 2
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -115,10 +115,11 @@ def test_every_feature_gives_clean_code_and_clean_stubs(tmp_path):
     assert_clean(tmp_path, "some")
 
 
+@pytest.mark.lint
 def test_the_checked_in_code_passes_pyright_and_the_rest_at_their_defaults(tmp_path):
     for folder in ("generated", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    # `make lint` gives these same files to `mypy --strict`.
+    # `make lint` has just given these same files to `mypy --strict`.
     assert_clean(tmp_path, "generated", "examples", runtime=True, with_mypy=IS_LONG)
 
 
