@@ -32,8 +32,8 @@ gc.set_threshold(200_000)
 
 @pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
-    """Two more than the cores, since many tests wait for a server or a timer."""
-    return (yield) + 2
+    """One more than the cores, since many tests wait for a server or a timer."""
+    return (yield) + 1
 
 
 @pytest.fixture(scope="module", autouse=True)

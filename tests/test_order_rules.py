@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from tests.sizes import IS_LONG
 from tests.support import DATA, ROOT, check, edit, write
 
 ORDER = (ROOT / "specs" / "order.yaml").read_text()
@@ -163,7 +164,13 @@ def test_the_plain_order_is_proved():
     assert statuses(spec) == dict.fromkeys(names, "proved")
 
 
-@pytest.mark.parametrize(("edits", "names"), FAULTS.values(), ids=FAULTS)
+def planted():
+    """`make test` takes one fault for each set of broken rules, and `make soak` all."""
+    quick = {names: fault for fault, (_, names) in FAULTS.items()}.values()
+    return [pytest.param(*FAULTS[x], id=x) for x in (FAULTS if IS_LONG else quick)]
+
+
+@pytest.mark.parametrize(("edits", "names"), planted())
 def test_a_planted_fault_breaks_its_rules_and_each_replays(edits, names, gen, tmp_path):
     write(tmp_path, {"order.yaml": edit(ORDER, *edits)})
     result = gen("check", "order.yaml", "--format", "json")

@@ -46,20 +46,22 @@ def built(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "formatter",
-    [
-        f"{BLACK} -l 79",
-        f"{BLACK} -l 100",
-        f"{BLACK} -l 120 --skip-magic-trailing-comma",
-        f"{RUFF} --line-length 40",
-        f"{RUFF} --line-length 79",
-        f"{RUFF} --line-length 100 --config format.quote-style='single'",
-        f"{RUFF} --line-length 100 --config format.indent-style='tab'",
-        f"{RUFF} --line-length 120",
-        f"{RUFF} --line-length 320 --config format.skip-magic-trailing-comma=true",
-    ],
-)
+FORMATTERS = [
+    f"{BLACK} -l 100",
+    f"{BLACK} -l 120 --skip-magic-trailing-comma",
+    f"{RUFF} --line-length 100 --config format.quote-style='single'",
+    f"{RUFF} --line-length 120",
+]
+MORE_FORMATTERS = [
+    f"{BLACK} -l 79",
+    f"{RUFF} --line-length 40",
+    f"{RUFF} --line-length 79",
+    f"{RUFF} --line-length 100 --config format.indent-style='tab'",
+    f"{RUFF} --line-length 320 --config format.skip-magic-trailing-comma=true",
+]
+
+
+@pytest.mark.parametrize("formatter", FORMATTERS + MORE_FORMATTERS * IS_LONG)
 def test_formatted_output_is_current_and_left_alone(built, tmp_path, gen, formatter):
     shutil.copytree(built, tmp_path, dirs_exist_ok=True)
     succeed(*formatter.split(), "generated", cwd=tmp_path)
